@@ -1,0 +1,130 @@
+//! Moves bytes between socket clients and the router.
+
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tabwire_protocol::envelope::{Rejection, Request, RequestId};
+use tabwire_protocol::frame::Frame;
+use tabwire_protocol::methods::{self, AnyCall};
+use tabwire_protocol::{ErrorKind, RpcError};
+use tabwire_socket::FrameReader;
+use tabwire_socket::transport::{self, Listener, Stream};
+use tokio::io::AsyncWriteExt;
+use tokio::sync::Notify;
+use tokio::task::spawn_local;
+use tokio::time::{MissedTickBehavior, interval};
+
+use crate::hub::Hub;
+use crate::router::{ClientCall, ConnectionId, Output};
+use crate::uploads;
+
+/// Paces retries while the system refuses, and the checks on a client that has stopped writing.
+const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
+
+pub async fn accept(listener: Listener, hub: Rc<Hub>) {
+    let mut pace = interval(RECHECK_INTERVAL);
+    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        match transport::accept(&listener).await {
+            Ok(stream) => drop(spawn_local(serve(stream, Rc::clone(&hub)))),
+            Err(error) => {
+                tracing::warn!(%error, "refused a connection");
+                pace.tick().await;
+            }
+        }
+    }
+}
+
+async fn serve(stream: Stream, hub: Rc<Hub>) {
+    let (id, wake) = hub.connect();
+    let reading = async {
+        read(&stream, id, &hub).await;
+        hub.update(|router| router.end_of_input(id));
+        until_gone(&stream).await;
+    };
+    let writing = async {
+        if write(&stream, id, &hub, &wake).await.is_err() {
+            // Requests that the client sent before it left are still carried out.
+            hub.update(|router| router.mute(id));
+            std::future::pending().await
+        }
+    };
+    tokio::select! {
+        biased;
+        () = reading => {}
+        () = writing => {}
+    }
+    hub.disconnect(id);
+}
+
+async fn read(stream: &Stream, id: ConnectionId, hub: &Hub) {
+    let mut frames = FrameReader::new(stream);
+    let refuse = |request: Option<RequestId>, error| {
+        let rejection = Rejection { id: request.unwrap_or_else(RequestId::null), error };
+        hub.update(|router| router.reject(id, &rejection));
+    };
+    loop {
+        match frames.next().await {
+            Ok(Some(Frame::Body(body))) => {
+                hub.until(|router| router.has_room(id, body.len())).await;
+                submit(&body, id, hub).await;
+            }
+            Ok(Some(Frame::Oversized { preview })) => {
+                hub.until(|router| router.has_room(id, 0)).await;
+                refuse(RequestId::from_preview(&preview), RpcError::message_too_large());
+            }
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                let message = "Parse error: the stream ended inside a frame";
+                return refuse(None, RpcError::new(ErrorKind::ParseError, message));
+            }
+            Ok(None) | Err(_) => return,
+        }
+    }
+}
+
+async fn submit(body: &[u8], id: ConnectionId, hub: &Hub) {
+    let request = match Request::parse(body) {
+        Ok(request) => request,
+        Err(rejection) => return hub.update(|router| router.reject(id, &rejection)),
+    };
+    match prepare(&request).await {
+        Ok(call) => hub.update(|router| router.call(id, request.id.clone(), call)),
+        Err(error) => {
+            if let Some(request) = request.id {
+                hub.update(|router| router.reject(id, &Rejection { id: request, error }));
+            }
+        }
+    }
+}
+
+async fn prepare<'a>(request: &'a Request<'_>) -> Result<ClientCall<'a>, RpcError> {
+    let checked = methods::check(&request.method, request.params.get())?;
+    let (tab, files) = match checked.call {
+        AnyCall::ExecuteCdp(call) => (call.target.and_then(|target| target.tab_id), Vec::new()),
+        AnyCall::SetFileChooserFiles(call) => (None, uploads::inspect(call.files).await?),
+        _ => (None, Vec::new()),
+    };
+    let (method, params) = (request.method.as_str(), request.params);
+    Ok(ClientCall { method, params, session: checked.session, tab, files })
+}
+
+async fn write(mut stream: &Stream, id: ConnectionId, hub: &Hub, wake: &Notify) -> io::Result<()> {
+    loop {
+        match hub.update(|router| router.take_output(id)) {
+            Output::Bytes(bytes) => stream.write_all(&bytes).await?,
+            Output::Nothing => wake.notified().await,
+            Output::Finished => return Ok(()),
+        }
+    }
+}
+
+/// The end of input does not tell a client that has left from one that has only half-closed and
+/// awaits its replies. Writing zero bytes does: it fails for the first, and the second sees nothing.
+async fn until_gone(mut stream: &Stream) {
+    let mut pace = interval(RECHECK_INTERVAL);
+    // Named pipes cannot be half-closed.
+    while cfg!(unix) && stream.write(&[]).await.is_ok() {
+        pace.tick().await;
+    }
+}

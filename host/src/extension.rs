@@ -1,0 +1,125 @@
+//! Moves bytes between the extension, on stdin and stdout, and the router.
+
+use std::io::{self, IsTerminal, Write};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use tabwire_protocol::frame::{self, Frame};
+use tabwire_protocol::json;
+use tabwire_protocol::link::{FilePiece, ToExtension, ToHost};
+use tabwire_socket::FrameReader;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::task::{spawn_local, yield_now};
+
+use crate::hub::Hub;
+use crate::router::{Effect, Router};
+use crate::uploads;
+
+const HELLO_DEADLINE: Duration = Duration::from_secs(8);
+
+/// Runs until the browser closes the port.
+pub async fn relay(hub: &Rc<Hub>) {
+    let deadline = async {
+        tokio::time::sleep(HELLO_DEADLINE).await;
+        hub.update(Router::give_up_on_hello);
+        std::future::pending().await
+    };
+    let (reading, writing) =
+        (spawn_local(read(Rc::clone(hub))), spawn_local(write(Rc::clone(hub))));
+    let ended = tokio::select! {
+        ended = reading => ended,
+        ended = writing => ended,
+        () = deadline => return,
+    };
+    if let Ok(Err(error)) = ended {
+        tracing::warn!(%error, "the link to the extension broke");
+    }
+}
+
+/// Tells the extension why the host exits, so that its popup can say.
+pub fn report_fatal(error: &crate::Error) {
+    let message = json::to_text(&[ToExtension::<()>::Fatal(error.to_string())]);
+    let mut stdout = io::stdout();
+    if let (Ok(frame), false) = (frame::encode(&[message.as_bytes()]), stdout.is_terminal()) {
+        let _ = stdout.write_all(&frame).and_then(|()| stdout.flush());
+    }
+}
+
+async fn read(hub: Rc<Hub>) -> io::Result<()> {
+    let mut frames = FrameReader::new(stdin());
+    while let Some(frame) = frames.next().await? {
+        let Frame::Body(body) = frame else {
+            return Err(io::Error::other("the extension sent an oversized frame"));
+        };
+        for item in items(&String::from_utf8_lossy(&body)) {
+            if let Some(effect) = hub.update(|router| router.receive(item)) {
+                carry_out(effect, &hub);
+            }
+        }
+        // Clients that keep up must get to write before a flood of events fills their queues.
+        if frames.has_buffered() {
+            yield_now().await;
+        }
+    }
+    Ok(())
+}
+
+fn items(message: &str) -> Vec<ToHost<&RawValue>> {
+    serde_json::from_str(message).unwrap_or_else(|_| {
+        // The parser's complaint may quote a page, so it stays out of the log.
+        tracing::warn!("skipped what could not be read in a message from the extension");
+        let each: Vec<&RawValue> = serde_json::from_str(message).unwrap_or_default();
+        each.into_iter().filter_map(|item| serde_json::from_str(item.get()).ok()).collect()
+    })
+}
+
+fn carry_out(effect: Effect, hub: &Rc<Hub>) {
+    match effect {
+        Effect::Introduced(instance) => hub.introduce(instance),
+        Effect::ReadFile { call, file, offset } => {
+            let hub = Rc::clone(hub);
+            spawn_local(async move {
+                let base64 = uploads::read_piece(file, offset).await;
+                hub.update(|router| router.send_file_piece(FilePiece { call, base64 }));
+            });
+        }
+    }
+}
+
+async fn write(hub: Rc<Hub>) -> io::Result<()> {
+    let mut stdout = stdout();
+    loop {
+        let frame = hub.frame_for_extension().await;
+        stdout.write_all(&frame).await?;
+        stdout.flush().await?;
+    }
+}
+
+// tokio's own stdin and stdout pass each read and write through another thread, so they serve
+// only where the streams are no Unix pipes.
+
+fn stdin() -> Box<dyn AsyncRead + Unpin> {
+    #[cfg(unix)]
+    if let Ok(pipe) =
+        duplicate(io::stdin()).and_then(tokio::net::unix::pipe::Receiver::from_owned_fd)
+    {
+        return Box::new(pipe);
+    }
+    Box::new(tokio::io::stdin())
+}
+
+fn stdout() -> Box<dyn AsyncWrite + Unpin> {
+    #[cfg(unix)]
+    if let Ok(pipe) =
+        duplicate(io::stdout()).and_then(tokio::net::unix::pipe::Sender::from_owned_fd)
+    {
+        return Box::new(pipe);
+    }
+    Box::new(tokio::io::stdout())
+}
+
+#[cfg(unix)]
+fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<std::os::fd::OwnedFd> {
+    stream.as_fd().try_clone_to_owned()
+}

@@ -1,0 +1,79 @@
+//! Shares the router between tasks, and wakes those that it has given work.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use tabwire_protocol::InstanceId;
+use tokio::sync::Notify;
+
+use crate::router::{ConnectionId, Router};
+
+#[derive(Debug, Default)]
+pub struct Hub {
+    router: RefCell<Router>,
+    writers: RefCell<HashMap<ConnectionId, Rc<Notify>>>,
+    extension_writer: Notify,
+    changed: Notify,
+    introduction: (RefCell<Option<InstanceId>>, Notify),
+}
+
+impl Hub {
+    /// Changes the router, and carries out the effects.
+    pub fn update<T>(&self, change: impl FnOnce(&mut Router) -> T) -> T {
+        let mut router = self.router.borrow_mut();
+        let result = change(&mut router);
+        let writers = self.writers.borrow();
+        for writer in router.take_woken().filter_map(|id| writers.get(&id)) {
+            writer.notify_one();
+        }
+        if router.has_frame_for_extension() {
+            self.extension_writer.notify_one();
+        }
+        self.changed.notify_waiters();
+        result
+    }
+
+    /// Waits until the router satisfies `condition`.
+    pub async fn until(&self, condition: impl Fn(&Router) -> bool) {
+        while !condition(&self.router.borrow()) {
+            self.changed.notified().await;
+        }
+    }
+
+    /// Adds a connection, with the signal that wakes its writer.
+    pub fn connect(&self) -> (ConnectionId, Rc<Notify>) {
+        let id = self.update(Router::connect);
+        (id, Rc::clone(self.writers.borrow_mut().entry(id).or_default()))
+    }
+
+    pub fn disconnect(&self, id: ConnectionId) {
+        self.writers.borrow_mut().remove(&id);
+        self.update(|router| router.disconnect(id));
+    }
+
+    /// Waits for the next frame to send to the extension.
+    pub async fn frame_for_extension(&self) -> Vec<u8> {
+        loop {
+            if let Some(frame) = self.update(Router::take_frame_for_extension) {
+                return frame;
+            }
+            self.extension_writer.notified().await;
+        }
+    }
+
+    pub fn introduce(&self, instance: InstanceId) {
+        self.introduction.0.replace(Some(instance));
+        self.introduction.1.notify_one();
+    }
+
+    /// Waits until the extension has said which profile it is in.
+    pub async fn introduced(&self) -> InstanceId {
+        loop {
+            if let Some(instance) = self.introduction.0.take() {
+                return instance;
+            }
+            self.introduction.1.notified().await;
+        }
+    }
+}

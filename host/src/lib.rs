@@ -1,0 +1,125 @@
+//! The native-messaging host: one process per browser profile, started by the browser. It joins
+//! many socket clients to one extension. It must not know the CLI or any model.
+
+mod clients;
+mod extension;
+mod hub;
+mod log;
+mod publication;
+mod router;
+mod uploads;
+
+use std::io;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tabwire_protocol::VERSION;
+use tabwire_socket::folder::FolderError;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{interval, timeout};
+
+use crate::hub::Hub;
+pub use crate::log::log_file;
+use crate::publication::Publication;
+
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Chrome kills a host about two seconds after it closes the port.
+const FAREWELL_TIME: Duration = Duration::from_millis(300);
+
+/// Where the host listens.
+#[derive(Debug, Default)]
+pub struct Options {
+    /// The folder for the socket and its records, in place of the usual one.
+    pub socket_dir: Option<PathBuf>,
+    /// The socket itself, in place of a new name in that folder.
+    pub socket_path: Option<PathBuf>,
+}
+
+/// Why the host could not run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The socket folder cannot be used.
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    /// The socket cannot be made.
+    #[error(
+        "cannot listen at {}: {cause}; set TABWIRE_SOCKET_DIR to a private folder with a short path",
+        path.display()
+    )]
+    Listen {
+        /// The socket.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The system refused something else.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Speaks native messaging on stdin and stdout until the browser closes them.
+pub fn run(options: Options) -> Result<(), Error> {
+    log::start();
+    // One thread: a hand-over between threads would cost more than the routing itself.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = LocalSet::new().block_on(&runtime, serve(options));
+    // Where stdin is no pipe, a thread may be blocked on it for ever.
+    runtime.shutdown_background();
+    outcome.inspect_err(|error| {
+        tracing::error!(%error, "cannot run");
+        extension::report_fatal(error);
+    })
+}
+
+async fn serve(options: Options) -> Result<(), Error> {
+    let hub = Rc::new(Hub::default());
+    let stopped = stop_signal()?;
+    let (mut publication, listener) = Publication::new(options).await?;
+    tracing::info!(version = VERSION, socket = ?publication.socket(), "listening");
+    let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub)));
+
+    let relaying = extension::relay(&hub);
+    tokio::pin!(relaying, stopped);
+    let mut upkeep = interval(UPKEEP_INTERVAL);
+    loop {
+        tokio::select! {
+            biased;
+            instance = hub.introduced() => publication.set_instance(instance).await,
+            () = &mut relaying => break,
+            () = &mut stopped => break,
+            _ = upkeep.tick() => if let Some(listener) = publication.repair().await {
+                accepting.abort();
+                accepting = spawn_local(clients::accept(listener, Rc::clone(&hub)));
+            },
+        }
+    }
+
+    tracing::info!("exiting");
+    accepting.abort();
+    let _ = accepting.await;
+    publication.withdraw().await;
+    hub.update(router::Router::shut_down);
+    let _ = timeout(FAREWELL_TIME, hub.until(router::Router::is_deserted)).await;
+    Ok(())
+}
+
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { interrupt.recv().await.unwrap_or_default() })
+}

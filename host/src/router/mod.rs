@@ -1,0 +1,315 @@
+//! Who gets which message: a state machine with no I/O and no clock.
+
+mod outbox;
+#[cfg(test)]
+mod tests;
+mod uplink;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use serde_json::value::RawValue;
+use tabwire_protocol::envelope::{self, Rejection, RequestId};
+use tabwire_protocol::link::{
+    self, FilePiece, Hello, LINK_VERSION, LocalFile, ToExtension, ToHost, Welcome,
+};
+use tabwire_protocol::{CallId, ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
+
+use self::outbox::Outbox;
+use self::uplink::Uplink;
+
+const MAX_CONNECTIONS: usize = 512;
+const MAX_CALLS_IN_FLIGHT: usize = 256;
+const MAX_SESSIONS_PER_CONNECTION: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConnectionId(u64);
+
+/// A valid call from a client.
+#[derive(Debug)]
+pub struct ClientCall<'a> {
+    pub method: &'a str,
+    pub params: &'a RawValue,
+    pub session: Option<SessionId>,
+    /// The tab of a CDP command. One connection's commands for one tab keep their order.
+    pub tab: Option<TabId>,
+    pub files: Vec<LocalFile>,
+}
+
+/// What a connection's writer does next.
+#[derive(Debug)]
+pub enum Output {
+    Bytes(Rc<Vec<u8>>),
+    Nothing,
+    /// The client sends no more, and has had all its replies.
+    Finished,
+}
+
+/// Work that the router cannot do itself.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    Introduced(InstanceId),
+    ReadFile { call: CallId, file: LocalFile, offset: u64 },
+}
+
+#[derive(Debug, Default)]
+pub struct Router {
+    connections: HashMap<ConnectionId, Connection>,
+    calls: HashMap<CallId, Pending>,
+    listeners: HashMap<SessionId, HashSet<ConnectionId>>,
+    uplink: Uplink,
+    extension: Extension,
+    woken: Vec<ConnectionId>,
+    last_id: u64,
+}
+
+#[derive(Debug, Default)]
+enum Extension {
+    /// Calls are held until it has shown that it speaks our language.
+    #[default]
+    Awaited,
+    Ready,
+    Unusable(RpcError),
+    Gone,
+}
+
+#[derive(Debug, Default)]
+struct Connection {
+    outbox: Outbox,
+    sessions: IndexSet<SessionId>,
+    calls: HashSet<CallId>,
+    has_ended_input: bool,
+    is_over_limit: bool,
+}
+
+#[derive(Debug)]
+struct Pending {
+    connection: ConnectionId,
+    request: Option<RequestId>,
+    files: Vec<LocalFile>,
+}
+
+impl Router {
+    pub fn connect(&mut self) -> ConnectionId {
+        let id = ConnectionId(self.next_id());
+        let is_over_limit = self.connections.len() >= MAX_CONNECTIONS;
+        self.connections.insert(id, Connection { is_over_limit, ..Connection::default() });
+        id
+    }
+
+    /// Whether a request of `bytes` can be taken now. Not reading is what bounds the replies.
+    pub fn has_room(&self, id: ConnectionId, bytes: usize) -> bool {
+        self.connections.get(&id).is_none_or(|connection| {
+            connection.calls.len() < MAX_CALLS_IN_FLIGHT
+                && !connection.outbox.is_backed_up()
+                && self.uplink.has_room(bytes)
+        })
+    }
+
+    pub fn call(&mut self, id: ConnectionId, request: Option<RequestId>, call: ClientCall<'_>) {
+        let call_id = CallId(self.next_id());
+        let Some(connection) = self.connections.get_mut(&id) else { return };
+        connection.calls.insert(call_id);
+        let refusal = match &self.extension {
+            Extension::Unusable(error) => Some(error.clone()),
+            Extension::Gone => Some(RpcError::outcome_unknown("The extension went away")),
+            _ if connection.is_over_limit => Some(too_many_connections()),
+            _ => None,
+        };
+        connection.has_ended_input |= connection.is_over_limit;
+        self.calls.insert(call_id, Pending { connection: id, request, files: call.files.clone() });
+        if let Some(error) = refusal {
+            return self.finish(call_id, Err(&error));
+        }
+        if let Some(session) = &call.session {
+            self.subscribe(id, session);
+        }
+        self.uplink.push_call(call_id, id, &call);
+    }
+
+    pub fn reject(&mut self, id: ConnectionId, rejection: &Rejection) {
+        tracing::info!(kind = %rejection.error.kind(), "rejected a request");
+        if let Some(connection) = self.connections.get_mut(&id) {
+            connection.outbox.push_reply(envelope::reply(&rejection.id, Err(&rejection.error)));
+            self.woken.push(id);
+        }
+    }
+
+    pub fn end_of_input(&mut self, id: ConnectionId) {
+        if let Some(connection) = self.connections.get_mut(&id) {
+            connection.has_ended_input = true;
+            self.woken.push(id);
+        }
+    }
+
+    /// Nothing more can be written to this connection.
+    pub fn mute(&mut self, id: ConnectionId) {
+        if let Some(connection) = self.connections.get_mut(&id) {
+            connection.outbox.close();
+        }
+    }
+
+    pub fn disconnect(&mut self, id: ConnectionId) {
+        let Some(connection) = self.connections.remove(&id) else { return };
+        for call in connection.calls {
+            if self.calls.get(&call).is_some_and(|pending| pending.request.is_some()) {
+                self.calls.remove(&call);
+                self.uplink.push(&ToExtension::Cancel(call));
+            }
+        }
+        for session in connection.sessions {
+            self.unsubscribe(id, session);
+        }
+    }
+
+    pub fn receive(&mut self, item: ToHost<&RawValue>) -> Option<Effect> {
+        match item {
+            ToHost::Hello(hello) => return Some(self.greet(hello)),
+            ToHost::Result(call, result) => self.finish(call, Ok(result.get())),
+            ToHost::Error(call, error) => self.finish(call, Err(&error)),
+            ToHost::Event { session, method, params } => self.notify(session, &method, params),
+            ToHost::ReadFile { call, file, offset } => {
+                let file = self.calls.get(&call)?.files.get(file)?.clone();
+                return Some(Effect::ReadFile { call, file, offset });
+            }
+        }
+        None
+    }
+
+    pub fn send_file_piece(&mut self, piece: FilePiece) {
+        self.uplink.push(&ToExtension::FilePiece(piece));
+    }
+
+    pub fn give_up_on_hello(&mut self) {
+        if matches!(self.extension, Extension::Awaited) {
+            let message = format!(
+                "The extension did not answer the tabwire host {VERSION}. Update it: \
+                 run `tabwire setup`, then reload it at chrome://extensions."
+            );
+            self.refuse_all(RpcError::new(ErrorKind::VersionMismatch, message));
+        }
+    }
+
+    /// The extension has gone: fails what is in flight, and lets each connection end.
+    pub fn shut_down(&mut self) {
+        self.extension = Extension::Gone;
+        self.fail_calls(&RpcError::outcome_unknown("The extension went away"));
+        let ids: Vec<_> = self.connections.keys().copied().collect();
+        ids.into_iter().for_each(|id| self.end_of_input(id));
+    }
+
+    pub fn is_deserted(&self) -> bool {
+        self.connections.is_empty()
+    }
+
+    /// The connections that have been given output since the last time.
+    pub fn take_woken(&mut self) -> impl Iterator<Item = ConnectionId> {
+        self.woken.drain(..)
+    }
+
+    pub fn take_output(&mut self, id: ConnectionId) -> Output {
+        let Some(connection) = self.connections.get_mut(&id) else { return Output::Finished };
+        match connection.outbox.take() {
+            Some(bytes) => Output::Bytes(bytes),
+            None if connection.has_ended_input && connection.calls.is_empty() => Output::Finished,
+            None => Output::Nothing,
+        }
+    }
+
+    pub fn has_frame_for_extension(&self) -> bool {
+        !matches!(self.extension, Extension::Awaited) && !self.uplink.is_empty()
+    }
+
+    pub fn take_frame_for_extension(&mut self) -> Option<Vec<u8>> {
+        self.has_frame_for_extension().then(|| self.uplink.take_frame())
+    }
+
+    fn greet(&mut self, hello: Hello) -> Effect {
+        let welcome = Welcome { link: LINK_VERSION, version: VERSION.to_owned() };
+        tracing::info!(version = ?hello.version, link = hello.link, "met the extension");
+        match link::mismatch(&welcome, &hello) {
+            Some(advice) => self.refuse_all(RpcError::new(ErrorKind::VersionMismatch, advice)),
+            None => self.extension = Extension::Ready,
+        }
+        self.uplink.push(&ToExtension::Welcome(welcome));
+        Effect::Introduced(hello.instance_id)
+    }
+
+    fn refuse_all(&mut self, error: RpcError) {
+        tracing::warn!(%error, "refusing all calls");
+        self.uplink = Uplink::default();
+        self.fail_calls(&error);
+        self.extension = Extension::Unusable(error);
+    }
+
+    fn fail_calls(&mut self, error: &RpcError) {
+        let calls: Vec<_> = self.calls.keys().copied().collect();
+        calls.into_iter().for_each(|call| self.finish(call, Err(error)));
+    }
+
+    fn finish(&mut self, call: CallId, outcome: Result<&str, &RpcError>) {
+        let Some(pending) = self.calls.remove(&call) else { return };
+        let Some(connection) = self.connections.get_mut(&pending.connection) else { return };
+        connection.calls.remove(&call);
+        if let Some(request) = pending.request {
+            connection.outbox.push_reply(envelope::reply(&request, outcome));
+        }
+        self.woken.push(pending.connection);
+    }
+
+    fn notify(&mut self, session: Option<SessionId>, method: &str, params: &RawValue) {
+        let audience: Vec<_> = match &session {
+            Some(session) => self.listeners.get(session).into_iter().flatten().copied().collect(),
+            None => self.connections.keys().copied().collect(),
+        };
+        if audience.is_empty() {
+            return;
+        }
+        let frame = envelope::notification(method, params.get()).ok().map(Rc::new);
+        for id in audience {
+            if let Some(connection) = self.connections.get_mut(&id) {
+                connection.outbox.push_event(frame.clone());
+                self.woken.push(id);
+            }
+        }
+    }
+
+    fn subscribe(&mut self, id: ConnectionId, session: &SessionId) {
+        let Some(connection) = self.connections.get_mut(&id) else { return };
+        let sessions = &mut connection.sessions;
+        if let Some(index) = sessions.get_index_of(session) {
+            return sessions.move_index(index, sessions.len() - 1);
+        }
+        sessions.insert(session.clone());
+        if sessions.len() > MAX_SESSIONS_PER_CONNECTION
+            && let Some(least_recent) = sessions.shift_remove_index(0)
+        {
+            self.unsubscribe(id, least_recent);
+        }
+        let listeners = self.listeners.entry(session.clone()).or_default();
+        listeners.insert(id);
+        if listeners.len() == 1 {
+            self.uplink.push(&ToExtension::Presence { session: session.clone(), connected: true });
+        }
+    }
+
+    fn unsubscribe(&mut self, id: ConnectionId, session: SessionId) {
+        let Some(listeners) = self.listeners.get_mut(&session) else { return };
+        listeners.remove(&id);
+        if listeners.is_empty() {
+            self.listeners.remove(&session);
+            self.uplink.push(&ToExtension::Presence { session, connected: false });
+        }
+    }
+
+    fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+}
+
+fn too_many_connections() -> RpcError {
+    let message = format!("The host has reached its limit of {MAX_CONNECTIONS} connections.");
+    RpcError::new(ErrorKind::LimitExceeded, message).with_hint("close some, or share one")
+}

@@ -1,0 +1,168 @@
+//! The methods about the link and about whole sessions.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::check::too_long;
+use super::{Rules, params};
+use crate::limits::MAX_NAME_BYTES;
+use crate::{InstanceId, RpcError, SessionId, TabId};
+
+params! {
+    Ping {}
+    GetInfo {}
+    ListSessions {}
+    TurnEnded {}
+    NameSession {
+        /// The title. A blank one restores the default.
+        pub name: Option<String>,
+    }
+    FinalizeTabs {
+        /// The tabs to keep. `null` is the same as none.
+        #[serde(deserialize_with = "null_as_empty")]
+        pub keep: Vec<Keep>,
+    }
+    ExecuteUnhandledCommand {
+        /// The command's name.
+        pub r#type: Option<String>,
+    }
+}
+
+impl Rules for Ping {}
+impl Rules for GetInfo {}
+impl Rules for ListSessions {}
+impl Rules for TurnEnded {}
+impl Rules for ExecuteUnhandledCommand {}
+
+impl Rules for NameSession {
+    fn validate(&self) -> Result<(), RpcError> {
+        match &self.name {
+            Some(name) if name.len() > MAX_NAME_BYTES => Err(too_long("name")),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Rules for FinalizeTabs {
+    const COMPLAINTS: &'static [(&'static str, &'static str)] = &[
+        ("keep", "requires keep array"),
+        ("keep[]", "received invalid tab entry"),
+        ("keep[].status", "received invalid status {}"),
+    ];
+
+    fn validate(&self) -> Result<(), RpcError> {
+        let mut seen = HashSet::new();
+        for Keep { tab_id, status } in &self.keep {
+            if status.is_none() {
+                return Err(RpcError::invalid_params(
+                    "finalizeTabs received invalid status undefined",
+                )
+                .with_hint(STATUS_HINT));
+            }
+            if !seen.insert(tab_id) {
+                let message = format!("finalizeTabs received duplicate tab {tab_id}");
+                return Err(RpcError::invalid_params(message).with_hint("name each tab once"));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) const STATUS_HINT: &str = r#"status is "handoff" or "deliverable""#;
+
+/// A tab that `finalizeTabs` leaves open.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "an object with tabId and status")]
+pub struct Keep {
+    /// The tab.
+    pub tab_id: TabId,
+    /// What becomes of it. A valid call always has one.
+    pub status: Option<KeepStatus>,
+}
+
+/// What becomes of a tab that is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", try_from = "Value")]
+pub enum KeepStatus {
+    /// It stays in the session, for the user or a later turn to go on with.
+    Handoff,
+    /// It leaves the session, as a result for the user.
+    Deliverable,
+}
+
+impl TryFrom<Value> for KeepStatus {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        match value.as_str() {
+            Some("handoff") => Ok(Self::Handoff),
+            Some("deliverable") => Ok(Self::Deliverable),
+            Some(other) => Err(other.to_owned()),
+            None => Err(value.to_string()),
+        }
+    }
+}
+
+/// The extension and its profile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Info {
+    /// The name that Open Browser Use scripts expect.
+    pub name: String,
+    /// The extension's release.
+    pub version: String,
+    /// The kind of back end: `extension`.
+    pub r#type: String,
+    /// Which installation this is.
+    pub metadata: InfoMetadata,
+}
+
+/// Which installation of the extension answered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InfoMetadata {
+    /// The extension's id.
+    pub extension_id: String,
+    /// The same for as long as the extension stays installed in the profile.
+    pub extension_instance_id: InstanceId,
+    /// The host's registered name.
+    pub native_host_name: String,
+    /// The version in the running extension's manifest, which differs for each build.
+    #[serde(default)]
+    pub build: String,
+}
+
+/// A session, as `listSessions` shows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionSummary {
+    /// Its id.
+    pub id: SessionId,
+    /// The title of its group.
+    pub name: String,
+    /// Its tabs.
+    pub tabs: Vec<SessionTab>,
+    /// Whether an open connection has named it.
+    pub connected: bool,
+    /// The time since its last call or connection ended.
+    pub idle_ms: u64,
+}
+
+/// A tab in a [`SessionSummary`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionTab {
+    /// Its id.
+    pub id: TabId,
+    /// Whether it is the user's own, and so is never closed.
+    pub claimed: bool,
+    /// Whether it was handed off and has had no call since.
+    pub handed_off: bool,
+    /// Whether the debugger is attached.
+    pub attached: bool,
+}
+
+fn null_as_empty<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Keep>, D::Error> {
+    Option::deserialize(json).map(Option::unwrap_or_default)
+}

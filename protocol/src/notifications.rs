@@ -1,0 +1,101 @@
+//! What the server sends without being asked.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{CdpSessionId, DownloadId, TabId};
+
+/// Ties a notification's parameters to its name.
+pub trait Notify: Serialize {
+    /// The `method` on the wire.
+    const NAME: &'static str;
+}
+
+/// An event of an attached tab. `P` is the form of its payload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CdpEvent<P = Value> {
+    /// Where it happened.
+    pub source: EventSource,
+    /// The CDP event's name.
+    pub method: String,
+    /// The CDP event's parameters.
+    pub params: P,
+}
+
+impl<P> CdpEvent<P> {
+    /// An event from a tab, or from one of its child sessions.
+    pub fn new(tab_id: TabId, session_id: Option<CdpSessionId>, method: String, params: P) -> Self {
+        Self { source: EventSource { tab_id, session_id }, method, params }
+    }
+}
+
+impl<P: Serialize> Notify for CdpEvent<P> {
+    const NAME: &'static str = "onCDPEvent";
+}
+
+/// Where a [`CdpEvent`] happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EventSource {
+    /// The tab.
+    pub tab_id: TabId,
+    /// The child session, such as a cross-site frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<CdpSessionId>,
+}
+
+/// A download of one of the session's tabs has changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DownloadChange {
+    /// The download.
+    pub id: DownloadId,
+    /// Its absolute path, once Chrome has chosen one.
+    pub filename: String,
+    /// Its URL, after redirects.
+    pub url: String,
+    /// How far it is.
+    pub status: DownloadStatus,
+}
+
+impl Notify for DownloadChange {
+    const NAME: &'static str = "onDownloadChange";
+}
+
+/// How far a download is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DownloadStatus {
+    /// It has just begun.
+    Started,
+    /// It goes on.
+    InProgress,
+    /// The file is whole.
+    Complete,
+    /// It broke off.
+    Failed,
+    /// The user stopped it.
+    Canceled,
+}
+
+/// The extension is alive. It needs no answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    /// The time, in ISO 8601.
+    pub at: String,
+}
+
+impl Notify for Heartbeat {
+    const NAME: &'static str = "heartbeat";
+}
+
+/// The connection read too slowly, and lost its oldest notifications.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EventsDropped {
+    /// How many were lost since the last such notice.
+    pub count: u64,
+}
+
+impl Notify for EventsDropped {
+    const NAME: &'static str = "onEventsDropped";
+}

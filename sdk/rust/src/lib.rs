@@ -1,0 +1,41 @@
+//! Work in the Chrome that the user is signed in to, through a running tabwire host.
+//!
+//! ```no_run
+//! use tabwire_sdk::{Browser, LoadState, Options};
+//!
+//! # async fn example() -> Result<(), tabwire_sdk::Error> {
+//! let browser = Browser::connect(Options::default().session_id("docs-scan")).await?;
+//! let tab = browser.new_tab().await?;
+//! tab.goto("https://example.com", LoadState::Load).await?;
+//! println!("{}", tab.title().await?);
+//! browser.client().finalize_tabs(&[]).await?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! This crate finds the host and makes typed calls. It must not know how pages are read.
+
+mod browser;
+mod client;
+mod connection;
+mod discovery;
+mod error;
+mod methods;
+mod notifications;
+mod options;
+
+pub use browser::{Browser, LoadState, Locator, Tab};
+pub use client::Client;
+pub use discovery::connected_instances;
+pub use error::Error;
+pub use methods::HistoryQuery;
+pub use notifications::{Notification, Notifications};
+pub use options::Options;
+pub use tabwire_protocol::methods::{
+    ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info, InfoMetadata, KeepStatus,
+    SessionSummary, SessionTab, Tab as TabInfo, UserTab,
+};
+pub use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, EventSource};
+pub use tabwire_protocol::{
+    CdpSessionId, ChooserId, DownloadId, ErrorKind, InstanceId, RpcError, SessionId, TabId,
+};

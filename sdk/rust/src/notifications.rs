@@ -1,0 +1,62 @@
+//! What the browser tells a client without being asked.
+
+use serde_json::Value;
+use tabwire_protocol::json::from_str_lossy;
+use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify};
+use tokio::sync::broadcast::{self, error::RecvError};
+
+/// A message about the client's session.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Notification {
+    /// An event of an attached tab.
+    Cdp(CdpEvent),
+    /// A download has changed.
+    Download(DownloadChange),
+    /// The extension is alive.
+    Heartbeat,
+    /// This many notifications were lost because they were read too slowly.
+    Dropped(u64),
+    /// The connection broke and is back. Notifications in between were lost.
+    Reconnected,
+    /// One that this release does not know.
+    Other {
+        /// Its name.
+        method: String,
+        /// Its parameters.
+        params: Value,
+    },
+}
+
+impl Notification {
+    pub(crate) fn parse(method: String, params: &str) -> Self {
+        let known = match method.as_str() {
+            CdpEvent::<Value>::NAME => from_str_lossy(params).map(Self::Cdp).ok(),
+            DownloadChange::NAME => from_str_lossy(params).map(Self::Download).ok(),
+            Heartbeat::NAME => Some(Self::Heartbeat),
+            EventsDropped::NAME => {
+                from_str_lossy(params).map(|lost: EventsDropped| Self::Dropped(lost.count)).ok()
+            }
+            _ => None,
+        };
+        known.unwrap_or_else(|| Self::Other {
+            method,
+            params: from_str_lossy(params).unwrap_or_default(),
+        })
+    }
+}
+
+/// The notifications that have arrived since [`Client::notifications`](crate::Client::notifications).
+#[derive(Debug)]
+pub struct Notifications(pub(crate) broadcast::Receiver<Notification>);
+
+impl Notifications {
+    /// Waits for the next one. `None` means that the client has been dropped.
+    pub async fn next(&mut self) -> Option<Notification> {
+        match self.0.recv().await {
+            Ok(notification) => Some(notification),
+            Err(RecvError::Lagged(count)) => Some(Notification::Dropped(count)),
+            Err(RecvError::Closed) => None,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! How to connect.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tabwire_protocol::{InstanceId, SessionId};
+
+/// How to connect. By default: the newest browser, a session of its own, ten seconds a call.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub(crate) socket: Option<PathBuf>,
+    pub(crate) socket_dir: Option<PathBuf>,
+    pub(crate) instance: Option<InstanceId>,
+    pub(crate) session_id: SessionId,
+    pub(crate) timeout: Duration,
+}
+
+/// Far enough away to mean never, and near enough to add to any clock.
+const LONGEST_TIMEOUT: Duration = Duration::from_millis(i32::MAX as u64);
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            socket: None,
+            socket_dir: None,
+            instance: None,
+            session_id: SessionId(format!("tabwire-{}", uuid::Uuid::new_v4())),
+            timeout: Duration::from_secs(10),
+        }
+    }
+}
+
+impl Options {
+    /// Connects to this socket instead of looking for one.
+    #[must_use]
+    pub fn socket(mut self, path: impl Into<PathBuf>) -> Self {
+        self.socket = Some(path.into());
+        self
+    }
+
+    /// Looks for hosts in this folder alone.
+    #[must_use]
+    pub fn socket_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.socket_dir = Some(path.into());
+        self
+    }
+
+    /// Connects only to the profile with this extension instance.
+    #[must_use]
+    pub fn instance(mut self, id: InstanceId) -> Self {
+        self.instance = Some(id);
+        self
+    }
+
+    /// Works in this session. Use one id for one task.
+    #[must_use]
+    pub fn session_id(mut self, id: impl Into<String>) -> Self {
+        self.session_id = SessionId(id.into());
+        self
+    }
+
+    /// How long a call, or a wait for a page, may take.
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.min(LONGEST_TIMEOUT);
+        self
+    }
+}

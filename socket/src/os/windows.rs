@@ -1,0 +1,66 @@
+//! Named pipes. Records live in the user's own data folder, whose access list guards them.
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use interprocess::local_socket::ListenerOptions;
+use interprocess::local_socket::tokio::{Listener, Stream};
+use interprocess::os::windows::local_socket::ListenerOptionsExt;
+use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+
+pub fn shared_socket_dir() -> Option<PathBuf> {
+    None
+}
+
+pub fn socket_path(_folder: &Path, name: &str) -> PathBuf {
+    format!(r"\\.\pipe\tabwire-{name}").into()
+}
+
+pub fn create_private_dir(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}
+
+pub fn make_private(_folder: &Path, _metadata: &Metadata) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn is_mine(_metadata: &Metadata) -> bool {
+    true
+}
+
+pub fn is_private(_metadata: &Metadata) -> bool {
+    true
+}
+
+pub fn others_can_write(_metadata: &Metadata) -> bool {
+    false
+}
+
+pub fn is_socket(_path: &Path) -> bool {
+    false
+}
+
+/// A pipe is no file, so nothing can delete it.
+pub fn has_vanished(_socket: &Path) -> bool {
+    false
+}
+
+pub fn listen<'a>(options: impl Fn() -> ListenerOptions<'a>, _path: &Path) -> io::Result<Listener> {
+    let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
+    options().security_descriptor(owner_only).create_tokio()
+}
+
+/// The pipe's access list admits its owner alone, and its name is random and kept private.
+pub fn is_same_user(_stream: &Stream) -> io::Result<bool> {
+    Ok(true)
+}
+
+/// Chrome starts hosts through `cmd.exe`, so the parent is not the browser.
+pub fn parent_pid() -> Option<u32> {
+    None
+}
+
+pub fn is_running(_pid: u32) -> bool {
+    false
+}

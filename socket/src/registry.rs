@@ -1,0 +1,178 @@
+//! The files in a socket folder through which hosts are found.
+//!
+//! `active.json` names the newest live host, in the shape that existing programs read. Each host
+//! also keeps a record of its own, `<name>.host`, that says which profile it serves. The record
+//! outlives the host for a moment, so that clients know to wait for its successor.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, process};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tabwire_protocol::InstanceId;
+
+use crate::{os, transport};
+
+/// How long after a host was last seen its browser may still start another.
+pub const COMEBACK_WINDOW: Duration = Duration::from_secs(30);
+
+const ACTIVE_FILE: &str = "active.json";
+const RECORD_EXTENSION: &str = "host";
+const RECORD_VERSION: u32 = 1;
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+
+/// The content of `active.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Address {
+    /// Where the host listens.
+    pub socket_path: PathBuf,
+    /// The host's process.
+    #[serde(default)]
+    pub pid: u32,
+    /// When it started.
+    #[serde(default)]
+    pub started_at: Timestamp,
+}
+
+/// What a host says about itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostRecord {
+    version: u32,
+    /// Where it is.
+    #[serde(flatten)]
+    pub address: Address,
+    /// The profile that it serves, once the extension has said.
+    pub instance_id: Option<InstanceId>,
+    browser_pid: Option<u32>,
+    #[serde(skip)]
+    file: PathBuf,
+}
+
+impl HostRecord {
+    /// The record of this process, under a new name in `folder`.
+    pub fn new(folder: &Path, socket_path: Option<PathBuf>) -> Self {
+        let name = uuid::Uuid::new_v4().to_string();
+        let socket_path = socket_path.unwrap_or_else(|| os::socket_path(folder, &name));
+        Self {
+            version: RECORD_VERSION,
+            address: Address { socket_path, pid: process::id(), started_at: Timestamp::now() },
+            instance_id: None,
+            browser_pid: os::parent_pid(),
+            file: folder.join(name).with_extension(RECORD_EXTENSION),
+        }
+    }
+
+    /// Writes the record.
+    pub fn save(&self) -> io::Result<()> {
+        write_atomically(&self.file, self)
+    }
+
+    /// Marks the host as seen now, and writes the record again if it has gone.
+    pub fn refresh(&self) -> io::Result<()> {
+        let file = fs::File::options().write(true).open(&self.file);
+        file.and_then(|file| file.set_modified(SystemTime::now())).or_else(|_| self.save())
+    }
+
+    /// Removes the record.
+    pub fn remove(&self) {
+        let _ = fs::remove_file(&self.file);
+    }
+
+    /// Whether the host was seen lately and its browser still runs, and so will start another.
+    pub fn is_expected_back(&self) -> bool {
+        let age = modified(&self.file).elapsed().unwrap_or_default();
+        self.instance_id.is_some()
+            && age < COMEBACK_WINDOW
+            && self.browser_pid.is_some_and(os::is_running)
+    }
+}
+
+/// Reads `active.json`.
+pub fn active(folder: &Path) -> Option<Address> {
+    read(&folder.join(ACTIVE_FILE))
+}
+
+/// Replaces `active.json`, or removes it.
+pub fn set_active(folder: &Path, address: Option<&Address>) -> io::Result<()> {
+    let file = folder.join(ACTIVE_FILE);
+    match address {
+        Some(address) => write_atomically(&file, address),
+        None => fs::remove_file(file),
+    }
+}
+
+/// The records of tabwire's hosts, live or not, newest first.
+pub fn records(folder: &Path) -> Vec<HostRecord> {
+    let parse = |file: PathBuf| read(&file).map(|record| HostRecord { file, ..record });
+    let mut records: Vec<_> = files(folder, RECORD_EXTENSION).filter_map(parse).collect();
+    records.sort_by_key(|record| Reverse(record.address.started_at));
+    records
+}
+
+/// Every socket in the folder, whoever made it, newest first.
+pub fn sockets(folder: &Path) -> Vec<PathBuf> {
+    let mut sockets: Vec<_> = files(folder, "sock").filter(|path| os::is_socket(path)).collect();
+    sockets.sort_by_cached_key(|path| Reverse(modified(path)));
+    sockets
+}
+
+/// Whether something listens at `socket`.
+pub async fn is_live(socket: &Path) -> bool {
+    !transport::connect(socket).await.is_err_and(|error| transport::is_dead(&error))
+}
+
+/// Removes `socket` if it is one and nothing listens there.
+pub async fn remove_if_dead(socket: &Path) {
+    if os::is_socket(socket) && !is_live(socket).await {
+        let _ = fs::remove_file(socket);
+    }
+}
+
+/// Removes what dead hosts left, and points `active.json` at a live one if it names none.
+pub async fn tidy(folder: &Path) {
+    for socket in sockets(folder) {
+        remove_if_dead(&socket).await;
+    }
+    let mut live: Vec<HostRecord> = Vec::new();
+    for record in records(folder) {
+        let has_successor = live.iter().any(|newer| newer.instance_id == record.instance_id);
+        if is_live(&record.address.socket_path).await {
+            live.push(record);
+        } else if has_successor || !record.is_expected_back() {
+            record.remove();
+        }
+    }
+    if let Some(active) = active(folder)
+        && is_live(&active.socket_path).await
+    {
+        return;
+    }
+    let _ = set_active(folder, live.first().map(|record| &record.address));
+}
+
+fn files(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
+}
+
+fn modified(path: &Path) -> SystemTime {
+    path.metadata().and_then(|metadata| metadata.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+fn read<T: DeserializeOwned>(file: &Path) -> Option<T> {
+    file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}
+
+/// Readers see the old content or the new, never a part. The file's mode is 0600.
+fn write_atomically(file: &Path, content: &impl Serialize) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
+    draft.write_all(&serde_json::to_vec_pretty(content)?)?;
+    draft.persist(file).map(drop).map_err(|failure| failure.error)
+}
