@@ -1,1 +1,17 @@
+//! The extension: it records which session owns which tab, and carries out calls with Chrome's
+//! APIs. It must not know about sockets or about how pages are read.
+//!
+//! [`state`] decides and runs anywhere. The rest acts, and runs only in the browser.
 
+pub mod state;
+
+#[cfg(target_arch = "wasm32")]
+mod chrome;
+#[cfg(target_arch = "wasm32")]
+mod offscreen;
+#[cfg(target_arch = "wasm32")]
+mod popup;
+#[cfg(target_arch = "wasm32")]
+mod time;
+#[cfg(target_arch = "wasm32")]
+mod worker;

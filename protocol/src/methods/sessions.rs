@@ -145,7 +145,7 @@ pub struct SessionSummary {
     pub tabs: Vec<SessionTab>,
     /// Whether an open connection has named it.
     pub connected: bool,
-    /// The time since its last call or connection ended.
+    /// How long it has had no connection.
     pub idle_ms: u64,
 }
 

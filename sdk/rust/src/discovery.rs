@@ -38,7 +38,7 @@ impl Finder {
 
     /// Connects. It fails at once unless the browser runs and is about to start a new host.
     pub async fn connect(&mut self) -> Result<Stream, Error> {
-        let deadline = Instant::now() + COMEBACK_WINDOW;
+        let deadline = Instant::now() + COMEBACK_WINDOW.min(self.options.timeout);
         loop {
             let folders = folders(&self.options)?;
             let records = self.eligible(records(&folders));

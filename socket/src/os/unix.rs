@@ -11,6 +11,9 @@ use interprocess::local_socket::traits::StreamCommon;
 use interprocess::os::unix::local_socket::ListenerOptionsExt;
 use rustix::process::{Pid, geteuid, test_kill_process};
 
+/// The limit on macOS. Linux allows four more.
+const MAX_SOCKET_PATH_BYTES: usize = 103;
+
 const STICKY: u32 = 0o1000;
 
 /// Existing programs hard-code this folder, so `TMPDIR` has no say.
@@ -19,7 +22,9 @@ pub fn shared_socket_dir() -> Option<PathBuf> {
 }
 
 pub fn socket_path(folder: &Path, name: &str) -> PathBuf {
-    folder.join(format!("{name}.sock"))
+    let named = |name: &str| folder.join(format!("{name}.sock"));
+    let fits = named(name).as_os_str().len() <= MAX_SOCKET_PATH_BYTES;
+    named(if fits { name } else { name.split('-').next().unwrap_or(name) })
 }
 
 pub fn create_private_dir(folder: &Path) -> io::Result<()> {

@@ -1,0 +1,99 @@
+//! `tabwire demo`: fills in a bundled page in a background tab, with real input.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+use tabwire_installer::{Installation, Machine, launch};
+use tabwire_sdk::{Browser, Error, Options, Tab};
+
+use crate::connect::Connection;
+use crate::output::say;
+
+const PAGE: &str = include_str!("demo.html");
+const NAME: &str = "Ada Lovelace";
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// If a browser has to be launched, show no window
+    #[arg(long)]
+    headless: bool,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> Result<()> {
+    let stopped = tabwire_host::stop_signal()?;
+    match Browser::connect(connection.options().await?).await {
+        Ok(browser) => {
+            say("Connected to your browser")?;
+            show(&browser, stopped).await
+        }
+        Err(Error::NoBrowser(_)) if connection.socket.is_none() => {
+            in_throwaway(args.headless, stopped).await
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn in_throwaway(headless: bool, stopped: impl Future<Output = ()>) -> Result<()> {
+    say("No browser is connected, so a throwaway one is launched")?;
+    let scratch = tempfile::Builder::new().prefix("tabwire-").tempdir()?;
+    let inside = |name: &str| scratch.path().join(name);
+    let options = launch::Options {
+        headless,
+        user_data_dir: inside("profile"),
+        socket_dir: Some(inside("run")),
+    };
+    let launched =
+        launch::launch(&Machine::current()?, &Installation::at(inside("home")), options).await?;
+    let outcome = async {
+        say(format!("Connected to {}", launched.program.display()))?;
+        show(&Browser::connect(Options::default().socket_dir(inside("run"))).await?, stopped).await
+    }
+    .await;
+    launched.close().await;
+    outcome
+}
+
+async fn show(browser: &Browser, stopped: impl Future<Output = ()>) -> Result<()> {
+    let outcome = tokio::select! {
+        outcome = sign_guest_book(browser) => outcome,
+        () = stopped => Err(anyhow::anyhow!("Stopped")),
+    };
+    let closed = browser.client().finalize_tabs(&[]).await;
+    outcome.and(closed.map_err(Into::into))?;
+    say("Closed the tab. The demo worked.")
+}
+
+async fn sign_guest_book(browser: &Browser) -> Result<()> {
+    browser.client().name_session("tabwire demo").await?;
+    let tab = browser.new_tab().await?;
+    say(format!("Opened tab {} in the background", tab.id()))?;
+
+    let frame = tab.cdp("Page.getFrameTree", json!({})).await?["frameTree"]["frame"]["id"].take();
+    tab.cdp("Page.setDocumentContent", json!({ "frameId": frame, "html": PAGE })).await?;
+    say(format!("Loaded the page {:?}", tab.title().await?))?;
+
+    click(browser, &tab, "input").await?;
+    tab.cdp("Input.insertText", json!({ "text": NAME })).await?;
+    say(format!("Clicked the field and typed {NAME:?}"))?;
+
+    click(browser, &tab, "button").await?;
+    let answer = tab.locator("output").inner_text().await?;
+    ensure!(answer.ends_with(NAME), "The page did not get the input; it shows {answer:?}");
+    say(format!("Clicked Sign, and the page says {answer:?}"))?;
+
+    let screenshot = tab.cdp("Page.captureScreenshot", json!({})).await?;
+    let base64 = screenshot["data"].as_str().context("The screenshot has no data")?;
+    say(format!("Took a screenshot of {} KB", base64.len() * 3 / 4 / 1000))
+}
+
+async fn click(browser: &Browser, tab: &Tab, selector: &str) -> Result<()> {
+    let centre = "(box => [box.x + box.width / 2, box.y + box.height / 2])";
+    let script =
+        format!("{centre}(document.querySelector({}).getBoundingClientRect())", json!(selector));
+    let [x, y]: [f64; 2] = serde_json::from_value(tab.evaluate(&script).await?)?;
+    browser.client().move_mouse(tab.id(), x, y).await?;
+    for kind in ["mousePressed", "mouseReleased"] {
+        let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
+        tab.cdp("Input.dispatchMouseEvent", event).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,194 @@
+//! The commands that install, launch and check tabwire.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use tabwire_installer::{Error, Installation, Machine, Manifest, doctor, launch, setup};
+
+use crate::connect::Connection;
+use crate::output::{print_json, say};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// Install the host and the extension, and register the host with your browsers
+    Setup {
+        #[command(flatten)]
+        host: Host,
+        /// Register for this profile folder alone
+        #[arg(long, value_name = "DIR")]
+        user_data_dir: Option<PathBuf>,
+        /// Print what was done as JSON
+        #[arg(long)]
+        json: bool,
+        /// Accepted for existing scripts: setup never opens anything
+        #[arg(long, hide = true)]
+        no_open: bool,
+    },
+    /// Try each link, and name the broken one and its fix
+    Doctor {
+        /// Print the checks as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Start a separate browser with the extension loaded, until you close it or press Ctrl-C
+    Launch {
+        /// Show no window
+        #[arg(long)]
+        headless: bool,
+        /// The profile folder; by default one in tabwire's data folder
+        #[arg(long, value_name = "DIR")]
+        user_data_dir: Option<PathBuf>,
+    },
+    /// Remove the host, its registrations and the extension's files
+    Uninstall,
+    /// Print the native-messaging manifest
+    Manifest(Host),
+    /// Write the native-messaging manifest, and print where
+    InstallManifest {
+        #[command(flatten)]
+        host: Host,
+        /// Write it to this file, and register nothing
+        #[arg(long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Host {
+    /// The extension that may use the host, in place of tabwire's own
+    #[arg(long, value_name = "ID")]
+    extension_id: Option<String>,
+    /// The host's binary, in place of this one
+    #[arg(long, value_name = "FILE")]
+    path: Option<PathBuf>,
+}
+
+impl Command {
+    pub async fn run(self, connection: &Connection) -> Result<()> {
+        let (machine, installation) = (Machine::current()?, Installation::of_user()?);
+        let set_up = |host: Host, user_data_dir| {
+            let browser = connection.browser.clone();
+            let options = setup::Options {
+                user_data_dir,
+                browser,
+                extension_id: host.extension_id,
+                program: host.path,
+            };
+            let report = setup::setup(&machine, &installation, &options)?;
+            if report.browsers.is_empty() { Err(Error::NoBrowser) } else { Ok(report) }
+        };
+        match self {
+            Self::Setup { host, user_data_dir, json: true, .. } => {
+                print_json(&serde_json::to_value(set_up(host, user_data_dir)?)?)
+            }
+            Self::Setup { host, user_data_dir, .. } => {
+                print_next_steps(&set_up(host, user_data_dir)?)
+            }
+            Self::Doctor { json } => examine(&machine, &installation, connection, json).await,
+            Self::Launch { headless, user_data_dir } => {
+                let user_data_dir =
+                    user_data_dir.unwrap_or_else(|| installation.home().join("profile"));
+                let options = launch::Options {
+                    headless,
+                    user_data_dir,
+                    socket_dir: connection.socket_dir.clone(),
+                };
+                run_browser(&machine, &installation, options).await
+            }
+            Self::Uninstall => {
+                for path in setup::uninstall(&machine, &installation)? {
+                    say(format!("Removed {}", path.display()))?;
+                }
+                say("One step is left: remove tabwire at chrome://extensions.")
+            }
+            Self::Manifest(Host { extension_id, path }) => {
+                let manifest = Manifest::new(
+                    &path.unwrap_or_else(|| installation.host()),
+                    extension_id.as_deref(),
+                )?;
+                manifest.to_json()?.lines().try_for_each(say)
+            }
+            Self::InstallManifest { host, output: Some(file) } => {
+                let manifest = Manifest::new(&installation.host(), host.extension_id.as_deref())?;
+                installation.install(&host.path.map_or_else(setup::running_program, Ok)?)?;
+                manifest.write(&std::path::absolute(&file)?)?;
+                say(file.display().to_string())
+            }
+            Self::InstallManifest { host, output: None } => {
+                let report = set_up(host, None)?;
+                let mut files = report.browsers.iter().flat_map(|browser| &browser.manifests);
+                files.try_for_each(|file| say(file.display().to_string()))
+            }
+        }
+    }
+}
+
+fn print_next_steps(report: &setup::Report) -> Result<()> {
+    say(format!("Installed the host at {}", report.host.display()))?;
+    for browser in &report.browsers {
+        say(format!("Registered it with {}", browser.name))?;
+    }
+    say("")?;
+    say("One step is left, once for each browser profile:")?;
+    say("  Open chrome://extensions, turn on Developer mode, click Load unpacked, and choose")?;
+    say(format!("    {}", report.extension_dir.display()))?;
+    for browser in
+        report.browsers.iter().filter(|browser| browser.extension_dir != report.extension_dir)
+    {
+        say(format!("    {} for {}", browser.extension_dir.display(), browser.name))?;
+    }
+    say("")?;
+    say("Where it is already loaded, it updates itself. `tabwire doctor` checks the result.")
+}
+
+async fn examine(
+    machine: &Machine,
+    installation: &Installation,
+    connection: &Connection,
+    as_json: bool,
+) -> Result<()> {
+    let options = connection.options().await?;
+    let checks =
+        doctor::examine(machine, installation, options, connection.socket_dir.as_deref()).await;
+    if as_json {
+        print_json(&json!(checks))?;
+    }
+    for check in checks.iter().filter(|_| !as_json) {
+        let verdict = if check.fix.is_some() { "FAIL" } else { "ok" };
+        say(format!("{verdict:<5}{:<16} {}", check.link, check.finding))?;
+        check.fix.iter().try_for_each(|fix| say(format!("{:<22}Fix: {fix}", "")))?;
+    }
+    match checks.iter().find(|check| check.fix.is_some()) {
+        Some(broken) => {
+            let log = tabwire_host::log_file(installation.home());
+            bail!(
+                "The first broken link is the {}. The host's log is {}",
+                broken.link,
+                log.display()
+            )
+        }
+        None => Ok(()),
+    }
+}
+
+async fn run_browser(
+    machine: &Machine,
+    installation: &Installation,
+    options: launch::Options,
+) -> Result<()> {
+    let stopped = tabwire_host::stop_signal()?;
+    tokio::pin!(stopped);
+    let mut browser = tokio::select! {
+        browser = launch::launch(machine, installation, options) => browser?,
+        () = &mut stopped => bail!("Stopped before the browser was ready"),
+    };
+    let mode = if browser.is_headless { "headless" } else { "in a window" };
+    say(format!("{} is running {mode}, and tabwire is connected.", browser.program.display()))?;
+    say(format!("Choose it with --profile {}. Ctrl-C closes it.", browser.instance))?;
+    tokio::select! {
+        () = browser.wait() => {}
+        () = stopped => browser.close().await,
+    }
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! `tabwire sessions`.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde_json::json;
+use tabwire_protocol::methods::{FinalizeTabs, Method};
+use tabwire_sdk::{Client, KeepStatus, SessionSummary, SessionTab};
+
+use crate::connect::Connection;
+use crate::output::{print_json, say};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// End this session: close the tabs that it made, and give claimed ones back
+    #[arg(long, value_name = "ID")]
+    close: Vec<String>,
+    /// End the sessions that have had no connection for a while; tabs that were handed off stay
+    #[arg(long)]
+    close_abandoned: bool,
+    /// How long that while is
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = humantime::parse_duration)]
+    idle: Duration,
+    /// Print the sessions that remain as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> Result<()> {
+    // In a session of its own, or looking would make another count as connected.
+    let client = Client::connect(connection.options().await?).await?;
+    let sessions = client.list_sessions().await?;
+    if let Some(unknown) =
+        args.close.iter().find(|id| !sessions.iter().any(|session| session.id.0 == **id))
+    {
+        bail!("There is no session {unknown}; `tabwire sessions` lists them");
+    }
+    for session in &sessions {
+        let is_named = args.close.contains(&session.id.0);
+        let is_abandoned =
+            !session.connected && Duration::from_millis(session.idle_ms) >= args.idle;
+        if !(is_named || (args.close_abandoned && is_abandoned)) {
+            continue;
+        }
+        let kept = session.tabs.iter().filter(|tab| tab.handed_off && !is_named);
+        let keep: Vec<_> =
+            kept.map(|tab| json!({ "tabId": tab.id, "status": KeepStatus::Handoff })).collect();
+        client
+            .request(FinalizeTabs::NAME, json!({ "session_id": session.id, "keep": keep }))
+            .await?;
+        if !args.json && keep.is_empty() {
+            say(format!("Closed {}", session.id))?;
+        }
+    }
+
+    let sessions = client.list_sessions().await?;
+    if args.json {
+        return print_json(&json!(sessions));
+    }
+    if sessions.is_empty() {
+        return say("No sessions.");
+    }
+    sessions.iter().try_for_each(|session| say(describe(session)))
+}
+
+fn describe(session: &SessionSummary) -> String {
+    let count =
+        |wanted: fn(&SessionTab) -> bool| session.tabs.iter().filter(|tab| wanted(tab)).count();
+    let state = match session.connected {
+        true => "connected".to_owned(),
+        false => format!(
+            "no connection for {}",
+            humantime::format_duration(Duration::from_secs(session.idle_ms / 1000))
+        ),
+    };
+    let (all, claimed, handed_off) =
+        (count(|_| true), count(|tab| tab.claimed), count(|tab| tab.handed_off));
+    format!(
+        "{}  {:?}  tabs: {all} ({claimed} claimed, {handed_off} handed off)  {state}",
+        session.id, session.name
+    )
+}

@@ -1,0 +1,92 @@
+//! Thin bindings to `chrome.*`. They decide nothing.
+
+pub mod debugger;
+pub mod runtime;
+pub mod scripting;
+pub mod storage;
+pub mod tabs;
+
+use js_sys::{Array, Function, Promise, Reflect};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tabwire_protocol::{ErrorKind, RpcError};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+
+use crate::time;
+
+const DEADLINE_MS: u32 = 8_000;
+
+/// A JavaScript value that passes through without being read or rebuilt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Opaque(#[serde(with = "serde_wasm_bindgen::preserve")] pub JsValue);
+
+impl Opaque {
+    pub fn of(value: &impl Serialize) -> Self {
+        Self(to_js(value))
+    }
+
+    /// Reads the fields that `T` declares, and no others.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, RpcError> {
+        from_js(self.0.clone())
+    }
+}
+
+/// Calls the API at `path`, such as `tabs.get`, with a tuple of arguments.
+pub async fn call<T: DeserializeOwned>(
+    path: &str,
+    arguments: impl Serialize,
+) -> Result<T, RpcError> {
+    let arguments: Array = to_js(&arguments).unchecked_into();
+    let attempt = async || settle(invoke(path, &arguments)).await;
+    // Chrome refuses to change tabs while the user is dragging one.
+    let is_final = |outcome: &Result<JsValue, RpcError>| {
+        !outcome.as_ref().is_err_and(|error| error.message().contains("cannot be edited right now"))
+    };
+    let outcome = time::within(DEADLINE_MS, time::retry(DEADLINE_MS / 2, attempt, is_final)).await;
+    from_js(outcome.ok_or_else(|| {
+        RpcError::new(ErrorKind::Timeout, format!("Chrome did not answer chrome.{path} in time"))
+    })??)
+}
+
+/// [`call`], for an API whose result is not needed.
+pub async fn run(path: &str, arguments: impl Serialize) -> Result<(), RpcError> {
+    call::<Opaque>(path, arguments).await.map(drop)
+}
+
+/// Awaits what a JavaScript function returned or threw.
+pub async fn settle(returned: Result<JsValue, JsValue>) -> Result<JsValue, RpcError> {
+    let promise = Promise::resolve(&returned.map_err(failure)?);
+    JsFuture::from(promise).await.map_err(failure)
+}
+
+pub fn to_js(value: &impl Serialize) -> JsValue {
+    value.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).unwrap_or_default()
+}
+
+pub fn from_js<T: DeserializeOwned>(value: JsValue) -> Result<T, RpcError> {
+    serde_wasm_bindgen::from_value(value).map_err(|cause| {
+        RpcError::new(ErrorKind::Browser, format!("Chrome sent something unexpected: {cause}"))
+    })
+}
+
+pub fn failure(thrown: JsValue) -> RpcError {
+    let message = Reflect::get(&thrown, &"message".into()).ok().and_then(|text| text.as_string());
+    let message = message.or_else(|| thrown.as_string()).unwrap_or_else(|| "Chrome failed".into());
+    let kind =
+        if message.starts_with("No tab with") { ErrorKind::NoSuchTab } else { ErrorKind::Browser };
+    RpcError::new(kind, message)
+}
+
+/// Looks the API up each time, since some browsers lack some of them.
+fn invoke(path: &str, arguments: &Array) -> Result<JsValue, JsValue> {
+    let missing = || JsValue::from(format!("This browser has no chrome.{path}"));
+    let mut owner = JsValue::UNDEFINED;
+    let mut member = JsValue::from(js_sys::global());
+    for name in ["chrome"].into_iter().chain(path.split('.')) {
+        owner = member;
+        member = Reflect::get(&owner, &name.into()).map_err(|_| missing())?;
+    }
+    member.dyn_ref::<Function>().ok_or_else(missing)?.apply(&owner, arguments)
+}

@@ -1,0 +1,105 @@
+//! When tabs and sessions were last in use, and so when they may rest.
+
+use std::collections::{HashMap, HashSet};
+
+use tabwire_protocol::{SessionId, TabId};
+
+use super::Millis;
+
+/// A page may act on a click for five seconds, such as by opening a file chooser or a popup.
+const GESTURE_LIFETIME: Millis = 5_000.0;
+const SLEEP_AFTER: Millis = GESTURE_LIFETIME + 500.0;
+
+/// A page that never stops loading still goes to sleep.
+const LONGEST_LOAD: Millis = 30_000.0;
+const DETACH_AFTER: Millis = 60_000.0;
+
+#[derive(Debug, Default)]
+pub struct Activity {
+    /// What nothing is known about counts as last used then.
+    since: Millis,
+    tabs: HashMap<TabId, TabUse>,
+    sessions: HashMap<SessionId, Millis>,
+    connected: HashSet<SessionId>,
+}
+
+#[derive(Debug, Default)]
+struct TabUse {
+    calls: u32,
+    last_call: Millis,
+    last_action: Millis,
+    is_loading: bool,
+    last_load: Millis,
+}
+
+impl Activity {
+    pub fn new(now: Millis) -> Self {
+        Self { since: now, ..Self::default() }
+    }
+
+    pub fn begin_call(&mut self, tab: TabId) {
+        self.tabs.entry(tab).or_default().calls += 1;
+    }
+
+    pub fn end_call(&mut self, tab: TabId, now: Millis) {
+        if let Some(tab) = self.tabs.get_mut(&tab) {
+            tab.calls = tab.calls.saturating_sub(1);
+            tab.last_call = now;
+        }
+    }
+
+    /// A client has sent something that can make the page act.
+    pub fn note_action(&mut self, tab: TabId, now: Millis) {
+        self.tabs.entry(tab).or_default().last_action = now;
+    }
+
+    /// Whether what the page does now may come from a client, and not from the user.
+    pub fn was_acted_on(&self, tab: TabId, now: Millis) -> bool {
+        self.tabs.get(&tab).is_some_and(|tab| now - tab.last_action < GESTURE_LIFETIME)
+    }
+
+    pub fn set_loading(&mut self, tab: TabId, is_loading: bool, now: Millis) {
+        let tab = self.tabs.entry(tab).or_default();
+        (tab.is_loading, tab.last_load) = (is_loading, now);
+    }
+
+    pub fn may_sleep(&self, tab: TabId, now: Millis) -> bool {
+        let Some(tab) = self.tabs.get(&tab) else { return now - self.since >= SLEEP_AFTER };
+        let quiet = now - tab.last_call;
+        let has_settled = !tab.is_loading && now - tab.last_load >= SLEEP_AFTER;
+        tab.calls == 0 && quiet >= SLEEP_AFTER && (has_settled || quiet >= LONGEST_LOAD)
+    }
+
+    pub fn set_connected(&mut self, session: SessionId, is_connected: bool, now: Millis) {
+        self.sessions.insert(session.clone(), now);
+        if is_connected {
+            self.connected.insert(session);
+        } else {
+            self.connected.remove(&session);
+        }
+    }
+
+    pub fn disconnect_all(&mut self, now: Millis) {
+        self.sessions.extend(self.connected.drain().map(|session| (session, now)));
+    }
+
+    pub fn is_connected(&self, session: &SessionId) -> bool {
+        self.connected.contains(session)
+    }
+
+    /// How long the session has had no connection.
+    pub fn idle_time(&self, session: &SessionId, now: Millis) -> Millis {
+        let last_seen = self.sessions.get(session).copied().unwrap_or(self.since);
+        if self.is_connected(session) { 0.0 } else { (now - last_seen).max(0.0) }
+    }
+
+    pub fn may_detach(&self, session: &SessionId, tab: TabId, now: Millis) -> bool {
+        self.idle_time(session, now) >= DETACH_AFTER && self.may_sleep(tab, now)
+    }
+
+    /// Forgets the tabs and sessions that no longer exist.
+    pub fn retain(&mut self, tab: impl Fn(TabId) -> bool, session: impl Fn(&SessionId) -> bool) {
+        self.tabs.retain(|id, used| used.calls > 0 || tab(*id));
+        self.sessions.retain(|id, _| session(id));
+    }
+}

@@ -1,0 +1,135 @@
+//! One tab's debugger attachment, which we and the clients share.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use tabwire_protocol::{CdpSessionId, TargetId};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attachment {
+    /// Whether our own domains and scripts are in place.
+    pub is_prepared: bool,
+    #[serde(skip)]
+    pub wakefulness: Wakefulness,
+    pub is_crashed: bool,
+    pub dialog: Option<Dialog>,
+    /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.
+    pub has_client_screencast: bool,
+    /// Cross-site frames whose set-up is on its way.
+    #[serde(skip)]
+    pub frames_in_setup: u32,
+    root: Wishes,
+    children: IndexMap<CdpSessionId, Child>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Wakefulness {
+    /// It paints, takes input, and has its file choosers intercepted.
+    Awake,
+    Asleep,
+    /// Something may have changed behind our back: it must be woken, or put to sleep, afresh.
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dialog {
+    /// `alert`, `confirm`, `prompt` or `beforeunload`.
+    pub kind: String,
+    pub child: Option<CdpSessionId>,
+}
+
+impl Dialog {
+    pub fn is_leave_prompt(&self) -> bool {
+        self.kind == "beforeunload"
+    }
+}
+
+/// What clients have asked of a CDP session, where we keep more switched on than that.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Wishes {
+    pub auto_attach: bool,
+    pub has_disabled_page: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Child {
+    parent: Option<CdpSessionId>,
+    target: TargetId,
+    is_frame: bool,
+    /// Clients hear nothing of a child that only we asked for.
+    is_known_to_clients: bool,
+    wishes: Wishes,
+}
+
+impl Attachment {
+    /// An attachment through which nothing has been sent.
+    pub fn bare() -> Self {
+        Self { wakefulness: Wakefulness::Asleep, ..Self::default() }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_prepared && self.wakefulness == Wakefulness::Awake
+    }
+
+    pub fn wishes(&mut self, child: Option<&CdpSessionId>) -> Option<&mut Wishes> {
+        match child {
+            Some(child) => self.children.get_mut(child).map(|child| &mut child.wishes),
+            None => Some(&mut self.root),
+        }
+    }
+
+    pub fn add_child(
+        &mut self,
+        parent: Option<CdpSessionId>,
+        id: CdpSessionId,
+        target: TargetId,
+        is_frame: bool,
+    ) {
+        let is_known_to_clients =
+            self.wishes(parent.as_ref()).is_some_and(|wishes| wishes.auto_attach);
+        let wishes = Wishes::default();
+        self.children.insert(id, Child { parent, target, is_frame, is_known_to_clients, wishes });
+    }
+
+    /// Removes a child and those below it, for which Chrome sends no event of their own.
+    pub fn remove_child(&mut self, id: &CdpSessionId) {
+        let mut gone = vec![id.clone()];
+        // Parents stand before their children.
+        self.children.retain(|id, child| {
+            let goes =
+                gone.contains(id) || child.parent.as_ref().is_some_and(|id| gone.contains(id));
+            gone.extend(goes.then(|| id.clone()));
+            !goes
+        });
+    }
+
+    pub fn is_hidden(&self, child: &CdpSessionId) -> bool {
+        self.children.get(child).is_some_and(|child| !child.is_known_to_clients)
+    }
+
+    /// Whether clients should hear of an event, which they would not if it exists only for us.
+    pub fn is_for_clients(&self, child: Option<&CdpSessionId>, event: &str) -> bool {
+        let wishes = match child.and_then(|child| self.children.get(child)) {
+            Some(child) if !child.is_known_to_clients => return false,
+            Some(child) => &child.wishes,
+            None => &self.root,
+        };
+        if event.starts_with("Page.screencast") {
+            return self.has_client_screencast;
+        }
+        !(wishes.has_disabled_page && event.starts_with("Page."))
+    }
+
+    pub fn frames(&self) -> impl Iterator<Item = &CdpSessionId> {
+        self.children.iter().filter(|(_, child)| child.is_frame).map(|(id, _)| id)
+    }
+
+    pub fn target_of(&self, child: &CdpSessionId) -> Option<&TargetId> {
+        self.children.get(child).map(|child| &child.target)
+    }
+
+    pub fn child_for(&self, target: &TargetId) -> Option<&CdpSessionId> {
+        self.children.iter().find(|(_, child)| child.target == *target).map(|(id, _)| id)
+    }
+}

@@ -1,0 +1,62 @@
+//! What the extension knows, as plain data. Time is an argument, and nothing here calls Chrome.
+
+pub mod activity;
+pub mod attachment;
+pub mod choosers;
+pub mod downloads;
+pub mod focus;
+pub mod handoffs;
+pub mod sessions;
+pub mod strip;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+use tabwire_protocol::TabId;
+
+/// Milliseconds since 1970.
+pub type Millis = f64;
+
+/// Chrome's id for a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct WindowId(pub i32);
+
+/// Chrome's id for a tab group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct GroupId(pub i32);
+
+/// What must outlive the service worker.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Durable {
+    pub sessions: sessions::Sessions,
+    pub attachments: HashMap<TabId, attachment::Attachment>,
+    pub choosers: choosers::Choosers,
+    pub downloads: downloads::Downloads,
+    /// Tabs that we have left, but that Chrome would not let us detach from yet.
+    pub owed_detachments: HashSet<TabId>,
+    /// The user pressed Cancel on the debugging bar, and has not resumed since.
+    pub is_paused: bool,
+}
+
+impl Durable {
+    /// The debugger has left the tab, and with it went all that was set up through it.
+    pub fn forget_attachment(&mut self, tab: TabId) -> Option<attachment::Attachment> {
+        self.choosers.forget_tab(tab);
+        self.attachments.remove(&tab)
+    }
+
+    /// Takes the tab out of its session.
+    pub fn disown(&mut self, tab: TabId) -> Option<sessions::OwnedTab> {
+        self.downloads.forget_tab(tab);
+        self.sessions.remove_tab(tab)
+    }
+}
+
+/// Appends `item`, dropping the oldest once there are `limit`.
+fn push_bounded<T>(queue: &mut VecDeque<T>, limit: usize, item: T) {
+    if queue.len() >= limit {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

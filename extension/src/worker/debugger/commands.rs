@@ -1,0 +1,224 @@
+//! `executeCdp`. Most commands pass straight through; this sorts out the ones that cannot.
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::methods::{ExecuteCdp, Target};
+use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
+
+use super::{Use, attach, on_lost, supervise, targets, wake, with_deadline};
+use crate::chrome::Opaque;
+use crate::chrome::debugger::{self, at, relay, send};
+use crate::state::attachment::Wakefulness;
+use crate::time;
+use crate::worker::{update, with};
+
+/// How long a command that can revive a stuck page waits for that page to be set up.
+pub const RESCUE_WAIT_MS: u32 = 1_000;
+
+/// A client's command, with its target resolved.
+pub struct Command<'a> {
+    pub session: &'a SessionId,
+    pub tab: TabId,
+    pub child: Option<CdpSessionId>,
+    pub method: &'a str,
+    pub params: Opaque,
+}
+
+#[derive(Deserialize)]
+struct Destination {
+    url: String,
+}
+
+pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Opaque, RpcError> {
+    if call.method == ExecuteCdp::<()>::GET_TARGETS {
+        return Box::pin(targets::list(session, call.target)).await;
+    }
+    let (tab, child) = match call.target.unwrap_or_default() {
+        Target { tab_id: Some(tab), session_id, target_id: None } => (tab, session_id),
+        target => Box::pin(targets::resolve(session, target)).await?,
+    };
+    let used = Use::begin(session, tab)?;
+    let params = call.command_params.unwrap_or_default();
+    let command = Command { session, tab, child, method: &call.method, params };
+    if command.can_make_the_page_act() {
+        with(|worker| worker.activity.note_action(tab, time::now()));
+    }
+    if command.is_rescue() {
+        Box::pin(with_deadline(tab, call.timeout_ms, command.rescue(&used))).await
+    } else {
+        supervise(tab, call.timeout_ms, command.run(&used)).await
+    }
+}
+
+pub fn own_page_error() -> RpcError {
+    RpcError::new(ErrorKind::PageRestricted, "A session cannot work in an extension's pages")
+}
+
+/// Refuses a URL that would put the client inside an extension, with all of its rights.
+pub fn check_destination(url: &str) -> Result<(), RpcError> {
+    let is_extension = |url: web_sys::Url| {
+        url.protocol() == "chrome-extension:" || url.origin().starts_with("chrome-extension:")
+    };
+    if web_sys::Url::new(url).is_ok_and(is_extension) { Err(own_page_error()) } else { Ok(()) }
+}
+
+impl Command<'_> {
+    pub fn target(&self) -> Target {
+        at(self.tab, self.child.as_ref())
+    }
+
+    pub fn forward(&self) -> impl Future<Output = Result<Opaque, RpcError>> + use<> {
+        relay(&self.target(), self.method, &self.params)
+    }
+
+    fn can_make_the_page_act(&self) -> bool {
+        self.method.starts_with("Input.")
+            || self.is_rescue()
+            || matches!(self.method, "Runtime.evaluate" | "Runtime.callFunctionOn")
+    }
+
+    /// Whether it must get through to a page that has crashed, hangs or cannot be attached to.
+    fn is_rescue(&self) -> bool {
+        matches!(
+            self.method,
+            "Page.navigate"
+                | "Page.reload"
+                | "Page.navigateToHistoryEntry"
+                | "Page.stopLoading"
+                | "Page.close"
+                | "Page.handleJavaScriptDialog"
+                | "Runtime.terminateExecution"
+        )
+    }
+
+    /// Whether it lets go a page that the client itself holds, and that cannot wake until then.
+    fn is_release(&self) -> bool {
+        matches!(self.method.split_once('.'), Some(("Fetch" | "Debugger", name)) if name != "enable")
+            || self.method == "Runtime.runIfWaitingForDebugger"
+    }
+
+    async fn run(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
+        if self.is_release() && with(|worker| worker.attachment(self.tab).is_some()) {
+            return self.forward().await;
+        }
+        match self.run_once(used).await {
+            // Chrome had dropped the attachment, so the command never left.
+            Err(error)
+                if debugger::was_not_attached(&error)
+                    || debugger::is_blocked_by_extension(&error) =>
+            {
+                on_lost(self.tab, "target_closed");
+                Box::pin(self.run_once(used)).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn run_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
+        let turn = used.ready().await?;
+        if self.method.starts_with("Target.") {
+            return Box::pin(targets::run(self, turn)).await;
+        }
+        if self.touches_our_setup() {
+            return Box::pin(self.run_beside_our_setup()).await;
+        }
+        let answer = self.forward();
+        drop(turn);
+        answer.await
+    }
+
+    async fn rescue(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
+        let is_navigation = self.method == "Page.navigate";
+        if is_navigation && let Ok(Destination { url }) = self.params.read() {
+            check_destination(&url)?;
+        }
+        match self.rescue_once(used).await {
+            Err(error) if debugger::was_not_attached(&error) => on_lost(self.tab, "target_closed"),
+            Err(error)
+                if is_navigation
+                    && error.kind() == ErrorKind::PageRestricted
+                    && !error.message().contains("navigate") =>
+            {
+                used.permit()?;
+                attach::leave_restricted_page(self.tab).await?;
+            }
+            outcome => return outcome,
+        }
+        self.rescue_once(used).await
+    }
+
+    async fn rescue_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
+        let turn = time::within(RESCUE_WAIT_MS, used.ready()).await;
+        if !matches!(turn, Some(Ok(_))) {
+            attach::attach(self.session, self.tab).await?;
+        }
+        used.permit()?;
+        let answer = self.forward();
+        drop(turn);
+        answer.await
+    }
+
+    fn touches_our_setup(&self) -> bool {
+        matches!(
+            self.method,
+            "Page.enable"
+                | "Page.disable"
+                | "Page.startScreencast"
+                | "Page.stopScreencast"
+                | "Page.setInterceptFileChooserDialog"
+                | "Emulation.setFocusEmulationEnabled"
+                | "DOM.setFileInputFiles"
+        )
+    }
+
+    /// The client gets what it asked for, and whatever of ours that undoes is put back.
+    async fn run_beside_our_setup(&self) -> Result<Opaque, RpcError> {
+        let (tab, is_root) = (self.tab, self.child.is_none());
+        let record_screencast = |is_running| {
+            update(|worker| {
+                worker
+                    .attachment(tab)
+                    .filter(|_| is_root)
+                    .map(|tab| tab.has_client_screencast = is_running)
+            });
+        };
+        let is_recording =
+            with(|worker| worker.attachment(tab).is_some_and(|tab| tab.has_client_screencast));
+        let takes_over = self.method == "Page.startScreencast" && is_root && !is_recording;
+        if takes_over {
+            send(&self.target(), "Page.stopScreencast", json!({})).await?;
+            record_screencast(true);
+        }
+        let answer = self.forward().await;
+        match (self.method, answer.is_ok()) {
+            ("Page.enable", _) => {
+                self.note_page_disabled(false);
+                return answer;
+            }
+            ("DOM.setFileInputFiles", true) => {
+                update(|worker| worker.durable.choosers.forget_unclaimed(tab));
+                return answer;
+            }
+            ("Page.startScreencast", false) if takes_over => record_screencast(false),
+            ("Page.stopScreencast", true) => record_screencast(false),
+            ("Page.disable", true) => {
+                record_screencast(false);
+                self.note_page_disabled(true);
+                drop(wake::prepare(tab, self.child.as_ref()));
+            }
+            _ => {}
+        }
+        update(|worker| worker.attachment(tab).map(|tab| tab.wakefulness = Wakefulness::Unknown));
+        answer
+    }
+
+    fn note_page_disabled(&self, is_disabled: bool) {
+        let has_changed = with(|worker| {
+            let wishes = worker.attachment(self.tab)?.wishes(self.child.as_ref())?;
+            Some(std::mem::replace(&mut wishes.has_disabled_page, is_disabled) != is_disabled)
+        });
+        if has_changed == Some(true) {
+            crate::worker::changed();
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! CDP events: noted where they matter to us, then passed to the session that owns the tab.
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::methods::Target;
+use tabwire_protocol::notifications::CdpEvent;
+use tabwire_protocol::{CdpSessionId, RpcError, SessionId, TabId, TargetId};
+use wasm_bindgen_futures::spawn_local;
+
+use super::wake;
+use crate::chrome::Opaque;
+use crate::chrome::debugger::{at, send};
+use crate::state::attachment::{Attachment, Dialog, Wakefulness};
+use crate::state::downloads::Starter;
+use crate::time;
+use crate::worker::{focus, outbox, update, uploads, with};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ChildEvent {
+    session_id: CdpSessionId,
+    target_info: Option<ChildInfo>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ChildInfo {
+    target_id: TargetId,
+    r#type: String,
+}
+
+#[derive(Deserialize)]
+struct DialogOpening {
+    r#type: String,
+}
+
+#[derive(Deserialize)]
+struct DownloadWillBegin {
+    guid: String,
+    url: String,
+}
+
+#[derive(Deserialize)]
+struct FrameNavigated {
+    frame: Frame,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Frame {
+    id: String,
+    parent_id: Option<String>,
+}
+
+pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), RpcError> {
+    let Some(tab) = source.tab_id else { return Ok(()) };
+    let child = source.session_id;
+    let found = with(|worker| {
+        let is_for_clients = worker.attachment(tab)?.is_for_clients(child.as_ref(), &method);
+        Some((worker.owner(tab)?, is_for_clients))
+    });
+    let Some((session, is_for_clients)) = found else { return Ok(()) };
+    let is_ours_alone = note(&session, tab, child.as_ref(), &method, &params)?;
+    if is_for_clients && !is_ours_alone {
+        outbox::notify(Some(session), &CdpEvent::new(tab, child, method, params));
+    }
+    Ok(())
+}
+
+/// Returns whether the event is about something that clients do not know of.
+fn note(
+    session: &SessionId,
+    tab: TabId,
+    child: Option<&CdpSessionId>,
+    method: &str,
+    params: &Opaque,
+) -> Result<bool, RpcError> {
+    let change = |change: fn(&mut Attachment)| {
+        update(|worker| worker.attachment(tab).into_iter().for_each(change))
+    };
+    match method {
+        "Target.attachedToTarget" | "Target.detachedFromTarget" => {
+            return Ok(on_child(tab, child, params.read()?));
+        }
+        "Inspector.detached" => return Ok(child.is_none()),
+        "Page.javascriptDialogOpening" => on_dialog(tab, child, params.read()?),
+        "Page.javascriptDialogClosed" => change(|tab| tab.dialog = None),
+        "Page.fileChooserOpened" => uploads::on_opened(tab, child, params.read()?),
+        "Page.downloadWillBegin" => {
+            let DownloadWillBegin { guid, url } = params.read()?;
+            let starter = Starter { session: session.clone(), tab };
+            with(|worker| worker.durable.downloads.announce(starter, &guid, &url, time::now()));
+        }
+        "Page.frameNavigated" => {
+            let FrameNavigated { frame } = params.read()?;
+            with(|worker| match (child, frame.parent_id) {
+                (None, None) => worker.durable.choosers.forget_tab(tab),
+                _ => worker.durable.choosers.forget_frame(&frame.id),
+            });
+        }
+        "Inspector.targetCrashed" if child.is_none() => change(|tab| {
+            (tab.is_crashed, tab.dialog, tab.wakefulness) = (true, None, Wakefulness::Unknown);
+        }),
+        "Inspector.targetReloadedAfterCrash" if child.is_none() => {
+            change(|tab| tab.is_crashed = false)
+        }
+        _ => {}
+    }
+    Ok(false)
+}
+
+fn on_child(tab: TabId, parent: Option<&CdpSessionId>, event: ChildEvent) -> bool {
+    let id = event.session_id;
+    let is_frame = event.target_info.as_ref().is_some_and(|info| info.r#type == "iframe");
+    let is_hidden = update(|worker| {
+        let Some(attachment) = worker.attachment(tab) else { return true };
+        let was_hidden = attachment.is_hidden(&id);
+        match event.target_info {
+            Some(info) => {
+                attachment.add_child(parent.cloned(), id.clone(), info.target_id, is_frame)
+            }
+            None => attachment.remove_child(&id),
+        }
+        was_hidden || attachment.is_hidden(&id)
+    });
+    if is_frame {
+        wake::set_up_frame(tab, &id);
+    }
+    is_hidden
+}
+
+fn on_dialog(tab: TabId, child: Option<&CdpSessionId>, opening: DialogOpening) {
+    let dialog = Dialog { kind: opening.r#type, child: child.cloned() };
+    let is_leave_prompt = dialog.is_leave_prompt();
+    let (is_by_agent, is_claimed) = update(|worker| {
+        worker.attachment(tab).into_iter().for_each(|tab| tab.dialog = Some(dialog.clone()));
+        let is_claimed = worker.durable.sessions.tab(tab).is_none_or(|tab| tab.is_claimed());
+        (worker.activity.was_acted_on(tab, time::now()), is_claimed)
+    });
+    if !is_leave_prompt || !is_by_agent {
+        return;
+    }
+    if !is_claimed {
+        drop(send(&at(tab, child), "Page.handleJavaScriptDialog", json!({ "accept": true })));
+    }
+    spawn_local(focus::undo_push(tab));
+}

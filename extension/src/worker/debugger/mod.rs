@@ -1,0 +1,134 @@
+//! The debugger, which we and the clients share: one attachment for each tab.
+
+mod attach;
+mod commands;
+mod events;
+mod targets;
+mod wake;
+pub mod world;
+
+use tabwire_protocol::methods::Timeout;
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
+
+pub use self::attach::{
+    attach_bare, clear_dialog, detach, detach_all, detach_for, on_detach, on_lost,
+    settle_owed_detachments,
+};
+pub use self::commands::execute;
+pub use self::events::on_event;
+pub use self::wake::sleep;
+use super::locks::{self, Key, Turn};
+use super::{Worker, until, update, with};
+use crate::time;
+
+/// A call's hold on a tab of its session. The tab stays awake for as long as there is one.
+#[derive(Debug)]
+pub struct Use<'a> {
+    session: &'a SessionId,
+    tab: TabId,
+}
+
+impl<'a> Use<'a> {
+    pub fn begin(session: &'a SessionId, tab: TabId) -> Result<Self, RpcError> {
+        let was_handed_off = with(|worker| {
+            worker.permit(session, tab)?;
+            worker.activity.begin_call(tab);
+            Ok::<_, RpcError>(worker.durable.sessions.tab(tab).is_some_and(|tab| tab.is_handed_off))
+        })?;
+        if was_handed_off {
+            update(|worker| {
+                worker.durable.sessions.tab_mut(tab).map(|tab| tab.is_handed_off = false)
+            });
+        }
+        Ok(Self { session, tab })
+    }
+
+    /// Attaches and wakes the tab if need be. Later commands wait until the turn is dropped.
+    pub async fn ready(&self) -> Result<Turn, RpcError> {
+        let turn = locks::take(Key::Commands(self.tab)).await;
+        let is_ready = with(|worker| worker.attachment(self.tab).is_some_and(|tab| tab.is_ready()));
+        if !is_ready {
+            Box::pin(self.get_ready()).await?;
+        }
+        self.permit().map(|()| turn)
+    }
+
+    fn permit(&self) -> Result<(), RpcError> {
+        with(|worker| worker.permit(self.session, self.tab))
+    }
+
+    /// Our own set-up is safe to repeat, so a detachment in the middle of it gets more tries.
+    async fn get_ready(&self) -> Result<(), RpcError> {
+        let attempt = async || {
+            attach::attach(self.session, self.tab).await?;
+            let woken = wake::wake(self.tab).await;
+            if woken.as_ref().is_err_and(crate::chrome::debugger::was_not_attached) {
+                on_lost(self.tab, "target_closed");
+            }
+            woken
+        };
+        let is_final = |outcome: &Result<(), RpcError>| {
+            !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Detached)
+        };
+        time::retry(attach::RECOVERY_MS, attempt, is_final).await
+    }
+}
+
+impl Drop for Use<'_> {
+    fn drop(&mut self) {
+        with(|worker| worker.activity.end_call(self.tab, time::now()));
+    }
+}
+
+pub async fn attach_for(session: &SessionId, tab: TabId) -> Result<(), RpcError> {
+    let used = Use::begin(session, tab)?;
+    attach::attach(session, tab).await?;
+    // A crashed or busy page is attached all the same, and a client needs that to revive it.
+    time::within(commands::RESCUE_WAIT_MS, used.ready()).await;
+    used.permit()
+}
+
+/// Runs work that waits on a page, and ends it if the time is up or the page has crashed.
+pub async fn supervise<T>(
+    tab: TabId,
+    timeout: Timeout,
+    work: impl Future<Output = Result<T, RpcError>>,
+) -> Result<T, RpcError> {
+    let crash = async { Err(until(|worker| crash_error(worker, tab)).await) };
+    with_deadline(tab, timeout, time::race(crash, work)).await
+}
+
+async fn with_deadline<T>(
+    tab: TabId,
+    timeout: Timeout,
+    work: impl Future<Output = Result<T, RpcError>>,
+) -> Result<T, RpcError> {
+    time::within(timeout.millis(), work).await.unwrap_or_else(|| {
+        let message = format!("Timed out after {}ms waiting for CDP command.", timeout.millis());
+        let error = RpcError::new(ErrorKind::Timeout, message);
+        Err(match with(|worker| obstacle(worker, tab)) {
+            Some(obstacle) => error.with_hint(obstacle),
+            None => error,
+        })
+    })
+}
+
+fn crash_error(worker: &mut Worker, tab: TabId) -> Option<RpcError> {
+    worker.attachment(tab)?.is_crashed.then(|| {
+        RpcError::new(ErrorKind::TabCrashed, format!("The page in tab {tab} has crashed"))
+            .with_hint("Page.reload or Page.navigate brings it back")
+    })
+}
+
+fn obstacle(worker: &mut Worker, tab: TabId) -> Option<String> {
+    let attachment = worker.attachment(tab)?;
+    if let Some(dialog) = &attachment.dialog {
+        return Some(format!(
+            "a {} dialog is open; answer it with Page.handleJavaScriptDialog",
+            dialog.kind
+        ));
+    }
+    let advice = "the page does not respond: it is busy, or shows a dialog that opened before \
+                  tabwire attached; Page.navigate leaves it";
+    (!attachment.is_ready()).then(|| advice.to_owned())
+}

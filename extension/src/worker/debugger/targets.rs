@@ -1,0 +1,186 @@
+//! CDP's `Target` domain, confined to the session's own tabs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tabwire_protocol::methods::Target;
+use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId, TargetId};
+
+use super::commands::{Command, check_destination};
+use super::{Use, attach};
+use crate::chrome::Opaque;
+use crate::chrome::debugger::{self, TargetInfo, at, send};
+use crate::worker::locks::Turn;
+use crate::worker::{tabs, update, with};
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Params {
+    target_id: Option<TargetId>,
+    session_id: Option<CdpSessionId>,
+    url: String,
+    auto_attach: Option<bool>,
+    wait_for_debugger_on_start: bool,
+    filter: Option<Vec<Value>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing {
+    target_infos: Vec<TargetInfo>,
+}
+
+/// Our own auto-attachment, which finds the cross-site frames.
+pub fn frames_only() -> Value {
+    json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": [{ "type": "iframe" }] })
+}
+
+/// `Target.getTargets`, in the extension API's shape, as existing scripts expect.
+pub async fn list(session: &SessionId, named: Option<Target>) -> Result<Opaque, RpcError> {
+    if let Some(tab) = named.and_then(|target| target.tab_id) {
+        with(|worker| worker.durable.sessions.require(session, tab).map(drop))?;
+    }
+    let mut target_infos = debugger::targets().await?;
+    target_infos.retain(|target| locate(session, target).is_some());
+    Ok(Opaque::of(&Listing { target_infos }))
+}
+
+/// The tab and child session that a `targetId` stands for.
+pub async fn resolve(
+    session: &SessionId,
+    target: Target,
+) -> Result<(TabId, Option<CdpSessionId>), RpcError> {
+    let (tab, child) = find(session, &target.target_id.unwrap_or(TargetId(String::new()))).await?;
+    if target.tab_id.is_some_and(|named| named != tab) {
+        return Err(RpcError::invalid_params(
+            "executeCdp received a tabId and a targetId of different tabs",
+        ));
+    }
+    Ok((tab, target.session_id.or(child)))
+}
+
+pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> {
+    let params: Params = if command.params.0.is_object() {
+        command.params.read().map_err(|_| {
+            RpcError::invalid_params(format!("{} received invalid commandParams", command.method))
+        })?
+    } else {
+        Params::default()
+    };
+    if command.method == "Target.setAutoAttach" {
+        return set_auto_attach(command, params).await;
+    }
+    drop(turn);
+    let named = match &params.target_id {
+        Some(target) => Some(find(command.session, target).await?),
+        None => None,
+    };
+    match (command.method, named) {
+        ("Target.getTargetInfo", None) => command.forward().await,
+        ("Target.detachFromTarget", _) if params.session_id.is_some() => command.forward().await,
+        ("Target.createTarget", _) => create(command.session, &params.url).await,
+        ("Target.getTargetInfo", Some((tab, child))) => {
+            delegate(command.session, tab, child, "Target.getTargetInfo", json!({})).await
+        }
+        ("Target.activateTarget", Some((tab, _))) => {
+            delegate(command.session, tab, None, "Page.bringToFront", json!({})).await
+        }
+        (method, _) => Err(RpcError::new(
+            ErrorKind::Unsupported,
+            format!("{method} is not available in a session"),
+        )
+        .with_hint("use createTab, Page.close, or Target.setAutoAttach with target.sessionId")),
+    }
+}
+
+async fn find(
+    session: &SessionId,
+    id: &TargetId,
+) -> Result<(TabId, Option<CdpSessionId>), RpcError> {
+    let targets = debugger::targets().await?;
+    let found =
+        targets.iter().find(|target| target.id == *id).and_then(|target| locate(session, target));
+    found.ok_or_else(|| {
+        RpcError::new(
+            ErrorKind::NotInSession,
+            format!("Target {id} is not part of browser session {session}"),
+        )
+        .with_hint("use a target from Target.getTargets")
+    })
+}
+
+fn locate(session: &SessionId, target: &TargetInfo) -> Option<(TabId, Option<CdpSessionId>)> {
+    with(|worker| {
+        worker.durable.sessions.tabs_of(session).find_map(|(tab, _)| {
+            let child =
+                worker.durable.attachments.get(&tab).and_then(|tab| tab.child_for(&target.id));
+            (child.is_some() || target.tab_id == Some(tab)).then(|| (tab, child.cloned()))
+        })
+    })
+}
+
+async fn delegate(
+    session: &SessionId,
+    tab: TabId,
+    child: Option<CdpSessionId>,
+    method: &str,
+    params: Value,
+) -> Result<Opaque, RpcError> {
+    let used = Use::begin(session, tab)?;
+    drop(used.ready().await?);
+    send(&at(tab, child.as_ref()), method, params).await
+}
+
+/// Chrome's own would open a tab in front, and outside the session.
+async fn create(session: &SessionId, url: &str) -> Result<Opaque, RpcError> {
+    check_destination(url)?;
+    let tab = tabs::create(session).await?.id;
+    attach::attach(session, tab).await?;
+    if !url.is_empty() {
+        delegate(session, tab, None, "Page.navigate", json!({ "url": url })).await?;
+    }
+    let target = debugger::targets().await?.into_iter().find(|target| target.tab_id == Some(tab));
+    let closed = || RpcError::new(ErrorKind::NoSuchTab, "The new tab has closed again");
+    Ok(Opaque::of(&json!({ "targetId": target.ok_or_else(closed)?.id })))
+}
+
+/// Chrome announces a child once, and has done so to us. Letting go of the children first makes it
+/// announce them again, to the client.
+async fn set_auto_attach(command: &Command<'_>, params: Params) -> Result<Opaque, RpcError> {
+    let wanted = params
+        .auto_attach
+        .ok_or_else(|| RpcError::invalid_params("Target.setAutoAttach requires autoAttach"))?;
+    let (target, child) = (command.target(), command.child.as_ref());
+    let record = |wanted| {
+        update(|worker| {
+            Some(std::mem::replace(
+                &mut worker.attachment(command.tab)?.wishes(child)?.auto_attach,
+                wanted,
+            ))
+        })
+    };
+    let was_wanted = with(|worker| {
+        worker.attachment(command.tab)?.wishes(child).map(|wishes| wishes.auto_attach)
+    });
+    if was_wanted != Some(wanted) {
+        let off = json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true });
+        send(&target, "Target.setAutoAttach", off).await?;
+    }
+    record(wanted);
+    // Service and shared workers also serve the user's tabs.
+    let excluded = ["service_worker", "shared_worker", "browser", "tab"];
+    let mut filter: Vec<_> = excluded.map(|kind| json!({ "type": kind, "exclude": true })).into();
+    filter.extend(params.filter.unwrap_or_else(|| vec![json!({})]));
+    let asked = json!({
+        "autoAttach": true,
+        "waitForDebuggerOnStart": params.wait_for_debugger_on_start,
+        "flatten": true,
+        "filter": filter,
+    });
+    let answer =
+        send(&target, "Target.setAutoAttach", if wanted { asked } else { frames_only() }).await;
+    if answer.is_err() {
+        record(false);
+        drop(send(&target, "Target.setAutoAttach", frames_only()));
+    }
+    answer
+}

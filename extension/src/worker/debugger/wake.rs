@@ -1,0 +1,164 @@
+//! Makes a background tab work like one in front, for as long as it is in use.
+//!
+//! A plain background tab answers clicks with success and drops them, and screenshots of it hang.
+//! Focus emulation and a running screencast together cure both. The screencast costs CPU on an
+//! animated page, so it stops when the tab sleeps. The emulation stays, or the page would see
+//! `blur` and close its menus between two calls.
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, join_all};
+use serde_json::{Value, json};
+use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId};
+use wasm_bindgen_futures::spawn_local;
+
+use super::{crash_error, targets};
+use crate::chrome::debugger::{at, send};
+use crate::chrome::scripting::{Script, WORLD};
+use crate::state::attachment::Wakefulness;
+use crate::time;
+use crate::worker::{Worker, until, update, with};
+
+/// A hung frame, such as an advertisement, must not hold up the whole tab.
+const FRAME_SETUP_MS: u32 = 1_000;
+
+type Answer = LocalBoxFuture<'static, Result<(), RpcError>>;
+
+pub async fn wake(tab: TabId) -> Result<(), RpcError> {
+    let has_dialog =
+        |worker: &mut Worker| worker.attachment(tab).is_some_and(|tab| tab.dialog.is_some());
+    // A page with an open dialog answers nothing, and the command that closes it must get through.
+    if with(has_dialog) {
+        return Ok(());
+    }
+    let interrupted =
+        until(|worker| crash_error(worker, tab).map(Err).or(has_dialog(worker).then_some(Ok(()))));
+    time::race(interrupted, set_up(tab)).await
+}
+
+pub fn sleep(tab: TabId) {
+    let plan = with(|worker| {
+        let attachment = worker.attachment(tab)?;
+        attachment.wakefulness = Wakefulness::Asleep;
+        Some((attachment.has_client_screencast, attachment.frames().cloned().collect::<Vec<_>>()))
+    });
+    let Some((has_client_screencast, frames)) = plan else { return };
+    if !has_client_screencast {
+        drop(command(tab, None, "Page.stopScreencast", json!({})));
+    }
+    // No click of an agent can open a picker now, so any that opens is the user's.
+    for child in frames.iter().map(Some).chain([None]) {
+        drop(intercept_choosers(tab, child, false));
+    }
+}
+
+/// Each cross-site frame has a CDP session of its own, which needs what the tab's has.
+pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
+    let is_awake = with(|worker| {
+        worker.attachment(tab).is_some_and(|tab| tab.wakefulness != Wakefulness::Asleep)
+    });
+    let mut answers = prepare(tab, Some(child));
+    answers.push(intercept_choosers(tab, Some(child), is_awake));
+    track_frames(tab, answers);
+}
+
+/// Switches on what we need in a CDP session for as long as it lasts.
+pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
+    let mut answers = vec![command(tab, child, "Page.enable", json!({}))];
+    let (is_ours, clients_attach) = with(|worker| {
+        let is_ours = worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_claimed());
+        (
+            is_ours,
+            worker
+                .attachment(tab)
+                .and_then(|tab| tab.wishes(child))
+                .is_some_and(|wishes| wishes.auto_attach),
+        )
+    });
+    if !clients_attach {
+        answers.push(command(tab, child, "Target.setAutoAttach", targets::frames_only()));
+    }
+    if is_ours {
+        let source = Script::SuppressLeavePrompt.call();
+        let script = json!({ "source": source, "worldName": WORLD, "runImmediately": true });
+        answers.push(command(tab, child, "Page.addScriptToEvaluateOnNewDocument", script));
+    }
+    answers
+}
+
+async fn set_up(tab: TabId) -> Result<(), RpcError> {
+    let plan = with(|worker| {
+        let attachment = worker.attachment(tab)?;
+        attachment.wakefulness = Wakefulness::Unknown;
+        let frames: Vec<_> = attachment.frames().cloned().collect();
+        Some((attachment.is_prepared, attachment.has_client_screencast, frames))
+    });
+    let detached = || RpcError::new(ErrorKind::Detached, "Detached while handling command.");
+    let (is_prepared, has_client_screencast, frames) = plan.ok_or_else(detached)?;
+
+    let mut answers = Vec::new();
+    if !is_prepared {
+        // This reports a crash from before the attachment.
+        answers.push(command(tab, None, "Inspector.enable", json!({})));
+        answers.extend(prepare(tab, None));
+    }
+    answers.push(command(
+        tab,
+        None,
+        "Emulation.setFocusEmulationEnabled",
+        json!({ "enabled": true }),
+    ));
+    answers.push(intercept_choosers(tab, None, true));
+    track_frames(
+        tab,
+        frames.iter().map(|child| intercept_choosers(tab, Some(child), true)).collect(),
+    );
+    join_all(answers).await.into_iter().collect::<Result<(), _>>()?;
+    if !is_prepared {
+        update(|worker| worker.attachment(tab).map(|tab| tab.is_prepared = true));
+    }
+    if !has_client_screencast {
+        keep_painting(tab).await?;
+    }
+    until(|worker| worker.attachment(tab).is_none_or(|tab| tab.frames_in_setup == 0).then_some(()))
+        .await;
+    with(|worker| worker.attachment(tab).map(|tab| tab.wakefulness = Wakefulness::Awake))
+        .ok_or_else(detached)
+}
+
+/// A screencast that sends no frames.
+async fn keep_painting(tab: TabId) -> Result<(), RpcError> {
+    let options = json!({ "format": "jpeg", "quality": 1, "maxWidth": 16, "maxHeight": 16, "everyNthFrame": 1_000_000 });
+    let start = async || match command(tab, None, "Page.startScreencast", options.clone()).await {
+        Err(error) if error.message().contains("already active") => Ok(()),
+        outcome => outcome,
+    };
+    // Chrome refuses it for a moment while one document gives way to the next.
+    let is_final = |outcome: &Result<(), RpcError>| {
+        !outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Cdp)
+    };
+    time::retry(FRAME_SETUP_MS, start, is_final).await
+}
+
+fn track_frames(tab: TabId, answers: Vec<Answer>) {
+    if answers.is_empty() {
+        return;
+    }
+    with(|worker| worker.attachment(tab).map(|tab| tab.frames_in_setup += 1));
+    spawn_local(async move {
+        time::within(FRAME_SETUP_MS, join_all(answers)).await;
+        with(|worker| {
+            worker
+                .attachment(tab)
+                .map(|tab| tab.frames_in_setup = tab.frames_in_setup.saturating_sub(1))
+        });
+        crate::worker::wake_waiters();
+    });
+}
+
+fn intercept_choosers(tab: TabId, child: Option<&CdpSessionId>, enabled: bool) -> Answer {
+    command(tab, child, "Page.setInterceptFileChooserDialog", json!({ "enabled": enabled }))
+}
+
+fn command(tab: TabId, child: Option<&CdpSessionId>, method: &str, params: Value) -> Answer {
+    send(&at(tab, child), method, params).map(|answer| answer.map(drop)).boxed_local()
+}

@@ -1,0 +1,72 @@
+//! Hands each of Chrome's events to the code that it concerns.
+
+use serde::Deserialize;
+use tabwire_protocol::{RpcError, TabId};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::spawn_local;
+
+use super::{debugger, downloads, focus, persist, popups, status, tabs, warn_on_error};
+use crate::chrome::{Opaque, from_js};
+
+/// The keys of the table in `worker.js`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Event {
+    Alarm,
+    Cdp,
+    DebuggerDetached,
+    DownloadChanged,
+    DownloadCreated,
+    NavigationCommitted,
+    NavigationStarted,
+    PopupConnected,
+    Startup,
+    TabActivated,
+    TabOpenedByPage,
+    TabRemoved,
+    TabReplaced,
+    TabUpdated,
+    WindowFocused,
+}
+
+/// A frame's navigation, as `chrome.webNavigation` reports it.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Navigation {
+    pub tab_id: TabId,
+    pub frame_id: i32,
+    pub url: String,
+}
+
+#[wasm_bindgen(js_name = onEvent)]
+pub fn on_event(name: JsValue, first: JsValue, second: JsValue, third: JsValue) {
+    warn_on_error(from_js(name).and_then(|event| route(event, first, second, third)));
+}
+
+fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Result<(), RpcError> {
+    match event {
+        Event::Cdp => debugger::on_event(from_js(first)?, from_js(second)?, Opaque(third))?,
+        Event::DebuggerDetached => {
+            debugger::on_detach(from_js(first)?, &from_js::<String>(second)?)
+        }
+        Event::DownloadCreated => downloads::on_created(from_js(first)?),
+        Event::DownloadChanged => downloads::on_changed(from_js(first)?),
+        Event::NavigationStarted => downloads::on_navigation_started(&from_js(first)?),
+        Event::NavigationCommitted => {
+            let navigation = from_js(first)?;
+            downloads::on_navigation_committed(&navigation);
+            tabs::on_navigation_committed(&navigation);
+        }
+        Event::TabOpenedByPage => popups::on_opened(from_js(first)?),
+        Event::TabActivated => focus::on_tab_activated(from_js(first)?),
+        Event::WindowFocused => focus::on_window_focused(from_js(first)?),
+        Event::TabRemoved => tabs::on_removed(from_js(first)?),
+        Event::TabReplaced => tabs::on_replaced(from_js(second)?, from_js(first)?),
+        Event::TabUpdated => tabs::on_updated(from_js(first)?, from_js(second)?),
+        Event::PopupConnected => status::on_popup_connected(first.unchecked_into()),
+        Event::Alarm => spawn_local(persist::reload_if_upgraded()),
+        // Listening for it is what makes Chrome start the worker with the browser.
+        Event::Startup => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Lets unused tabs sleep, and detaches from the sessions that no one is connected to.
+
+use std::collections::HashSet;
+
+use gloo_timers::callback::Interval;
+use tabwire_protocol::methods::{SessionSummary, SessionTab};
+use wasm_bindgen_futures::spawn_local;
+
+use super::{Worker, debugger, locks, warn_on_error, with};
+use crate::state::attachment::Wakefulness;
+use crate::time;
+
+const SWEEP_MS: u32 = 500;
+
+pub fn start() {
+    Interval::new(SWEEP_MS, sweep).forget();
+}
+
+pub fn list_sessions() -> Vec<SessionSummary> {
+    with(|Worker { durable, activity, .. }| {
+        let summarize = |session| SessionSummary {
+            id: Clone::clone(session),
+            name: durable.sessions.title(session).to_owned(),
+            connected: activity.is_connected(session),
+            idle_ms: activity.idle_time(session, time::now()) as u64,
+            tabs: (durable.sessions.tabs_of(session))
+                .map(|(id, tab)| SessionTab {
+                    id,
+                    claimed: tab.is_claimed(),
+                    handed_off: tab.is_handed_off,
+                    attached: durable.attachments.contains_key(&id),
+                })
+                .collect(),
+        };
+        durable.sessions.ids().map(summarize).collect()
+    })
+}
+
+fn sweep() {
+    let now = time::now();
+    let (mut to_sleep, mut to_detach) = (Vec::new(), Vec::new());
+    with(|Worker { durable, activity, .. }| {
+        for (&tab, attachment) in &durable.attachments {
+            let owner = durable.sessions.tab(tab).map(|owned| &owned.session);
+            if owner.is_some_and(|session| activity.may_detach(session, tab, now)) {
+                to_detach.push(tab);
+            } else if attachment.wakefulness != Wakefulness::Asleep && activity.may_sleep(tab, now)
+            {
+                to_sleep.push(tab);
+            }
+        }
+        let sessions: HashSet<_> = durable.sessions.ids().collect();
+        activity.retain(|tab| durable.sessions.tab(tab).is_some(), |id| sessions.contains(id));
+    });
+    locks::forget_unused();
+    spawn_local(debugger::settle_owed_detachments());
+    to_sleep.into_iter().for_each(debugger::sleep);
+    if !to_detach.is_empty() {
+        spawn_local(async { warn_on_error(debugger::detach_all(to_detach).await) });
+    }
+}

@@ -1,0 +1,134 @@
+//! The service worker: calls from the host and events from Chrome, acting on one shared state.
+
+mod claim;
+mod clipboard;
+mod cursor;
+mod debugger;
+mod dispatch;
+mod downloads;
+mod events;
+mod finalize;
+mod focus;
+mod groups;
+mod history;
+mod idle;
+mod link;
+mod locks;
+mod outbox;
+mod persist;
+mod popups;
+mod status;
+mod tabs;
+mod uploads;
+
+use std::cell::RefCell;
+
+use serde_json::json;
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
+use tokio::sync::Notify;
+use wasm_bindgen::prelude::*;
+
+use crate::state::Durable;
+use crate::state::activity::Activity;
+use crate::state::attachment::Attachment;
+use crate::state::focus::Focus;
+use crate::state::handoffs::Handoffs;
+use crate::{chrome, time};
+
+/// Starts a stopped worker again. Chrome stretches it to 30 seconds for a packed extension.
+const WATCHDOG_MINUTES: f64 = 5.0 / 60.0;
+
+#[derive(Debug, Default)]
+struct Worker {
+    durable: Durable,
+    handoffs: Handoffs,
+    activity: Activity,
+    focus: Focus,
+}
+
+thread_local! {
+    static WORKER: RefCell<Worker> = RefCell::default();
+}
+
+static CHANGED: Notify = Notify::const_new();
+
+#[wasm_bindgen(js_name = startWorker)]
+pub async fn start_worker() {
+    with(|worker| worker.activity = Activity::new(time::now()));
+    let watchdog = ("watchdog", json!({ "periodInMinutes": WATCHDOG_MINUTES }));
+    warn_on_error(chrome::run("alarms.create", watchdog).await);
+    let instance = persist::restore().await;
+    focus::survey().await;
+    // These run once the events that woke the worker have been handled.
+    gloo_timers::callback::Timeout::new(0, move || {
+        wasm_bindgen_futures::spawn_local(tabs::reconcile());
+        link::start(instance);
+        idle::start();
+    })
+    .forget();
+}
+
+/// Reads the state, or changes it in a way that no one waits for.
+fn with<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
+    WORKER.with_borrow_mut(work)
+}
+
+/// Changes the state, wakes those who wait on it, and has it stored soon.
+fn update<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
+    let result = with(work);
+    changed();
+    result
+}
+
+fn changed() {
+    wake_waiters();
+    persist::save_soon();
+}
+
+fn wake_waiters() {
+    CHANGED.notify_waiters();
+}
+
+/// Waits until `probe` finds something in the state.
+async fn until<T>(mut probe: impl FnMut(&mut Worker) -> Option<T>) -> T {
+    loop {
+        if let Some(found) = with(&mut probe) {
+            return found;
+        }
+        CHANGED.notified().await;
+    }
+}
+
+impl Worker {
+    fn attachment(&mut self, tab: TabId) -> Option<&mut Attachment> {
+        self.durable.attachments.get_mut(&tab)
+    }
+
+    fn owner(&self, tab: TabId) -> Option<SessionId> {
+        self.durable.sessions.tab(tab).map(|owned| owned.session.clone())
+    }
+
+    fn require_unpaused(&self) -> Result<(), RpcError> {
+        if !self.durable.is_paused {
+            return Ok(());
+        }
+        let message = "The user cancelled debugging, so tabwire is paused. \
+                       Only the user can resume it, from the tabwire popup in the toolbar.";
+        Err(RpcError::new(ErrorKind::Paused, message))
+    }
+
+    /// Whether `session` may act on `tab` now.
+    fn permit(&self, session: &SessionId, tab: TabId) -> Result<(), RpcError> {
+        self.durable.sessions.require(session, tab)?;
+        self.require_unpaused()
+    }
+}
+
+/// For work that no caller awaits.
+fn warn_on_error<T>(outcome: Result<T, RpcError>) {
+    if let Err(error) = outcome
+        && error.kind() != ErrorKind::NoSuchTab
+    {
+        web_sys::console::warn_1(&error.to_string().into());
+    }
+}

@@ -1,0 +1,173 @@
+//! Making and listing tabs, and keeping the record true as the user and Chrome change them.
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::methods::{Tab, UserTab};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
+use wasm_bindgen_futures::spawn_local;
+
+use super::events::Navigation;
+use super::{debugger, groups, locks, persist, update, warn_on_error, with};
+use crate::chrome::tabs::{self, Window};
+use crate::chrome::{self, runtime};
+use crate::state::sessions::Origin;
+use crate::state::strip::ChromeTab;
+use crate::state::{GroupId, WindowId};
+use crate::time;
+
+const MAX_LISTED_TABS: usize = 1000;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    group_id: Option<GroupId>,
+    status: Option<String>,
+}
+
+pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
+    let _turn = locks::layout(session).await;
+    with(|worker| worker.require_unpaused().and_then(|()| worker.durable.sessions.open(session)))?;
+    let tab = open_blank(session).await?;
+    with(|worker| {
+        worker.durable.sessions.add_tab(session, tab.id, Origin::Made)?;
+        worker.durable.sessions.set_current(session, Some(tab.id));
+        Ok::<_, RpcError>(())
+    })?;
+    groups::join(session, &tab, None).await;
+    persist::save().await?;
+    Ok(Tab { id: tab.id, title: String::new(), url: String::new(), active: true })
+}
+
+pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
+    let _turn = locks::layout(session).await;
+    let mut tabs = tabs::all().await?;
+    let current = with(|worker| {
+        tabs.retain(|tab| worker.durable.sessions.require(session, tab.id).is_ok());
+        worker.durable.sessions.current(session)
+    });
+    let current =
+        tabs.iter().find(|tab| Some(tab.id) == current).or(tabs.first()).map(|tab| tab.id);
+    let describe = |tab: ChromeTab| Tab {
+        id: tab.id,
+        active: Some(tab.id) == current,
+        title: tab.title,
+        url: tab.url,
+    };
+    Ok(tabs.into_iter().map(describe).collect())
+}
+
+pub async fn list_all() -> Result<Vec<UserTab>, RpcError> {
+    with(|worker| worker.require_unpaused())?;
+    let mut tabs = tabs::all().await?;
+    let groups = tabs::groups(json!({})).await;
+    tabs.sort_by(|a, b| b.last_accessed.unwrap_or(0.0).total_cmp(&a.last_accessed.unwrap_or(0.0)));
+    let filled = |text: String| (!text.is_empty()).then_some(text);
+    let describe = |tab: ChromeTab| UserTab {
+        id: tab.id,
+        title: filled(tab.title),
+        url: filled(tab.url),
+        last_opened: tab.last_accessed.and_then(time::iso),
+        tab_group: groups
+            .iter()
+            .find(|group| Some(group.id) == tab.group_id)
+            .and_then(|group| filled(group.title.clone())),
+    };
+    Ok(tabs.into_iter().take(MAX_LISTED_TABS).map(describe).collect())
+}
+
+/// Takes a tab out of its session and leaves it where it is.
+pub async fn let_go(tab: TabId) -> Result<(), RpcError> {
+    update(|worker| worker.durable.disown(tab));
+    debugger::detach(tab).await
+}
+
+/// Catches up with what happened while the worker was not running.
+pub async fn reconcile() {
+    for session in with(|worker| worker.durable.sessions.ids().cloned().collect::<Vec<_>>()) {
+        let _turn = locks::layout(&session).await;
+        warn_on_error(drop_strays(&session).await);
+    }
+}
+
+/// Lets go of the tabs that have closed or left their group. The layout turn must be held.
+pub async fn drop_strays(session: &SessionId) -> Result<(), RpcError> {
+    let recorded: Vec<_> = with(|worker| {
+        worker.durable.sessions.tabs_of(session).map(|(id, tab)| (id, tab.group)).collect()
+    });
+    let open = tabs::all().await?;
+    for (id, group) in recorded {
+        match open.iter().find(|tab| tab.id == id) {
+            Some(tab) if group.is_none() || tab.group_id == group => {}
+            Some(_) => warn_on_error(let_go(id).await),
+            None => on_removed(id),
+        }
+    }
+    Ok(())
+}
+
+pub fn on_updated(tab: TabId, change: Change) {
+    let Some(owned) = with(|worker| worker.durable.sessions.tab(tab).cloned()) else { return };
+    if let Some(status) = change.status {
+        with(|worker| worker.activity.set_loading(tab, status == "loading", time::now()));
+    }
+    if change.group_id.is_some_and(|group| Some(group) != owned.group) {
+        spawn_local(async move {
+            // Our own moves raise this too. By our turn, they are over and on record.
+            let _turn = locks::layout(&owned.session).await;
+            let group =
+                with(|worker| worker.durable.sessions.tab(tab).and_then(|owned| owned.group));
+            if group.is_some() && tabs::get(tab).await.is_ok_and(|now| now.group_id != group) {
+                warn_on_error(let_go(tab).await);
+            }
+        });
+    }
+}
+
+pub fn on_removed(tab: TabId) {
+    with(|worker| {
+        worker.focus.forget_tab(tab);
+        worker.durable.downloads.popup_closed(tab, time::now());
+    });
+    if with(|worker| worker.owner(tab)).is_some() {
+        debugger::on_lost(tab, "target_closed");
+        update(|worker| worker.durable.disown(tab));
+    }
+}
+
+pub fn on_replaced(old: TabId, new: TabId) {
+    debugger::on_lost(old, "target_closed");
+    update(|worker| worker.durable.sessions.replace_tab(old, new));
+}
+
+/// Our own pages can use all of our APIs, so a client that ran in one could reach any tab.
+pub fn on_navigation_committed(navigation: &Navigation) {
+    let tab = navigation.tab_id;
+    if navigation.url.starts_with(&runtime::url("")) && with(|worker| worker.owner(tab)).is_some() {
+        spawn_local(async move { warn_on_error(let_go(tab).await) });
+    }
+}
+
+async fn open_blank(session: &SessionId) -> Result<ChromeTab, RpcError> {
+    if let Some(window) = choose_window(session).await? {
+        let properties = json!({ "url": "about:blank", "active": false, "windowId": window });
+        return chrome::call("tabs.create", (properties,)).await;
+    }
+    let properties = json!({ "url": "about:blank", "focused": false });
+    let window: Window = chrome::call("windows.create", (properties,)).await?;
+    let no_tab = || RpcError::new(ErrorKind::Browser, "Chrome opened a window with no tab");
+    window.tabs.into_iter().next().ok_or_else(no_tab)
+}
+
+/// The window of the session's group, or else the one that the user was in last.
+async fn choose_window(session: &SessionId) -> Result<Option<WindowId>, RpcError> {
+    let mut windows = tabs::windows().await?;
+    windows.retain(Window::is_ordinary);
+    let is_ours =
+        |tab: &ChromeTab| with(|worker| worker.durable.sessions.require(session, tab.id).is_ok());
+    if let Some(window) = windows.iter().find(|window| window.tabs.iter().any(is_ours)) {
+        return Ok(Some(window.id));
+    }
+    let filter = json!({ "windowTypes": ["normal"] });
+    let last: Option<Window> = chrome::call("windows.getLastFocused", (filter,)).await.ok();
+    Ok(last.filter(Window::is_ordinary).as_ref().or(windows.first()).map(|window| window.id))
+}

@@ -1,0 +1,226 @@
+//! File choosers, and getting files into them.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::limits::{MAX_RELAYED_UPLOAD_BYTES, MIB};
+use tabwire_protocol::link::{FILE_PIECE_BYTES, LocalFile};
+use tabwire_protocol::methods::{FileChooser, Target, Timeout, WaitForFileChooser};
+use tabwire_protocol::{CallId, CdpSessionId, ChooserId, ErrorKind, RpcError, SessionId, TabId};
+
+use super::debugger::{self, Use, world};
+use super::{link, until, update, with};
+use crate::chrome::debugger::{at, send};
+use crate::chrome::scripting::Script;
+use crate::chrome::{self, runtime};
+use crate::state::choosers::Chooser;
+use crate::time;
+
+/// `Page.fileChooserOpened`.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Opened {
+    frame_id: String,
+    mode: String,
+    backend_node_id: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct InputKind {
+    takes_folder: bool,
+}
+
+thread_local! {
+    static WAITING: RefCell<HashSet<TabId>> = RefCell::default();
+}
+
+/// A tab's one waiter.
+struct Waiter(TabId);
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        WAITING.with_borrow_mut(|waiting| waiting.remove(&self.0));
+    }
+}
+
+pub fn on_opened(tab: TabId, child: Option<&CdpSessionId>, opened: Opened) {
+    if let Some(node) = opened.backend_node_id {
+        // An input that was never put into the page lives only while something refers to it.
+        drop(send(&at(tab, child), "DOM.resolveNode", json!({ "backendNodeId": node })));
+    }
+    update(|worker| {
+        let target = child.and_then(|child| worker.attachment(tab)?.target_of(child).cloned());
+        worker.durable.choosers.open(Chooser {
+            id: ChooserId(runtime::random_uuid()),
+            tab,
+            target,
+            frame: opened.frame_id,
+            node: opened.backend_node_id,
+            is_multiple: opened.mode == "selectMultiple",
+            opened_at: time::now(),
+            is_handed_out: false,
+        });
+    });
+}
+
+pub async fn wait(session: &SessionId, call: WaitForFileChooser) -> Result<FileChooser, RpcError> {
+    let id = call.tab_id;
+    let tab = Use::begin(session, id)?;
+    if !WAITING.with_borrow_mut(|waiting| waiting.insert(id)) {
+        return Err(RpcError::invalid_params(format!(
+            "Already waiting for file chooser in tab {id}"
+        )));
+    }
+    let _waiter = Waiter(id);
+    let opened = async {
+        loop {
+            drop(tab.ready().await?);
+            let found = until(|worker| {
+                let chooser = worker.durable.choosers.hand_out(id, time::now());
+                let is_listening =
+                    worker.attachment(id).is_some_and(|tab| tab.is_ready() || tab.dialog.is_some());
+                (chooser.is_some() || !is_listening).then_some(chooser)
+            });
+            if let Some(chooser) = found.await {
+                return Ok(chooser);
+            }
+        }
+    };
+    let chooser = debugger::supervise(id, call.timeout_ms, opened).await.map_err(|error| {
+        match error.kind() {
+            ErrorKind::Timeout if error.hint().is_none() => {
+                error.with_hint("the tab opened no file chooser; click a file input")
+            }
+            _ => error,
+        }
+    })?;
+    crate::worker::changed();
+    if chooser.node.is_none() {
+        let message =
+            "The page opened a File System Access picker, which takes no files from an extension";
+        return Err(RpcError::new(ErrorKind::Unsupported, message)
+            .with_hint("use the page's file input or drop zone, or hand the tab off to the user"));
+    }
+    Ok(FileChooser { file_chooser_id: chooser.id, is_multiple: chooser.is_multiple })
+}
+
+pub async fn answer(
+    session: &SessionId,
+    call: CallId,
+    id: &ChooserId,
+    files: &[LocalFile],
+) -> Result<(), RpcError> {
+    let chooser = find(session, id)?;
+    let tab = Use::begin(session, chooser.tab)?;
+    if files.len() > 1 && !chooser.is_multiple {
+        return Err(RpcError::invalid_params("File chooser does not accept multiple files")
+            .with_hint("pass one path in files"));
+    }
+    let has_file_access: bool =
+        chrome::call("extension.isAllowedFileSchemeAccess", [(); 0]).await?;
+    let input = debugger::supervise(chooser.tab, Timeout::default(), async {
+        drop(tab.ready().await?);
+        Input::resolve(&chooser).await
+    })
+    .await?;
+    input.check(files, has_file_access).await?;
+
+    // Only now is the id used up, so that a mistake can be corrected.
+    find(session, id)?;
+    update(|worker| {
+        worker.durable.choosers.remove(id);
+        worker.activity.note_action(chooser.tab, time::now());
+    });
+    if has_file_access {
+        input.set_paths(files).await
+    } else {
+        input.set_contents(call, files).await
+    }
+}
+
+fn find(session: &SessionId, id: &ChooserId) -> Result<Chooser, RpcError> {
+    let found = with(|worker| {
+        let chooser = worker.durable.choosers.get(id)?;
+        worker.durable.sessions.require(session, chooser.tab).ok().map(|_| chooser.clone())
+    });
+    found.ok_or_else(|| {
+        RpcError::invalid_params(format!("Unknown file chooser id \"{id}\""))
+            .with_hint("an id works once, and not after its page is left; open the chooser again")
+    })
+}
+
+/// A file input, as an object in our own world.
+struct Input {
+    tab: TabId,
+    target: Target,
+    object: String,
+}
+
+impl Input {
+    async fn resolve(chooser: &Chooser) -> Result<Self, RpcError> {
+        let child = chooser.target.as_ref().map(|target| {
+            with(|worker| worker.attachment(chooser.tab)?.child_for(target).cloned()).ok_or_else(
+                || RpcError::new(ErrorKind::Detached, "The file chooser's frame has gone"),
+            )
+        });
+        let target = at(chooser.tab, child.transpose()?.as_ref());
+        let context = world::enter(&target, &chooser.frame).await?;
+        let object = world::resolve(&target, context, chooser.node.unwrap_or_default()).await?;
+        Ok(Self { tab: chooser.tab, target, object })
+    }
+
+    async fn check(&self, files: &[LocalFile], has_file_access: bool) -> Result<(), RpcError> {
+        let kind: InputKind = self.call(Script::DescribeInput, &[]).await?.read()?;
+        if let Some(misfit) = files.iter().find(|file| file.is_folder != kind.takes_folder) {
+            let wanted = if kind.takes_folder { "a folder" } else { "files, not folders" };
+            let message = format!("Cannot upload {}: this chooser takes {wanted}", misfit.path);
+            return Err(RpcError::new(ErrorKind::File, message));
+        }
+        let (kind, what) = if has_file_access {
+            return Ok(());
+        } else if kind.takes_folder {
+            (ErrorKind::Unsupported, "a folder".to_owned())
+        } else if files.iter().map(|file| file.size).sum::<u64>() > MAX_RELAYED_UPLOAD_BYTES {
+            (
+                ErrorKind::LimitExceeded,
+                format!("more than {} MiB", MAX_RELAYED_UPLOAD_BYTES / MIB as u64),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(RpcError::new(kind, format!("Uploading {what} needs access to file URLs"))
+            .with_hint("turn on \"Allow access to file URLs\" for tabwire at chrome://extensions"))
+    }
+
+    async fn set_paths(&self, files: &[LocalFile]) -> Result<(), RpcError> {
+        let paths: Vec<_> = files.iter().map(|file| &file.path).collect();
+        let params = json!({ "objectId": self.object, "files": paths });
+        let setting = send(&self.target, "DOM.setFileInputFiles", params);
+        debugger::supervise(self.tab, Timeout::default(), setting).await.map(drop)
+    }
+
+    /// Without access to file URLs Chrome refuses paths, so the files are built in the page.
+    async fn set_contents(&self, call: CallId, files: &[LocalFile]) -> Result<(), RpcError> {
+        for (index, file) in files.iter().enumerate() {
+            for offset in (0..file.size).step_by(FILE_PIECE_BYTES) {
+                let reading = link::read_file(call, index, offset);
+                let base64 = debugger::supervise(self.tab, Timeout::default(), reading).await?;
+                self.call(Script::AppendFilePiece, &[json!(index), json!(base64)]).await?;
+            }
+        }
+        self.call(Script::DeliverFiles, &[json!(files)]).await.map(drop)
+    }
+
+    async fn call(
+        &self,
+        script: Script,
+        arguments: &[serde_json::Value],
+    ) -> Result<chrome::Opaque, RpcError> {
+        let call =
+            world::call(&self.target, script, json!({ "objectId": self.object }), arguments, false);
+        debugger::supervise(self.tab, Timeout::default(), call).await
+    }
+}

@@ -1,0 +1,4 @@
+import init, { startPopup } from "./tabwire.js";
+
+await init();
+startPopup();

@@ -1,0 +1,63 @@
+//! Replacing and removing files while a browser may be reading or running them.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, failed};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Data,
+    Program,
+}
+
+/// Puts `content` at `path` in one step, unless it is already there.
+pub fn replace(path: &Path, content: &[u8], kind: Kind) -> Result<(), Error> {
+    let write = || -> io::Result<()> {
+        if fs::read(path).is_ok_and(|present| present == content) {
+            return set_mode(path, kind);
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(content)?;
+        let draft = draft.into_temp_path();
+        set_mode(&draft, kind)?;
+        // Windows cannot replace a program that runs, but can rename it.
+        if cfg!(windows) && matches!(kind, Kind::Program) {
+            let _ = fs::rename(path, path.with_added_extension("old"));
+        }
+        draft.persist(path).map_err(|failure| failure.error)
+    };
+    write().map_err(failed("write", path))
+}
+
+/// Removes a file or a folder, and says whether it was there.
+pub fn remove(path: &Path) -> Result<bool, Error> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
+        Ok(_) => fs::remove_file(path),
+        Err(_) => return Ok(false),
+    }
+    .map(|()| true)
+    .map_err(failed("remove", path))
+}
+
+pub fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    std::path::absolute(path).map_err(failed("find", path))
+}
+
+#[cfg(unix)]
+fn set_mode(path: &Path, kind: Kind) -> io::Result<()> {
+    let mode = match kind {
+        Kind::Data => 0o644,
+        Kind::Program => 0o755,
+    };
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(windows)]
+fn set_mode(_path: &Path, _kind: Kind) -> io::Result<()> {
+    Ok(())
+}

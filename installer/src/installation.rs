@@ -1,0 +1,113 @@
+//! tabwire's data folder: the host's stable copy, the extension, and what has been registered.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
+
+use crate::error::{Error, failed};
+use crate::extension;
+use crate::files::{self, Kind};
+
+const LEDGER_VERSION: u32 = 1;
+
+/// One data folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Installation {
+    home: PathBuf,
+}
+
+/// The profile folders that were named by hand, which no search would find again.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Ledger {
+    version: u32,
+    user_data_dirs: BTreeSet<PathBuf>,
+}
+
+impl Installation {
+    /// The user's own.
+    pub fn of_user() -> Result<Self, Error> {
+        Ok(Self::at(folder::home()?))
+    }
+
+    /// The one in `home`.
+    pub fn at(home: PathBuf) -> Self {
+        Self { home }
+    }
+
+    /// The folder itself.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The copy of the binary that browsers start. It stays put when the original moves.
+    pub fn host(&self) -> PathBuf {
+        self.home.join("bin").join("tabwire").with_extension(env::consts::EXE_EXTENSION)
+    }
+
+    /// The folder to choose at Load unpacked.
+    pub fn extension_dir(&self) -> PathBuf {
+        self.home.join("extension")
+    }
+
+    /// Copies `program` in as the host, and unpacks the extension.
+    pub fn install(&self, program: &Path) -> Result<(), Error> {
+        let binary = fs::read(program).map_err(failed("read", program))?;
+        files::replace(&self.host(), &binary, Kind::Program)?;
+        extension::unpack(&self.extension_dir(), &extension::build_of(&binary))
+    }
+
+    /// Writes the script through which a Snap or Flatpak browser starts this host. It names a
+    /// socket folder that can be seen from outside the sandbox.
+    pub(crate) fn write_confined_starter(&self) -> Result<PathBuf, Error> {
+        let quote = |path: &Path| format!("'{}'", path.to_string_lossy().replace('\'', r"'\''"));
+        let script = format!(
+            "#!/bin/sh\n{HOME_VARIABLE}={} {SOCKET_DIR_VARIABLE}={} exec {} \"$@\"\n",
+            quote(&self.home),
+            quote(&folder::private_socket_dir(&self.home)),
+            quote(&self.host()),
+        );
+        let path = self.starter();
+        files::replace(&path, script.as_bytes(), Kind::Program).map(|()| path)
+    }
+
+    pub(crate) fn user_data_dirs(&self) -> BTreeSet<PathBuf> {
+        let bytes = fs::read(self.ledger()).unwrap_or_default();
+        serde_json::from_slice::<Ledger>(&bytes).unwrap_or_default().user_data_dirs
+    }
+
+    pub(crate) fn remember_user_data_dir(&self, folder: &Path) -> Result<(), Error> {
+        let mut user_data_dirs = self.user_data_dirs();
+        user_data_dirs.retain(|known| known.exists());
+        user_data_dirs.insert(folder.to_owned());
+        let ledger = serde_json::to_vec_pretty(&Ledger { version: LEDGER_VERSION, user_data_dirs });
+        let ledger = ledger.map_err(|cause| failed("record", folder)(cause.into()))?;
+        files::replace(&self.ledger(), &ledger, Kind::Data)
+    }
+
+    /// Removes what was installed, and returns it. The user's settings and profiles stay.
+    pub(crate) fn remove(&self) -> Result<Vec<PathBuf>, Error> {
+        let mut installed = vec![self.starter(), self.ledger(), self.host()];
+        installed
+            .extend(extension::unpacked_build(&self.extension_dir()).map(|_| self.extension_dir()));
+        let mut removed = Vec::new();
+        for path in installed {
+            removed.extend(files::remove(&path)?.then_some(path));
+        }
+        // These go only if they are empty: the home may be a folder with other uses.
+        let _ = fs::remove_dir(self.home.join("bin"));
+        let _ = fs::remove_dir(&self.home);
+        Ok(removed)
+    }
+
+    fn starter(&self) -> PathBuf {
+        self.home.join("bin").join("tabwire-confined")
+    }
+
+    fn ledger(&self) -> PathBuf {
+        self.home.join("registrations.json")
+    }
+}

@@ -1,0 +1,235 @@
+//! Starts a separate browser with the extension loaded.
+
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+use std::{env, fs};
+
+use tabwire_sdk::{InstanceId, connected_instances};
+use tabwire_socket::folder::{HOME_VARIABLE, SOCKET_DIR_VARIABLE};
+use tokio::process::{Child, Command};
+use tokio::time::{sleep, timeout};
+
+use crate::error::failed;
+use crate::files::{self, Kind};
+use crate::{Error, Installation, Machine, Platform, setup};
+
+/// The variable that names the browser to launch.
+const BROWSER_VARIABLE: &str = "TABWIRE_BROWSER";
+
+const START_TIME: Duration = Duration::from_secs(40);
+const CLOSE_TIME: Duration = Duration::from_secs(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Keeps a browser that is only there for automation from calling home.
+const QUIET_FLAGS: [&str; 6] = [
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+];
+
+/// How to launch.
+#[derive(Debug)]
+pub struct Options {
+    /// With no window. This is also the fallback where there is no display.
+    pub headless: bool,
+    /// The profile folder.
+    pub user_data_dir: PathBuf,
+    /// The socket folder, in place of the usual one.
+    pub socket_dir: Option<PathBuf>,
+}
+
+/// A browser that runs until it is closed or this is dropped.
+#[derive(Debug)]
+pub struct Launched {
+    /// Its program.
+    pub program: PathBuf,
+    /// Whether it has no window.
+    pub is_headless: bool,
+    /// The extension in it.
+    pub instance: InstanceId,
+    process: Child,
+    loader: Loader,
+}
+
+/// The browser that `launch` would start.
+pub fn find_program(machine: &Machine) -> Result<PathBuf, Error> {
+    let chosen = env::var_os(BROWSER_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
+    chosen
+        .or_else(|| machine.found().into_iter().find_map(|browser| browser.program))
+        .ok_or(Error::NoBrowser)
+}
+
+/// A command for the browser, with the flags that every launch needs.
+pub fn command(program: &Path, user_data_dir: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.arg(flag("--user-data-dir=", user_data_dir)).args(QUIET_FLAGS);
+    // Chromium refuses to start as root with its sandbox on.
+    #[cfg(unix)]
+    command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).kill_on_drop(true);
+    command
+}
+
+/// Turns Developer mode on in a new profile. Without it, Chrome disables an unpacked extension
+/// that reloads itself after an upgrade.
+pub fn seed_profile(user_data_dir: &Path) -> Result<(), Error> {
+    let preferences = user_data_dir.join("Default").join("Preferences");
+    if preferences.exists() {
+        return Ok(());
+    }
+    files::replace(&preferences, br#"{"extensions":{"ui":{"developer_mode":true}}}"#, Kind::Data)
+}
+
+/// Starts the browser, and returns once its extension is connected.
+pub async fn launch(
+    machine: &Machine,
+    installation: &Installation,
+    options: Options,
+) -> Result<Launched, Error> {
+    let program = find_program(machine)?;
+    let profile = files::absolute(&options.user_data_dir)?;
+    // A second start on a profile in use would only open a window in that browser.
+    if is_in_use(&profile) {
+        let advice = "close that browser, or choose another --user-data-dir";
+        return Err(Error::Launch(format!("{} is in use; {advice}", profile.display())));
+    }
+    setup::setup(
+        machine,
+        installation,
+        &setup::Options { user_data_dir: Some(profile.clone()), ..Default::default() },
+    )?;
+    seed_profile(&profile)?;
+
+    let mut client = tabwire_sdk::Options::default();
+    let mut command = command(&program, &profile);
+    command.env(HOME_VARIABLE, installation.home());
+    if let Some(folder) = &options.socket_dir {
+        command.env(SOCKET_DIR_VARIABLE, folder);
+        client = client.socket_dir(folder);
+    }
+    let has_display = machine.platform != Platform::Linux
+        || ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let is_headless = options.headless || !has_display;
+    command.args(is_headless.then_some("--headless"));
+
+    let already_connected = connected_instances(&client).await?;
+    let start = || -> io::Result<_> {
+        let log = tempfile::tempfile()?;
+        let loader = Loader::prepare(&mut command, &installation.extension_dir())?;
+        let process = command.arg("about:blank").stderr(log.try_clone()?).spawn()?;
+        drop(command);
+        Ok((process, loader, log))
+    };
+    let (mut process, mut loader, log) = start().map_err(failed("start", &program))?;
+
+    let connected = async {
+        loader.load().await.map_err(|cause| format!("it did not load the extension ({cause})"))?;
+        loop {
+            let instances =
+                connected_instances(&client).await.map_err(|cause| cause.to_string())?;
+            match instances.into_iter().find(|instance| !already_connected.contains(instance)) {
+                Some(instance) => return Ok(instance),
+                None => sleep(POLL_INTERVAL).await,
+            }
+        }
+    };
+    let outcome = tokio::select! {
+        connected = timeout(START_TIME, connected) => connected.unwrap_or_else(|_| Err(Loader::SILENCE.to_owned())),
+        _ = process.wait() => Err("it exited".to_owned()),
+    };
+    let instance = outcome.map_err(|cause| Error::Launch(format!("{cause}{}", last_words(log))))?;
+    Ok(Launched { program, is_headless, instance, process, loader })
+}
+
+impl Launched {
+    /// Waits until the user has closed the browser.
+    pub async fn wait(&mut self) {
+        let _ = self.process.wait().await;
+    }
+
+    /// Closes the browser, and waits until it has let go of its profile.
+    pub async fn close(mut self) {
+        if !self.loader.ask_to_close().await
+            || timeout(CLOSE_TIME, self.process.wait()).await.is_err()
+        {
+            let _ = self.process.kill().await;
+        }
+    }
+}
+
+/// Branded Chrome ignores `--load-extension`, but loads an extension that is named over a pipe.
+#[cfg(unix)]
+#[derive(Debug)]
+struct Loader(crate::pipe::Pipe, PathBuf);
+
+#[cfg(unix)]
+impl Loader {
+    const SILENCE: &str = "the extension did not connect; run `tabwire doctor`";
+
+    fn prepare(command: &mut Command, extension: &Path) -> io::Result<Self> {
+        command.arg("--enable-unsafe-extension-debugging");
+        Ok(Self(crate::pipe::Pipe::connect_to(command)?, extension.to_owned()))
+    }
+
+    async fn load(&mut self) -> io::Result<()> {
+        let params = serde_json::json!({ "path": self.1.to_string_lossy() });
+        self.0.call(None, "Extensions.loadUnpacked", params).await.map(drop)
+    }
+
+    async fn ask_to_close(&mut self) -> bool {
+        self.0.send(None, "Browser.close", serde_json::json!({})).await.is_ok()
+    }
+}
+
+#[cfg(windows)]
+#[derive(Debug)]
+struct Loader;
+
+#[cfg(windows)]
+impl Loader {
+    const SILENCE: &str = "the extension did not connect; branded Chrome cannot be launched with it \
+                           on Windows, so set TABWIRE_BROWSER to Edge or Chromium";
+
+    fn prepare(command: &mut Command, extension: &Path) -> io::Result<Self> {
+        command.arg(flag("--load-extension=", extension));
+        Ok(Self)
+    }
+
+    async fn load(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    async fn ask_to_close(&mut self) -> bool {
+        false
+    }
+}
+
+/// On Unix, a running browser keeps a socket in its profile that a second start talks to.
+fn is_in_use(profile: &Path) -> bool {
+    #[cfg(unix)]
+    return fs::read_link(profile.join("SingletonSocket"))
+        .and_then(std::os::unix::net::UnixStream::connect)
+        .is_ok();
+    #[cfg(windows)]
+    return fs::exists(profile.join("lockfile")).unwrap_or_default();
+}
+
+fn flag(name: &str, path: &Path) -> std::ffi::OsString {
+    let mut flag = std::ffi::OsString::from(name);
+    flag.push(path);
+    flag
+}
+
+fn last_words(mut log: fs::File) -> String {
+    let mut bytes = Vec::new();
+    let _ = log.rewind().and_then(|()| log.take(64 * 1024).read_to_end(&mut bytes));
+    let text = String::from_utf8_lossy(&bytes);
+    text.lines().last().map(|line| format!(". Its last words: {line}")).unwrap_or_default()
+}

@@ -1,0 +1,124 @@
+//! `setup` and `uninstall`. Both can be repeated.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::browsers::Browser;
+use crate::error::failed;
+use crate::{Error, Installation, Machine, Manifest, files, registration};
+
+/// What to register, and with whom. The default is our own host, with every browser found.
+#[derive(Debug, Default)]
+pub struct Options {
+    /// Only the browser that uses this profile folder.
+    pub user_data_dir: Option<PathBuf>,
+    /// Only the browser with this id or name.
+    pub browser: Option<String>,
+    /// Another extension than ours.
+    pub extension_id: Option<String>,
+    /// The binary to copy in as the host, in place of the running one.
+    pub program: Option<PathBuf>,
+}
+
+/// What was done.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// The folder to choose at Load unpacked.
+    pub extension_dir: PathBuf,
+    /// The host's stable copy.
+    pub host: PathBuf,
+    /// The browsers that now know the host.
+    pub browsers: Vec<Registered>,
+}
+
+/// One browser that knows the host.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Registered {
+    /// Its name.
+    pub name: String,
+    /// The folder that it can load the extension from.
+    pub extension_dir: PathBuf,
+    /// The manifests written for it.
+    pub manifests: Vec<PathBuf>,
+    /// On Windows, the keys under `HKCU` that name the manifest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub registry_keys: Vec<String>,
+}
+
+/// Installs the host and the extension, and registers the host.
+pub fn setup(
+    machine: &Machine,
+    installation: &Installation,
+    options: &Options,
+) -> Result<Report, Error> {
+    let browsers = match (&options.user_data_dir, &options.browser) {
+        (Some(folder), _) => vec![Browser::custom(machine.platform, files::absolute(folder)?)],
+        (None, Some(name)) => machine.named(name)?,
+        (None, None) => machine.found(),
+    };
+    let extension_id = options.extension_id.as_deref();
+    let manifest = Manifest::new(&installation.host(), extension_id)?;
+    let program = options.program.clone().map_or_else(running_program, Ok)?;
+    installation.install(&program)?;
+
+    let mut registered = Vec::new();
+    for browser in browsers {
+        let reachable = registration::reachable(installation, &browser);
+        let manifest = if browser.sandbox.is_some() {
+            reachable.install(&program)?;
+            &Manifest::new(&reachable.write_confined_starter()?, extension_id)?
+        } else {
+            &manifest
+        };
+        registration::register(installation, &browser, manifest)?;
+        if options.user_data_dir.is_some() {
+            installation.remember_user_data_dir(&browser.data_dir)?;
+        }
+        registered.push(Registered {
+            extension_dir: reachable.extension_dir(),
+            manifests: registration::manifest_files(installation, &browser),
+            registry_keys: registration::registry_keys(&browser),
+            name: browser.name,
+        });
+    }
+    Ok(Report {
+        extension_dir: installation.extension_dir(),
+        host: installation.host(),
+        browsers: registered,
+    })
+}
+
+/// Undoes [`setup`], and returns the files that it removed.
+pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<PathBuf>, Error> {
+    let mut removed = Vec::new();
+    for browser in machine.all().chain(custom_browsers(machine, installation)) {
+        let reachable = registration::reachable(installation, &browser);
+        // A manifest that names the host of another data folder is that installation's.
+        let is_foreign = |file: &PathBuf| {
+            Manifest::read(file).is_some_and(|manifest| {
+                manifest.path.exists() && !manifest.path.starts_with(reachable.home())
+            })
+        };
+        if !registration::manifest_files(installation, &browser).iter().any(is_foreign) {
+            removed.extend(registration::unregister(installation, &browser)?);
+        }
+        if browser.sandbox.is_some() {
+            removed.extend(reachable.remove()?);
+        }
+    }
+    removed.extend(installation.remove()?);
+    Ok(removed)
+}
+
+/// The path of the running binary.
+pub fn running_program() -> Result<PathBuf, Error> {
+    std::env::current_exe().map_err(failed("find", Path::new("the tabwire binary")))
+}
+
+pub(crate) fn custom_browsers(machine: &Machine, installation: &Installation) -> Vec<Browser> {
+    let folders = installation.user_data_dirs().into_iter().filter(|folder| folder.exists());
+    folders.map(|folder| Browser::custom(machine.platform, folder)).collect()
+}
