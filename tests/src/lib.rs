@@ -1,1 +1,50 @@
+//! A real Chromium window with the real host and extension, for tests and benchmarks.
+//! A failure here panics: it is a failed test.
+#![cfg(unix)]
 
+mod display;
+mod home;
+pub mod page;
+mod raw;
+mod rig;
+mod site;
+
+use std::time::Duration;
+
+pub use display::Display;
+pub use home::{Home, Run};
+pub use raw::Raw;
+pub use rig::{Config, Rig};
+pub use site::Site;
+use tokio::time::{Instant, sleep};
+
+/// Generous, since two browsers may share two cores. A passing test never waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Waits until `probe` finds something.
+pub async fn eventually<T>(what: &str, probe: impl AsyncFnMut() -> Option<T>) -> T {
+    within(PATIENCE, what, probe).await
+}
+
+/// Waits until `condition` holds.
+pub async fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    eventually(what, async || condition().await.then_some(())).await;
+}
+
+/// [`eventually`], with another deadline.
+pub async fn within<T>(time: Duration, what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + time;
+    loop {
+        if let Some(found) = probe().await {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "timed out waiting until {what}");
+        sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// Sends a signal to a process that a test has started.
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    let pid = rustix::process::Pid::from_raw(pid as i32).expect("a process id");
+    rustix::process::kill_process(pid, signal).expect("the process runs");
+}

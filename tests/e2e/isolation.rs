@@ -1,0 +1,197 @@
+//! A session sees and reaches its own tabs, and nothing else.
+
+use tabwire_protocol::EXTENSION_ID;
+use tabwire_sdk::CdpSessionId;
+
+use crate::prelude::*;
+
+#[tokio::test]
+async fn a_connection_hears_only_its_sessions_and_nothing_before_its_first_reply() {
+    let rig = Rig::start().await;
+    let (_client, chatty) =
+        rig.open("chatty", "<script>setInterval(() => console.log('tick'), 5)</script>").await;
+    chatty.cdp("Runtime.enable", json!({})).await.unwrap();
+    let slow = |millis| {
+        Raw::evaluation(
+            chatty.id(),
+            &format!("new Promise(resolve => setTimeout(resolve, {millis}))"),
+        )
+    };
+    let mut stranger = rig.home.raw("stranger").await;
+    stranger.call("getTabs", json!({})).await;
+    rig.home.raw("chatty").await.send("executeCdp", slow(50)).await;
+
+    let mut member = rig.home.raw("chatty").await;
+    member.call("executeCdp", slow(300)).await;
+    assert_eq!(member.events, [] as [Value; 0]);
+    member.call("ping", json!({})).await;
+    assert!(
+        member.events.iter().any(|event| event["params"]["method"] == "Runtime.consoleAPICalled")
+    );
+    stranger.call("ping", json!({})).await;
+    assert!(stranger.events.iter().all(|event| event["method"] == "heartbeat"));
+}
+
+#[tokio::test]
+async fn no_form_of_target_reaches_a_tab_outside_the_session() {
+    let rig = Rig::start().await;
+    let (client, own) = rig.open("s", "").await;
+    let (other, foreign) = rig
+        .open("other", &format!("<iframe src={}></iframe>", rig.site.page_on("frame.test", "")))
+        .await;
+    let mut events = other.notifications();
+    foreign
+        .cdp(
+            "Target.setAutoAttach",
+            json!({"autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true}),
+        )
+        .await
+        .unwrap();
+    let child = CdpSessionId(
+        next_event(&mut events, "Target.attachedToTarget").await.params["sessionId"]
+            .as_str()
+            .unwrap()
+            .into(),
+    );
+
+    let touch = json!({"expression": "window.touched = true"});
+    for tab in [rig.users_tab, foreign.id()] {
+        let refusal = format!("Tab {tab} is not part of browser session s");
+        assert_fails(
+            client.execute_cdp(tab, "Runtime.evaluate", touch.clone()).await,
+            ErrorKind::NotInSession,
+            &refusal,
+        );
+        for method in [
+            "attach",
+            "detach",
+            "moveMouse",
+            "waitForFileChooser",
+            "waitForDownload",
+            "readClipboard",
+            "writeClipboardText",
+        ] {
+            let params = json!({"tabId": tab, "x": 1, "y": 1, "text": ""});
+            assert_fails(client.request(method, params).await, ErrorKind::NotInSession, &refusal);
+        }
+    }
+    assert!(
+        client.execute_cdp_in(own.id(), &child, "Runtime.evaluate", touch.clone()).await.is_err()
+    );
+    assert!(own.cdp("Target.detachFromTarget", json!({"sessionId": child})).await.is_err());
+    assert!(
+        own.cdp("Target.sendMessageToTarget", json!({"sessionId": child, "message": "{}"}))
+            .await
+            .is_err()
+    );
+
+    let listed = client
+        .request("executeCdp", json!({"method": "Target.getTargets"}))
+        .await
+        .unwrap()["targetInfos"]
+        .take();
+    assert_eq!(
+        listed.as_array().unwrap().iter().map(|target| &target["tabId"]).collect::<Vec<_>>(),
+        [own.id().0]
+    );
+    let everything = rig.user("chrome.debugger.getTargets()").await;
+    for target in everything
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|target| &target["id"])
+        .filter(|id| **id != listed[0]["id"])
+    {
+        for form in [json!({"targetId": target}), json!({"tabId": own.id(), "targetId": target})] {
+            let call =
+                json!({"target": form, "method": "Runtime.evaluate", "commandParams": touch});
+            assert_fails(
+                client.request("executeCdp", call).await,
+                ErrorKind::NotInSession,
+                "not part of",
+            );
+        }
+        for method in [
+            "attachToTarget",
+            "activateTarget",
+            "closeTarget",
+            "getTargetInfo",
+            "exposeDevToolsProtocol",
+            "autoAttachRelated",
+        ] {
+            let outcome = own.cdp(&format!("Target.{method}"), json!({"targetId": target})).await;
+            assert_fails(outcome, ErrorKind::NotInSession, "not part of");
+        }
+    }
+    assert_eq!(
+        own.cdp("Target.getTargetInfo", json!({"targetId": listed[0]["id"]})).await.unwrap()["targetInfo"]
+            ["targetId"],
+        listed[0]["id"]
+    );
+    let still_there = other
+        .execute_cdp_in(
+            foreign.id(),
+            &child,
+            "Runtime.evaluate",
+            json!({"expression": "'touched' in window"}),
+        )
+        .await;
+    assert_eq!(still_there.unwrap()["result"]["value"], false);
+
+    own.cdp("Target.createTarget", json!({"url": rig.site.page("")})).await.unwrap();
+    assert_eq!(tab_ids(&client).await.len(), 2);
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn a_session_cannot_enter_the_extensions_own_pages() {
+    let rig = Rig::start().await;
+    let (client, tab) = rig.open("s", "").await;
+    let popup = format!("chrome-extension://{EXTENSION_ID}/popup.html");
+    for url in [
+        popup.clone(),
+        format!(" \t{}", popup.replace("chrome-ext", "CHROME-\nEXT")),
+        format!("view-source:{popup}"),
+    ] {
+        for method in ["Page.navigate", "Target.createTarget"] {
+            assert_fails(
+                tab.cdp(method, json!({"url": url})).await,
+                ErrorKind::PageRestricted,
+                "extension's pages",
+            );
+        }
+    }
+    rig.user(&format!("chrome.tabs.update({}, {{url: '{popup}'}})", tab.id())).await;
+    until("the tab has left the session", async || {
+        tab_ids(&client).await.is_empty() && !rig.is_attached(tab.id()).await
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn ownership_follows_the_record_and_not_the_group() {
+    let rig = Rig::start().await;
+    let (client, ours) = rig.open("s", "").await;
+    let (dragged_out, dragged_in, lookalike) =
+        (rig.open_in(&client, "").await, rig.user_opens("").await, rig.user_opens("").await);
+    let group = rig.chrome_tab(ours.id()).await["groupId"].take();
+    rig.user(&format!("chrome.tabs.group({{tabIds: {dragged_in}, groupId: {group}}})")).await;
+    rig.user(&format!("chrome.tabs.group({{tabIds: {lookalike}}}).then(id => chrome.tabGroups.update(id, {{title: 'Task - OBU', color: 'blue'}}))")).await;
+    rig.user(&format!("chrome.tabs.ungroup({})", dragged_out.id())).await;
+    until("the dragged-out tab is detached", async || !rig.is_attached(dragged_out.id()).await)
+        .await;
+    assert_fails(dragged_out.evaluate("1").await, ErrorKind::NotInSession, "dragged out");
+    assert_eq!(tab_ids(&client).await, [ours.id()]);
+
+    // Moving the whole group to another window takes no tab out of it.
+    rig.user(&format!("chrome.windows.create({{focused: false}}).then(window => chrome.tabGroups.move({group}, {{windowId: window.id, index: -1}}))")).await;
+    let added = client.create_tab().await.unwrap().id;
+    assert_eq!(tab_ids(&client).await, [ours.id(), added]);
+    assert_eq!(rig.chrome_tab(added).await["groupId"], group);
+
+    client.finalize_tabs(&[]).await.unwrap();
+    for tab in [dragged_out.id(), dragged_in, lookalike] {
+        assert_ne!(rig.chrome_tab(tab).await, Value::Null);
+    }
+    assert_eq!(rig.chrome_tab(ours.id()).await, Value::Null);
+}

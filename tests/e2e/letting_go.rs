@@ -1,0 +1,138 @@
+//! A tab that is released or handed off is the user's again, whatever state it was in.
+
+use crate::prelude::*;
+
+/// The user brings the tab to the front, and clicks an element with the real pointer.
+async fn user_clicks(rig: &Rig, tab: TabId, id: &str) {
+    rig.user(&format!("chrome.tabs.update({tab}, {{active: true}})")).await;
+    let hovered =
+        format!("inPage({tab}, id => document.getElementById(id).matches(':hover'), '{id}')");
+    let mut nudge = 0;
+    until("the pointer is on the element", async || {
+        let left = rig
+            .user(&format!("inPage({tab}, id => document.getElementById(id).offsetLeft, '{id}')"))
+            .await;
+        nudge = (nudge + 1) % 10;
+        let x = (left.as_i64().unwrap() + 50 + nudge).to_string();
+        rig.display.run("xdotool", &["mousemove", &x, "500"]).await.ok();
+        rig.user(&hovered).await == true
+    })
+    .await;
+    rig.display.run("xdotool", &["click", "1"]).await.ok();
+}
+
+/// The user presses a key in a dialog, which takes none for its first moments, until `is_done`.
+async fn user_answers(rig: &Rig, key: &str, mut is_done: impl AsyncFnMut() -> bool) {
+    until("the dialog is answered", async || {
+        rig.display.run("xdotool", &["key", key]).await.ok();
+        is_done().await
+    })
+    .await;
+}
+
+async fn check_it_is_the_users(status: KeepStatus) {
+    let rig = Rig::start().await;
+    let html = format!(
+        "<style>body > * {{ display: inline-block; width: 150px; height: 700px; vertical-align: top }} script, style {{ display: none !important }}</style>
+        <input id=file type=file oncancel=\"document.title = 'cancelled'\">
+        <button id=ask onclick=\"document.title = 'answer ' + confirm('Sure?')\">Ask</button>
+        <a id=link href={} target=_blank>Link</a>{GUARDED}",
+        rig.site.page("<title>Opened</title>")
+    );
+    let (client, tab) = rig.open("s", &html).await;
+    let id = tab.id();
+    client.move_mouse(id, 5.0, 5.0).await.unwrap();
+    tab.cdp("Fetch.enable", json!({})).await.unwrap();
+    client.finalize_tabs(&[(id, status)]).await.unwrap();
+    let has_title = async |title: &str| rig.chrome_tab(id).await["title"] == title;
+    let state = "async () => [document.visibilityState, (await fetch(location)).ok, !!document.querySelector('[data-tabwire-cursor]')]";
+    assert_eq!(rig.user(&format!("inPage({id}, {state})")).await, json!(["hidden", true, false]));
+
+    user_clicks(&rig, id, "file").await;
+    until("the system's picker shows", async || {
+        rig.display.focused_title().await.contains("Open File")
+    })
+    .await;
+    user_answers(&rig, "Escape", async || has_title("cancelled").await).await;
+    user_clicks(&rig, id, "ask").await;
+    user_answers(&rig, "Escape", async || has_title("answer false").await).await;
+
+    user_clicks(&rig, id, "link").await;
+    until("the new tab is in front", async || rig.display.focused_title().await.contains("Opened"))
+        .await;
+    let opened = rig.active_tab().await;
+    assert!(!tab_ids(&client).await.contains(&opened) && !rig.is_attached(opened).await);
+
+    let asks = "() => !dispatchEvent(new Event('beforeunload', {cancelable: true}))";
+    assert_eq!(rig.user(&format!("inPage({id}, {asks})")).await, true);
+    assert_eq!(rig.active_tab().await, opened);
+}
+
+#[tokio::test]
+async fn a_handed_off_tab_is_the_users() {
+    check_it_is_the_users(KeepStatus::Handoff).await;
+}
+
+#[tokio::test]
+async fn a_delivered_tab_is_the_users() {
+    check_it_is_the_users(KeepStatus::Deliverable).await;
+}
+
+#[tokio::test]
+async fn turns_and_tasks_end_with_dialogs_open_and_kept_tabs_closed() {
+    let rig = Rig::start().await;
+    let client = rig.client("s").await;
+    let mut events = client.notifications();
+    let mut open_dialog = async |tab: &Tab, call: &str| {
+        tab.evaluate(&format!("setTimeout(() => document.title = 'got ' + {call})")).await.unwrap();
+        next_event(&mut events, "Page.javascriptDialogOpening").await;
+    };
+    let made = rig.open_in(&client, GUARDED).await;
+    click(&made, "button").await;
+    open_dialog(&made, "confirm()").await;
+    client.turn_ended().await.unwrap();
+    assert_eq!(made.title().await.unwrap(), "got false");
+
+    let (handed, closed) = (rig.open_in(&client, GUARDED).await, rig.open_in(&client, "").await);
+    let claimed = claim(&client, rig.user_opens("").await).await;
+    open_dialog(&made, "prompt()").await;
+    open_dialog(&claimed, "alert()").await;
+    rig.user(&format!("chrome.tabs.remove({})", closed.id())).await;
+    client
+        .finalize_tabs(&[
+            (handed.id(), KeepStatus::Handoff),
+            (closed.id(), KeepStatus::Deliverable),
+        ])
+        .await
+        .unwrap();
+    assert_eq!(rig.strip().await.len(), 3);
+    assert!(!rig.is_attached(claimed.id()).await);
+
+    open_dialog(&handed, "confirm()").await;
+    client.finalize_tabs(&[(handed.id(), KeepStatus::Handoff)]).await.unwrap();
+    rig.assert_user_was_left_alone().await;
+
+    // The question is still the user's to answer, and then the page's guard is back.
+    let id = handed.id();
+    rig.user(&format!("chrome.tabs.update({id}, {{active: true}})")).await;
+    user_answers(&rig, "Return", async || rig.chrome_tab(id).await["title"] == "got true").await;
+    let asks = format!(
+        "inPage({id}, () => !dispatchEvent(new Event('beforeunload', {{cancelable: true}})))"
+    );
+    until("the guard is back", async || rig.user(&asks).await == true).await;
+}
+
+#[tokio::test]
+async fn a_guard_that_outranks_ours_does_not_keep_a_made_tab_open() {
+    let rig = Rig::start().await;
+    let stubborn = "<button>Edit</button><script>addEventListener('beforeunload', event => event.preventDefault(), true)</script>";
+    let (client, tab) = rig.open("s", stubborn).await;
+    click(&tab, "button").await;
+    client.turn_ended().await.unwrap();
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!(rig.strip().await.len(), 1);
+    until("the user's page has the focus", async || {
+        rig.display.focused_title().await.contains("user's page")
+    })
+    .await;
+}

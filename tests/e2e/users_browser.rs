@@ -1,0 +1,191 @@
+//! The user keeps their tab, their focus and their say.
+
+use crate::prelude::*;
+
+async fn until_user_is_back(rig: &Rig) {
+    until("the user's tab and window are back", async || {
+        rig.active_tab().await == rig.users_tab
+            && rig.display.focused_title().await.contains("user's page")
+    })
+    .await;
+}
+
+async fn newest_tab(client: &Client, count: usize) -> Tab {
+    let ids = eventually("the new tab has joined", async || {
+        Some(tab_ids(client).await).filter(|ids| ids.len() == count)
+    })
+    .await;
+    Browser::from(client.clone()).tab(ids.into_iter().max().unwrap())
+}
+
+#[tokio::test]
+async fn what_a_page_opens_joins_the_session_and_the_user_is_put_back() {
+    let rig = Rig::start().await;
+    let child = rig.site.page_on(
+        "signin.test",
+        "<title>Child</title><script>opener?.postMessage('token', '*')</script>",
+    );
+    let html = format!(
+        "<a href={child} target=_blank>Link</a> <button id=tab onclick=\"window.open('{child}')\">Tab</button>
+        <button id=window onclick=\"window.open('{child}', '', 'width=400,height=300')\">Window</button>
+        <script>window.tokens = 0; onmessage = () => tokens++</script>"
+    );
+    let (client, tab) = rig.open("s", &html).await;
+    for (index, opener) in ["a", "#tab", "#window"].into_iter().enumerate() {
+        click(&tab, opener).await;
+        let opened = newest_tab(&client, index + 2).await;
+        until_page(&opened, "document.title == 'Child'").await;
+        until_page(&tab, &format!("tokens == {index}")).await;
+        until_user_is_back(&rig).await;
+    }
+    assert!(
+        client
+            .get_tabs()
+            .await
+            .unwrap()
+            .iter()
+            .any(|listed| listed.id == tab.id() && listed.active)
+    );
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!(rig.strip().await.len(), 1);
+    until_user_is_back(&rig).await;
+}
+
+#[tokio::test]
+async fn the_focus_returns_to_the_window_that_the_user_was_in() {
+    let rig = Rig::start().await;
+    let (client, tab) =
+        rig.open("s", &format!("<a href={} target=_blank>Link</a>", rig.site.page(""))).await;
+    rig.user(&format!(
+        "chrome.windows.create({{url: '{}', width: 500, height: 400}})",
+        rig.site.page("<title>Second window</title>")
+    ))
+    .await;
+    let is_in_second = async || rig.display.focused_title().await.contains("Second window");
+    until("the user is in the second window", is_in_second).await;
+    client.create_tab().await.unwrap();
+    assert!(is_in_second().await);
+
+    click(&tab, "a").await;
+    newest_tab(&client, 3).await.wait_for_load_state(LoadState::Load).await.unwrap();
+    until("both windows are as they were", async || {
+        is_in_second().await && rig.active_tab().await == rig.users_tab
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_made_tab_never_asks_to_stay_and_a_claimed_one_always_does() {
+    let rig = Rig::start().await;
+    let (client, made) = rig.open("s", GUARDED).await;
+    click(&made, "button").await;
+    made.goto(&rig.site.page(GUARDED), LoadState::Load).await.unwrap();
+    click(&made, "button").await;
+    client.turn_ended().await.unwrap();
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!(rig.strip().await.len(), 1);
+    rig.assert_user_was_left_alone().await;
+
+    let claimed =
+        claim(&client, rig.user_opens(&format!("<title>Draft</title>{GUARDED}")).await).await;
+    let mut events = client.notifications();
+    click(&claimed, "button").await;
+    let elsewhere = rig.site.page("");
+    let (left, ()) = tokio::join!(claimed.goto(&elsewhere, LoadState::Load), async {
+        assert_eq!(
+            next_event(&mut events, "Page.javascriptDialogOpening").await.params["type"],
+            "beforeunload"
+        );
+        claimed.cdp("Page.handleJavaScriptDialog", json!({"accept": false})).await.unwrap();
+    });
+    assert!(left.is_err());
+    until_user_is_back(&rig).await;
+
+    // Finalizing with the prompt open leaves the page as it is.
+    let (left, ()) = tokio::join!(claimed.goto(&elsewhere, LoadState::Load), async {
+        next_event(&mut events, "Page.javascriptDialogOpening").await;
+        client.finalize_tabs(&[]).await.unwrap();
+    });
+    assert!(left.is_err());
+    assert_eq!(rig.user(&format!("inPage({}, () => document.title)", claimed.id())).await, "Draft");
+    until_user_is_back(&rig).await;
+}
+
+#[tokio::test]
+async fn claimed_tabs_get_their_window_position_pin_and_group_back() {
+    let rig = Rig::start().await;
+    let mut ids = Vec::new();
+    for _ in 0..9 {
+        ids.push(rig.user_opens("").await);
+    }
+    let group = |tabs: &[TabId], style| {
+        format!(
+            "chrome.tabs.group({{tabIds: {}}}).then(id => chrome.tabGroups.update(id, {style}))",
+            json!(tabs)
+        )
+    };
+    rig.user(&format!(
+        "Promise.all({}.map(id => chrome.tabs.update(id, {{pinned: true}})))",
+        json!(ids[..2])
+    ))
+    .await;
+    rig.user(&group(&ids[2..5], "{title: 'Work', color: 'red'}")).await;
+    rig.user(&group(&ids[6..8], "{title: 'Pair', color: 'cyan'}")).await;
+    rig.user(&format!("chrome.windows.create({{tabId: {}, focused: false}})", ids[8])).await;
+    let before = rig.strip().await;
+
+    let client = rig.client("s").await;
+    for order in [[0, 3, 6, 7, 5, 8], [8, 7, 2, 1, 0, 6]] {
+        client.create_tab().await.unwrap();
+        for index in order {
+            claim(&client, ids[index]).await;
+            assert_eq!(rig.group_of(ids[index]).await, "Task - OBU/blue");
+        }
+        claim(&client, rig.users_tab).await;
+        assert_eq!(rig.active_tab().await, rig.users_tab);
+        client.finalize_tabs(&[(ids[0], KeepStatus::Deliverable)]).await.unwrap();
+        assert_eq!(rig.strip().await, before);
+    }
+}
+
+#[tokio::test]
+async fn cancel_on_the_debugging_bar_holds_until_the_user_resumes() {
+    let rig = Rig::start().await;
+    let popup = rig.open_popup().await;
+    let top_of_page = async || {
+        rig.user(&format!("inPage({}, () => screenY + outerHeight - innerHeight)", rig.users_tab))
+            .await
+            .as_f64()
+            .unwrap()
+    };
+    let without_bar = top_of_page().await;
+    let (client, tab) = rig.open("s", "<title>Work</title>").await;
+    until("the bar shows", async || top_of_page().await > without_bar + 30.0).await;
+    // The bar's close button does what its Cancel does, and is always at the right edge.
+    until("the user has cancelled", async || {
+        rig.display.click(1280.0 - 28.0, without_bar + 26.0).await;
+        !rig.is_attached(tab.id()).await
+    })
+    .await;
+
+    until("calls are refused", async || tab.title().await.is_err()).await;
+    let host = rig.host_pid();
+    rig.stop_worker().await;
+    rig.until_new_host(host).await;
+    assert_fails(tab.title().await, ErrorKind::Paused, "resume");
+    assert_fails(tab.goto("about:blank", LoadState::Load).await, ErrorKind::Paused, "resume");
+    assert_fails(client.attach(tab.id()).await, ErrorKind::Paused, "resume");
+    assert_fails(client.read_clipboard_text(tab.id()).await, ErrorKind::Paused, "resume");
+    assert_fails(rig.client("another").await.create_tab().await, ErrorKind::Paused, "resume");
+    assert!(!rig.is_attached(tab.id()).await);
+
+    until("the popup offers to resume", async || {
+        rig.evaluate_in(&popup, "document.getElementById('resume').hidden").await == false
+    })
+    .await;
+    until("calls work again", async || {
+        rig.evaluate_in(&popup, "document.getElementById('resume').click()").await;
+        tab.title().await.is_ok_and(|title| title == "Work")
+    })
+    .await;
+}

@@ -1,0 +1,93 @@
+//! A web server on loopback that serves what a test gives it.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use axum::response::Response;
+use axum::routing::any;
+use futures_util::{StreamExt, stream};
+use tokio::net::TcpListener;
+
+#[derive(Clone)]
+struct Resource {
+    headers: Vec<(&'static str, String)>,
+    body: Vec<u8>,
+    never_ends: bool,
+}
+
+type Resources = Arc<Mutex<Vec<Resource>>>;
+
+/// The browser finds it under any `.test` name, and each such name is a site of its own.
+pub struct Site {
+    port: u16,
+    resources: Resources,
+}
+
+impl Site {
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let site =
+            Self { port: listener.local_addr().unwrap().port(), resources: Resources::default() };
+        let router =
+            Router::new().route("/{index}", any(respond)).with_state(Arc::clone(&site.resources));
+        tokio::spawn(async { axum::serve(listener, router).await });
+        site
+    }
+
+    pub fn page(&self, html: &str) -> String {
+        self.page_on("main.test", html)
+    }
+
+    pub fn page_on(&self, host: &str, html: &str) -> String {
+        let html = format!("<!doctype html><meta charset=utf-8><body style='margin:0'>{html}");
+        self.serve(host, &[("content-type", "text/html")], html)
+    }
+
+    pub fn download(&self, name: &str, body: &str) -> String {
+        self.serve(
+            "main.test",
+            &[("content-disposition", &format!("attachment; filename={name}"))],
+            body,
+        )
+    }
+
+    pub fn endless_download(&self) -> String {
+        let url = self.download("endless.bin", &"x".repeat(100_000));
+        self.resources.lock().unwrap().last_mut().unwrap().never_ends = true;
+        url
+    }
+
+    /// With a `location` header it is a redirect.
+    pub fn serve(
+        &self,
+        host: &str,
+        headers: &[(&'static str, &str)],
+        body: impl Into<Vec<u8>>,
+    ) -> String {
+        let headers = headers.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
+        let mut resources = self.resources.lock().unwrap();
+        resources.push(Resource { headers, body: body.into(), never_ends: false });
+        format!("http://{host}:{}/{}", self.port, resources.len() - 1)
+    }
+}
+
+async fn respond(State(resources): State<Resources>, Path(index): Path<usize>) -> Response {
+    let Resource { headers, body, never_ends } = resources.lock().unwrap()[index].clone();
+    let is_redirect = headers.iter().any(|(name, _)| *name == "location");
+    let response =
+        Response::builder().status(if is_redirect { StatusCode::FOUND } else { StatusCode::OK });
+    let body = match never_ends {
+        true => Body::from_stream(
+            stream::iter([Ok::<_, std::io::Error>(body)]).chain(stream::pending()),
+        ),
+        false => Body::from(body),
+    };
+    headers
+        .into_iter()
+        .fold(response, |response, (name, value)| response.header(name, value))
+        .body(body)
+        .unwrap()
+}
