@@ -90,7 +90,7 @@ async fn the_cursor_shows_on_any_page_and_takes_no_input() {
 #[tokio::test]
 async fn an_unused_tab_stops_painting_and_wakes_unnoticed() {
     let rig = Rig::start().await;
-    let animated = "<p id=box>x</p><script>window.noticed = []; window.painted = [];
+    let animated = "<p id=box style='position:fixed;top:50px'>x</p><script>window.noticed = []; window.painted = [];
         for (const type of ['blur', 'visibilitychange']) addEventListener(type, () => noticed.push(type));
         (function draw(time) { box.textContent = time; painted.push(Date.now()); requestAnimationFrame(draw) })()</script>";
     let (_client, tab) = rig.open("s", &format!("{FORM}{animated}")).await;
@@ -102,7 +102,7 @@ async fn an_unused_tab_stops_painting_and_wakes_unnoticed() {
         rig.user(&script).await.as_f64().unwrap()
     };
     until("it paints", async || frame_rate().await > 10.0).await;
-    until("it sleeps", async || frame_rate().await <= 2.0).await;
+    until("it sleeps", async || frame_rate().await < 4.0).await;
     assert!(rig.is_attached(tab.id()).await);
 
     // The very first thing after the sleep is a click.
@@ -123,7 +123,7 @@ async fn an_unused_tab_stops_painting_and_wakes_unnoticed() {
 #[tokio::test]
 async fn a_session_with_no_connection_is_detached_and_can_be_closed() {
     let rig = Rig::start().await;
-    let (connected, kept) = rig.open("connected", "").await;
+    let (connected, kept) = rig.open("connected", FORM).await;
     let mut events = connected.notifications();
     let abandoned = rig.open("abandoned", "").await.1.id();
     let handed = {
@@ -138,6 +138,9 @@ async fn a_session_with_no_connection_is_detached_and_can_be_closed() {
     };
     within(Duration::from_secs(90), "the idle sessions are detached", are_detached).await;
     assert!(rig.is_attached(kept.id()).await);
+    let visibility = format!("inPage({}, () => document.visibilityState)", kept.id());
+    until("the unused tab is hidden", async || rig.user(&visibility).await == "hidden").await;
+    check_input_and_screenshots(&kept).await;
 
     let listed = rig.home.tabwire(&["sessions"]).await.ok();
     assert!(listed.contains("abandoned") && listed.contains("no connection for 1m"), "{listed}");

@@ -81,7 +81,7 @@ async fn downloads_are_traced_however_they_start() {
         (format!("<a id=go href={} target=_blank>Get</a>", redirect(site.download("n.txt", "new tab"))), "new tab"),
         (format!("<button id=go onclick=\"window.open().location = '{}'\">Get</button>", site.download("w.txt", "window")), "window"),
         (format!("<form method=post action={}><button id=go>Get</button></form>", site.download("p.txt", "posted")), "posted"),
-        ("<a id=go download=b.txt onclick=\"href = URL.createObjectURL(new Blob(['blob']))\">Get</a>".to_owned(), "blob"),
+        ("<a id=go download=b.txt onclick=\"href = window.URL.createObjectURL(new Blob(['blob']))\">Get</a>".to_owned(), "blob"),
         (format!("<a id=go download=d.txt href='data:text/plain,{long}'>Get</a>"), &long),
         (format!("<iframe id=go src={framed}></iframe>"), "framed"),
     ];

@@ -29,10 +29,11 @@ async fn a_crashed_page_fails_calls_at_once_and_can_be_reloaded() {
     tab.cdp("Page.reload", json!({})).await.unwrap();
     until_page(&tab, "document.title == 'Fragile'").await;
 
-    // A crash from before the attachment.
+    // Chrome reloads a page that crashed before the attachment, as soon as it is woken.
     let _ = tab.cdp("Page.crash", json!({})).await;
     client.turn_ended().await.unwrap();
-    assert_fails(tab.evaluate("1").await, ErrorKind::TabCrashed, "crashed");
+    assert_eq!(tab.title().await.unwrap(), "Fragile");
+    let _ = tab.cdp("Page.crash", json!({})).await;
     check_it_comes_back(&rig, &tab).await;
     let _ = tab.cdp("Page.crash", json!({})).await;
     client.finalize_tabs(&[]).await.unwrap();
@@ -132,6 +133,14 @@ async fn a_browser_page_is_named_and_can_be_left() {
         ErrorKind::PageRestricted,
         "chrome://",
     );
+    for fatal in ["chrome://quit", "about:Restart"] {
+        assert_fails(
+            tab.goto(fatal, LoadState::Load).await,
+            ErrorKind::PageRestricted,
+            "end the user's browser",
+        );
+    }
+    tab.goto(&rig.site.page("<title>Stays</title>"), LoadState::Load).await.unwrap();
     let go_there = async || {
         rig.user(&format!("chrome.tabs.update({}, {{url: 'chrome://version'}})", tab.id())).await;
         until("it is there", async || rig.chrome_tab(tab.id()).await["url"] == "chrome://version/")
@@ -175,8 +184,10 @@ async fn dialogs_and_busy_pages_are_named_and_can_be_got_past() {
     assert_eq!(tab.evaluate("answer").await.unwrap(), true);
 
     assert_fails(hurried.evaluate("for (;;);").await, ErrorKind::Timeout, "Timed out");
-    tab.cdp("Runtime.terminateExecution", json!({})).await.unwrap();
-    assert_eq!(tab.evaluate("1").await.unwrap(), 1);
+    tab.close().await.unwrap();
+
+    let tab = rig.open_in(&client, "").await;
+    let hurried = Browser::from(client.with_timeout(Duration::from_millis(1500))).tab(tab.id());
 
     client.turn_ended().await.unwrap();
     rig.user(&format!(

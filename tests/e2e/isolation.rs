@@ -161,7 +161,10 @@ async fn a_session_cannot_enter_the_extensions_own_pages() {
             );
         }
     }
-    rig.user(&format!("chrome.tabs.update({}, {{url: '{popup}'}})", tab.id())).await;
+    // The user types the address into the tab.
+    let address_bar = rig.attach_to(&tab.url().await.unwrap()).await;
+    rig.cdp(Some(&address_bar), "Page.navigate", json!({"url": popup})).await;
+    rig.cdp(None, "Target.detachFromTarget", json!({"sessionId": address_bar})).await;
     until("the tab has left the session", async || {
         tab_ids(&client).await.is_empty() && !rig.is_attached(tab.id()).await
     })

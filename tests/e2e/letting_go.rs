@@ -123,16 +123,27 @@ async fn turns_and_tasks_end_with_dialogs_open_and_kept_tabs_closed() {
 }
 
 #[tokio::test]
-async fn a_guard_that_outranks_ours_does_not_keep_a_made_tab_open() {
+async fn a_guard_from_between_turns_does_not_hold_a_made_tab() {
     let rig = Rig::start().await;
-    let stubborn = "<button>Edit</button><script>addEventListener('beforeunload', event => event.preventDefault(), true)</script>";
-    let (client, tab) = rig.open("s", stubborn).await;
-    click(&tab, "button").await;
-    client.turn_ended().await.unwrap();
+    let (client, tab) = rig.open("s", "").await;
+    let load_guarded_page = async || {
+        client.turn_ended().await.unwrap();
+        let url = rig.site.page(GUARDED);
+        rig.user(&format!("chrome.tabs.update({}, {{url: '{url}'}})", tab.id())).await;
+        until("it has loaded", async || {
+            let found = rig.chrome_tab(tab.id()).await;
+            found["url"] == url && found["status"] == "complete"
+        })
+        .await;
+        click(&tab, "button").await;
+    };
+    load_guarded_page().await;
+    tab.goto(&rig.site.page(""), LoadState::Load).await.unwrap();
+    until("the user is back", async || rig.active_tab().await == rig.users_tab).await;
+
+    load_guarded_page().await;
+    rig.user("activations.length = 0").await;
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!(rig.strip().await.len(), 1);
-    until("the user's page has the focus", async || {
-        rig.display.focused_title().await.contains("user's page")
-    })
-    .await;
+    rig.assert_user_was_left_alone().await;
 }

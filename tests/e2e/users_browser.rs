@@ -82,6 +82,9 @@ async fn a_made_tab_never_asks_to_stay_and_a_claimed_one_always_does() {
     made.goto(&rig.site.page(GUARDED), LoadState::Load).await.unwrap();
     click(&made, "button").await;
     client.turn_ended().await.unwrap();
+    made.goto(&rig.site.page(GUARDED), LoadState::Load).await.unwrap();
+    click(&made, "button").await;
+    client.turn_ended().await.unwrap();
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!(rig.strip().await.len(), 1);
     rig.assert_user_was_left_alone().await;
@@ -186,6 +189,39 @@ async fn cancel_on_the_debugging_bar_holds_until_the_user_resumes() {
     until("calls work again", async || {
         rig.evaluate_in(&popup, "document.getElementById('resume').click()").await;
         tab.title().await.is_ok_and(|title| title == "Work")
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_user_in_another_program_is_not_disturbed_and_a_push_is_lowered_again() {
+    let rig = Rig::start().await;
+    let (client, tab) =
+        rig.open("s", &format!("<a href={} target=_blank>Link</a>", rig.site.page(""))).await;
+    let mut editor = rig.home.command("xmessage");
+    let _editor = editor
+        .args(["-title", "Editor", "Typing here"])
+        .env("DISPLAY", &rig.display.name)
+        .spawn()
+        .unwrap();
+    let is_in_editor = async || rig.display.focused_title().await.contains("Editor");
+    until("the user is in the editor", is_in_editor).await;
+    let opened = rig.open_in(&client, "<input>").await;
+    click(&opened, "input").await;
+    pixel(&opened, 0, 0).await;
+    client.write_clipboard_text(tab.id(), "quiet").await.unwrap();
+    assert!(is_in_editor().await);
+
+    // Chrome sends no event for the user's leaving, so tabwire asks. This waits until it has.
+    let asked = "new Promise(resolve => { const real = chrome.windows.getAll;
+        chrome.windows.getAll = (...args) => real(...args).finally(() => setTimeout(resolve)) })";
+    rig.worker(asked).await;
+
+    click(&tab, "a").await;
+    newest_tab(&client, 3).await.wait_for_load_state(LoadState::Load).await.unwrap();
+    let has_focus = "chrome.windows.getAll().then(windows => windows[0].focused)";
+    until("Chrome has stepped back", async || {
+        rig.user(has_focus).await == false && rig.active_tab().await == rig.users_tab
     })
     .await;
 }

@@ -8,6 +8,7 @@ pub mod page;
 mod raw;
 mod rig;
 mod site;
+pub mod usage;
 
 use std::time::Duration;
 

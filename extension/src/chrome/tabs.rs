@@ -21,7 +21,11 @@ pub struct Window {
 impl Window {
     /// Whether it has a tab strip, in the user's ordinary profile.
     pub fn is_ordinary(&self) -> bool {
-        !self.incognito && self.r#type.as_deref() == Some("normal")
+        !self.incognito && self.has_strip()
+    }
+
+    fn has_strip(&self) -> bool {
+        self.r#type.as_deref() == Some("normal")
     }
 }
 
@@ -36,6 +40,12 @@ pub async fn all() -> Result<Vec<ChromeTab>, RpcError> {
 
 pub async fn in_window(window: WindowId) -> Result<Vec<ChromeTab>, RpcError> {
     query(json!({ "windowId": window })).await
+}
+
+/// The tabs of a window that has a tab strip. A popup or an app window has none.
+pub async fn strip_of(window: WindowId) -> Option<Vec<ChromeTab>> {
+    let window: Window = call("windows.get", (window, json!({ "populate": true }))).await.ok()?;
+    window.has_strip().then_some(window.tabs)
 }
 
 pub async fn update(tab: TabId, change: Value) -> Result<(), RpcError> {

@@ -5,14 +5,17 @@ use std::collections::{HashMap, HashSet};
 use tabwire_protocol::{SessionId, TabId};
 
 use super::Millis;
+use super::attachment::Wakefulness;
 
 /// A page may act on a click for five seconds, such as by opening a file chooser or a popup.
 const GESTURE_LIFETIME: Millis = 5_000.0;
-const SLEEP_AFTER: Millis = GESTURE_LIFETIME + 500.0;
+const DOZE_AFTER: Millis = GESTURE_LIFETIME + 500.0;
 
-/// A page that never stops loading still goes to sleep.
+/// A page that never stops loading still dozes off.
 const LONGEST_LOAD: Millis = 30_000.0;
-const DETACH_AFTER: Millis = 60_000.0;
+
+/// Long enough for a model to think: the page notices this, and may close its menus.
+const SLEEP_AFTER: Millis = 60_000.0;
 
 #[derive(Debug, Default)]
 pub struct Activity {
@@ -63,11 +66,19 @@ impl Activity {
         (tab.is_loading, tab.last_load) = (is_loading, now);
     }
 
-    pub fn may_sleep(&self, tab: TabId, now: Millis) -> bool {
-        let Some(tab) = self.tabs.get(&tab) else { return now - self.since >= SLEEP_AFTER };
-        let quiet = now - tab.last_call;
-        let has_settled = !tab.is_loading && now - tab.last_load >= SLEEP_AFTER;
-        tab.calls == 0 && quiet >= SLEEP_AFTER && (has_settled || quiet >= LONGEST_LOAD)
+    /// How deeply the tab may rest by now, if at all.
+    pub fn rest_due(&self, tab: TabId, now: Millis) -> Option<Wakefulness> {
+        let unknown = TabUse::default();
+        let tab = self.tabs.get(&tab).unwrap_or(&unknown);
+        let quiet = now - tab.last_call.max(self.since);
+        let has_settled = !tab.is_loading && now - tab.last_load >= DOZE_AFTER;
+        match quiet {
+            _ if tab.calls > 0 => None,
+            SLEEP_AFTER.. => Some(Wakefulness::Asleep),
+            LONGEST_LOAD.. => Some(Wakefulness::Dozing),
+            DOZE_AFTER.. if has_settled => Some(Wakefulness::Dozing),
+            _ => None,
+        }
     }
 
     pub fn set_connected(&mut self, session: SessionId, is_connected: bool, now: Millis) {
@@ -94,7 +105,7 @@ impl Activity {
     }
 
     pub fn may_detach(&self, session: &SessionId, tab: TabId, now: Millis) -> bool {
-        self.idle_time(session, now) >= DETACH_AFTER && self.may_sleep(tab, now)
+        self.idle_time(session, now) >= SLEEP_AFTER && self.rest_due(tab, now).is_some()
     }
 
     /// Forgets the tabs and sessions that no longer exist.

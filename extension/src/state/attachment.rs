@@ -26,6 +26,9 @@ pub struct Attachment {
 pub enum Wakefulness {
     /// It paints, takes input, and has its file choosers intercepted.
     Awake,
+    /// It has stopped painting, but still takes itself to be visible and focused.
+    Dozing,
+    /// It is hidden, like any other background tab.
     Asleep,
     /// Something may have changed behind our back: it must be woken, or put to sleep, afresh.
     #[default]

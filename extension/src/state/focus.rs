@@ -11,6 +11,9 @@ const REMEMBERED: usize = 8;
 /// Chrome reports a page's push and the change of tab apart, in either order, within this time.
 const PUSH_TIME: Millis = 1_000.0;
 
+/// A change of window counts only if it came this shortly before. Any earlier, the user made it.
+const SAME_MOMENT: Millis = 150.0;
+
 #[derive(Debug, Default)]
 pub struct Focus {
     /// Each window's active tabs, oldest first.
@@ -18,6 +21,15 @@ pub struct Focus {
     /// The focused windows, oldest first. `None` is another program.
     windows: VecDeque<(Option<WindowId>, Millis)>,
     pushers: HashMap<TabId, Millis>,
+    pushed_windows: HashMap<WindowId, Millis>,
+}
+
+/// How to give the user their focus back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refocus {
+    Focus(WindowId),
+    /// They were in another program. No extension can focus that, but this window can give way.
+    StepBack(WindowId),
 }
 
 impl Focus {
@@ -31,8 +43,39 @@ impl Focus {
         is_push
     }
 
-    pub fn window_focused(&mut self, window: Option<WindowId>, now: Millis) {
-        push_bounded(&mut self.windows, REMEMBERED, (window, now));
+    /// Records a change of window, unless a page caused it: then it says how to undo it.
+    pub fn window_focused(&mut self, window: Option<WindowId>, now: Millis) -> Option<Refocus> {
+        if self.windows.back().is_some_and(|(focused, _)| *focused == window) {
+            return None;
+        }
+        // Between two of Chrome's windows, there is a moment in which neither has the focus.
+        self.windows
+            .pop_back_if(|(focused, since)| focused.is_none() && now - *since < SAME_MOMENT);
+        self.pushed_windows.retain(|_, since| now - *since < PUSH_TIME);
+        let undo = window
+            .filter(|window| self.pushed_windows.contains_key(window))
+            .and_then(|window| self.undo(window));
+        if undo.is_none() {
+            push_bounded(&mut self.windows, REMEMBERED, (window, now));
+        }
+        undo
+    }
+
+    /// A page began to push `window` to the front at `pushed_at`. If it is there already, this
+    /// says how to undo that.
+    pub fn note_window_push(&mut self, window: WindowId, pushed_at: Millis) -> Option<Refocus> {
+        self.pushed_windows.insert(window, pushed_at);
+        self.windows.pop_back_if(|(focused, since)| {
+            *focused == Some(window) && pushed_at - *since < SAME_MOMENT
+        })?;
+        self.undo(window)
+    }
+
+    fn undo(&self, pusher: WindowId) -> Option<Refocus> {
+        match self.windows.back()?.0 {
+            Some(users) => (users != pusher).then_some(Refocus::Focus(users)),
+            None => Some(Refocus::StepBack(pusher)),
+        }
     }
 
     /// A page is pushing `tab` to the front, so its coming there just now was not the user's wish.
@@ -54,22 +97,6 @@ impl Focus {
             visits.iter().map(|(visited, _)| *visited).rfind(|visited| *visited != newcomer)
                 == Some(tab)
         })
-    }
-
-    /// Where the focus was before a push at `pushed_at` brought it to `window`: in another window,
-    /// or with `None` in another program. The outer `None` means that nothing was taken.
-    pub fn taken_from(&self, window: WindowId, pushed_at: Millis) -> Option<Option<WindowId>> {
-        let (focused, since) = self.windows.back()?;
-        if *focused != Some(window) || pushed_at - since >= PUSH_TIME {
-            return None;
-        }
-        // Between two of its windows, Chrome reports for a moment that none has the focus.
-        let is_gap = |focused: &Option<WindowId>, from: &Millis| {
-            focused.is_none() && since - from < PUSH_TIME
-        };
-        let mut earlier = self.windows.iter().rev().skip(1);
-        let (before, _) = earlier.find(|(focused, from)| !is_gap(focused, from))?;
-        (*before != Some(window)).then_some(*before)
     }
 
     pub fn forget_tab(&mut self, tab: TabId) {

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use tabwire_protocol::methods::{Download, DownloadPath, SavedFile, WaitForDownload};
 use tabwire_protocol::notifications::DownloadStatus;
-use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId};
+use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::debugger::Use;
-use super::events::Navigation;
+
 use super::{outbox, until, with};
 use crate::time;
 
@@ -29,6 +29,15 @@ pub struct Delta {
 #[derive(Debug, Deserialize)]
 struct Changed {
     current: Option<String>,
+}
+
+/// A frame's navigation, as `chrome.webNavigation` reports it.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Navigation {
+    tab_id: TabId,
+    frame_id: i32,
+    url: String,
 }
 
 pub async fn wait(session: &SessionId, call: WaitForDownload) -> Result<Download, RpcError> {

@@ -1,7 +1,7 @@
 //! Hands each of Chrome's events to the code that it concerns.
 
 use serde::Deserialize;
-use tabwire_protocol::{RpcError, TabId};
+use tabwire_protocol::RpcError;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
@@ -29,15 +29,6 @@ enum Event {
     WindowFocused,
 }
 
-/// A frame's navigation, as `chrome.webNavigation` reports it.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Navigation {
-    pub tab_id: TabId,
-    pub frame_id: i32,
-    pub url: String,
-}
-
 #[wasm_bindgen(js_name = onEvent)]
 pub fn on_event(name: JsValue, first: JsValue, second: JsValue, third: JsValue) {
     warn_on_error(from_js(name).and_then(|event| route(event, first, second, third)));
@@ -52,11 +43,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::DownloadCreated => downloads::on_created(from_js(first)?),
         Event::DownloadChanged => downloads::on_changed(from_js(first)?),
         Event::NavigationStarted => downloads::on_navigation_started(&from_js(first)?),
-        Event::NavigationCommitted => {
-            let navigation = from_js(first)?;
-            downloads::on_navigation_committed(&navigation);
-            tabs::on_navigation_committed(&navigation);
-        }
+        Event::NavigationCommitted => downloads::on_navigation_committed(&from_js(first)?),
         Event::TabOpenedByPage => popups::on_opened(from_js(first)?),
         Event::TabActivated => focus::on_tab_activated(from_js(first)?),
         Event::WindowFocused => focus::on_window_focused(from_js(first)?),

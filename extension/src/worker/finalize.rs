@@ -4,17 +4,11 @@ use futures_util::future::join_all;
 use tabwire_protocol::methods::Keep;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
-use super::{claim, debugger, focus, groups, locks, persist, tabs, until, update, with};
-use crate::chrome::scripting::Script;
-use crate::chrome::{self, tabs as chrome_tabs};
+use super::close::close;
+use super::{claim, debugger, groups, locks, persist, tabs, update, with};
+use crate::chrome::tabs as chrome_tabs;
 use crate::state::handoffs::Handoff;
 use crate::state::sessions::{Fate, Origin};
-use crate::state::strip::ChromeTab;
-use crate::time;
-
-/// How long a page gets to take our script, and then to close by itself.
-const SCRIPT_MS: u32 = 400;
-const CLOSE_MS: u32 = 1_500;
 
 /// Closing pages may open more. This many generations are followed.
 const MAX_ROUNDS: usize = 4;
@@ -44,7 +38,11 @@ pub async fn finalize(session: &SessionId, keep: &[Keep]) -> Result<(), RpcError
         outcome = outcome.and(carry_out(session, &plan).await);
     }
     update(|worker| worker.durable.sessions.end_if_empty(session));
-    outcome.and(record_handoff(session).await).and(persist::save().await)
+    // A session with no tabs may be one whose handoff the browser has restored, still unclaimed.
+    if !settled.is_empty() {
+        outcome = outcome.and(record_handoff(session).await);
+    }
+    outcome.and(persist::save().await)
 }
 
 /// Notes the session's group on disk for as long as it has tabs that were handed off.
@@ -57,10 +55,10 @@ pub async fn record_handoff(session: &SessionId) -> Result<(), RpcError> {
     let origins: Vec<_> = tabs.iter().flatten().map(|tab| claim::origin(&tab.url)).collect();
     let has_changed = with(|worker| {
         let title = worker.durable.sessions.title(session).to_owned();
-        let has_tabs = worker.durable.sessions.ids().any(|id| id == session);
+
         let handoff =
             (!origins.is_empty()).then(|| Handoff { session: session.clone(), title, origins });
-        (handoff.is_some() || !has_tabs) && worker.handoffs.set(session, handoff)
+        worker.handoffs.set(session, handoff)
     });
     if has_changed { persist::save_handoffs().await } else { Ok(()) }
 }
@@ -75,7 +73,7 @@ fn is_handed_off_in(settled: &[TabId], tab: TabId) -> bool {
 async fn carry_out(session: &SessionId, plan: &[(TabId, Fate)]) -> Result<(), RpcError> {
     let with_fate =
         |wanted| plan.iter().filter(move |(_, fate)| *fate == wanted).map(|(tab, _)| *tab);
-    let mut outcomes = join_all(with_fate(Fate::Close).map(close)).await;
+    let mut outcomes = join_all(with_fate(Fate::Close).map(|tab| close(session, tab))).await;
     outcomes.extend(join_all(with_fate(Fate::HandOff).map(|tab| hand_off(session, tab))).await);
     for tab in with_fate(Fate::Deliver).rev() {
         outcomes.push(tabs::let_go(tab).await.and(groups::deliver(tab).await));
@@ -108,36 +106,4 @@ async fn give_back(tab: TabId) -> Result<(), RpcError> {
         Some(Origin::Claimed(home)) => released.and(claim::return_home(tab, &home).await),
         _ => released,
     }
-}
-
-async fn close(tab: TabId) -> Result<(), RpcError> {
-    with(|worker| worker.activity.note_action(tab, time::now()));
-    debugger::clear_dialog(tab).await;
-    time::within(SCRIPT_MS, Script::SuppressLeavePrompt.inject(tab)).await;
-    if remove(tab).await {
-        return Ok(());
-    }
-    // The page holds on, with a prompt that is beyond our reach. A discarded page has no say.
-    focus::undo_push(tab).await;
-    let discarded: Result<ChromeTab, _> = chrome::call("tabs.discard", (tab,)).await;
-    if remove(discarded.map_or(tab, |discarded| discarded.id)).await {
-        return Ok(());
-    }
-    Err(RpcError::new(
-        ErrorKind::Browser,
-        format!("Tab {tab} did not close, and is still in the session"),
-    )
-    .with_hint("the page is asking the user whether to leave"))
-}
-
-/// Whether the tab has gone.
-async fn remove(tab: TabId) -> bool {
-    let removal = async {
-        match chrome::run("tabs.remove", (tab,)).await {
-            Err(error) if error.kind() == ErrorKind::NoSuchTab => tabs::on_removed(tab),
-            _ => until(|worker| worker.owner(tab).is_none().then_some(())).await,
-        }
-    };
-    time::within(CLOSE_MS, removal).await;
-    chrome_tabs::get(tab).await.is_err_and(|error| error.kind() == ErrorKind::NoSuchTab)
 }

@@ -5,13 +5,11 @@ use serde_json::json;
 use tabwire_protocol::{RpcError, TabId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{until, wake_waiters, warn_on_error, with};
+use super::{warn_on_error, with};
 use crate::chrome::{self, tabs};
 use crate::state::WindowId;
+use crate::state::focus::Refocus;
 use crate::time;
-
-/// The window system moves the focus some time after the tab has come forward.
-const WINDOW_FOCUS_MS: u32 = 1_000;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,8 +37,22 @@ pub fn on_tab_activated(Activation { tab_id, window_id }: Activation) {
 }
 
 pub fn on_window_focused(window: WindowId) {
-    with(|worker| worker.focus.window_focused((window.0 >= 0).then_some(window), time::now()));
-    wake_waiters();
+    if window.0 >= 0 {
+        spawn_local(note_window(Some(window)));
+    }
+}
+
+/// On Linux, Chrome reports "no window" just after one has gained the focus, and then nothing when
+/// the user really leaves. So whether they are in another program has to be asked.
+pub async fn check_for_other_program() {
+    let windows = chrome::call::<Vec<tabs::Window>>("windows.getAll", [(); 0]).await;
+    if let Ok(windows) = windows {
+        note_window(windows.iter().find(|window| window.focused).map(|window| window.id)).await;
+    }
+}
+
+fn note_window(window: Option<WindowId>) -> impl Future<Output = ()> {
+    refocus(with(|worker| worker.focus.window_focused(window, time::now())))
 }
 
 /// A page is bringing `tab` to the front, or just has. The push is noted at once.
@@ -49,21 +61,21 @@ pub fn undo_push(tab: TabId) -> impl Future<Output = ()> {
     with(|worker| worker.focus.note_push(tab, pushed_at));
     async move {
         let Ok(pusher) = tabs::get(tab).await else { return };
-        let window = pusher.window_id;
+        let undo = with(|worker| worker.focus.note_window_push(pusher.window_id, pushed_at));
         if pusher.active {
-            warn_on_error(restore_tab(window, tab).await);
+            warn_on_error(restore_tab(pusher.window_id, tab).await);
         }
-        spawn_local(async move {
-            let taken = until(|worker| worker.focus.taken_from(window, pushed_at));
-            let (target, focused) = match time::within(WINDOW_FOCUS_MS, taken).await {
-                Some(Some(users_window)) => (users_window, true),
-                // No extension can focus another program, but it can step back.
-                Some(None) => (window, false),
-                None => return,
-            };
-            let _ = chrome::run("windows.update", (target, json!({ "focused": focused }))).await;
-        });
+        refocus(undo).await;
     }
+}
+
+async fn refocus(undo: Option<Refocus>) {
+    let (window, focused) = match undo {
+        Some(Refocus::Focus(window)) => (window, true),
+        Some(Refocus::StepBack(window)) => (window, false),
+        None => return,
+    };
+    warn_on_error(chrome::run("windows.update", (window, json!({ "focused": focused }))).await);
 }
 
 async fn restore_tab(window: WindowId, pusher: TabId) -> Result<(), RpcError> {

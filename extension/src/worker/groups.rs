@@ -7,7 +7,7 @@ use serde_json::json;
 use tabwire_protocol::{RpcError, SessionId, TabId};
 
 use super::locks::{self, Key};
-use super::{persist, with};
+use super::{finalize, persist, with};
 use crate::chrome::tabs;
 use crate::state::GroupId;
 use crate::state::strip::ChromeTab;
@@ -18,7 +18,7 @@ const DELIVERABLES_TITLE: &str = "✅ Open Browser Use";
 /// Puts a tab into the session's group in its own window, or else into `spare` or a new group.
 /// Moving it to another window could change the user's active tab, or close a window of theirs.
 pub async fn join(session: &SessionId, tab: &ChromeTab, spare: Option<GroupId>) {
-    let strip = tabs::in_window(tab.window_id).await.unwrap_or_default();
+    let Some(strip) = tabs::strip_of(tab.window_id).await else { return };
     let existing = with(|worker| {
         let recorded =
             |tab: &ChromeTab| worker.durable.sessions.require(session, tab.id).ok()?.group;
@@ -57,7 +57,9 @@ pub async fn rename(session: &SessionId, name: Option<String>) -> Result<(), Rpc
     for group in groups {
         let _ = tabs::style_group(group, json!({ "title": title })).await;
     }
-    super::finalize::record_handoff(session).await?;
+    if with(|worker| worker.durable.sessions.tabs_of(session).any(|(_, tab)| tab.is_handed_off)) {
+        finalize::record_handoff(session).await?;
+    }
     persist::save().await
 }
 

@@ -6,7 +6,7 @@ use gloo_timers::callback::Interval;
 use tabwire_protocol::methods::{SessionSummary, SessionTab};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, debugger, locks, warn_on_error, with};
+use super::{Worker, debugger, focus, locks, warn_on_error, with};
 use crate::state::attachment::Wakefulness;
 use crate::time;
 
@@ -38,23 +38,27 @@ pub fn list_sessions() -> Vec<SessionSummary> {
 
 fn sweep() {
     let now = time::now();
-    let (mut to_sleep, mut to_detach) = (Vec::new(), Vec::new());
+    let (mut to_rest, mut to_detach) = (Vec::new(), Vec::new());
     with(|Worker { durable, activity, .. }| {
         for (&tab, attachment) in &durable.attachments {
             let owner = durable.sessions.tab(tab).map(|owned| &owned.session);
             if owner.is_some_and(|session| activity.may_detach(session, tab, now)) {
                 to_detach.push(tab);
-            } else if attachment.wakefulness != Wakefulness::Asleep && activity.may_sleep(tab, now)
+            } else if let Some(rest) = activity.rest_due(tab, now)
+                && ![rest, Wakefulness::Asleep].contains(&attachment.wakefulness)
             {
-                to_sleep.push(tab);
+                to_rest.push((tab, rest));
             }
         }
         let sessions: HashSet<_> = durable.sessions.ids().collect();
         activity.retain(|tab| durable.sessions.tab(tab).is_some(), |id| sessions.contains(id));
     });
+    if with(|worker| !worker.durable.attachments.is_empty()) {
+        spawn_local(focus::check_for_other_program());
+    }
     locks::forget_unused();
     spawn_local(debugger::settle_owed_detachments());
-    to_sleep.into_iter().for_each(debugger::sleep);
+    to_rest.into_iter().for_each(|(tab, rest)| debugger::rest(tab, rest));
     if !to_detach.is_empty() {
         spawn_local(async { warn_on_error(debugger::detach_all(to_detach).await) });
     }

@@ -2,6 +2,7 @@
 
 mod claim;
 mod clipboard;
+mod close;
 mod cursor;
 mod debugger;
 mod dispatch;

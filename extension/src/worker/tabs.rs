@@ -6,7 +6,6 @@ use tabwire_protocol::methods::{Tab, UserTab};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::events::Navigation;
 use super::{debugger, groups, locks, persist, update, warn_on_error, with};
 use crate::chrome::tabs::{self, Window};
 use crate::chrome::{self, runtime};
@@ -22,6 +21,7 @@ const MAX_LISTED_TABS: usize = 1000;
 pub struct Change {
     group_id: Option<GroupId>,
     status: Option<String>,
+    url: Option<String>,
 }
 
 pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
@@ -110,6 +110,10 @@ pub fn on_updated(tab: TabId, change: Change) {
     if let Some(status) = change.status {
         with(|worker| worker.activity.set_loading(tab, status == "loading", time::now()));
     }
+    // Our own pages can use all of our APIs, so a client that ran in one could reach any tab.
+    if change.url.is_some_and(|url| url.starts_with(&runtime::url(""))) {
+        return spawn_local(async move { warn_on_error(let_go(tab).await) });
+    }
     if change.group_id.is_some_and(|group| Some(group) != owned.group) {
         spawn_local(async move {
             // Our own moves raise this too. By our turn, they are over and on record.
@@ -137,14 +141,6 @@ pub fn on_removed(tab: TabId) {
 pub fn on_replaced(old: TabId, new: TabId) {
     debugger::on_lost(old, "target_closed");
     update(|worker| worker.durable.sessions.replace_tab(old, new));
-}
-
-/// Our own pages can use all of our APIs, so a client that ran in one could reach any tab.
-pub fn on_navigation_committed(navigation: &Navigation) {
-    let tab = navigation.tab_id;
-    if navigation.url.starts_with(&runtime::url("")) && with(|worker| worker.owner(tab)).is_some() {
-        spawn_local(async move { warn_on_error(let_go(tab).await) });
-    }
 }
 
 async fn open_blank(session: &SessionId) -> Result<ChromeTab, RpcError> {

@@ -1,16 +1,23 @@
 /**
  * Keeps the page from asking "Leave site?", a prompt that takes the user's tab and focus.
  * Only for tabs that a session made: in the user's own, that prompt protects their work.
+ *
+ * A window's listeners run in the order in which they were added, so this works only if it comes
+ * before the page's scripts. That is why a release switches it off and leaves it in its place.
  * @returns {void}
  */
 export function suppressLeavePrompt() {
-  const armed = new AbortController();
-  const options = { capture: true, signal: armed.signal };
-  addEventListener("beforeunload", (event) => event.stopImmediatePropagation(), options);
+  const isInPlace = !dispatchEvent(new Event("tabwire:drive", { cancelable: true }));
+  if (isInPlace) return;
+
+  let isOn = true;
+  addEventListener("beforeunload", (event) => isOn && event.stopImmediatePropagation());
+  addEventListener("tabwire:drive", (event) => {
+    isOn = true;
+    event.preventDefault();
+  });
   // A page that waits in the back-forward cache would miss the release.
-  for (const end of ["tabwire:release", "pagehide"]) {
-    addEventListener(end, () => armed.abort(), options);
-  }
+  for (const end of ["tabwire:release", "pagehide"]) addEventListener(end, () => (isOn = false));
 }
 
 /**

@@ -8,15 +8,18 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tabwire_protocol::methods::{Method, Ping};
-use tabwire_protocol::{RpcError, SessionId, frame, json};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, frame, json};
 use tokio::sync::{Mutex, broadcast};
 use tokio::task::JoinHandle;
+use tokio::time::{Instant, timeout_at};
 
 use crate::connection::{Connection, Outcome};
 use crate::discovery::Finder;
 use crate::{Error, Notification, Notifications, Options};
 
 const QUEUED_NOTIFICATIONS: usize = 1024;
+const RECONNECT_ATTEMPTS: usize = 8;
+const GREETING_TIME: Duration = Duration::from_secs(5);
 
 /// Lets the extension's own timeout, which names the cause, arrive before ours.
 const REPLY_GRACE: Duration = Duration::from_millis(500);
@@ -24,7 +27,7 @@ const REPLY_GRACE: Duration = Duration::from_millis(500);
 /// Calls methods in one session. Clones share the connection, and calls may overlap.
 ///
 /// When the host restarts, the client waits for it and reconnects to the same profile. A call
-/// that was in flight fails with [`ErrorKind::OutcomeUnknown`](crate::ErrorKind) and is not
+/// that was in flight fails with [`ErrorKind::OutcomeUnknown`] and is not
 /// sent again.
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -103,7 +106,8 @@ impl Client {
         params.entry("session_id").or_insert_with(|| json!(self.link.session_id));
         params.entry("turn_id").or_insert_with(|| json!(self.link.turn_id));
         let asked = params.get("timeoutMs").and_then(Value::as_u64).unwrap_or_default();
-        self.link.send(method, &params, self.timeout.max(Duration::from_millis(asked))).await
+        let asked = self.with_timeout(Duration::from_millis(asked)).timeout;
+        self.link.send(method, &params, self.timeout.max(asked)).await
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -121,8 +125,7 @@ impl Link {
         params: M,
         timeout: Duration,
     ) -> Result<M::Output, Error> {
-        let scoped = Scoped { session_id: &self.session_id, turn_id: &self.turn_id, params };
-        self.send(M::NAME, &scoped, timeout).await
+        self.send(M::NAME, &self.scoped(params), timeout).await
     }
 
     async fn send<T: DeserializeOwned>(
@@ -131,43 +134,64 @@ impl Link {
         params: &impl Serialize,
         timeout: Duration,
     ) -> Result<T, Error> {
-        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
-        let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":"#, json!(method));
-        let frame = frame::encode(&[head.as_bytes(), json::to_text(params).as_bytes(), b"}"]);
-        let frame = Arc::new(frame.map_err(|_| RpcError::message_too_large())?);
+        let (id, frame) = self.encode(method, params)?;
         let timed_out =
-            || Error::Timeout { what: format!("the reply to {method}"), after: timeout };
-
+            |_| Error::Timeout { what: format!("the reply to {method}"), after: timeout };
         let mut deadline = None;
         let result = loop {
             let connection = self.connection().await?;
             // The wait for a host has its own limit, so the call's time starts after it.
-            let deadline = deadline.get_or_insert_with(|| {
-                Box::pin(tokio::time::sleep(timeout.saturating_add(REPLY_GRACE)))
-            });
-            tokio::select! {
-                biased;
-                () = deadline => return Err(timed_out()),
-                outcome = connection.exchange(id, Arc::clone(&frame)) => match outcome {
-                    Outcome::Replied(result) => break result?,
-                    Outcome::NotSent => connection.closed().await,
-                },
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + timeout + REPLY_GRACE);
+            let exchange = timeout_at(deadline, connection.exchange(id, Arc::clone(&frame)));
+            match exchange.await.map_err(timed_out)? {
+                Outcome::Replied(result) => break result,
+                Outcome::NotSent => connection.closed().await,
             }
         };
         if id == 1 {
             self.current.lock().await.0.confirm_instance();
         }
-        json::from_str_lossy(result.get())
+        json::from_str_lossy(result?.get())
             .map_err(|cause| Error::Reply { method: method.to_owned(), cause: cause.to_string() })
+    }
+
+    fn scoped<P>(&self, params: P) -> Scoped<'_, P> {
+        Scoped { session_id: &self.session_id, turn_id: &self.turn_id, params }
+    }
+
+    fn encode(
+        &self,
+        method: &str,
+        params: &impl Serialize,
+    ) -> Result<(u64, Arc<Vec<u8>>), RpcError> {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{},"params":"#, json!(method));
+        let frame = frame::encode(&[head.as_bytes(), json::to_text(params).as_bytes(), b"}"]);
+        Ok((id, Arc::new(frame.map_err(|_| RpcError::message_too_large())?)))
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, Error> {
         let (finder, connection) = &mut *self.current.lock().await;
         if connection.is_closed() {
-            *connection = Arc::new(Connection::start(finder.connect().await?, self.events.clone()));
+            *connection = Arc::new(self.reconnect(finder).await?);
             let _ = self.events.send(Notification::Reconnected);
         }
         Ok(Arc::clone(connection))
+    }
+
+    /// A dying host still accepts for a moment, so no call is risked before a ping has come back.
+    /// The ping also names the session, which makes its notifications flow again.
+    async fn reconnect(&self, finder: &mut Finder) -> Result<Connection, Error> {
+        for _ in 0..RECONNECT_ATTEMPTS {
+            let connection = Connection::start(finder.connect().await?, self.events.clone());
+            let (id, ping) = self.encode(Ping::NAME, &self.scoped(Ping {}))?;
+            match timeout_at(Instant::now() + GREETING_TIME, connection.exchange(id, ping)).await {
+                Ok(Outcome::NotSent) => {}
+                Ok(Outcome::Replied(Err(error))) if error.kind() == ErrorKind::OutcomeUnknown => {}
+                Ok(Outcome::Replied(_)) | Err(_) => return Ok(connection),
+            }
+        }
+        Err(Error::NoBrowser("the host keeps closing the connection".to_owned()))
     }
 
     async fn keep_connected(self: Arc<Self>) {
@@ -178,8 +202,7 @@ impl Link {
             connection.closed().await;
             pace.tick().await;
             if self.events.receiver_count() > 0 {
-                // A new connection hears of a session only once a call has named it.
-                let _ = self.call(Ping {}, Duration::from_secs(10)).await;
+                let _ = self.connection().await;
             }
         }
     }

@@ -2,18 +2,23 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::methods::{ExecuteCdp, Target};
+use tabwire_protocol::methods::{Done, ExecuteCdp, Target};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::{Use, attach, on_lost, supervise, targets, wake, with_deadline};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
 use crate::state::attachment::Wakefulness;
+use crate::state::strip::is_internal_url;
 use crate::time;
-use crate::worker::{update, with};
+use crate::worker::{close, update, with};
 
 /// How long a command that can revive a stuck page waits for that page to be set up.
 pub const RESCUE_WAIT_MS: u32 = 1_000;
+
+/// The `chrome://` pages that close, crash or freeze the whole browser.
+const FATAL_PAGES: [&str; 5] =
+    ["quit", "restart", "inducebrowser", "crash/browser", "uithreadhang"];
 
 /// A client's command, with its target resolved.
 pub struct Command<'a> {
@@ -54,12 +59,26 @@ pub fn own_page_error() -> RpcError {
     RpcError::new(ErrorKind::PageRestricted, "A session cannot work in an extension's pages")
 }
 
-/// Refuses a URL that would put the client inside an extension, with all of its rights.
+/// Refuses a URL that would put the client inside an extension, with all of its rights, or that
+/// Chrome takes as an order to end the user's browser.
 pub fn check_destination(url: &str) -> Result<(), RpcError> {
-    let is_extension = |url: web_sys::Url| {
-        url.protocol() == "chrome-extension:" || url.origin().starts_with("chrome-extension:")
+    let Ok(url) = web_sys::Url::new(url).map(|url| url.href().to_lowercase()) else {
+        return Ok(());
     };
-    if web_sys::Url::new(url).is_ok_and(is_extension) { Err(own_page_error()) } else { Ok(()) }
+    if !is_internal_url(&url) || url.starts_with("javascript:") {
+        return Ok(());
+    }
+    if url.contains("chrome-extension:") {
+        return Err(own_page_error());
+    }
+    let page = url.split_once(':').map_or("", |(_, rest)| rest.trim_start_matches('/'));
+    if FATAL_PAGES.iter().any(|fatal| page.starts_with(fatal)) {
+        return Err(RpcError::new(
+            ErrorKind::PageRestricted,
+            format!("{url} would end the user's browser"),
+        ));
+    }
+    Ok(())
 }
 
 impl Command<'_> {
@@ -87,7 +106,6 @@ impl Command<'_> {
                 | "Page.stopLoading"
                 | "Page.close"
                 | "Page.handleJavaScriptDialog"
-                | "Runtime.terminateExecution"
         )
     }
 
@@ -129,10 +147,23 @@ impl Command<'_> {
 
     async fn rescue(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let is_navigation = self.method == "Page.navigate";
-        if is_navigation && let Ok(Destination { url }) = self.params.read() {
-            check_destination(&url)?;
+        if self.method == "Page.close"
+            && with(|worker| {
+                worker.durable.sessions.tab(self.tab).is_some_and(|tab| !tab.is_claimed())
+            })
+        {
+            return close::close(self.session, self.tab).await.map(|()| Opaque::of(&Done {}));
         }
+        let destination =
+            self.params.read().ok().filter(|_| is_navigation).map(|Destination { url }| url);
+        let url = destination.unwrap_or_default();
+        check_destination(&url)?;
         match self.rescue_once(used).await {
+            Err(error) if error.kind() == ErrorKind::Detached && url.starts_with("chrome:") => {
+                let message = format!("The tab went to {url}, where Chrome lets no extension work");
+                return Err(RpcError::new(ErrorKind::PageRestricted, message)
+                    .with_hint("Page.navigate leaves it"));
+            }
             Err(error) if debugger::was_not_attached(&error) => on_lost(self.tab, "target_closed"),
             Err(error)
                 if is_navigation

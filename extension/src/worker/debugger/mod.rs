@@ -16,7 +16,7 @@ pub use self::attach::{
 };
 pub use self::commands::execute;
 pub use self::events::on_event;
-pub use self::wake::sleep;
+pub use self::wake::rest;
 use super::locks::{self, Key, Turn};
 use super::{Worker, until, update, with};
 use crate::time;
@@ -129,6 +129,6 @@ fn obstacle(worker: &mut Worker, tab: TabId) -> Option<String> {
         ));
     }
     let advice = "the page does not respond: it is busy, or shows a dialog that opened before \
-                  tabwire attached; Page.navigate leaves it";
+                  tabwire attached; Page.close ends it";
     (!attachment.is_ready()).then(|| advice.to_owned())
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tabwire_protocol::methods::Target;
+use tabwire_protocol::methods::{ExecuteCdp, Target, Timeout};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId, TargetId};
 
 use super::commands::{Command, check_destination};
@@ -81,6 +81,17 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
         ("Target.getTargetInfo", Some((tab, child))) => {
             delegate(command.session, tab, child, "Target.getTargetInfo", json!({})).await
         }
+        ("Target.closeTarget", Some((tab, None))) => {
+            let target = Some(at(tab, None));
+            let close = ExecuteCdp {
+                target,
+                method: "Page.close".into(),
+                command_params: None,
+                timeout_ms: Timeout::default(),
+            };
+            Box::pin(super::execute(command.session, close)).await?;
+            Ok(Opaque::of(&json!({ "success": with(|worker| worker.owner(tab).is_none()) })))
+        }
         ("Target.activateTarget", Some((tab, _))) => {
             delegate(command.session, tab, None, "Page.bringToFront", json!({})).await
         }
@@ -88,7 +99,7 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
             ErrorKind::Unsupported,
             format!("{method} is not available in a session"),
         )
-        .with_hint("use createTab, Page.close, or Target.setAutoAttach with target.sessionId")),
+        .with_hint("use createTab, or Target.setAutoAttach with target.sessionId")),
     }
 }
 

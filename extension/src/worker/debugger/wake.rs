@@ -2,8 +2,8 @@
 //!
 //! A plain background tab answers clicks with success and drops them, and screenshots of it hang.
 //! Focus emulation and a running screencast together cure both. The screencast costs CPU on an
-//! animated page, so it stops when the tab sleeps. The emulation stays, or the page would see
-//! `blur` and close its menus between two calls.
+//! animated page, so it stops soon after the last call. The emulation stays for longer, or the page
+//! would see `blur` and close its menus between two calls.
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
@@ -35,15 +35,16 @@ pub async fn wake(tab: TabId) -> Result<(), RpcError> {
     time::race(interrupted, set_up(tab)).await
 }
 
-pub fn sleep(tab: TabId) {
+pub fn rest(tab: TabId, depth: Wakefulness) {
     let plan = with(|worker| {
         let attachment = worker.attachment(tab)?;
-        attachment.wakefulness = Wakefulness::Asleep;
+        attachment.wakefulness = depth;
         Some((attachment.has_client_screencast, attachment.frames().cloned().collect::<Vec<_>>()))
     });
     let Some((has_client_screencast, frames)) = plan else { return };
     if !has_client_screencast {
         drop(command(tab, None, "Page.stopScreencast", json!({})));
+        drop(emulate_focus(tab, depth == Wakefulness::Dozing));
     }
     // No click of an agent can open a picker now, so any that opens is the user's.
     for child in frames.iter().map(Some).chain([None]) {
@@ -54,7 +55,9 @@ pub fn sleep(tab: TabId) {
 /// Each cross-site frame has a CDP session of its own, which needs what the tab's has.
 pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
     let is_awake = with(|worker| {
-        worker.attachment(tab).is_some_and(|tab| tab.wakefulness != Wakefulness::Asleep)
+        worker
+            .attachment(tab)
+            .is_some_and(|tab| matches!(tab.wakefulness, Wakefulness::Awake | Wakefulness::Unknown))
     });
     let mut answers = prepare(tab, Some(child));
     answers.push(intercept_choosers(tab, Some(child), is_awake));
@@ -101,12 +104,7 @@ async fn set_up(tab: TabId) -> Result<(), RpcError> {
         answers.push(command(tab, None, "Inspector.enable", json!({})));
         answers.extend(prepare(tab, None));
     }
-    answers.push(command(
-        tab,
-        None,
-        "Emulation.setFocusEmulationEnabled",
-        json!({ "enabled": true }),
-    ));
+    answers.push(emulate_focus(tab, true));
     answers.push(intercept_choosers(tab, None, true));
     track_frames(
         tab,
@@ -153,6 +151,10 @@ fn track_frames(tab: TabId, answers: Vec<Answer>) {
         });
         crate::worker::wake_waiters();
     });
+}
+
+fn emulate_focus(tab: TabId, enabled: bool) -> Answer {
+    command(tab, None, "Emulation.setFocusEmulationEnabled", json!({ "enabled": enabled }))
 }
 
 fn intercept_choosers(tab: TabId, child: Option<&CdpSessionId>, enabled: bool) -> Answer {

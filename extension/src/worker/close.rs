@@ -1,0 +1,83 @@
+//! Closing a tab that a session made, whatever its page thinks of that.
+//!
+//! `tabs.remove` lets a page ask "Leave site?", which takes the user's tab and focus. So it is used
+//! only on a page that cannot ask.
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, TargetId};
+
+use super::{debugger, focus, tabs, until, with};
+use crate::chrome::debugger::{at, send};
+use crate::chrome::{self, tabs as chrome_tabs};
+use crate::state::strip::ChromeTab;
+use crate::time;
+
+/// How long each way of closing gets.
+const CLOSE_MS: u32 = 1_500;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Described {
+    target_info: Info,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Info {
+    target_id: TargetId,
+}
+
+pub async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
+    let tab = chrome_tabs::get(id).await?;
+    let is_attached = with(|worker| {
+        worker.activity.note_action(id, time::now());
+        worker.attachment(id).is_some()
+    });
+    let cannot_ask = tab.discarded || (tab.url == "about:blank" && !is_attached);
+    debugger::clear_dialog(id).await;
+    let is_closed = match cannot_ask {
+        true => has_gone(id, chrome::run("tabs.remove", (id,))).await,
+        false => has_gone(id, close_target(session, id)).await,
+    };
+    if is_closed {
+        return Ok(());
+    }
+    // The page hangs, or the debugger may not enter. A discarded page has no say.
+    if chrome_tabs::get(id).await?.active && !tab.active {
+        focus::undo_push(id).await;
+    }
+    let discarded: Result<ChromeTab, _> = chrome::call("tabs.discard", (id,)).await;
+    let id = discarded.map_or(id, |discarded| discarded.id);
+    if has_gone(id, chrome::run("tabs.remove", (id,))).await {
+        return Ok(());
+    }
+    Err(RpcError::new(
+        ErrorKind::Browser,
+        format!("Tab {id} did not close, and is still in the session"),
+    )
+    .with_hint("the page is asking the user whether to leave"))
+}
+
+/// Chrome allows this for a CDP session's own target. It runs `pagehide`, but not `beforeunload`.
+async fn close_target(session: &SessionId, tab: TabId) -> Result<(), RpcError> {
+    debugger::attach_bare(session, tab).await?;
+    let own: Described = send(&at(tab, None), "Target.getTargetInfo", json!({})).await?.read()?;
+    let params = json!({ "targetId": own.target_info.target_id });
+    send(&at(tab, None), "Target.closeTarget", params).await.map(drop)
+}
+
+async fn has_gone(tab: TabId, closing: impl Future<Output = Result<(), RpcError>>) -> bool {
+    let removal = async {
+        if closing.await.err().is_none_or(|error| error.kind() == ErrorKind::Detached) {
+            until(|worker| worker.owner(tab).is_none().then_some(())).await;
+        }
+    };
+    time::within(CLOSE_MS, removal).await;
+    let has_gone =
+        chrome_tabs::get(tab).await.is_err_and(|error| error.kind() == ErrorKind::NoSuchTab);
+    if has_gone {
+        tabs::on_removed(tab);
+    }
+    has_gone
+}

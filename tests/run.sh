@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Installs what the tests need, then runs the formatters, linters, type checkers and all tests.
+#   tests/run.sh          all of that
+#   tests/run.sh bench    the benchmark instead
+#   tests/run.sh soak     the soak run instead
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH="$PATH:$HOME/.cargo/bin"
+unset CARGO_TARGET_DIR
+
+step() {
+  printf '\n== %s\n' "$*"
+}
+
+install_system_packages() {
+  local pair missing=() sudo=()
+  for pair in cc:build-essential chromium:chromium Xvfb:xvfb openbox:openbox xdotool:xdotool \
+    xclip:xclip xmessage:x11-utils openssl:openssl shellcheck:shellcheck /usr/bin/python3:python3 npm:npm; do
+    command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+  [ ${#missing[@]} -gt 0 ] || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "Install your system's equivalents of these Debian packages: ${missing[*]}" >&2
+    exit 1
+  fi
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    fonts-dejavu-core "${missing[@]}" >/dev/null
+}
+
+has_target() {
+  [ -d "$(rustc --print sysroot)/lib/rustlib/$1" ] || rustup target add "$1"
+}
+
+step "Tools"
+install_system_packages
+if ! command -v cargo >/dev/null; then
+  echo "Rust is missing. Install it from https://rustup.rs, then run this again." >&2
+  exit 1
+fi
+has_target wasm32-unknown-unknown
+
+case "${1:-}" in
+  "") ;;
+  bench | soak)
+    cargo build --release --locked --package tabwire --package tabwire-tests
+    exec "target/release/$1"
+    ;;
+  *) echo "Usage: tests/run.sh [bench | soak]" >&2 && exit 1 ;;
+esac
+
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+[ -x target/python/bin/pip ] || python3 -m venv target/python
+target/python/bin/pip install --quiet --requirement tests/python/requirements.txt
+npm ci --prefix tests/lint --silent --no-audit --no-fund
+PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
+
+step "Formatters"
+cargo fmt --all --check
+rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
+ruff format --quiet --no-cache --line-length 100 --check tests/python
+prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,css,html}'
+
+step "Linters"
+cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
+cargo clippy --quiet --locked --package tabwire-extension --target wasm32-unknown-unknown -- --deny warnings
+for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
+  if has_target "$target"; then
+    cargo clippy --quiet --locked --package tabwire --target "$target" -- --deny warnings
+  else
+    echo "Not checked for $target: that target cannot be installed."
+  fi
+done
+ruff check --quiet --no-cache tests/python
+eslint --config tests/lint/eslint.config.mjs extension/static tests/fixtures tests/lint/*.mjs
+shellcheck .ci/run installer/install.sh tests/run.sh
+
+step "Type checker"
+tsc --project tests/lint/tsconfig.json
+
+step "Tests"
+cargo build --quiet --locked --workspace --all-targets
+cargo test --locked --workspace
