@@ -42,7 +42,7 @@ pub enum Command {
     /// Open a background tab in the session
     OpenTab {
         /// Start loading this URL
-        #[arg(long)]
+        #[arg(long, value_parser = parse_url)]
         url: Option<String>,
     },
     /// Start loading a URL in a tab
@@ -50,7 +50,7 @@ pub enum Command {
         #[command(flatten)]
         tab: Tab,
         /// The URL
-        #[arg(long)]
+        #[arg(long, value_parser = parse_url)]
         url: String,
     },
     /// Take one of your tabs into the session
@@ -167,7 +167,11 @@ impl Command {
                     json!({ "fileChooserId": file_chooser_id, "files": files }),
                 )
             }
-            Self::Call { method, params } => (method.as_str(), json!(params)),
+            Self::Call { method, params } => {
+                let mut params = params.clone();
+                params.entry("timeoutMs").or_insert_with(|| json!(timeout));
+                (method.as_str(), json!(params))
+            }
         };
 
         let is_navigation = params["method"] == NAVIGATE;
@@ -217,6 +221,16 @@ fn split_paths(list: &str) -> Vec<String> {
     let paths = if Path::new(list).exists() { vec![list] } else { list.split(',').collect() };
     let absolute = |path: &str| std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path));
     paths.into_iter().map(|path| absolute(path).to_string_lossy().into_owned()).collect()
+}
+
+/// Checked here, so that a typing mistake leaves no blank tab behind.
+fn parse_url(text: &str) -> Result<String, &'static str> {
+    let has_scheme = text
+        .split_once(':')
+        .is_some_and(|(_, rest)| !rest.starts_with(|first: char| first.is_ascii_digit()));
+    (has_scheme || text.is_empty())
+        .then(|| text.to_owned())
+        .ok_or("it needs a scheme, such as https://")
 }
 
 fn parse_json(text: &str) -> Result<Value, String> {

@@ -24,6 +24,9 @@ pub enum Command {
         /// Accepted for existing scripts: setup never opens anything
         #[arg(long, hide = true)]
         no_open: bool,
+        /// Accepted for existing scripts: the extension is always loaded unpacked
+        #[arg(hide = true, value_parser = ["beta"])]
+        channel: Option<String>,
     },
     /// Try each link, and name the broken one and its fix
     Doctor {
@@ -59,7 +62,7 @@ pub struct Host {
     /// The extension that may use the host, in place of tabwire's own
     #[arg(long, value_name = "ID")]
     extension_id: Option<String>,
-    /// The host's binary, in place of this one
+    /// The program that browsers start, in place of tabwire's stable copy
     #[arg(long, value_name = "FILE")]
     path: Option<PathBuf>,
 }
@@ -73,7 +76,7 @@ impl Command {
                 user_data_dir,
                 browser,
                 extension_id: host.extension_id,
-                program: host.path,
+                host: host.path,
             };
             let report = setup::setup(&machine, &installation, &options)?;
             if report.browsers.is_empty() { Err(Error::NoBrowser) } else { Ok(report) }
@@ -90,11 +93,17 @@ impl Command {
                 let user_data_dir =
                     user_data_dir.unwrap_or_else(|| installation.home().join("profile"));
                 let options = launch::Options {
+                    browser: connection.browser.clone(),
                     headless,
                     user_data_dir,
                     socket_dir: connection.socket_dir.clone(),
                 };
                 run_browser(&machine, &installation, options).await
+            }
+            Self::Uninstall if connection.browser.is_some() || connection.profile.is_some() => {
+                bail!(
+                    "uninstall removes tabwire from all browsers, and takes no --browser or --profile"
+                )
             }
             Self::Uninstall => {
                 for path in setup::uninstall(&machine, &installation)? {
@@ -110,8 +119,12 @@ impl Command {
                 manifest.to_json()?.lines().try_for_each(say)
             }
             Self::InstallManifest { host, output: Some(file) } => {
-                let manifest = Manifest::new(&installation.host(), host.extension_id.as_deref())?;
-                installation.install(&host.path.map_or_else(setup::running_program, Ok)?)?;
+                let options = setup::Options {
+                    extension_id: host.extension_id,
+                    host: host.path,
+                    ..Default::default()
+                };
+                let manifest = setup::install(&installation, &options)?;
                 manifest.write(&std::path::absolute(&file)?)?;
                 say(file.display().to_string())
             }
@@ -148,7 +161,7 @@ async fn examine(
     connection: &Connection,
     as_json: bool,
 ) -> Result<()> {
-    let options = connection.options().await?;
+    let options = connection.options().await.map_err(|cause| cause.to_string());
     let checks =
         doctor::examine(machine, installation, options, connection.socket_dir.as_deref()).await;
     if as_json {

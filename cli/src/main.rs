@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use tabwire_protocol::VERSION;
 
 use crate::connect::Connection;
@@ -70,7 +70,7 @@ fn run() -> Result<()> {
     let Cli { version, connection, command } = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(help) if !help.use_stderr() => return Ok(help.print()?),
-        Err(error) => return Err(usage_error(&first.to_string_lossy(), &error)),
+        Err(error) => return Err(usage_error(&error)),
     };
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
     match command {
@@ -100,7 +100,9 @@ async fn status(connection: &Connection) -> Result<()> {
 }
 
 /// One line, as scripts expect.
-fn usage_error(command: &str, error: &clap::Error) -> anyhow::Error {
+fn usage_error(error: &clap::Error) -> anyhow::Error {
+    let matches = Cli::command().ignore_errors(true).try_get_matches().unwrap_or_default();
+    let command = matches.subcommand_name().unwrap_or("tabwire");
     let missing = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     if let (ErrorKind::MissingRequiredArgument, Some(flag)) =
         (error.kind(), missing.split(' ').next())

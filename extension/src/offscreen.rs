@@ -75,7 +75,10 @@ async fn write(items: &[ClipboardItem]) -> Result<(), RpcError> {
     for item in items {
         let formats = Object::new();
         for entry in item.entries.iter().filter(|entry| !entry.mime_type.is_empty()) {
-            Reflect::set(&formats, &entry.mime_type.as_str().into(), &blob(entry)?.into())
+            // Chrome knows `text/plain`, but not `Text/Plain; charset=utf-8`.
+            let format =
+                entry.mime_type.split(';').next().unwrap_or_default().trim().to_lowercase();
+            Reflect::set(&formats, &format.as_str().into(), &blob(entry, &format)?.into())
                 .map_err(failure)?;
         }
         built.push(&JsItem::new(&formats).map_err(failure)?.into());
@@ -87,7 +90,7 @@ async fn write(items: &[ClipboardItem]) -> Result<(), RpcError> {
     })
 }
 
-fn blob(entry: &ClipboardEntry) -> Result<Blob, RpcError> {
+fn blob(entry: &ClipboardEntry, format: &str) -> Result<Blob, RpcError> {
     let bytes = match (&entry.text, &entry.base64) {
         (Some(text), _) => text.as_bytes().to_vec(),
         (None, base64) => {
@@ -101,7 +104,7 @@ fn blob(entry: &ClipboardEntry) -> Result<Blob, RpcError> {
         }
     };
     let options = BlobPropertyBag::new();
-    options.set_type(&entry.mime_type);
+    options.set_type(format);
     let parts = Array::of1(&Uint8Array::from(bytes.as_slice()));
     Blob::new_with_u8_array_sequence_and_options(&parts, &options).map_err(failure)
 }

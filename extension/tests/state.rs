@@ -1,3 +1,5 @@
+#![cfg(test)]
+
 use proptest::prelude::*;
 use serde_json::json;
 use tabwire_extension::state::activity::Activity;
@@ -38,14 +40,16 @@ fn a_plan_follows_discards_tolerates_closed_tabs_and_refuses_strangers() {
     state.sessions.replace_tab(TabId(30), TabId(31));
     state.disown(TabId(4));
 
-    let plan = state
-        .sessions
-        .plan(&own, &[keep(3, KeepStatus::Handoff), keep(4, KeepStatus::Deliverable)]);
+    let plan = state.sessions.plan(
+        &own,
+        &[keep(3, KeepStatus::Handoff), keep(4, KeepStatus::Deliverable)],
+        &[],
+    );
     assert_eq!(
         plan.unwrap(),
         [(TabId(31), Fate::HandOff), (TabId(2), Fate::GiveBack), (TabId(1), Fate::Close)]
     );
-    assert!(state.sessions.plan(&own, &[keep(9, KeepStatus::Handoff)]).is_err());
+    assert!(state.sessions.plan(&own, &[keep(9, KeepStatus::Handoff)], &[]).is_err());
     assert!(state.sessions.require(&own, TabId(3)).unwrap_err().message().ends_with("now tab 31"));
 }
 
@@ -206,7 +210,7 @@ proptest! {
                 0 => drop(state.disown(TabId(tab))),
                 _ => drop(state.sessions.add_tab(&sessions[session], TabId(tab), origin)),
             }
-            for (tab, fate) in state.sessions.plan(&sessions[session], &[]).unwrap() {
+            for (tab, fate) in state.sessions.plan(&sessions[session], &[], &[]).unwrap() {
                 prop_assert_eq!(fate, if tab.0 % 2 == 1 { Fate::GiveBack } else { Fate::Close });
                 prop_assert!(state.sessions.require(&sessions[1 - session], tab).is_err());
             }

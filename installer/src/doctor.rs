@@ -51,10 +51,11 @@ impl Report {
 }
 
 /// Checks the links in order. Those that a broken one hides are left out.
+/// `client` is how to connect, or why no profile could be chosen.
 pub async fn examine(
     machine: &Machine,
     installation: &Installation,
-    client: Options,
+    client: Result<Options, String>,
     socket_dir: Option<&Path>,
 ) -> Vec<Check> {
     let mut report = Report::default();
@@ -169,10 +170,17 @@ fn extension_files(installation: &Installation) -> Finding<String> {
 async fn socket(
     machine: &Machine,
     installation: &Installation,
-    options: Options,
+    options: Result<Options, String>,
 ) -> Finding<Client> {
+    let options = options.map_err(|cause| {
+        Broken(cause, "Start that profile, or leave out --browser and --profile.".into())
+    })?;
     let client = Client::connect(options).await.map_err(|error| {
         let fix = match profiles::with_extension(machine, installation).first() {
+            Some(profile) if installation.user_data_dirs().contains(&profile.browser.data_dir) => format!(
+                "Start the browser that uses {0}, as with `tabwire launch --user-data-dir {0}`.",
+                profile.browser.name
+            ),
             Some(profile) => format!(
                 "Start {} (profile {}). If it is running, check that tabwire is on at chrome://extensions; its popup says what is wrong.",
                 profile.browser.name, profile.directory

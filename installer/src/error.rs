@@ -36,6 +36,12 @@ pub enum Error {
     /// The text is no extension id.
     #[error("--extension-id must be 32 letters from a to p, as chrome://extensions shows it")]
     ExtensionId,
+    /// A browser could not start this as the host.
+    #[error("--path {} is not a program that can be run", .0.display())]
+    NotAProgram(PathBuf),
+    /// The extension's folder has another use.
+    #[error("{} holds files that are not tabwire's; move them, or set TABWIRE_HOME to another folder", .0.display())]
+    ForeignFolder(PathBuf),
     /// The browser did not come up.
     #[error("the browser did not start with the extension: {0}")]
     Launch(String),

@@ -25,9 +25,7 @@ pub fn unpack(folder: &Path, build: &str) -> Result<(), Error> {
     for (name, content) in FILES.iter().filter(|(name, _)| *name != MANIFEST) {
         files::replace(&folder.join(name), content, Kind::Data)?;
     }
-    let template = FILES.iter().find(|(name, _)| *name == MANIFEST).map(|(_, content)| *content);
-    let mut manifest: Value =
-        serde_json::from_slice(template.unwrap_or_default()).unwrap_or_default();
+    let mut manifest = template();
     manifest["version"] = build.into();
     manifest["version_name"] = VERSION.into();
     files::replace(&folder.join(MANIFEST), format!("{manifest:#}\n").as_bytes(), Kind::Data)
@@ -35,7 +33,41 @@ pub fn unpack(folder: &Path, build: &str) -> Result<(), Error> {
 
 /// The build in `folder`, if all of the extension's files are there.
 pub fn unpacked_build(folder: &Path) -> Option<String> {
-    let manifest: Value = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
     let is_whole = FILES.iter().all(|(name, _)| folder.join(name).is_file());
-    manifest["version"].as_str().filter(|_| is_whole).map(str::to_owned)
+    manifest_in(folder)?["version"].as_str().filter(|_| is_whole).map(str::to_owned)
+}
+
+/// Whether unpacking into `folder` could overwrite someone's files.
+pub fn is_foreign(folder: &Path) -> bool {
+    if let Some(manifest) = manifest_in(folder) {
+        return manifest["key"] != template()["key"];
+    }
+    let is_ours = |entry: &fs::DirEntry| {
+        FILES.iter().any(|(name, _)| Path::new(name).starts_with(entry.file_name()))
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| !is_ours(&entry))
+}
+
+/// Removes our files and no others, and says whether there were any.
+pub fn remove(folder: &Path) -> Result<bool, Error> {
+    if is_foreign(folder) {
+        return Ok(false);
+    }
+    let mut has_removed = false;
+    for (name, _) in FILES {
+        let file = folder.join(name);
+        has_removed |= files::remove(&file)?;
+        // A folder goes with its last file.
+        let _ = file.parent().map(fs::remove_dir);
+    }
+    Ok(has_removed)
+}
+
+fn template() -> Value {
+    let template = FILES.iter().find(|(name, _)| *name == MANIFEST);
+    template.and_then(|(_, content)| serde_json::from_slice(content).ok()).unwrap_or_default()
+}
+
+fn manifest_in(folder: &Path) -> Option<Value> {
+    serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()
 }

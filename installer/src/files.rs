@@ -33,15 +33,12 @@ pub fn replace(path: &Path, content: &[u8], kind: Kind) -> Result<(), Error> {
     write().map_err(failed("write", path))
 }
 
-/// Removes a file or a folder, and says whether it was there.
+/// Removes a file, and says whether it was there.
 pub fn remove(path: &Path) -> Result<bool, Error> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => return Ok(false),
+    if path.symlink_metadata().is_err() {
+        return Ok(false);
     }
-    .map(|()| true)
-    .map_err(failed("remove", path))
+    fs::remove_file(path).map(|()| true).map_err(failed("remove", path))
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf, Error> {

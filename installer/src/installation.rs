@@ -53,9 +53,14 @@ impl Installation {
         self.home.join("extension")
     }
 
-    /// Copies `program` in as the host, and unpacks the extension.
-    pub fn install(&self, program: &Path) -> Result<(), Error> {
-        let binary = fs::read(program).map_err(failed("read", program))?;
+    /// Copies the running binary in as the host, and unpacks the extension.
+    pub(crate) fn install(&self) -> Result<(), Error> {
+        if extension::is_foreign(&self.extension_dir()) {
+            return Err(Error::ForeignFolder(self.extension_dir()));
+        }
+        let binary = env::current_exe()
+            .and_then(fs::read)
+            .map_err(failed("read", Path::new("the tabwire binary")))?;
         files::replace(&self.host(), &binary, Kind::Program)?;
         extension::unpack(&self.extension_dir(), &extension::build_of(&binary))
     }
@@ -90,11 +95,9 @@ impl Installation {
 
     /// Removes what was installed, and returns it. The user's settings and profiles stay.
     pub(crate) fn remove(&self) -> Result<Vec<PathBuf>, Error> {
-        let mut installed = vec![self.starter(), self.ledger(), self.host()];
-        installed
-            .extend(extension::unpacked_build(&self.extension_dir()).map(|_| self.extension_dir()));
-        let mut removed = Vec::new();
-        for path in installed {
+        let mut removed =
+            Vec::from_iter(extension::remove(&self.extension_dir())?.then(|| self.extension_dir()));
+        for path in [self.starter(), self.ledger(), self.host()] {
             removed.extend(files::remove(&path)?.then_some(path));
         }
         // These go only if they are empty: the home may be a folder with other uses.

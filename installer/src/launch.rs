@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use tabwire_sdk::{InstanceId, connected_instances};
-use tabwire_socket::folder::{HOME_VARIABLE, SOCKET_DIR_VARIABLE};
+use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
@@ -37,6 +37,8 @@ const QUIET_FLAGS: [&str; 6] = [
 pub struct Options {
     /// With no window. This is also the fallback where there is no display.
     pub headless: bool,
+    /// The browser with this id or name, in place of the first one found.
+    pub browser: Option<String>,
     /// The profile folder.
     pub user_data_dir: PathBuf,
     /// The socket folder, in place of the usual one.
@@ -57,7 +59,11 @@ pub struct Launched {
 }
 
 /// The browser that `launch` would start.
-pub fn find_program(machine: &Machine) -> Result<PathBuf, Error> {
+pub fn find_program(machine: &Machine, name: Option<&str>) -> Result<PathBuf, Error> {
+    if let Some(name) = name {
+        let program = machine.named(name)?.into_iter().find_map(|browser| browser.program);
+        return program.ok_or_else(|| Error::Launch(format!("--browser {name} is not installed")));
+    }
     let chosen = env::var_os(BROWSER_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
     chosen
         .or_else(|| machine.found().into_iter().find_map(|browser| browser.program))
@@ -91,7 +97,7 @@ pub async fn launch(
     installation: &Installation,
     options: Options,
 ) -> Result<Launched, Error> {
-    let program = find_program(machine)?;
+    let program = find_program(machine, options.browser.as_deref())?;
     let profile = files::absolute(&options.user_data_dir)?;
     // A second start on a profile in use would only open a window in that browser.
     if is_in_use(&profile) {
@@ -108,8 +114,9 @@ pub async fn launch(
     let mut client = tabwire_sdk::Options::default();
     let mut command = command(&program, &profile);
     command.env(HOME_VARIABLE, installation.home());
-    if let Some(folder) = &options.socket_dir {
-        command.env(SOCKET_DIR_VARIABLE, folder);
+    // The host runs in another working folder, so the path must be absolute.
+    if let Some(folder) = folder::chosen_socket_dir(options.socket_dir.as_deref()) {
+        command.env(SOCKET_DIR_VARIABLE, &folder);
         client = client.socket_dir(folder);
     }
     let has_display = machine.platform != Platform::Linux

@@ -1,11 +1,11 @@
 //! `setup` and `uninstall`. Both can be repeated.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
 use crate::browsers::Browser;
-use crate::error::failed;
+
 use crate::{Error, Installation, Machine, Manifest, files, registration};
 
 /// What to register, and with whom. The default is our own host, with every browser found.
@@ -17,8 +17,8 @@ pub struct Options {
     pub browser: Option<String>,
     /// Another extension than ours.
     pub extension_id: Option<String>,
-    /// The binary to copy in as the host, in place of the running one.
-    pub program: Option<PathBuf>,
+    /// The program that browsers start, in place of our stable copy.
+    pub host: Option<PathBuf>,
 }
 
 /// What was done.
@@ -27,7 +27,7 @@ pub struct Options {
 pub struct Report {
     /// The folder to choose at Load unpacked.
     pub extension_dir: PathBuf,
-    /// The host's stable copy.
+    /// The program that browsers start.
     pub host: PathBuf,
     /// The browsers that now know the host.
     pub browsers: Vec<Registered>,
@@ -60,15 +60,13 @@ pub fn setup(
         (None, None) => machine.found(),
     };
     let extension_id = options.extension_id.as_deref();
-    let manifest = Manifest::new(&installation.host(), extension_id)?;
-    let program = options.program.clone().map_or_else(running_program, Ok)?;
-    installation.install(&program)?;
+    let manifest = install(installation, options)?;
 
     let mut registered = Vec::new();
     for browser in browsers {
         let reachable = registration::reachable(installation, &browser);
         let manifest = if browser.sandbox.is_some() {
-            reachable.install(&program)?;
+            reachable.install()?;
             &Manifest::new(&reachable.write_confined_starter()?, extension_id)?
         } else {
             &manifest
@@ -86,9 +84,19 @@ pub fn setup(
     }
     Ok(Report {
         extension_dir: installation.extension_dir(),
-        host: installation.host(),
+        host: manifest.path,
         browsers: registered,
     })
+}
+
+/// Installs the host and the extension, and returns the manifest without registering it.
+pub fn install(installation: &Installation, options: &Options) -> Result<Manifest, Error> {
+    if let Some(host) = &options.host {
+        which::which(files::absolute(host)?).map_err(|_| Error::NotAProgram(host.clone()))?;
+    }
+    let host = options.host.clone().unwrap_or_else(|| installation.host());
+    let manifest = Manifest::new(&host, options.extension_id.as_deref())?;
+    installation.install().map(|()| manifest)
 }
 
 /// Undoes [`setup`], and returns the files that it removed.
@@ -111,11 +119,6 @@ pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<P
     }
     removed.extend(installation.remove()?);
     Ok(removed)
-}
-
-/// The path of the running binary.
-pub fn running_program() -> Result<PathBuf, Error> {
-    std::env::current_exe().map_err(failed("find", Path::new("the tabwire binary")))
 }
 
 pub(crate) fn custom_browsers(machine: &Machine, installation: &Installation) -> Vec<Browser> {

@@ -133,7 +133,8 @@ fn is_private(folder: &Path) -> bool {
     inspect(folder).is_ok_and(|metadata| os::is_private(&metadata))
 }
 
-fn chosen_socket_dir(chosen: Option<&Path>) -> Option<PathBuf> {
+/// The folder that a flag, or else the environment, has chosen, as an absolute path.
+pub fn chosen_socket_dir(chosen: Option<&Path>) -> Option<PathBuf> {
     chosen.map(tidy).or_else(|| from_variable(SOCKET_DIR_VARIABLE))
 }
 
@@ -156,7 +157,8 @@ fn sandboxes() -> impl Iterator<Item = PathBuf> {
         .chain(inside(".var/app").map(|app| app.join("data")))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};
 

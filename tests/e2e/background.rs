@@ -65,6 +65,9 @@ async fn the_cursor_shows_on_any_page_and_takes_no_input() {
     let blue = [0x25, 0x63, 0xeb];
     client.move_mouse(tab.id(), 100.0, 100.0).await.unwrap();
     assert_eq!(pixel(&tab, 104, 110).await, blue);
+    tab.evaluate("document.documentElement.style.zoom = 2").await.unwrap();
+    client.move_mouse(tab.id(), 300.0, 100.0).await.unwrap();
+    assert_eq!(pixel(&tab, 304, 110).await, blue);
 
     let policy = "default-src 'none'; require-trusted-types-for 'script'";
     let html = "<dialog><button>Under the cursor</button></dialog>";

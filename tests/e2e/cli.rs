@@ -91,8 +91,10 @@ async fn each_browser_command_prints_its_reply() {
 #[tokio::test]
 async fn mistakes_get_one_line_that_names_the_flag() {
     let home = Home::default();
-    let cases: [(&[&str], &str); 8] = [
-        (&["navigate", "--url", "x"], "navigate requires --tab-id"),
+    let cases: [(&[&str], &str); 10] = [
+        (&["--session-id", "s", "navigate", "--url", "about:blank"], "navigate requires --tab-id"),
+        (&["open-tab", "--url", "localhost:3000"], "such as https://"),
+        (&["uninstall", "--browser", "edge"], "takes no --browser"),
         (&["claim-tab", "--tab-id", "seven"], "--tab-id"),
         (&["ping", "--timeout", "10"], "such as 500ms"),
         (&["call", "--method", "m", "--params", "[]"], "JSON object"),

@@ -36,7 +36,7 @@ async fn text_html_and_png_work_on_an_insecure_origin_and_on_about_blank() {
 
         let entries = json!([
             {"mime_type": "text/plain", "text": "bold"},
-            {"mime_type": "text/html", "text": "<b>bold</b>"},
+            {"mime_type": "TEXT/HTML; charset=utf-8", "text": "<b>bold</b>"},
             {"mime_type": "image/png", "base64": orange_png()},
             {"text": "skipped"},
         ]);

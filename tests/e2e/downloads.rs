@@ -76,7 +76,9 @@ async fn downloads_are_traced_however_they_start() {
             site.download("f.txt", "framed")
         ),
     );
+    let closer = site.page(&format!("<a href={}></a><script>setTimeout(() => document.links[0].click(), 500); setTimeout(close, 3000)</script>", site.download("c.txt", "closer")));
     let cases = [
+        (format!("<button id=go onclick=\"window.open('{closer}')\">Get</button>"), "closer"),
         (format!("<a id=go href={}#part>Get</a>", redirect(site.download("r.txt", "redirected"))), "redirected"),
         (format!("<a id=go href={} target=_blank>Get</a>", redirect(site.download("n.txt", "new tab"))), "new tab"),
         (format!("<button id=go onclick=\"window.open().location = '{}'\">Get</button>", site.download("w.txt", "window")), "window"),

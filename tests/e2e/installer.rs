@@ -108,6 +108,10 @@ async fn one_profile_or_one_browser_can_be_chosen() {
     assert!(
         home.tabwire(&["setup", "--browser", "firefox"]).await.stderr.contains("chromium, chrome")
     );
+    home.write("notes.txt", "notes");
+    assert!(home.tabwire(&["setup", "--path", "notes.txt"]).await.stderr.contains("not a program"));
+    home.tabwire(&["install-manifest", "--output", "m.json", "--path", "/bin/sh"]).await.ok();
+    assert_eq!(read_json(home.path("m.json"))["path"], "/bin/sh");
     // The stable copy can set itself up again while it runs.
     Run::of(home.command(home.path("data/bin/tabwire")).args(["setup", "--browser", "chrome"]))
         .await
@@ -119,8 +123,7 @@ fn macos_and_windows_layouts_are_followed() {
     let set_up = |platform, present: &[&str]| {
         let home = Home::default();
         present.iter().for_each(|path| drop(home.write(path, "")));
-        let options =
-            setup::Options { program: Some(home.write("binary", "")), ..Default::default() };
+        let options = setup::Options::default();
         let report = setup::setup(
             &Machine::with_home(platform, home.path("")),
             &Installation::at(home.path("data")),
@@ -190,7 +193,7 @@ async fn doctor_names_the_broken_link_until_a_launched_browser_mends_the_last() 
 
     let mut launch = home
         .command(Home::binary())
-        .args(["launch", "--headless"])
+        .args(["launch", "--headless", "--socket-dir", "run"])
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
@@ -200,7 +203,7 @@ async fn doctor_names_the_broken_link_until_a_launched_browser_mends_the_last() 
     assert!(home.tabwire(&["launch", "--headless"]).await.stderr.contains("is in use"));
     signal(launch.id().unwrap(), rustix::process::Signal::INT);
     assert!(launch.wait().await.unwrap().success());
-    assert!(first_broken().await.contains("(profile Default)"));
+    assert!(first_broken().await.contains("tabwire launch --user-data-dir"));
 }
 
 #[tokio::test]
@@ -227,4 +230,13 @@ async fn the_demo_launches_a_throwaway_browser_and_leaves_nothing() {
     assert!(
         without_browser.code == 1 && without_browser.stderr.contains("apt-get install chromium")
     );
+}
+
+#[tokio::test]
+async fn someone_elses_extension_folder_is_left_alone() {
+    let home = Home::default();
+    let theirs = home.write("data/extension/manifest.json", r#"{"version": "1"}"#);
+    assert!(home.tabwire(&["setup"]).await.stderr.contains("not tabwire's"));
+    home.tabwire(&["uninstall"]).await.ok();
+    assert_eq!(read_json(theirs), json!({"version": "1"}));
 }

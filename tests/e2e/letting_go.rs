@@ -66,6 +66,11 @@ async fn check_it_is_the_users(status: KeepStatus) {
     let asks = "() => !dispatchEvent(new Event('beforeunload', {cancelable: true}))";
     assert_eq!(rig.user(&format!("inPage({id}, {asks})")).await, true);
     assert_eq!(rig.active_tab().await, opened);
+
+    // Not even the end of the task closes it while they are looking at it.
+    rig.user(&format!("chrome.tabs.update({id}, {{active: true}})")).await;
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!((rig.active_tab().await, tab_ids(&client).await), (id, vec![]));
 }
 
 #[tokio::test]
@@ -146,4 +151,13 @@ async fn a_guard_from_between_turns_does_not_hold_a_made_tab() {
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!(rig.strip().await.len(), 1);
     rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn closing_the_last_tab_does_not_end_the_browser() {
+    let rig = Rig::start().await;
+    let (client, tab) = rig.open("s", "").await;
+    rig.user(&format!("chrome.tabs.remove({})", rig.users_tab)).await;
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!((rig.chrome_tab(tab.id()).await, rig.strip().await.len()), (Value::Null, 1));
 }

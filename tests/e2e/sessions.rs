@@ -234,6 +234,9 @@ db.execute(\"update urls set last_visit_time = last_visit_time - ? where title =
     assert_eq!(titles(search(None, None, Some(1))).await, ["Quokka new"]);
     assert_eq!(titles(search(week_ago.as_str(), None, None)).await, ["Quokka new"]);
     assert_eq!(titles(search(None, week_ago.as_str(), None)).await, ["Quokka old"]);
+    let old = client.get_user_history(search(None, week_ago.as_str(), None)).await.unwrap();
+    rig.user(&format!("chrome.history.addUrl({{url: '{}'}})", old[0].url)).await;
+    assert_eq!(client.get_user_history(search(None, week_ago.as_str(), None)).await.unwrap(), old);
     let invalid = client.get_user_history(search(None, Some("soon"), None)).await;
     assert_fails(
         invalid,

@@ -108,6 +108,22 @@ async fn check_uploads(rig: &Rig) {
     );
     client.set_file_chooser_files(&id, &files[..1]).await.unwrap();
     assert_eq!(uploaded(&tab).await, json!([expected[0]]));
+    // A page that answers with a dialog has the files. One that has replaced its input has not.
+    let delegating = "<div onchange='alert(event.target.files.length)'><input type=file></div>";
+    tab.goto(&rig.site.page(delegating), LoadState::Load).await.unwrap();
+    let open_chooser = async || {
+        click(&tab, "input").await;
+        client.wait_for_file_chooser(tab.id()).await.unwrap().file_chooser_id
+    };
+    let id = open_chooser().await;
+    tab.evaluate("document.querySelector('div').innerHTML += ''").await.unwrap();
+    assert_fails(
+        client.set_file_chooser_files(&id, &files[..1]).await,
+        ErrorKind::Detached,
+        "replaced",
+    );
+    client.set_file_chooser_files(&open_chooser().await, &files[..1]).await.unwrap();
+    tab.cdp("Page.handleJavaScriptDialog", json!({"accept": true})).await.unwrap();
     rig.assert_user_was_left_alone().await;
 }
 

@@ -240,7 +240,7 @@ impl Process {
         let user_extension = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/user-extension");
         let extensions = [home.path("data/extension"), user_extension]
             .map(|path: PathBuf| path.display().to_string());
-        let program = launch::find_program(&Machine::current().unwrap()).unwrap();
+        let program = launch::find_program(&Machine::current().unwrap(), None).unwrap();
         let mut command = launch::command(&program, &home.path(config.profile));
         home.enter(&mut command)
             .env("DISPLAY", &display.name)

@@ -108,6 +108,8 @@ fn classify(error: RpcError) -> RpcError {
             "another extension, such as a password manager, has a frame in this page; \
              turn it off for this site, or leave with Page.navigate",
         )
+    } else if message.contains("policy") {
+        (ErrorKind::PageRestricted, "the browser's administrator forbids this; see chrome://policy")
     } else if message.starts_with("Cannot access") || message.contains("cannot be scripted") {
         (ErrorKind::PageRestricted, "Chrome lets no extension work there; Page.navigate leaves it")
     } else {

@@ -24,6 +24,9 @@ pub struct Downloads {
     announced: VecDeque<Announcement>,
     #[serde(skip)]
     guids: VecDeque<String>,
+    /// Each popup, with the tab that opened it.
+    #[serde(skip)]
+    openers: VecDeque<(TabId, TabId)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +66,7 @@ impl Downloads {
     }
 
     pub fn popup_opened(&mut self, opener: Starter, popup: TabId, url: &str) {
+        push_bounded(&mut self.openers, MAX_RECORDS, (popup, opener.tab));
         let (blank_popup, expires) = (Some(popup), Millis::INFINITY);
         let announcement =
             Announcement { starter: opener, url: shorten(url), blank_popup, expires };
@@ -77,7 +81,15 @@ impl Downloads {
         self.take_popup(popup);
     }
 
+    /// A page that starts a download and closes itself leaves the download to its opener.
     pub fn popup_closed(&mut self, popup: TabId, now: Millis) {
+        let Some(&(_, opener)) = self.openers.iter().find(|(opened, _)| *opened == popup) else {
+            return;
+        };
+        let known = self.known.iter_mut().map(|download| &mut download.starter);
+        let starters =
+            known.chain(self.announced.iter_mut().map(|announced| &mut announced.starter));
+        starters.filter(|starter| starter.tab == popup).for_each(|starter| starter.tab = opener);
         self.popups(popup).for_each(|announced| announced.expires = now + ANNOUNCEMENT_LIFETIME);
     }
 

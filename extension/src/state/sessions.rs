@@ -187,7 +187,12 @@ impl Sessions {
     }
 
     /// Decides each tab's fate, latest first, so that claims are undone in reverse.
-    pub fn plan(&self, session: &SessionId, keep: &[Keep]) -> Result<Vec<(TabId, Fate)>, RpcError> {
+    pub fn plan(
+        &self,
+        session: &SessionId,
+        keep: &[Keep],
+        in_front: &[TabId],
+    ) -> Result<Vec<(TabId, Fate)>, RpcError> {
         let mut kept = IndexMap::new();
         for Keep { tab_id, status } in keep {
             if self.require(session, *tab_id).is_ok() {
@@ -208,6 +213,8 @@ impl Sessions {
                 Fate::GiveBack
             }
             (Some(KeepStatus::Deliverable), _) => Fate::Deliver,
+            // The user has taken the handoff up, and may be typing in it.
+            (None, Origin::Made) if tab.is_handed_off && in_front.contains(&id) => Fate::GiveBack,
             (None, Origin::Made) => Fate::Close,
             (None, Origin::Claimed(_)) => Fate::GiveBack,
         };

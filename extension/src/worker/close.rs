@@ -3,6 +3,7 @@
 //! `tabs.remove` lets a page ask "Leave site?", which takes the user's tab and focus. So it is used
 //! only on a page that cannot ask.
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, TargetId};
@@ -28,7 +29,18 @@ struct Info {
     target_id: TargetId,
 }
 
-pub async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
+pub async fn close_all(session: &SessionId, tabs: Vec<TabId>) -> Vec<Result<(), RpcError>> {
+    // The browser would exit with its last tab, and end the user's downloads.
+    if !tabs.is_empty()
+        && chrome_tabs::all().await.is_ok_and(|open| open.iter().all(|tab| tabs.contains(&tab.id)))
+        && let Err(error) = chrome::run("tabs.create", (json!({ "active": false }),)).await
+    {
+        return vec![Err(error)];
+    }
+    join_all(tabs.into_iter().map(|tab| close(session, tab))).await
+}
+
+async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
     let tab = chrome_tabs::get(id).await?;
     let is_attached = with(|worker| {
         worker.activity.note_action(id, time::now());

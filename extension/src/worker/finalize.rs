@@ -4,9 +4,9 @@ use futures_util::future::join_all;
 use tabwire_protocol::methods::Keep;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
-use super::close::close;
+use super::close::close_all;
 use super::{claim, debugger, groups, locks, persist, tabs, update, with};
-use crate::chrome::tabs as chrome_tabs;
+use crate::chrome::{self, tabs as chrome_tabs};
 use crate::state::handoffs::Handoff;
 use crate::state::sessions::{Fate, Origin};
 
@@ -24,12 +24,13 @@ pub async fn end_turn(session: &SessionId) -> Result<(), RpcError> {
 
 pub async fn finalize(session: &SessionId, keep: &[Keep]) -> Result<(), RpcError> {
     let _turn = locks::layout(session).await;
-    tabs::drop_strays(session).await?;
+    let open = tabs::drop_strays(session).await?;
+    let in_front: Vec<_> = open.iter().filter(|tab| tab.active).map(|tab| tab.id).collect();
     let mut outcome = Ok(());
     let mut settled = Vec::new();
     for _ in 0..MAX_ROUNDS {
         let keep = if settled.is_empty() { keep } else { &[] };
-        let mut plan = with(|worker| worker.durable.sessions.plan(session, keep))?;
+        let mut plan = with(|worker| worker.durable.sessions.plan(session, keep, &in_front))?;
         plan.retain(|(tab, _)| !settled.contains(tab) && !is_handed_off_in(&settled, *tab));
         if plan.is_empty() {
             break;
@@ -73,7 +74,7 @@ fn is_handed_off_in(settled: &[TabId], tab: TabId) -> bool {
 async fn carry_out(session: &SessionId, plan: &[(TabId, Fate)]) -> Result<(), RpcError> {
     let with_fate =
         |wanted| plan.iter().filter(move |(_, fate)| *fate == wanted).map(|(tab, _)| *tab);
-    let mut outcomes = join_all(with_fate(Fate::Close).map(|tab| close(session, tab))).await;
+    let mut outcomes = close_all(session, with_fate(Fate::Close).collect()).await;
     outcomes.extend(join_all(with_fate(Fate::HandOff).map(|tab| hand_off(session, tab))).await);
     for tab in with_fate(Fate::Deliver).rev() {
         outcomes.push(tabs::let_go(tab).await.and(groups::deliver(tab).await));
@@ -104,6 +105,7 @@ async fn give_back(tab: TabId) -> Result<(), RpcError> {
     let released = tabs::let_go(tab).await;
     match owned.filter(|owned| owned.group.is_some()).map(|owned| owned.origin) {
         Some(Origin::Claimed(home)) => released.and(claim::return_home(tab, &home).await),
-        _ => released,
+        Some(Origin::Made) => released.and(chrome::run("tabs.ungroup", (tab,)).await),
+        None => released,
     }
 }

@@ -21,6 +21,13 @@ struct Item {
     last_visit_time: Millis,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Visit {
+    #[serde(default)]
+    visit_time: Millis,
+}
+
 pub async fn search(search: GetUserHistory) -> Result<Vec<HistoryEntry>, RpcError> {
     with(|worker| worker.require_unpaused())?;
     let limit = search.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT);
@@ -30,11 +37,20 @@ pub async fn search(search: GetUserHistory) -> Result<Vec<HistoryEntry>, RpcErro
         // With no start, Chrome searches only the last 24 hours.
         "startTime": date("from", search.from)?.unwrap_or(0.0).max(0.0),
     });
-    if let Some(to) = date("to", search.to)? {
+    let to = date("to", search.to)?;
+    if let Some(to) = to {
         // Chrome takes zero for no end at all.
         query["endTime"] = to.max(1.0).into();
     }
     let mut items: Vec<Item> = chrome::call("history.search", (query,)).await?;
+    // Chrome gives each URL's latest visit, which may be after the time asked about.
+    let to = to.unwrap_or(Millis::INFINITY);
+    for item in items.iter_mut().filter(|item| item.last_visit_time > to) {
+        let visits: Vec<Visit> =
+            chrome::call("history.getVisits", (json!({ "url": item.url }),)).await?;
+        let times = visits.iter().map(|visit| visit.visit_time).filter(|time| *time <= to);
+        item.last_visit_time = times.reduce(Millis::max).unwrap_or(item.last_visit_time);
+    }
     items.sort_by(|a, b| b.last_visit_time.total_cmp(&a.last_visit_time));
     let describe = |item: Item| HistoryEntry {
         url: item.url,

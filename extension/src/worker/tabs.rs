@@ -89,8 +89,9 @@ pub async fn reconcile() {
     }
 }
 
-/// Lets go of the tabs that have closed or left their group. The layout turn must be held.
-pub async fn drop_strays(session: &SessionId) -> Result<(), RpcError> {
+/// Lets go of the tabs that have closed or left their group, and returns all open tabs.
+/// The layout turn must be held.
+pub async fn drop_strays(session: &SessionId) -> Result<Vec<ChromeTab>, RpcError> {
     let recorded: Vec<_> = with(|worker| {
         worker.durable.sessions.tabs_of(session).map(|(id, tab)| (id, tab.group)).collect()
     });
@@ -102,7 +103,7 @@ pub async fn drop_strays(session: &SessionId) -> Result<(), RpcError> {
             None => on_removed(id),
         }
     }
-    Ok(())
+    Ok(open)
 }
 
 pub fn on_updated(tab: TabId, change: Change) {

@@ -31,6 +31,18 @@ pub struct Opened {
 #[serde(rename_all = "camelCase")]
 struct InputKind {
     takes_folder: bool,
+    is_connected: bool,
+}
+
+/// `DOMDebugger.getEventListeners`.
+#[derive(Deserialize)]
+struct Listeners {
+    listeners: Vec<Listener>,
+}
+
+#[derive(Deserialize)]
+struct Listener {
+    r#type: String,
 }
 
 thread_local! {
@@ -157,6 +169,7 @@ struct Input {
     tab: TabId,
     target: Target,
     object: String,
+    node: i64,
 }
 
 impl Input {
@@ -168,12 +181,21 @@ impl Input {
         });
         let target = at(chooser.tab, child.transpose()?.as_ref());
         let context = world::enter(&target, &chooser.frame).await?;
-        let object = world::resolve(&target, context, chooser.node.unwrap_or_default()).await?;
-        Ok(Self { tab: chooser.tab, target, object })
+        let node = chooser.node.unwrap_or_default();
+        let object = world::resolve(&target, Some(context), node).await?;
+        Ok(Self { tab: chooser.tab, target, object, node })
     }
 
     async fn check(&self, files: &[LocalFile], has_file_access: bool) -> Result<(), RpcError> {
         let kind: InputKind = self.call(Script::DescribeInput, &[]).await?.read()?;
+        if !kind.is_connected
+            && !debugger::supervise(self.tab, Timeout::default(), self.is_listened_to()).await?
+        {
+            let message = "The page has replaced the file input, and would not see the files";
+            return Err(
+                RpcError::new(ErrorKind::Detached, message).with_hint("open the chooser again")
+            );
+        }
         if let Some(misfit) = files.iter().find(|file| file.is_folder != kind.takes_folder) {
             let wanted = if kind.takes_folder { "a folder" } else { "files, not folders" };
             let message = format!("Cannot upload {}: this chooser takes {wanted}", misfit.path);
@@ -195,11 +217,28 @@ impl Input {
             .with_hint("turn on \"Allow access to file URLs\" for tabwire at chrome://extensions"))
     }
 
+    /// Events of an input that is not in the page reach only its own listeners.
+    async fn is_listened_to(&self) -> Result<bool, RpcError> {
+        let in_page = json!({ "objectId": world::resolve(&self.target, None, self.node).await? });
+        let found: Listeners =
+            send(&self.target, "DOMDebugger.getEventListeners", in_page).await?.read()?;
+        Ok(found.listeners.iter().any(|listener| matches!(&*listener.r#type, "change" | "input")))
+    }
+
+    /// The page's handler runs inside this step, so a dialog that it opens shows that the files arrived.
+    async fn hand_over(
+        &self,
+        step: impl Future<Output = Result<chrome::Opaque, RpcError>>,
+    ) -> Result<(), RpcError> {
+        let dialog = until(|worker| worker.attachment(self.tab)?.dialog.as_ref().map(|_| Ok(())));
+        let step = time::race(async { step.await.map(drop) }, dialog);
+        debugger::supervise(self.tab, Timeout::default(), step).await
+    }
+
     async fn set_paths(&self, files: &[LocalFile]) -> Result<(), RpcError> {
         let paths: Vec<_> = files.iter().map(|file| &file.path).collect();
         let params = json!({ "objectId": self.object, "files": paths });
-        let setting = send(&self.target, "DOM.setFileInputFiles", params);
-        debugger::supervise(self.tab, Timeout::default(), setting).await.map(drop)
+        self.hand_over(send(&self.target, "DOM.setFileInputFiles", params)).await
     }
 
     /// Without access to file URLs Chrome refuses paths, so the files are built in the page.
@@ -211,7 +250,7 @@ impl Input {
                 self.call(Script::AppendFilePiece, &[json!(index), json!(base64)]).await?;
             }
         }
-        self.call(Script::DeliverFiles, &[json!(files)]).await.map(drop)
+        self.hand_over(self.call(Script::DeliverFiles, &[json!(files)])).await
     }
 
     async fn call(

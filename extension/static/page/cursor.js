@@ -35,7 +35,8 @@ export async function moveCursor(x, y) {
   // Showing it afresh puts it above any modal dialog that has opened since.
   arrow.togglePopover(false);
   arrow.togglePopover(true);
-  const to = `${x}px ${y}px`;
+  const zoom = arrow.currentCSSZoom || 1;
+  const to = `${x / zoom}px ${y / zoom}px`;
   const from = arrow.style.translate || to;
   arrow.style.translate = to;
   const glide = arrow.animate({ translate: [from, to] }, { duration: 150, easing: "ease-out" });

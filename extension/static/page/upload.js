@@ -3,11 +3,11 @@
 /**
  * Readies the input for an upload.
  * @this {Input}
- * @returns {{ takesFolder: boolean }}
+ * @returns {{ takesFolder: boolean, isConnected: boolean }}
  */
 export function describeInput() {
   delete this.tabwirePieces;
-  return { takesFolder: this.webkitdirectory };
+  return { takesFolder: this.webkitdirectory, isConnected: this.isConnected };
 }
 
 /**

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabwire_protocol::methods::{Method, Ping};
+use tabwire_protocol::methods::{Method, Ping, Timeout};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, frame, json};
 use tokio::sync::{Mutex, broadcast};
 use tokio::task::JoinHandle;
@@ -105,8 +105,9 @@ impl Client {
         };
         params.entry("session_id").or_insert_with(|| json!(self.link.session_id));
         params.entry("turn_id").or_insert_with(|| json!(self.link.turn_id));
-        let asked = params.get("timeoutMs").and_then(Value::as_u64).unwrap_or_default();
-        let asked = self.with_timeout(Duration::from_millis(asked)).timeout;
+        let asked =
+            params.get("timeoutMs").map_or(0, |millis| Timeout::from(millis.clone()).millis());
+        let asked = Duration::from_millis(asked.into());
         self.link.send(method, &params, self.timeout.max(asked)).await
     }
 

@@ -152,7 +152,8 @@ impl Command<'_> {
                 worker.durable.sessions.tab(self.tab).is_some_and(|tab| !tab.is_claimed())
             })
         {
-            return close::close(self.session, self.tab).await.map(|()| Opaque::of(&Done {}));
+            let closed = close::close_all(self.session, vec![self.tab]).await;
+            return closed.into_iter().collect::<Result<(), _>>().map(|()| Opaque::of(&Done {}));
         }
         let destination =
             self.params.read().ok().filter(|_| is_navigation).map(|Destination { url }| url);

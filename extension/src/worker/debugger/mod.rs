@@ -124,7 +124,7 @@ fn obstacle(worker: &mut Worker, tab: TabId) -> Option<String> {
     let attachment = worker.attachment(tab)?;
     if let Some(dialog) = &attachment.dialog {
         return Some(format!(
-            "a {} dialog is open; answer it with Page.handleJavaScriptDialog",
+            "the page's {} dialog is open; answer it with Page.handleJavaScriptDialog",
             dialog.kind
         ));
     }

@@ -45,9 +45,12 @@ pub async fn enter(target: &Target, frame: &str) -> Result<i64, RpcError> {
     Ok(entered.execution_context_id)
 }
 
-/// The id of a node's object in that context.
-pub async fn resolve(target: &Target, context: i64, node: i64) -> Result<String, RpcError> {
-    let params = json!({ "backendNodeId": node, "executionContextId": context });
+/// The id of a node's object in that context, or else in the page's own world.
+pub async fn resolve(target: &Target, context: Option<i64>, node: i64) -> Result<String, RpcError> {
+    let mut params = json!({ "backendNodeId": node });
+    if let Some(context) = context {
+        params["executionContextId"] = context.into();
+    }
     let resolved: Resolved = send(target, "DOM.resolveNode", params).await?.read()?;
     Ok(resolved.object.object_id)
 }
