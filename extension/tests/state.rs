@@ -101,6 +101,11 @@ fn downloads_of_one_url_go_to_their_tabs_in_order_and_unannounced_ones_to_no_one
         [Some(DownloadId("2".into())), None]
     );
 
+    let huge = format!("http://a/f#{}", "x".repeat(2_000_000));
+    downloads.announce(starter(4), "huge", &huge, 1e4);
+    downloads.start(DownloadId("huge".into()), &huge, &huge, 1e4).unwrap();
+    assert!(serde_json::to_string(&downloads).unwrap().len() < 8000);
+
     downloads.popup_opened(starter(1), TabId(7), "http://a/f");
     downloads.announce(starter(7), "c", "http://a/f", 1e4);
     downloads.popup_opened(starter(2), TabId(8), "http://a/f");

@@ -46,7 +46,7 @@ async fn serve(stream: Stream, hub: Rc<Hub>) {
     let writing = async {
         if write(&stream, id, &hub, &wake).await.is_err() {
             // Requests that the client sent before it left are still carried out.
-            hub.update(|router| router.mute(id));
+            hub.update(|router| router.abandon(id));
             std::future::pending().await
         }
     };
@@ -67,11 +67,11 @@ async fn read(stream: &Stream, id: ConnectionId, hub: &Hub) {
     loop {
         match frames.next().await {
             Ok(Some(Frame::Body(body))) => {
-                hub.until(|router| router.has_room(id, body.len())).await;
+                until_room(stream, id, hub, body.len()).await;
                 submit(&body, id, hub).await;
             }
             Ok(Some(Frame::Oversized { preview })) => {
-                hub.until(|router| router.has_room(id, 0)).await;
+                until_room(stream, id, hub, 0).await;
                 refuse(RequestId::from_preview(&preview), RpcError::message_too_large());
             }
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
@@ -80,6 +80,20 @@ async fn read(stream: &Stream, id: ConnectionId, hub: &Hub) {
             }
             Ok(None) | Err(_) => return,
         }
+    }
+}
+
+/// A client may leave while its requests wait unread. Its calls then no longer take up room.
+async fn until_room(stream: &Stream, id: ConnectionId, hub: &Hub, bytes: usize) {
+    let leaving = async {
+        until_gone(stream).await;
+        hub.update(|router| router.abandon(id));
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        () = hub.until(|router| router.has_room(id, bytes)) => {}
+        () = leaving, if cfg!(unix) => {}
     }
 }
 

@@ -117,11 +117,19 @@ async fn a_certificate_warning_is_named_and_can_be_left() {
     visit().await;
     check_it_comes_back(&rig, &tab).await;
 
-    // Chrome refuses to detach here, so that has to be made up for later.
+    // Chrome refuses to detach here, and a client's interception must still end.
+    tab.cdp("Fetch.enable", json!({"patterns": [{"urlPattern": "http://*"}]})).await.unwrap();
     visit().await;
     client.finalize_tabs(&[(tab.id(), KeepStatus::Deliverable)]).await.unwrap();
-    rig.user(&format!("chrome.tabs.update({}, {{url: '{}'}})", tab.id(), rig.site.page(""))).await;
-    until("it is detached", async || !rig.is_attached(tab.id()).await).await;
+    rig.user(&format!(
+        "chrome.tabs.update({}, {{url: '{}'}})",
+        tab.id(),
+        rig.site.page("<title>Free</title>")
+    ))
+    .await;
+    until("the user's page loads", async || rig.chrome_tab(tab.id()).await["title"] == "Free")
+        .await;
+    assert!(!rig.is_attached(tab.id()).await);
 }
 
 #[tokio::test]

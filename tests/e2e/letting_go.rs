@@ -43,11 +43,17 @@ async fn check_it_is_the_users(status: KeepStatus) {
     let id = tab.id();
     client.move_mouse(id, 5.0, 5.0).await.unwrap();
     tab.cdp("Fetch.enable", json!({})).await.unwrap();
+    let mut waiter = rig.home.raw("s").await;
+    waiter.send("waitForFileChooser", json!({"tabId": id, "timeoutMs": 600_000})).await;
+    waiter.call("ping", json!({})).await;
     client.finalize_tabs(&[(id, status)]).await.unwrap();
+    assert_eq!(waiter.reply().await["error"]["data"]["kind"], "detached");
     let has_title = async |title: &str| rig.chrome_tab(id).await["title"] == title;
     let state = "async () => [document.visibilityState, (await fetch(location)).ok, !!document.querySelector('[data-tabwire-cursor]')]";
     assert_eq!(rig.user(&format!("inPage({id}, {state})")).await, json!(["hidden", true, false]));
 
+    // An agent that watches for the end of a sign-in does not take the tab back.
+    assert_eq!(tab.url().await.is_ok(), status == KeepStatus::Handoff);
     user_clicks(&rig, id, "file").await;
     until("the system's picker shows", async || {
         rig.display.focused_title().await.contains("Open File")
@@ -147,6 +153,10 @@ async fn a_guard_from_between_turns_does_not_hold_a_made_tab() {
     until("the user is back", async || rig.active_tab().await == rig.users_tab).await;
 
     load_guarded_page().await;
+    let blank = Browser::from(client.clone()).new_tab().await.unwrap();
+    blank.evaluate("onbeforeunload = event => event.preventDefault()").await.unwrap();
+    click_at(&blank, 5.0, 5.0).await.unwrap();
+    client.turn_ended().await.unwrap();
     rig.user("activations.length = 0").await;
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!(rig.strip().await.len(), 1);
@@ -160,4 +170,27 @@ async fn closing_the_last_tab_does_not_end_the_browser() {
     rig.user(&format!("chrome.tabs.remove({})", rig.users_tab)).await;
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!((rig.chrome_tab(tab.id()).await, rig.strip().await.len()), (Value::Null, 1));
+}
+
+#[tokio::test]
+async fn in_a_claimed_tab_that_is_only_read_the_users_picker_and_download_are_theirs() {
+    let rig = Rig::start().await;
+    let style = "style='display:inline-block;width:150px;height:700px;vertical-align:top'";
+    let html = format!(
+        "<a id=get href={} {style}>Get</a><input id=file type=file {style}>",
+        rig.site.download("mine.txt", "mine")
+    );
+    let client = rig.client("s").await;
+    let tab = claim(&client, rig.user_opens(&html).await).await;
+    pixel(&tab, 0, 0).await;
+    user_clicks(&rig, tab.id(), "get").await;
+    until("it is saved", async || rig.home.path("downloads/mine.txt").exists()).await;
+    let hurried = client.with_timeout(std::time::Duration::from_millis(200));
+    assert_fails(hurried.wait_for_download(tab.id()).await, ErrorKind::Timeout, "Timed out");
+
+    user_clicks(&rig, tab.id(), "file").await;
+    until("the system's picker shows", async || {
+        rig.display.focused_title().await.contains("Open File")
+    })
+    .await;
 }

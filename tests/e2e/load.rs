@@ -220,3 +220,17 @@ async fn a_client_that_half_closes_gets_its_replies() {
     assert_eq!(raw.reply().await["result"]["result"]["value"], "late");
     assert_eq!(raw.read_text().await, None);
 }
+
+#[tokio::test]
+async fn a_client_that_leaves_behind_a_backlog_is_noticed() {
+    let rig = Rig::start().await;
+    let (_, tab) = rig.open("s", "").await;
+    let mut leaver = rig.home.raw("s").await;
+    for _ in 0..600 {
+        leaver.send("waitForDownload", json!({"tabId": tab.id(), "timeoutMs": 600_000})).await;
+    }
+    drop((leaver, tab));
+    let observer = rig.client("observer").await;
+    until("it has no connection", async || !observer.list_sessions().await.unwrap()[0].connected)
+        .await;
+}

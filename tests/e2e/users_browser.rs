@@ -104,6 +104,11 @@ async fn a_made_tab_never_asks_to_stay_and_a_claimed_one_always_does() {
     assert!(left.is_err());
     until_user_is_back(&rig).await;
 
+    // A prompt that no client answers does not stay in the user's way.
+    assert!(claimed.goto(&elsewhere, LoadState::Load).await.is_err());
+    assert_fails(claimed.close().await, ErrorKind::Browser, "asked to stay");
+    until_user_is_back(&rig).await;
+
     // Finalizing with the prompt open leaves the page as it is.
     let (left, ()) = tokio::join!(claimed.goto(&elsewhere, LoadState::Load), async {
         next_event(&mut events, "Page.javascriptDialogOpening").await;
@@ -224,4 +229,43 @@ async fn a_user_in_another_program_is_not_disturbed_and_a_push_is_lowered_again(
         rig.user(has_focus).await == false && rig.active_tab().await == rig.users_tab
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_popup_that_is_raised_again_is_put_back_unless_a_client_asks_for_it() {
+    let rig = Rig::start().await;
+    let child = rig.site.page("<script>opener.loads++</script>");
+    let html = format!(
+        "<button id=tab onclick=\"window.open('{child}', 'help')\">Tab</button><script>loads = 0</script>
+        <button id=window onclick=\"window.open('{child}', 'signin', 'width=400')\">Window</button>"
+    );
+    let (client, tab) = rig.open("s", &html).await;
+    for (index, opener) in ["#tab", "#tab", "#window", "#window"].into_iter().enumerate() {
+        // The earlier push must be over, or it would be what undoes this one.
+        tab.evaluate("new Promise(resolve => setTimeout(resolve, 1200))").await.unwrap();
+        click(&tab, opener).await;
+        until_page(&tab, &format!("loads == {}", index + 1)).await;
+        until_user_is_back(&rig).await;
+    }
+    let popup = tab_ids(&client).await.into_iter().filter(|id| *id != tab.id()).min().unwrap();
+    client.execute_cdp(popup, "Page.bringToFront", json!({})).await.unwrap();
+    client.get_tabs().await.unwrap();
+    assert_eq!(rig.active_tab().await, popup);
+}
+
+#[tokio::test]
+async fn claiming_half_of_a_split_view_leaves_the_pair_as_it_is() {
+    let rig = Rig::start().await;
+    let pair = [rig.user_opens("").await, rig.user_opens("").await];
+    rig.user(&format!(
+        "chrome.tabs.group({{tabIds: {0}}}).then(() => chrome.tabs.createSplit({0}))",
+        json!(pair)
+    ))
+    .await;
+    let before = rig.strip().await;
+    let client = rig.client("s").await;
+    assert_eq!(claim(&client, pair[0]).await.evaluate("1").await.unwrap(), 1);
+    assert_eq!(rig.strip().await, before);
+    client.finalize_tabs(&[]).await.unwrap();
+    assert_eq!(rig.strip().await, before);
 }

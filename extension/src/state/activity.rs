@@ -31,6 +31,7 @@ struct TabUse {
     calls: u32,
     last_call: Millis,
     last_action: Millis,
+    last_gesture: Millis,
     is_loading: bool,
     last_load: Millis,
 }
@@ -59,6 +60,25 @@ impl Activity {
     /// Whether what the page does now may come from a client, and not from the user.
     pub fn was_acted_on(&self, tab: TabId, now: Millis) -> bool {
         self.tabs.get(&tab).is_some_and(|tab| now - tab.last_action < GESTURE_LIFETIME)
+    }
+
+    /// A client has sent input, or something else that a page takes for the user's wish.
+    pub fn note_gesture(&mut self, tab: TabId, now: Millis) {
+        let tab = self.tabs.entry(tab).or_default();
+        (tab.last_action, tab.last_gesture) = (now, now);
+    }
+
+    pub fn time_since_gesture(&self, tab: TabId, now: Millis) -> Millis {
+        self.tabs.get(&tab).map_or(Millis::INFINITY, |tab| now - tab.last_gesture)
+    }
+
+    /// Whether a client's gesture can still make the page open something.
+    pub fn has_gesture(&self, tab: TabId, now: Millis) -> bool {
+        self.time_since_gesture(tab, now) < DOZE_AFTER
+    }
+
+    pub fn has_call(&self, tab: TabId) -> bool {
+        self.tabs.get(&tab).is_some_and(|tab| tab.calls > 0)
     }
 
     pub fn set_loading(&mut self, tab: TabId, is_loading: bool, now: Millis) {

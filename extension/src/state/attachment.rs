@@ -11,6 +11,9 @@ pub struct Attachment {
     pub is_prepared: bool,
     #[serde(skip)]
     pub wakefulness: Wakefulness,
+    /// Whether file choosers come to us, and not to the user.
+    #[serde(skip)]
+    pub intercepts_choosers: bool,
     pub is_crashed: bool,
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.
@@ -24,7 +27,7 @@ pub struct Attachment {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Wakefulness {
-    /// It paints, takes input, and has its file choosers intercepted.
+    /// It paints and takes input.
     Awake,
     /// It has stopped painting, but still takes itself to be visible and focused.
     Dozing,

@@ -17,6 +17,9 @@ const ANNOUNCEMENT_LIFETIME: Millis = 5_000.0;
 /// Chrome cuts long `data:` URLs short in some places and not in others.
 const URL_BYTES: usize = 1024;
 
+/// A page can make a URL of megabytes, and the records must fit session storage.
+const REPORTED_URL_BYTES: usize = 4096;
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Downloads {
     known: VecDeque<Download>,
@@ -24,9 +27,6 @@ pub struct Downloads {
     announced: VecDeque<Announcement>,
     #[serde(skip)]
     guids: VecDeque<String>,
-    /// Each popup, with the tab that opened it.
-    #[serde(skip)]
-    openers: VecDeque<(TabId, TabId)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,7 +66,6 @@ impl Downloads {
     }
 
     pub fn popup_opened(&mut self, opener: Starter, popup: TabId, url: &str) {
-        push_bounded(&mut self.openers, MAX_RECORDS, (popup, opener.tab));
         let (blank_popup, expires) = (Some(popup), Millis::INFINITY);
         let announcement =
             Announcement { starter: opener, url: shorten(url), blank_popup, expires };
@@ -82,10 +81,7 @@ impl Downloads {
     }
 
     /// A page that starts a download and closes itself leaves the download to its opener.
-    pub fn popup_closed(&mut self, popup: TabId, now: Millis) {
-        let Some(&(_, opener)) = self.openers.iter().find(|(opened, _)| *opened == popup) else {
-            return;
-        };
+    pub fn popup_closed(&mut self, popup: TabId, opener: TabId, now: Millis) {
         let known = self.known.iter_mut().map(|download| &mut download.starter);
         let starters =
             known.chain(self.announced.iter_mut().map(|announced| &mut announced.starter));
@@ -106,8 +102,7 @@ impl Downloads {
         let index =
             self.announced.iter().position(|announcement| urls.contains(&announcement.url))?;
         let starter = self.announced.remove(index)?.starter;
-        let [_, short_url] = urls;
-        let url = if final_url.starts_with("data:") { short_url } else { final_url.to_owned() };
+        let url = final_url[..final_url.floor_char_boundary(REPORTED_URL_BYTES)].to_owned();
         let latest =
             DownloadChange { id, filename: String::new(), url, status: DownloadStatus::Started };
         push_bounded(
@@ -135,8 +130,11 @@ impl Downloads {
         Some(download.latest.id.clone())
     }
 
-    /// Whoever owns the tab next gets none of its earlier downloads.
+    /// Whoever owns the tab next gets none of its earlier downloads, and the user's are not its own.
     pub(super) fn forget_tab(&mut self, tab: TabId) {
+        self.announced.retain(|announced| {
+            announced.blank_popup != Some(tab) || announced.expires.is_finite()
+        });
         while self.hand_out(tab).is_some() {}
     }
 

@@ -9,7 +9,7 @@ use super::{Millis, WindowId, push_bounded};
 const REMEMBERED: usize = 8;
 
 /// Chrome reports a page's push and the change of tab apart, in either order, within this time.
-const PUSH_TIME: Millis = 1_000.0;
+pub const PUSH_TIME: Millis = 1_000.0;
 
 /// A change of window counts only if it came this shortly before. Any earlier, the user made it.
 const SAME_MOMENT: Millis = 150.0;
@@ -22,6 +22,7 @@ pub struct Focus {
     windows: VecDeque<(Option<WindowId>, Millis)>,
     pushers: HashMap<TabId, Millis>,
     pushed_windows: HashMap<WindowId, Millis>,
+    wish: Option<(TabId, Millis)>,
 }
 
 /// How to give the user their focus back.
@@ -86,15 +87,26 @@ impl Focus {
         }
     }
 
+    /// A client asks for `tab` to come to the front.
+    pub fn note_wish(&mut self, tab: TabId, now: Millis) {
+        self.pushers.remove(&tab);
+        self.pushed_windows.clear();
+        self.wish = Some((tab, now));
+    }
+
+    pub fn is_wished(&self, tab: TabId, now: Millis) -> bool {
+        self.wish.is_some_and(|(wished, since)| wished == tab && now - since < PUSH_TIME)
+    }
+
     /// The tab that the user last chose in `window`.
     pub fn users_tab(&self, window: WindowId) -> Option<TabId> {
         self.tabs.get(&window)?.back().map(|(tab, _)| *tab)
     }
 
-    /// Whether the user was looking at `tab` before `newcomer` appeared.
-    pub fn was_in_front(&self, tab: TabId, newcomer: TabId) -> bool {
+    /// Whether the user is looking at `tab`, or was before `newcomer` appeared.
+    pub fn is_in_front(&self, tab: TabId, newcomer: Option<TabId>) -> bool {
         self.tabs.values().any(|visits| {
-            visits.iter().map(|(visited, _)| *visited).rfind(|visited| *visited != newcomer)
+            visits.iter().map(|(visited, _)| *visited).rfind(|visited| Some(*visited) != newcomer)
                 == Some(tab)
         })
     }

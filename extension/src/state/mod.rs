@@ -9,7 +9,7 @@ pub mod handoffs;
 pub mod sessions;
 pub mod strip;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::TabId;
@@ -33,8 +33,7 @@ pub struct Durable {
     pub attachments: HashMap<TabId, attachment::Attachment>,
     pub choosers: choosers::Choosers,
     pub downloads: downloads::Downloads,
-    /// Tabs that we have left, but that Chrome would not let us detach from yet.
-    pub owed_detachments: HashSet<TabId>,
+
     /// The user pressed Cancel on the debugging bar, and has not resumed since.
     pub is_paused: bool,
 }
@@ -44,6 +43,16 @@ impl Durable {
     pub fn forget_attachment(&mut self, tab: TabId) -> Option<attachment::Attachment> {
         self.choosers.forget_tab(tab);
         self.attachments.remove(&tab)
+    }
+
+    /// Ends a handoff: the session drives the tab again, which needs all of our set-up.
+    pub fn take_back(&mut self, tab: TabId) -> bool {
+        let was_handed_off =
+            self.sessions.tab_mut(tab).is_some_and(|tab| std::mem::take(&mut tab.is_handed_off));
+        if let Some(attachment) = self.attachments.get_mut(&tab).filter(|_| was_handed_off) {
+            attachment.is_prepared = false;
+        }
+        was_handed_off
     }
 
     /// Takes the tab out of its session.

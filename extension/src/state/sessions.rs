@@ -44,6 +44,8 @@ pub struct OwnedTab {
     /// The group that we put it in. If it leaves that group, the user has taken it.
     pub group: Option<GroupId>,
     pub is_handed_off: bool,
+    /// The tab whose page opened it.
+    pub opener: Option<TabId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,8 +149,13 @@ impl Sessions {
                 .with_hint("it can be claimed once that session has finalized its tabs"));
         }
         self.open(session)?;
-        let owned =
-            OwnedTab { session: session.clone(), origin, group: None, is_handed_off: false };
+        let owned = OwnedTab {
+            session: session.clone(),
+            origin,
+            group: None,
+            is_handed_off: false,
+            opener: None,
+        };
         self.tabs.entry(tab).or_insert(owned);
         Ok(())
     }

@@ -29,12 +29,18 @@ pub struct ChromeTab {
     pub pending_url: Option<String>,
     pub status: Option<String>,
     pub last_accessed: Option<Millis>,
+    split_view_id: Option<i64>,
 }
 
 impl ChromeTab {
     /// Whether it shows one of the browser's own pages, or an extension's.
     pub fn is_internal(&self) -> bool {
         is_internal_url(&self.url) || self.pending_url.as_deref().is_some_and(is_internal_url)
+    }
+
+    /// Whether it is one half of a split view. Grouping it would take the other half along.
+    pub fn is_split(&self) -> bool {
+        self.split_view_id.is_some_and(|id| id >= 0)
     }
 
     pub fn is_loaded(&self) -> bool {

@@ -38,6 +38,7 @@ pub async fn claim(session: &SessionId, id: TabId) -> Result<Tab, RpcError> {
         if let (Some(restored), None) = (&restored, sessions.name(session)) {
             sessions.rename(session, Some(&restored.title))?;
         }
+        worker.durable.take_back(id);
         Ok::<_, RpcError>(is_new)
     })?;
     if is_new {

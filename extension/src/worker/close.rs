@@ -1,14 +1,14 @@
 //! Closing a tab that a session made, whatever its page thinks of that.
 //!
 //! `tabs.remove` lets a page ask "Leave site?", which takes the user's tab and focus. So it is used
-//! only on a page that cannot ask.
+//! only on a page that cannot ask, or as the last resort.
 
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, TargetId};
 
-use super::{debugger, focus, tabs, until, with};
+use super::{debugger, tabs, until, with};
 use crate::chrome::debugger::{at, send};
 use crate::chrome::{self, tabs as chrome_tabs};
 use crate::state::strip::ChromeTab;
@@ -42,13 +42,9 @@ pub async fn close_all(session: &SessionId, tabs: Vec<TabId>) -> Vec<Result<(), 
 
 async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
     let tab = chrome_tabs::get(id).await?;
-    let is_attached = with(|worker| {
-        worker.activity.note_action(id, time::now());
-        worker.attachment(id).is_some()
-    });
-    let cannot_ask = tab.discarded || (tab.url == "about:blank" && !is_attached);
+    with(|worker| worker.activity.note_action(id, time::now()));
     debugger::clear_dialog(id).await;
-    let is_closed = match cannot_ask {
+    let is_closed = match tab.discarded {
         true => has_gone(id, chrome::run("tabs.remove", (id,))).await,
         false => has_gone(id, close_target(session, id)).await,
     };
@@ -56,9 +52,7 @@ async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
         return Ok(());
     }
     // The page hangs, or the debugger may not enter. A discarded page has no say.
-    if chrome_tabs::get(id).await?.active && !tab.active {
-        focus::undo_push(id).await;
-    }
+
     let discarded: Result<ChromeTab, _> = chrome::call("tabs.discard", (id,)).await;
     let id = discarded.map_or(id, |discarded| discarded.id);
     if has_gone(id, chrome::run("tabs.remove", (id,))).await {

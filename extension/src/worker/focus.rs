@@ -7,8 +7,8 @@ use wasm_bindgen_futures::spawn_local;
 
 use super::{warn_on_error, with};
 use crate::chrome::{self, tabs};
-use crate::state::WindowId;
-use crate::state::focus::Refocus;
+use crate::state::focus::{PUSH_TIME, Refocus};
+use crate::state::{Millis, WindowId};
 use crate::time;
 
 #[derive(Debug, Deserialize)]
@@ -31,14 +31,23 @@ pub async fn survey() {
 }
 
 pub fn on_tab_activated(Activation { tab_id, window_id }: Activation) {
-    if with(|worker| worker.focus.tab_activated(window_id, tab_id, time::now())) {
+    if is_raised_by_page(tab_id, time::now()) {
+        spawn_local(undo_push(tab_id));
+    } else if with(|worker| worker.focus.tab_activated(window_id, tab_id, time::now())) {
         spawn_local(async move { warn_on_error(restore_tab(window_id, tab_id).await) });
     }
 }
 
 pub fn on_window_focused(window: WindowId) {
     if window.0 >= 0 {
+        let focused_at = time::now();
         spawn_local(note_window(Some(window)));
+        spawn_local(async move {
+            let tabs = tabs::in_window(window).await.unwrap_or_default();
+            if tabs.iter().any(|tab| tab.active && is_raised_by_page(tab.id, focused_at)) {
+                refocus(with(|worker| worker.focus.note_window_push(window, focused_at))).await;
+            }
+        });
     }
 }
 
@@ -49,6 +58,22 @@ pub async fn check_for_other_program() {
     if let Ok(windows) = windows {
         note_window(windows.iter().find(|window| window.focused).map(|window| window.id)).await;
     }
+}
+
+/// A page can raise its popup or its opener again, by name or with `focus()`, and Chrome has no
+/// event for that. So it is taken to be the cause if a client has only just clicked in it.
+fn is_raised_by_page(tab: TabId, at: Millis) -> bool {
+    with(|worker| {
+        let sessions = &worker.durable.sessions;
+        let Some(owned) = sessions.tab(tab).filter(|owned| !owned.is_handed_off) else {
+            return false;
+        };
+        let popups = sessions.all_tabs().filter(|(_, other)| other.opener == Some(tab));
+        let mut relatives = popups.map(|(id, _)| id).chain(owned.opener);
+        relatives.any(|relative| worker.activity.time_since_gesture(relative, at) < PUSH_TIME)
+            && !worker.focus.is_wished(tab, at)
+            && !worker.focus.is_in_front(tab, None)
+    })
 }
 
 fn note_window(window: Option<WindowId>) -> impl Future<Output = ()> {

@@ -18,7 +18,9 @@ const DELIVERABLES_TITLE: &str = "✅ Open Browser Use";
 /// Puts a tab into the session's group in its own window, or else into `spare` or a new group.
 /// Moving it to another window could change the user's active tab, or close a window of theirs.
 pub async fn join(session: &SessionId, tab: &ChromeTab, spare: Option<GroupId>) {
-    let Some(strip) = tabs::strip_of(tab.window_id).await else { return };
+    let Some(strip) = tabs::strip_of(tab.window_id).await.filter(|_| !tab.is_split()) else {
+        return;
+    };
     let existing = with(|worker| {
         let recorded =
             |tab: &ChromeTab| worker.durable.sessions.require(session, tab.id).ok()?.group;

@@ -38,7 +38,7 @@ pub fn list_sessions() -> Vec<SessionSummary> {
 
 fn sweep() {
     let now = time::now();
-    let (mut to_rest, mut to_detach) = (Vec::new(), Vec::new());
+    let (mut to_rest, mut only_read, mut to_detach) = (Vec::new(), Vec::new(), Vec::new());
     with(|Worker { durable, activity, .. }| {
         for (&tab, attachment) in &durable.attachments {
             let owner = durable.sessions.tab(tab).map(|owned| &owned.session);
@@ -48,6 +48,11 @@ fn sweep() {
                 && ![rest, Wakefulness::Asleep].contains(&attachment.wakefulness)
             {
                 to_rest.push((tab, rest));
+            } else if attachment.intercepts_choosers
+                && !activity.has_call(tab)
+                && !activity.has_gesture(tab, now)
+            {
+                only_read.push(tab);
             }
         }
         let sessions: HashSet<_> = durable.sessions.ids().collect();
@@ -57,8 +62,9 @@ fn sweep() {
         spawn_local(focus::check_for_other_program());
     }
     locks::forget_unused();
-    spawn_local(debugger::settle_owed_detachments());
+
     to_rest.into_iter().for_each(|(tab, rest)| debugger::rest(tab, rest));
+    only_read.into_iter().for_each(debugger::release_choosers);
     if !to_detach.is_empty() {
         spawn_local(async { warn_on_error(debugger::detach_all(to_detach).await) });
     }

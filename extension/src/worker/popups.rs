@@ -32,7 +32,7 @@ pub fn on_opened(opened: Opened) {
             tab,
             &url,
         );
-        worker.activity.note_action(tab, time::now());
+        worker.durable.sessions.tab_mut(tab)?.opener = Some(opener);
         Some(worker.attachment(opener).is_some())
     });
     let Some(is_driven) = is_driven else { return };
@@ -54,7 +54,7 @@ pub fn on_opened(opened: Opened) {
 /// The session that a new tab belongs to. One that the user opened by hand is the user's.
 fn adopter(worker: &mut Worker, opener: TabId, tab: TabId) -> Option<SessionId> {
     let owned = worker.durable.sessions.tab(opener).filter(|owned| !owned.is_handed_off)?;
-    let is_by_user = worker.focus.was_in_front(opener, tab)
-        && !worker.activity.was_acted_on(opener, time::now());
+    let is_by_user = worker.focus.is_in_front(opener, Some(tab))
+        && !worker.activity.has_gesture(opener, time::now());
     (!is_by_user && !worker.durable.is_paused).then(|| owned.session.clone())
 }

@@ -34,7 +34,10 @@ pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
         Ok::<_, RpcError>(())
     })?;
     groups::join(session, &tab, None).await;
-    persist::save().await?;
+    if let Err(error) = persist::save().await {
+        warn_on_error(chrome::run("tabs.remove", (tab.id,)).await);
+        return Err(error);
+    }
     Ok(Tab { id: tab.id, title: String::new(), url: String::new(), active: true })
 }
 
@@ -131,7 +134,9 @@ pub fn on_updated(tab: TabId, change: Change) {
 pub fn on_removed(tab: TabId) {
     with(|worker| {
         worker.focus.forget_tab(tab);
-        worker.durable.downloads.popup_closed(tab, time::now());
+        if let Some(opener) = worker.durable.sessions.tab(tab).and_then(|owned| owned.opener) {
+            worker.durable.downloads.popup_closed(tab, opener, time::now());
+        }
     });
     if with(|worker| worker.owner(tab)).is_some() {
         debugger::on_lost(tab, "target_closed");

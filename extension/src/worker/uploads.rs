@@ -80,7 +80,7 @@ pub fn on_opened(tab: TabId, child: Option<&CdpSessionId>, opened: Opened) {
 
 pub async fn wait(session: &SessionId, call: WaitForFileChooser) -> Result<FileChooser, RpcError> {
     let id = call.tab_id;
-    let tab = Use::begin(session, id)?;
+    let tab = Use::drive(session, id)?;
     if !WAITING.with_borrow_mut(|waiting| waiting.insert(id)) {
         return Err(RpcError::invalid_params(format!(
             "Already waiting for file chooser in tab {id}"
@@ -92,11 +92,17 @@ pub async fn wait(session: &SessionId, call: WaitForFileChooser) -> Result<FileC
             drop(tab.ready().await?);
             let found = until(|worker| {
                 let chooser = worker.durable.choosers.hand_out(id, time::now());
-                let is_listening =
-                    worker.attachment(id).is_some_and(|tab| tab.is_ready() || tab.dialog.is_some());
-                (chooser.is_some() || !is_listening).then_some(chooser)
+                match worker.attachment(id) {
+                    _ if chooser.is_some() => Some(Ok(chooser)),
+                    // Attaching again would undo a handoff, or the end of the turn.
+                    None => Some(Err(RpcError::new(
+                        ErrorKind::Detached,
+                        "Detached while waiting for a file chooser.",
+                    ))),
+                    Some(tab) => (!tab.is_ready() && tab.dialog.is_none()).then_some(Ok(None)),
+                }
             });
-            if let Some(chooser) = found.await {
+            if let Some(chooser) = found.await? {
                 return Ok(chooser);
             }
         }
@@ -126,7 +132,7 @@ pub async fn answer(
     files: &[LocalFile],
 ) -> Result<(), RpcError> {
     let chooser = find(session, id)?;
-    let tab = Use::begin(session, chooser.tab)?;
+    let tab = Use::drive(session, chooser.tab)?;
     if files.len() > 1 && !chooser.is_multiple {
         return Err(RpcError::invalid_params("File chooser does not accept multiple files")
             .with_hint("pass one path in files"));
@@ -142,10 +148,7 @@ pub async fn answer(
 
     // Only now is the id used up, so that a mistake can be corrected.
     find(session, id)?;
-    update(|worker| {
-        worker.durable.choosers.remove(id);
-        worker.activity.note_action(chooser.tab, time::now());
-    });
+    update(|worker| worker.durable.choosers.remove(id));
     if has_file_access {
         input.set_paths(files).await
     } else {

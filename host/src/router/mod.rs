@@ -143,22 +143,21 @@ impl Router {
         }
     }
 
-    /// Nothing more can be written to this connection.
-    pub fn mute(&mut self, id: ConnectionId) {
-        if let Some(connection) = self.connections.get_mut(&id) {
-            connection.outbox.close();
-        }
-    }
-
-    pub fn disconnect(&mut self, id: ConnectionId) {
-        let Some(connection) = self.connections.remove(&id) else { return };
-        for call in connection.calls {
+    /// The client has left: nothing more is written to it, and nothing is waited for on its behalf.
+    pub fn abandon(&mut self, id: ConnectionId) {
+        let Some(connection) = self.connections.get_mut(&id) else { return };
+        connection.outbox.close();
+        for call in connection.calls.drain() {
             if self.calls.get(&call).is_some_and(|pending| pending.request.is_some()) {
                 self.calls.remove(&call);
                 self.uplink.push(&ToExtension::Cancel(call));
             }
         }
-        for session in connection.sessions {
+    }
+
+    pub fn disconnect(&mut self, id: ConnectionId) {
+        self.abandon(id);
+        for session in self.connections.remove(&id).into_iter().flat_map(|gone| gone.sessions) {
             self.unsubscribe(id, session);
         }
     }

@@ -157,7 +157,7 @@ pub struct SessionTab {
     pub id: TabId,
     /// Whether it is the user's own, and so is never closed.
     pub claimed: bool,
-    /// Whether it was handed off and has had no call since.
+    /// Whether it was handed off, and no input or navigation has taken it back.
     pub handed_off: bool,
     /// Whether the debugger is attached.
     pub attached: bool,

@@ -42,9 +42,7 @@ pub async fn attach_bare(session: &SessionId, tab: TabId) -> Result<(), RpcError
     if with(|worker| worker.attachment(tab).is_some()) {
         return Ok(());
     }
-    if with(|worker| worker.durable.owed_detachments.contains(&tab)) {
-        end(tab).await?;
-    }
+
     debugger::attach(&at(tab, None)).await?;
     if let Err(refusal) = permit() {
         let _ = debugger::detach(&at(tab, None)).await;
@@ -102,29 +100,21 @@ pub async fn detach(tab: TabId) -> Result<(), RpcError> {
     end(tab).await
 }
 
-/// Tries again for the tabs that Chrome would not let us detach from.
-pub async fn settle_owed_detachments() {
-    let owed = || with(|worker| worker.durable.owed_detachments.clone());
-    for tab in owed() {
-        let _turn = locks::take(Key::Attachment(tab)).await;
-        if owed().contains(&tab) {
-            let _ = end(tab).await;
-        }
-    }
-}
-
-/// On a certificate warning Chrome refuses even to detach, until the tab has left that page.
+/// On a certificate warning Chrome refuses even to detach, and a client's interception would stay
+/// for ever. The warning holds nothing to lose, so the tab steps off it for a moment.
 async fn end(tab: TabId) -> Result<(), RpcError> {
-    let outcome = debugger::detach(&at(tab, None)).await;
-    let is_refused = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::PageRestricted);
-    let has_changed = with(|worker| match is_refused {
-        true => worker.durable.owed_detachments.insert(tab),
-        false => worker.durable.owed_detachments.remove(&tab),
-    });
-    if has_changed {
-        crate::worker::changed();
+    let mut outcome = debugger::detach(&at(tab, None)).await;
+    if outcome
+        .as_ref()
+        .is_err_and(|error| error.message().starts_with("Cannot attach to this target"))
+    {
+        let url = tabs::get(tab).await?.url;
+        leave_restricted_page(tab).await?;
+        outcome = debugger::detach(&at(tab, None)).await;
+        tabs::update(tab, json!({ "url": url })).await?;
     }
     outcome.or_else(|error| match error.kind() {
+        // On the other restricted pages, Chrome has already ended the attachment.
         ErrorKind::Detached | ErrorKind::NoSuchTab | ErrorKind::PageRestricted => Ok(()),
         _ => Err(error),
     })

@@ -5,13 +5,14 @@ use serde_json::json;
 use tabwire_protocol::methods::{Done, ExecuteCdp, Target};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
 
+use super::events::LEAVE_PROMPT_MS;
 use super::{Use, attach, on_lost, supervise, targets, wake, with_deadline};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
 use crate::state::attachment::Wakefulness;
 use crate::state::strip::is_internal_url;
 use crate::time;
-use crate::worker::{close, update, with};
+use crate::worker::{close, until, update, with};
 
 /// How long a command that can revive a stuck page waits for that page to be set up.
 pub const RESCUE_WAIT_MS: u32 = 1_000;
@@ -42,10 +43,11 @@ pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Op
         Target { tab_id: Some(tab), session_id, target_id: None } => (tab, session_id),
         target => Box::pin(targets::resolve(session, target)).await?,
     };
-    let used = Use::begin(session, tab)?;
     let params = call.command_params.unwrap_or_default();
     let command = Command { session, tab, child, method: &call.method, params };
-    if command.can_make_the_page_act() {
+    let used =
+        if command.is_gesture() { Use::drive(session, tab) } else { Use::begin(session, tab) }?;
+    if command.is_script() {
         with(|worker| worker.activity.note_action(tab, time::now()));
     }
     if command.is_rescue() {
@@ -90,10 +92,16 @@ impl Command<'_> {
         relay(&self.target(), self.method, &self.params)
     }
 
-    fn can_make_the_page_act(&self) -> bool {
-        self.method.starts_with("Input.")
-            || self.is_rescue()
-            || matches!(self.method, "Runtime.evaluate" | "Runtime.callFunctionOn")
+    fn is_script(&self) -> bool {
+        matches!(self.method, "Runtime.evaluate" | "Runtime.callFunctionOn")
+    }
+
+    fn is_gesture(&self) -> bool {
+        let has_gesture = || {
+            js_sys::Reflect::get(&self.params.0, &"userGesture".into())
+                .is_ok_and(|flag| flag.is_truthy())
+        };
+        self.method.starts_with("Input.") || self.is_rescue() || (self.is_script() && has_gesture())
     }
 
     /// Whether it must get through to a page that has crashed, hangs or cannot be attached to.
@@ -140,6 +148,9 @@ impl Command<'_> {
         if self.touches_our_setup() {
             return Box::pin(self.run_beside_our_setup()).await;
         }
+        if self.method == "Page.bringToFront" {
+            with(|worker| worker.focus.note_wish(self.tab, time::now()));
+        }
         let answer = self.forward();
         drop(turn);
         answer.await
@@ -147,13 +158,8 @@ impl Command<'_> {
 
     async fn rescue(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let is_navigation = self.method == "Page.navigate";
-        if self.method == "Page.close"
-            && with(|worker| {
-                worker.durable.sessions.tab(self.tab).is_some_and(|tab| !tab.is_claimed())
-            })
-        {
-            let closed = close::close_all(self.session, vec![self.tab]).await;
-            return closed.into_iter().collect::<Result<(), _>>().map(|()| Opaque::of(&Done {}));
+        if self.method == "Page.close" {
+            return self.close(used).await.map(|()| Opaque::of(&Done {}));
         }
         let destination =
             self.params.read().ok().filter(|_| is_navigation).map(|Destination { url }| url);
@@ -177,6 +183,26 @@ impl Command<'_> {
             outcome => return outcome,
         }
         self.rescue_once(used).await
+    }
+
+    /// Chrome answers `Page.close` before it has asked the page, so success waits for the tab to go.
+    async fn close(&self, used: &Use<'_>) -> Result<(), RpcError> {
+        let tab = self.tab;
+        if with(|worker| worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_claimed())) {
+            return close::close_all(self.session, vec![tab]).await.into_iter().collect();
+        }
+        match self.rescue_once(used).await {
+            Err(error) if error.kind() != ErrorKind::Detached => return Err(error),
+            _ => {}
+        }
+        let gone = until(|worker| worker.owner(tab).is_none().then_some(()));
+        time::within(LEAVE_PROMPT_MS + RESCUE_WAIT_MS, gone).await.ok_or_else(|| {
+            RpcError::new(
+                ErrorKind::Browser,
+                format!("Tab {tab} is the user's, and its page asked to stay open"),
+            )
+            .with_hint("it may hold unsaved work; finalizeTabs gives it back")
+        })
     }
 
     async fn rescue_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {

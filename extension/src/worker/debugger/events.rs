@@ -7,13 +7,16 @@ use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::{CdpSessionId, RpcError, SessionId, TabId, TargetId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::wake;
+use super::{clear_dialog, wake};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{at, send};
 use crate::state::attachment::{Attachment, Dialog, Wakefulness};
 use crate::state::downloads::Starter;
 use crate::time;
-use crate::worker::{focus, outbox, update, uploads, with};
+use crate::worker::{Worker, focus, outbox, until, update, uploads, with};
+
+/// How long a client has to answer the leave prompt of a claimed tab, before the page stays.
+pub const LEAVE_PROMPT_MS: u32 = 2_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -89,7 +92,13 @@ fn note(
         "Page.downloadWillBegin" => {
             let DownloadWillBegin { guid, url } = params.read()?;
             let starter = Starter { session: session.clone(), tab };
-            with(|worker| worker.durable.downloads.announce(starter, &guid, &url, time::now()));
+            with(|Worker { durable, activity, focus, .. }| {
+                let is_awaited = activity.has_call(tab) || activity.was_acted_on(tab, time::now());
+                // In the tab that the user is looking at, what no client asked for is theirs.
+                if is_awaited || !focus.is_in_front(tab, None) {
+                    durable.downloads.announce(starter, &guid, &url, time::now());
+                }
+            });
         }
         "Page.frameNavigated" => {
             let FrameNavigated { frame } = params.read()?;
@@ -132,16 +141,33 @@ fn on_child(tab: TabId, parent: Option<&CdpSessionId>, event: ChildEvent) -> boo
 fn on_dialog(tab: TabId, child: Option<&CdpSessionId>, opening: DialogOpening) {
     let dialog = Dialog { kind: opening.r#type, child: child.cloned() };
     let is_leave_prompt = dialog.is_leave_prompt();
-    let (is_by_agent, is_claimed) = update(|worker| {
+    let (is_by_agent, is_users) = update(|worker| {
         worker.attachment(tab).into_iter().for_each(|tab| tab.dialog = Some(dialog.clone()));
-        let is_claimed = worker.durable.sessions.tab(tab).is_none_or(|tab| tab.is_claimed());
-        (worker.activity.was_acted_on(tab, time::now()), is_claimed)
+        let owned = worker.durable.sessions.tab(tab);
+        let is_driven = owned.is_some_and(|tab| !tab.is_handed_off);
+        (
+            is_driven && worker.activity.was_acted_on(tab, time::now()),
+            owned.is_none_or(|tab| tab.is_claimed()),
+        )
     });
     if !is_leave_prompt || !is_by_agent {
         return;
     }
-    if !is_claimed {
-        drop(send(&at(tab, child), "Page.handleJavaScriptDialog", json!({ "accept": true })));
-    }
     spawn_local(focus::undo_push(tab));
+    if !is_users {
+        return drop(send(
+            &at(tab, child),
+            "Page.handleJavaScriptDialog",
+            json!({ "accept": true }),
+        ));
+    }
+    // The prompt blocks the user's whole window, and their next Enter would throw their work away.
+    spawn_local(async move {
+        let answered = until(|worker| {
+            worker.attachment(tab).is_none_or(|tab| tab.dialog.is_none()).then_some(())
+        });
+        if time::within(LEAVE_PROMPT_MS, answered).await.is_none() {
+            clear_dialog(tab).await;
+        }
+    });
 }

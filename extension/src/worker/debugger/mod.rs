@@ -12,13 +12,12 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 pub use self::attach::{
     attach_bare, clear_dialog, detach, detach_all, detach_for, on_detach, on_lost,
-    settle_owed_detachments,
 };
 pub use self::commands::execute;
 pub use self::events::on_event;
-pub use self::wake::rest;
+pub use self::wake::{release_choosers, rest};
 use super::locks::{self, Key, Turn};
-use super::{Worker, until, update, with};
+use super::{Worker, changed, until, with};
 use crate::time;
 
 /// A call's hold on a tab of its session. The tab stays awake for as long as there is one.
@@ -26,27 +25,36 @@ use crate::time;
 pub struct Use<'a> {
     session: &'a SessionId,
     tab: TabId,
+    is_driving: bool,
 }
 
 impl<'a> Use<'a> {
+    /// For a call that only looks. A tab that was handed off stays the user's to work in.
     pub fn begin(session: &'a SessionId, tab: TabId) -> Result<Self, RpcError> {
-        let was_handed_off = with(|worker| {
-            worker.permit(session, tab)?;
-            worker.activity.begin_call(tab);
-            Ok::<_, RpcError>(worker.durable.sessions.tab(tab).is_some_and(|tab| tab.is_handed_off))
-        })?;
-        if was_handed_off {
-            update(|worker| {
-                worker.durable.sessions.tab_mut(tab).map(|tab| tab.is_handed_off = false)
-            });
+        with(|worker| worker.permit(session, tab).map(|()| worker.activity.begin_call(tab)))?;
+        Ok(Self { session, tab, is_driving: false })
+    }
+
+    /// For a call that acts as the user would. It ends a handoff, and a file chooser that the page
+    /// opens because of it comes to us.
+    pub fn drive(session: &'a SessionId, tab: TabId) -> Result<Self, RpcError> {
+        let mut used = Self::begin(session, tab)?;
+        used.is_driving = true;
+        with(|worker| worker.activity.note_gesture(tab, time::now()));
+        if with(|worker| worker.durable.take_back(tab)) {
+            changed();
         }
-        Ok(Self { session, tab })
+        Ok(used)
     }
 
     /// Attaches and wakes the tab if need be. Later commands wait until the turn is dropped.
     pub async fn ready(&self) -> Result<Turn, RpcError> {
         let turn = locks::take(Key::Commands(self.tab)).await;
-        let is_ready = with(|worker| worker.attachment(self.tab).is_some_and(|tab| tab.is_ready()));
+        let is_ready = with(|worker| {
+            worker
+                .attachment(self.tab)
+                .is_some_and(|tab| tab.is_ready() && (tab.intercepts_choosers || !self.is_driving))
+        });
         if !is_ready {
             Box::pin(self.get_ready()).await?;
         }
@@ -61,7 +69,7 @@ impl<'a> Use<'a> {
     async fn get_ready(&self) -> Result<(), RpcError> {
         let attempt = async || {
             attach::attach(self.session, self.tab).await?;
-            let woken = wake::wake(self.tab).await;
+            let woken = wake::wake(self.tab, self.is_driving).await;
             if woken.as_ref().is_err_and(crate::chrome::debugger::was_not_attached) {
                 on_lost(self.tab, "target_closed");
             }
@@ -129,6 +137,6 @@ fn obstacle(worker: &mut Worker, tab: TabId) -> Option<String> {
         ));
     }
     let advice = "the page does not respond: it is busy, or shows a dialog that opened before \
-                  tabwire attached; Page.close ends it";
+                  tabwire attached, which only the user can answer";
     (!attachment.is_ready()).then(|| advice.to_owned())
 }

@@ -9,6 +9,7 @@ use super::commands::{Command, check_destination};
 use super::{Use, attach};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, TargetInfo, at, send};
+use crate::time;
 use crate::worker::locks::Turn;
 use crate::worker::{tabs, update, with};
 
@@ -93,6 +94,7 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
             Ok(Opaque::of(&json!({ "success": with(|worker| worker.owner(tab).is_none()) })))
         }
         ("Target.activateTarget", Some((tab, _))) => {
+            with(|worker| worker.focus.note_wish(tab, time::now()));
             delegate(command.session, tab, None, "Page.bringToFront", json!({})).await
         }
         (method, _) => Err(RpcError::new(

@@ -23,7 +23,7 @@ const FRAME_SETUP_MS: u32 = 1_000;
 
 type Answer = LocalBoxFuture<'static, Result<(), RpcError>>;
 
-pub async fn wake(tab: TabId) -> Result<(), RpcError> {
+pub async fn wake(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
     let has_dialog =
         |worker: &mut Worker| worker.attachment(tab).is_some_and(|tab| tab.dialog.is_some());
     // A page with an open dialog answers nothing, and the command that closes it must get through.
@@ -32,35 +32,40 @@ pub async fn wake(tab: TabId) -> Result<(), RpcError> {
     }
     let interrupted =
         until(|worker| crash_error(worker, tab).map(Err).or(has_dialog(worker).then_some(Ok(()))));
-    time::race(interrupted, set_up(tab)).await
+    time::race(interrupted, set_up(tab, needs_choosers)).await
 }
 
 pub fn rest(tab: TabId, depth: Wakefulness) {
-    let plan = with(|worker| {
+    let has_client_screencast = with(|worker| {
         let attachment = worker.attachment(tab)?;
         attachment.wakefulness = depth;
-        Some((attachment.has_client_screencast, attachment.frames().cloned().collect::<Vec<_>>()))
+        Some(attachment.has_client_screencast)
     });
-    let Some((has_client_screencast, frames)) = plan else { return };
-    if !has_client_screencast {
+    if has_client_screencast == Some(false) {
         drop(command(tab, None, "Page.stopScreencast", json!({})));
         drop(emulate_focus(tab, depth == Wakefulness::Dozing));
     }
-    // No click of an agent can open a picker now, so any that opens is the user's.
-    for child in frames.iter().map(Some).chain([None]) {
+    release_choosers(tab);
+}
+
+/// For when no gesture of a client can open a picker any more, so that any that opens is the user's.
+pub fn release_choosers(tab: TabId) {
+    let frames = with(|worker| {
+        let attachment = worker.attachment(tab)?;
+        attachment.intercepts_choosers = false;
+        Some(attachment.frames().cloned().collect::<Vec<_>>())
+    });
+    for child in frames.iter().flat_map(|frames| frames.iter().map(Some).chain([None])) {
         drop(intercept_choosers(tab, child, false));
     }
 }
 
 /// Each cross-site frame has a CDP session of its own, which needs what the tab's has.
 pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
-    let is_awake = with(|worker| {
-        worker
-            .attachment(tab)
-            .is_some_and(|tab| matches!(tab.wakefulness, Wakefulness::Awake | Wakefulness::Unknown))
-    });
+    let intercepts =
+        with(|worker| worker.attachment(tab).is_some_and(|tab| tab.intercepts_choosers));
     let mut answers = prepare(tab, Some(child));
-    answers.push(intercept_choosers(tab, Some(child), is_awake));
+    answers.push(intercept_choosers(tab, Some(child), intercepts));
     track_frames(tab, answers);
 }
 
@@ -68,7 +73,11 @@ pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
 pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
     let mut answers = vec![command(tab, child, "Page.enable", json!({}))];
     let (is_ours, clients_attach) = with(|worker| {
-        let is_ours = worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_claimed());
+        let is_ours = worker
+            .durable
+            .sessions
+            .tab(tab)
+            .is_some_and(|tab| !tab.is_claimed() && !tab.is_handed_off);
         (
             is_ours,
             worker
@@ -88,27 +97,34 @@ pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
     answers
 }
 
-async fn set_up(tab: TabId) -> Result<(), RpcError> {
+async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
     let plan = with(|worker| {
         let attachment = worker.attachment(tab)?;
         attachment.wakefulness = Wakefulness::Unknown;
+        attachment.intercepts_choosers |= needs_choosers;
         let frames: Vec<_> = attachment.frames().cloned().collect();
-        Some((attachment.is_prepared, attachment.has_client_screencast, frames))
+        Some((
+            attachment.is_prepared,
+            attachment.has_client_screencast,
+            attachment.intercepts_choosers,
+            frames,
+        ))
     });
     let detached = || RpcError::new(ErrorKind::Detached, "Detached while handling command.");
-    let (is_prepared, has_client_screencast, frames) = plan.ok_or_else(detached)?;
+    let (is_prepared, has_client_screencast, intercepts, frames) = plan.ok_or_else(detached)?;
 
     let mut answers = Vec::new();
     if !is_prepared {
         // This reports a crash from before the attachment.
         answers.push(command(tab, None, "Inspector.enable", json!({})));
         answers.extend(prepare(tab, None));
+        track_frames(tab, frames.iter().flat_map(|child| prepare(tab, Some(child))).collect());
     }
     answers.push(emulate_focus(tab, true));
-    answers.push(intercept_choosers(tab, None, true));
+    answers.push(intercept_choosers(tab, None, intercepts));
     track_frames(
         tab,
-        frames.iter().map(|child| intercept_choosers(tab, Some(child), true)).collect(),
+        frames.iter().map(|child| intercept_choosers(tab, Some(child), intercepts)).collect(),
     );
     join_all(answers).await.into_iter().collect::<Result<(), _>>()?;
     if !is_prepared {
