@@ -141,7 +141,7 @@ async fn host_answers(host: &Path) -> Finding {
         drop(input);
         process.wait().await?;
         let Some(Frame::Body(body)) = answer else { return Ok(None) };
-        Ok::<_, std::io::Error>(serde_json::from_slice::<Vec<ToExtension<'_, Value>>>(&body)?.pop())
+        Ok::<_, std::io::Error>(serde_json::from_slice::<Vec<ToExtension<Value>>>(&body)?.pop())
     };
     let problem = match tokio::time::timeout(HOST_TIME, greet).await {
         Ok(Ok(Some(ToExtension::Welcome(welcome)))) if welcome.version == VERSION => {

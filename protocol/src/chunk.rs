@@ -1,6 +1,5 @@
 //! Carries a message that is too large for one native frame as several pieces of its JSON text.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
@@ -15,25 +14,24 @@ pub const PIECE_BYTES: usize = MAX_NATIVE_FRAME_BYTES / 4;
 /// The most text that the sender may have under way in unfinished messages.
 pub const MAX_UNFINISHED_BYTES: usize = 2 * MAX_MESSAGE_BYTES + MIB;
 
-/// One piece of a message.
+/// One piece of a message. `T` is the form of its text.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Chunk<'a> {
+pub struct Chunk<T> {
     /// The call that the message belongs to.
     pub of: CallId,
-    /// Where `text` starts in the message, in UTF-8 bytes.
-    pub offset: usize,
+    /// How many pieces came before it.
+    pub index: usize,
     /// The piece.
-    pub text: Cow<'a, str>,
+    pub text: T,
     /// Whether the message ends here.
     pub last: bool,
 }
 
-impl<'a> Chunk<'a> {
-    /// The piece of `message` that starts at `offset`: zero, or the end of the piece before.
-    pub fn at(of: CallId, message: &'a str, offset: usize) -> Self {
-        let rest = message.get(offset..).unwrap_or_default();
+impl<'a> Chunk<&'a str> {
+    /// The next piece of a message, of which `rest` has not been sent.
+    pub fn next(of: CallId, index: usize, rest: &'a str) -> Self {
         let text = &rest[..rest.floor_char_boundary(PIECE_BYTES)];
-        Self { of, offset, text: text.into(), last: text.len() == rest.len() }
+        Self { of, index, text, last: text.len() == rest.len() }
     }
 }
 
@@ -48,26 +46,34 @@ pub enum ChunkError {
     Overflow,
 }
 
-/// Puts interleaved pieces together again.
+/// Collects interleaved pieces. It never reads them, so the extension can leave them outside its
+/// WASM memory, which would grow for them and never shrink.
 #[derive(Debug, Default)]
-pub struct Assembler {
-    unfinished: HashMap<CallId, String>,
+pub struct Assembler<T> {
+    unfinished: HashMap<CallId, Unfinished<T>>,
 }
 
-impl Assembler {
-    /// Adds a piece, and returns the message that it completes.
-    pub fn push(&mut self, chunk: &Chunk<'_>) -> Result<Option<String>, ChunkError> {
-        let held: usize = self.unfinished.values().map(String::len).sum();
+#[derive(Debug, Default)]
+struct Unfinished<T> {
+    pieces: Vec<T>,
+    length: usize,
+}
+
+impl<T: Default> Assembler<T> {
+    /// Adds a piece whose text is `length` long, and returns all pieces of the message that it ends.
+    pub fn push(&mut self, chunk: Chunk<T>, length: usize) -> Result<Option<Vec<T>>, ChunkError> {
+        let held: usize = self.unfinished.values().map(|message| message.length).sum();
         let mut message = self.unfinished.remove(&chunk.of).unwrap_or_default();
-        if message.len() != chunk.offset || (chunk.text.is_empty() && !chunk.last) {
+        if message.pieces.len() != chunk.index || length == 0 {
             return Err(ChunkError::Gap);
         }
-        if held + chunk.text.len() > MAX_UNFINISHED_BYTES {
+        if held.saturating_add(length) > MAX_UNFINISHED_BYTES {
             return Err(ChunkError::Overflow);
         }
-        message.push_str(&chunk.text);
+        message.pieces.push(chunk.text);
+        message.length += length;
         if chunk.last {
-            return Ok(Some(message));
+            return Ok(Some(message.pieces));
         }
         self.unfinished.insert(chunk.of, message);
         Ok(None)

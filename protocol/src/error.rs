@@ -28,6 +28,8 @@ pub enum ErrorKind {
     PageRestricted,
     /// The tab's renderer has crashed.
     TabCrashed,
+    /// A dialog is open, so the page would not get the input.
+    DialogOpen,
     /// The debugger is not attached, or was detached during the call.
     Detached,
     /// The user pressed Cancel on Chrome's debugging bar.

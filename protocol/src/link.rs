@@ -15,10 +15,10 @@ pub const LINK_VERSION: u32 = 1;
 /// The most bytes of a file that one [`FilePiece`] carries.
 pub const FILE_PIECE_BYTES: usize = 512 * 1024;
 
-/// An item from the host. `P` is the receiver's form of an opaque payload.
+/// An item from the host. `P` is the form of an opaque payload.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum ToExtension<'a, P> {
+pub enum ToExtension<P> {
     /// The answer to [`Hello`].
     Welcome(Welcome),
     /// The host cannot work, for this reason, and exits.
@@ -26,7 +26,7 @@ pub enum ToExtension<'a, P> {
     /// A client's call, already validated.
     Call(Call<P>),
     /// A piece of an item that is too large for a frame.
-    Chunk(Chunk<'a>),
+    Chunk(Chunk<P>),
     /// The client of this call has left, so nothing may be handed out to it.
     Cancel(CallId),
     /// A session got its first connection, or lost its last.

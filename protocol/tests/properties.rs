@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use tabwire_protocol::chunk::{Assembler, Chunk, ChunkError};
+use tabwire_protocol::chunk::{Assembler, Chunk, ChunkError, MAX_UNFINISHED_BYTES};
 use tabwire_protocol::envelope::{Request, RequestId};
 use tabwire_protocol::frame::{self, Decoder, Frame};
 use tabwire_protocol::json::from_str_lossy;
@@ -45,15 +45,17 @@ proptest! {
     fn interleaved_chunks_give_back_each_message(units in prop::collection::vec(("\\PC{1,5}", 1..60_000_usize), 1..3)) {
         let messages: Vec<String> = units.iter().map(|(unit, times)| unit.repeat(*times)).collect();
         let mut assembler = Assembler::default();
-        let mut offsets = vec![0; messages.len()];
+        let mut sent = vec![(0, 0); messages.len()];
         let mut whole = vec![None; messages.len()];
         while whole.contains(&None) {
             for (index, message) in messages.iter().enumerate().filter(|(index, _)| whole[*index].is_none()).collect::<Vec<_>>() {
-                let chunk = Chunk::at(CallId(index as u64), message, offsets[index]);
-                offsets[index] += chunk.text.len();
+                let (pieces, bytes) = sent[index];
+                let chunk = Chunk::next(CallId(index as u64), pieces, &message[bytes..]);
+                sent[index] = (pieces + 1, bytes + chunk.text.len());
                 let wire = serde_json::to_string(&chunk).unwrap();
                 prop_assert!(wire.len() < MAX_NATIVE_FRAME_BYTES);
-                whole[index] = assembler.push(&serde_json::from_str(&wire).unwrap()).unwrap();
+                let pieces = assembler.push(serde_json::from_str(&wire).unwrap(), chunk.text.len()).unwrap();
+                whole[index] = pieces.map(|pieces: Vec<String>| pieces.concat());
             }
         }
         prop_assert!(whole.into_iter().flatten().eq(messages));
@@ -105,9 +107,11 @@ fn the_id_of_an_oversized_request_is_used_only_if_it_is_whole() {
 }
 
 #[test]
-fn a_lost_chunk_is_an_error_and_not_a_shorter_message() {
-    let piece = |offset, last| Chunk { of: CallId(1), offset, text: "ab".into(), last };
+fn a_lost_chunk_or_too_much_text_is_an_error_and_not_a_shorter_message() {
+    let piece = |index, last| Chunk { of: CallId(1), index, text: "ab", last };
     let mut assembler = Assembler::default();
-    assert_eq!(assembler.push(&piece(0, false)), Ok(None));
-    assert_eq!(assembler.push(&piece(4, true)), Err(ChunkError::Gap));
+    assert_eq!(assembler.push(piece(0, false), 2), Ok(None));
+    assert_eq!(assembler.push(piece(2, true), 2), Err(ChunkError::Gap));
+    assert_eq!(assembler.push(piece(0, false), MAX_UNFINISHED_BYTES), Ok(None));
+    assert_eq!(assembler.push(piece(1, true), 1), Err(ChunkError::Overflow));
 }

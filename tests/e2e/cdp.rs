@@ -144,3 +144,20 @@ async fn a_command_queries_no_tabs_and_writes_no_storage() {
     client.get_tabs().await.unwrap();
     assert_eq!(rig.worker("calls").await, json!(["query"]));
 }
+
+#[tokio::test]
+async fn a_request_that_the_client_holds_can_be_let_go() {
+    let rig = Rig::start().await;
+    let (client, tab) = rig.open("s", "").await;
+    let mut events = client.notifications();
+    tab.cdp("Fetch.enable", json!({"patterns": [{"resourceType": "Document"}]})).await.unwrap();
+    let url = rig.site.page_on("held.test", "<title>Let go</title>");
+    let (loaded, ()) = tokio::join!(tab.goto(&url, LoadState::Load), async {
+        let paused = next_event(&mut events, "Fetch.requestPaused").await.params;
+        // This makes the next command wake the tab, which cannot finish while its navigation is held.
+        tab.cdp("Page.stopScreencast", json!({})).await.unwrap();
+        tab.cdp("Fetch.continueRequest", json!({"requestId": paused["requestId"]})).await.unwrap();
+    });
+    loaded.unwrap();
+    assert_eq!(tab.title().await.unwrap(), "Let go");
+}

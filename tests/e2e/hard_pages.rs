@@ -188,6 +188,7 @@ async fn dialogs_and_busy_pages_are_named_and_can_be_got_past() {
         ErrorKind::Timeout,
         "confirm dialog is open",
     );
+    assert_fails(click_at(&tab, 5.0, 5.0).await, ErrorKind::DialogOpen, "confirm dialog is open");
     tab.cdp("Page.handleJavaScriptDialog", json!({"accept": true})).await.unwrap();
     assert_eq!(tab.evaluate("answer").await.unwrap(), true);
 

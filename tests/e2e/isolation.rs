@@ -1,7 +1,6 @@
 //! A session sees and reaches its own tabs, and nothing else.
 
 use tabwire_protocol::EXTENSION_ID;
-use tabwire_sdk::CdpSessionId;
 
 use crate::prelude::*;
 
@@ -40,19 +39,7 @@ async fn no_form_of_target_reaches_a_tab_outside_the_session() {
         .open("other", &format!("<iframe src={}></iframe>", rig.site.page_on("frame.test", "")))
         .await;
     let mut events = other.notifications();
-    foreign
-        .cdp(
-            "Target.setAutoAttach",
-            json!({"autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true}),
-        )
-        .await
-        .unwrap();
-    let child = CdpSessionId(
-        next_event(&mut events, "Target.attachedToTarget").await.params["sessionId"]
-            .as_str()
-            .unwrap()
-            .into(),
-    );
+    let child = first_frame(&foreign, &mut events).await;
 
     let touch = json!({"expression": "window.touched = true"});
     for tab in [rig.users_tab, foreign.id()] {

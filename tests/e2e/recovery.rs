@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rustix::process::Signal;
-use tabwire_sdk::{CdpSessionId, Error};
+use tabwire_sdk::Error;
 
 use crate::prelude::*;
 
@@ -15,18 +15,7 @@ async fn check_recovery(rig: &Rig, limit: Duration, break_link: impl AsyncFnOnce
         rig.open("s", &format!("<input type=file><iframe src={frame}></iframe>")).await;
     let mut events = client.notifications();
     tab.cdp("Runtime.enable", json!({})).await.unwrap();
-    tab.cdp(
-        "Target.setAutoAttach",
-        json!({"autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true}),
-    )
-    .await
-    .unwrap();
-    let child = CdpSessionId(
-        next_event(&mut events, "Target.attachedToTarget").await.params["sessionId"]
-            .as_str()
-            .unwrap()
-            .into(),
-    );
+    let child = first_frame(&tab, &mut events).await;
     client.name_session("Survivor").await.unwrap();
     let old = rig.home.active().unwrap();
 

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use tabwire_sdk::{CdpEvent, Error, Notification, Notifications, Tab};
+use tabwire_sdk::{CdpEvent, CdpSessionId, Error, Notification, Notifications, Tab};
 
 use crate::PATIENCE;
 
@@ -63,4 +63,12 @@ pub async fn next_event(events: &mut Notifications, method: &str) -> CdpEvent<Va
         _ => None,
     })
     .await
+}
+
+/// Asks for a tab's cross-site frames, and returns the session of the first.
+pub async fn first_frame(tab: &Tab, events: &mut Notifications) -> CdpSessionId {
+    let params = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });
+    tab.cdp("Target.setAutoAttach", params).await.unwrap();
+    let mut attached = next_event(events, "Target.attachedToTarget").await;
+    serde_json::from_value(attached.params["sessionId"].take()).unwrap()
 }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 
 use futures_util::future::{AbortHandle, Abortable};
 use gloo_timers::callback::{Interval, Timeout};
-use js_sys::{Array, JSON};
+use js_sys::{Array, JsString};
 use tabwire_protocol::chunk::{Assembler, Chunk};
 use tabwire_protocol::link::{Call, Hello, LINK_VERSION, ToExtension, ToHost, mismatch};
 use tabwire_protocol::notifications::Heartbeat;
 use tabwire_protocol::{CallId, ErrorKind, InstanceId, NATIVE_HOST_NAME, RpcError, VERSION};
 use tokio::sync::oneshot;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use super::{dispatch, outbox, status, with};
@@ -19,6 +19,13 @@ use crate::chrome::runtime::{self, listener};
 use crate::chrome::{Opaque, failure, from_js};
 use crate::popup::LinkStatus;
 use crate::time;
+
+#[wasm_bindgen]
+extern "C" {
+    /// Unlike `js_sys::JSON::parse`, this does not copy the text through WASM memory.
+    #[wasm_bindgen(catch, js_namespace = JSON, js_name = parse)]
+    fn parse_json(text: &JsString) -> Result<JsValue, JsValue>;
+}
 
 const HEARTBEAT_MS: u32 = 30_000;
 
@@ -34,7 +41,7 @@ struct Link {
     /// The calls in flight, with a handle for those that may be cut short.
     calls: HashMap<CallId, Option<AbortHandle>>,
     file_pieces: HashMap<CallId, oneshot::Sender<Result<String, RpcError>>>,
-    assembler: Assembler,
+    assembler: Assembler<Opaque>,
     last_words: Option<String>,
 }
 
@@ -105,10 +112,10 @@ fn advise(cause: &str) -> String {
 }
 
 fn receive(item: JsValue) {
-    let Ok(item) = from_js::<ToExtension<'_, Opaque>>(item) else { return };
+    let Ok(item) = from_js::<ToExtension<Opaque>>(item) else { return };
     match item {
         ToExtension::Call(call) => begin(call),
-        ToExtension::Chunk(chunk) => assemble(&chunk),
+        ToExtension::Chunk(chunk) => assemble(chunk),
         ToExtension::Cancel(call) => {
             LINK.with_borrow(|link| link.calls.get(&call).cloned())
                 .flatten()
@@ -137,14 +144,17 @@ fn receive(item: JsValue) {
     }
 }
 
-fn assemble(chunk: &Chunk<'_>) {
+fn assemble(chunk: Chunk<Opaque>) {
+    let call = chunk.of;
+    let length = chunk.text.0.dyn_ref().map_or(0, JsString::length) as usize;
     let refuse = |cause: String| {
-        outbox::send_now(ToHost::Error(chunk.of, RpcError::new(ErrorKind::ParseError, cause)));
+        outbox::send_now(ToHost::Error(call, RpcError::new(ErrorKind::ParseError, cause)));
     };
-    match LINK.with_borrow_mut(|link| link.assembler.push(chunk)) {
+    match LINK.with_borrow_mut(|link| link.assembler.push(chunk, length)) {
         Ok(None) => {}
-        Ok(Some(text)) => {
-            JSON::parse(&text).map_or_else(|thrown| refuse(failure(thrown).to_string()), receive);
+        Ok(Some(pieces)) => {
+            let text = pieces.iter().map(|piece| &piece.0).collect::<Array>().join("");
+            parse_json(&text).map_or_else(|thrown| refuse(failure(thrown).to_string()), receive);
         }
         Err(cause) => refuse(cause.to_string()),
     }

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use tabwire_protocol::chunk::Assembler;
+use tabwire_protocol::chunk::{Assembler, Chunk};
 use tabwire_protocol::envelope::Request;
 use tabwire_protocol::frame::{Decoder, Frame};
 use tabwire_protocol::limits::{MAX_NATIVE_FRAME_BYTES, MIB};
@@ -13,7 +13,7 @@ use super::*;
 #[derive(Default)]
 struct Rig {
     router: Router,
-    assembler: Assembler,
+    assembler: Assembler<String>,
 }
 
 impl Rig {
@@ -67,9 +67,11 @@ impl Rig {
                     items.push(item);
                     continue;
                 };
-                let whole = self.assembler.push(&serde_json::from_value(chunk.clone()).unwrap());
+                let chunk: Chunk<String> = serde_json::from_value(chunk.clone()).unwrap();
+                let length = chunk.text.len();
+                let whole = self.assembler.push(chunk, length).unwrap();
                 items.extend(
-                    whole.unwrap().map(|text| serde_json::from_str::<Value>(&text).unwrap()),
+                    whole.map(|pieces| serde_json::from_str::<Value>(&pieces.concat()).unwrap()),
                 );
             }
         }

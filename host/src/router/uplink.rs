@@ -32,6 +32,7 @@ struct Lane {
     key: Option<(ConnectionId, TabId)>,
     calls: VecDeque<(CallId, String)>,
     sent_bytes: usize,
+    sent_pieces: usize,
 }
 
 impl Uplink {
@@ -48,7 +49,7 @@ impl Uplink {
         }
     }
 
-    pub fn push(&mut self, item: &ToExtension<'_, ()>) {
+    pub fn push(&mut self, item: &ToExtension<()>) {
         self.push_ready(json::to_text(item));
     }
 
@@ -60,7 +61,12 @@ impl Uplink {
             lane.calls.push_back((id, item));
         } else if item.len() > PIECE_BYTES {
             self.lane_bytes += item.len();
-            self.lanes.push_back(Lane { key, calls: [(id, item)].into(), sent_bytes: 0 });
+            self.lanes.push_back(Lane {
+                key,
+                calls: [(id, item)].into(),
+                sent_bytes: 0,
+                sent_pieces: 0,
+            });
         } else {
             self.push_ready(item);
         }
@@ -84,10 +90,11 @@ impl Uplink {
     fn take_piece(&mut self) -> Option<String> {
         let mut lane = self.lanes.pop_front()?;
         let (id, item) = lane.calls.front()?;
-        let chunk = Chunk::at(*id, item, lane.sent_bytes);
+        let chunk = Chunk::next(*id, lane.sent_pieces, item.get(lane.sent_bytes..)?);
+        lane.sent_pieces = if chunk.last { 0 } else { lane.sent_pieces + 1 };
         lane.sent_bytes += chunk.text.len();
         let is_last = chunk.last;
-        let piece = json::to_text(&ToExtension::<()>::Chunk(chunk));
+        let piece = json::to_text(&ToExtension::Chunk(chunk));
         if is_last {
             self.lane_bytes -= std::mem::take(&mut lane.sent_bytes);
             lane.calls.pop_front();

@@ -6,7 +6,7 @@ use tabwire_protocol::methods::{Done, ExecuteCdp, Target};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::events::LEAVE_PROMPT_MS;
-use super::{Use, attach, on_lost, supervise, targets, wake, with_deadline};
+use super::{Use, attach, on_lost, open_dialog, supervise, targets, wake, with_deadline};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
 use crate::state::attachment::Wakefulness;
@@ -124,8 +124,8 @@ impl Command<'_> {
     }
 
     async fn run(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
-        if self.is_release() && with(|worker| worker.attachment(self.tab).is_some()) {
-            return self.forward().await;
+        if self.is_release() {
+            return Box::pin(self.rescue_once(used)).await;
         }
         match self.run_once(used).await {
             // Chrome had dropped the attachment, so the command never left.
@@ -142,6 +142,15 @@ impl Command<'_> {
 
     async fn run_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let turn = used.ready().await?;
+        // Chrome would answer with success, and drop the input.
+        if self.method.starts_with("Input.")
+            && let Some(advice) = with(|worker| open_dialog(worker, self.tab))
+        {
+            return Err(RpcError::new(
+                ErrorKind::DialogOpen,
+                format!("No input was sent: {advice}"),
+            ));
+        }
         if self.method.starts_with("Target.") {
             return Box::pin(targets::run(self, turn)).await;
         }

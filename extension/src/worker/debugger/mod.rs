@@ -128,15 +128,14 @@ fn crash_error(worker: &mut Worker, tab: TabId) -> Option<RpcError> {
     })
 }
 
+fn open_dialog(worker: &mut Worker, tab: TabId) -> Option<String> {
+    let kind = &worker.attachment(tab)?.dialog.as_ref()?.kind;
+    Some(format!("the page's {kind} dialog is open; answer it with Page.handleJavaScriptDialog"))
+}
+
 fn obstacle(worker: &mut Worker, tab: TabId) -> Option<String> {
-    let attachment = worker.attachment(tab)?;
-    if let Some(dialog) = &attachment.dialog {
-        return Some(format!(
-            "the page's {} dialog is open; answer it with Page.handleJavaScriptDialog",
-            dialog.kind
-        ));
-    }
     let advice = "the page does not respond: it is busy, or shows a dialog that opened before \
                   tabwire attached, which only the user can answer";
-    (!attachment.is_ready()).then(|| advice.to_owned())
+    let is_ready = worker.attachment(tab)?.is_ready();
+    open_dialog(worker, tab).or_else(|| (!is_ready).then(|| advice.to_owned()))
 }
