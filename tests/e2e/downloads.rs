@@ -22,11 +22,12 @@ async fn each_download_goes_once_to_its_own_tab_and_the_users_to_no_one() {
     let mut events = client.notifications();
 
     let users = rig.user(&format!("chrome.downloads.download({{url: '{url}'}})")).await;
+    let users = DownloadId(users.to_string());
     click(&foreign, "a").await;
     let foreign_id = other.wait_for_download(foreign.id()).await.unwrap();
     let (id, ()) = tokio::join!(client.wait_for_download(second.id()), click(&second, "a"));
     let id = id.unwrap();
-    assert!(id != foreign_id && id.0 != users.to_string() && foreign_id.0 != users.to_string());
+    assert!(id != foreign_id && id != users && foreign_id != users);
 
     let mut changes = Vec::new();
     while changes
@@ -54,7 +55,7 @@ async fn each_download_goes_once_to_its_own_tab_and_the_users_to_no_one() {
             "Timed out waiting for download.",
         );
     }
-    for id in [foreign_id, DownloadId(users.to_string())] {
+    for id in [foreign_id, users] {
         assert_fails(
             hurried.download_path(&id).await,
             ErrorKind::Timeout,
