@@ -133,7 +133,7 @@ fn a_push_is_undone_in_either_order_and_the_users_own_moves_are_not() {
     assert_eq!(focus.note_window_push(popup, 5100.0), None);
     assert_eq!(focus.window_focused(Some(popup), 5110.0), Some(Refocus::Focus(main)));
     assert_eq!(focus.window_focused(Some(main), 5120.0), None);
-    focus.window_focused(None, 8000.0);
+    focus.window_focused(None, 8990.0);
     focus.window_focused(Some(main), 9000.0);
     assert_eq!(focus.note_window_push(main, 9010.0), Some(Refocus::StepBack(main)));
 }

@@ -110,6 +110,7 @@ async fn a_made_tab_never_asks_to_stay_and_a_claimed_one_always_does() {
     until_user_is_back(&rig).await;
 
     // Finalizing with the prompt open leaves the page as it is.
+    let mut events = client.notifications();
     let (left, ()) = tokio::join!(claimed.goto(&elsewhere, LoadState::Load), async {
         next_event(&mut events, "Page.javascriptDialogOpening").await;
         client.finalize_tabs(&[]).await.unwrap();

@@ -49,9 +49,6 @@ impl Focus {
         if self.windows.back().is_some_and(|(focused, _)| *focused == window) {
             return None;
         }
-        // Between two of Chrome's windows, there is a moment in which neither has the focus.
-        self.windows
-            .pop_back_if(|(focused, since)| focused.is_none() && now - *since < SAME_MOMENT);
         self.pushed_windows.retain(|_, since| now - *since < PUSH_TIME);
         let undo = window
             .filter(|window| self.pushed_windows.contains_key(window))
