@@ -270,3 +270,26 @@ async fn claiming_half_of_a_split_view_leaves_the_pair_as_it_is() {
     client.finalize_tabs(&[]).await.unwrap();
     assert_eq!(rig.strip().await, before);
 }
+
+#[tokio::test]
+async fn attaching_to_popups_as_they_load_does_not_crash_their_opener() {
+    let rig = Rig::start().await;
+    let child = rig.site.page_on("signin.test", "<script>opener.postMessage('', '*')</script>");
+    let (client, tab) = rig.open("s", "").await;
+    // The danger lasts a few milliseconds, so each attachment comes a little later than the last.
+    rig.worker("let delay = 0; const attach = chrome.debugger.attach;
+        chrome.debugger.attach = (...args) => new Promise(go => setTimeout(go, delay += 2)).then(() => attach(...args))").await;
+    let open = format!(
+        "new Promise(resolve => {{ onmessage = () => resolve(); window.open('{child}') }})"
+    );
+    for _ in 0..40 {
+        tab.cdp(
+            "Runtime.evaluate",
+            json!({"expression": open, "userGesture": true, "awaitPromise": true}),
+        )
+        .await
+        .unwrap();
+        newest_tab(&client, 2).await.close().await.unwrap();
+    }
+    assert_eq!(tab.evaluate("1").await.unwrap(), 1);
+}

@@ -14,6 +14,9 @@ pub struct Attachment {
     /// Whether file choosers come to us, and not to the user.
     #[serde(skip)]
     pub intercepts_choosers: bool,
+    /// Whether any navigation that began before we attached is over.
+    #[serde(skip)]
+    pub has_settled: bool,
     pub is_crashed: bool,
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.

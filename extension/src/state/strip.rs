@@ -43,6 +43,13 @@ impl ChromeTab {
         self.split_view_id.is_some_and(|id| id >= 0)
     }
 
+    /// Whether a navigation has begun, and its page has not yet taken the place of this one.
+    pub fn is_between_pages(&self) -> bool {
+        let is_leaving =
+            self.pending_url.is_some() || matches!(self.url.as_str(), "" | "about:blank");
+        is_leaving && self.status.as_deref() == Some("loading")
+    }
+
     pub fn is_loaded(&self) -> bool {
         self.status.as_deref() == Some("complete") && !self.discarded
     }

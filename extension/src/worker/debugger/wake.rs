@@ -14,7 +14,9 @@ use wasm_bindgen_futures::spawn_local;
 use super::{crash_error, targets};
 use crate::chrome::debugger::{at, send};
 use crate::chrome::scripting::{Script, WORLD};
+use crate::chrome::tabs;
 use crate::state::attachment::Wakefulness;
+use crate::state::strip::ChromeTab;
 use crate::time;
 use crate::worker::{Worker, until, update, with};
 
@@ -43,7 +45,9 @@ pub fn rest(tab: TabId, depth: Wakefulness) {
     });
     if has_client_screencast == Some(false) {
         drop(command(tab, None, "Page.stopScreencast", json!({})));
-        drop(emulate_focus(tab, depth == Wakefulness::Dozing));
+        if depth == Wakefulness::Asleep {
+            drop(emulate_focus(tab, false));
+        }
     }
     release_choosers(tab);
 }
@@ -120,7 +124,7 @@ async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
         answers.extend(prepare(tab, None));
         track_frames(tab, frames.iter().flat_map(|child| prepare(tab, Some(child))).collect());
     }
-    answers.push(emulate_focus(tab, true));
+
     answers.push(intercept_choosers(tab, None, intercepts));
     track_frames(
         tab,
@@ -130,6 +134,8 @@ async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
     if !is_prepared {
         update(|worker| worker.attachment(tab).map(|tab| tab.is_prepared = true));
     }
+    settle(tab).await?;
+    emulate_focus(tab, true).await?;
     if !has_client_screencast {
         keep_painting(tab).await?;
     }
@@ -137,6 +143,22 @@ async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
         .await;
     with(|worker| worker.attachment(tab).map(|tab| tab.wakefulness = Wakefulness::Awake))
         .ok_or_else(detached)
+}
+
+/// Chrome holds commands back while a page is being replaced, unless we attached in the middle of
+/// that, as we do to popups. Focus emulation that reaches the outgoing page then crashes its
+/// process, and with it the opener.
+async fn settle(tab: TabId) -> Result<(), RpcError> {
+    if with(|worker| worker.attachment(tab).is_some_and(|tab| tab.has_settled)) {
+        return Ok(());
+    }
+    let is_over = |found: &Result<ChromeTab, RpcError>| {
+        !found.as_ref().is_ok_and(ChromeTab::is_between_pages)
+    };
+    // The caller's own deadline ends this.
+    time::retry(u32::MAX, async || tabs::get(tab).await, is_over).await?;
+    with(|worker| worker.attachment(tab).map(|tab| tab.has_settled = true));
+    Ok(())
 }
 
 /// A screencast that sends no frames.
