@@ -167,3 +167,15 @@ async fn a_session_with_no_connection_is_detached_and_can_be_closed() {
     assert_eq!(rig.chrome_tab(handed).await, Value::Null);
     assert_eq!(rig.home.tabwire(&["sessions", "--close", "nobody"]).await.code, 1);
 }
+
+#[tokio::test]
+async fn a_click_straight_after_the_load_reaches_a_page_that_has_drawn_nothing() {
+    let rig = Rig::start().await;
+    let (_client, tab) = rig.open("s", "").await;
+    for host in ["a.test", "a.test", "b.test"] {
+        let empty = rig.site.page_on(host, "<script>clicks = 0; onclick = () => clicks++</script>");
+        tab.goto(&empty, LoadState::Load).await.unwrap();
+        click_at(&tab, 5.0, 5.0).await.unwrap();
+        assert_eq!(tab.evaluate("clicks").await.unwrap(), 1);
+    }
+}

@@ -17,6 +17,9 @@ pub struct Attachment {
     /// Whether any navigation that began before we attached is over.
     #[serde(skip)]
     pub has_settled: bool,
+    /// Whether the current page is known to have been drawn, before which it takes no input.
+    #[serde(skip)]
+    pub is_drawn: bool,
     pub is_crashed: bool,
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.

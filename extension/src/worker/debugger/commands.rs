@@ -142,14 +142,8 @@ impl Command<'_> {
 
     async fn run_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let turn = used.ready().await?;
-        // Chrome would answer with success, and drop the input.
-        if self.method.starts_with("Input.")
-            && let Some(advice) = with(|worker| open_dialog(worker, self.tab))
-        {
-            return Err(RpcError::new(
-                ErrorKind::DialogOpen,
-                format!("No input was sent: {advice}"),
-            ));
+        if self.method.starts_with("Input.") {
+            Box::pin(self.until_it_takes_input(used)).await?;
         }
         if self.method.starts_with("Target.") {
             return Box::pin(targets::run(self, turn)).await;
@@ -163,6 +157,19 @@ impl Command<'_> {
         let answer = self.forward();
         drop(turn);
         answer.await
+    }
+
+    /// Where a page cannot take input, Chrome answers with success and drops it.
+    async fn until_it_takes_input(&self, used: &Use<'_>) -> Result<(), RpcError> {
+        let blocked = async {
+            let advice = until(|worker| open_dialog(worker, self.tab)).await;
+            Err(RpcError::new(ErrorKind::DialogOpen, format!("No input was sent: {advice}")))
+        };
+        let drawn = async {
+            wake::until_drawn(self.tab).await;
+            used.permit()
+        };
+        time::race(blocked, drawn).await
     }
 
     async fn rescue(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {

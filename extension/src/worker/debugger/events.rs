@@ -103,7 +103,10 @@ fn note(
         "Page.frameNavigated" => {
             let FrameNavigated { frame } = params.read()?;
             with(|worker| match (child, frame.parent_id) {
-                (None, None) => worker.durable.choosers.forget_tab(tab),
+                (None, None) => {
+                    worker.durable.choosers.forget_tab(tab);
+                    worker.attachment(tab).into_iter().for_each(|tab| tab.is_drawn = false);
+                }
                 _ => worker.durable.choosers.forget_frame(&frame.id),
             });
         }

@@ -37,6 +37,27 @@ pub async fn wake(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
     time::race(interrupted, set_up(tab, needs_choosers)).await
 }
 
+/// Chrome answers input with success and drops it until a new page is first drawn, which takes half
+/// a second if the page has no text or image yet. A screenshot comes back only after that.
+pub async fn until_drawn(tab: TabId) {
+    if with(|worker| worker.attachment(tab).is_none_or(|tab| tab.is_drawn)) {
+        return;
+    }
+    let drawn = async {
+        let probe = json!({ "expression": "performance.getEntriesByName('first-contentful-paint').length" });
+        let paints: Value = send(&at(tab, None), "Runtime.evaluate", probe).await?.read()?;
+        if paints["result"]["value"] == 1 {
+            return Ok(());
+        }
+        command(tab, None, "Page.captureScreenshot", json!({ "format": "jpeg", "quality": 0 }))
+            .await
+    };
+    // A page that is replaced meanwhile fails the question. The next one is asked afresh.
+    if drawn.await.is_ok() {
+        with(|worker| worker.attachment(tab).map(|tab| tab.is_drawn = true));
+    }
+}
+
 pub fn rest(tab: TabId, depth: Wakefulness) {
     let has_client_screencast = with(|worker| {
         let attachment = worker.attachment(tab)?;
