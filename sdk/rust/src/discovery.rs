@@ -41,7 +41,8 @@ impl Finder {
         let deadline = Instant::now() + COMEBACK_WINDOW.min(self.options.timeout);
         loop {
             let folders = folders(&self.options)?;
-            let records = self.eligible(records(&folders));
+            let seen = records(&folders);
+            let records = self.eligible(seen.clone());
             let mut failure = None;
             for socket in self.candidates(&folders, &records) {
                 match transport::connect(&socket).await {
@@ -57,7 +58,10 @@ impl Finder {
                 if cause.kind() == std::io::ErrorKind::WouldBlock);
             let is_returning =
                 failure.is_none() && records.iter().any(HostRecord::is_expected_back);
-            if !(is_busy || is_returning) || Instant::now() >= deadline {
+            // A new host names its profile and then removes the old record, so a look that falls
+            // between the two finds neither.
+            let has_changed = self::records(&folders) != seen;
+            if !(is_busy || is_returning || has_changed) || Instant::now() >= deadline {
                 if self.options.socket.is_none() {
                     for folder in &folders {
                         registry::tidy(folder).await;
