@@ -19,6 +19,15 @@ pub fn iso(time: Millis) -> Option<String> {
     date.get_time().is_finite().then(|| date.to_iso_string().into())
 }
 
+/// Runs `work` after `millis`. A timer callback that is forgotten instead would never be freed.
+pub fn after(millis: u32, work: impl Future<Output = ()> + 'static) {
+    let due = TimeoutFuture::new(millis);
+    wasm_bindgen_futures::spawn_local(async {
+        due.await;
+        work.await;
+    });
+}
+
 /// The output of whichever finishes first. The other is dropped.
 pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output = T>) -> T {
     match select(pin!(first), pin!(second)).await {

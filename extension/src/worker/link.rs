@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use futures_util::future::{AbortHandle, Abortable};
-use gloo_timers::callback::{Interval, Timeout};
+use gloo_timers::callback::Interval;
 use js_sys::{Array, JsString};
 use tabwire_protocol::chunk::{Assembler, Chunk};
 use tabwire_protocol::link::{Call, Hello, LINK_VERSION, ToExtension, ToHost, mismatch};
@@ -100,7 +100,7 @@ fn on_disconnect(cause: Option<String>) {
     let advice = old.last_words.unwrap_or_else(|| advise(&cause.unwrap_or_default()));
     status::set_link(LinkStatus::Broken(advice));
     let pause = BACKOFF_MS[old.failures.min(BACKOFF_MS.len() - 1)];
-    Timeout::new(pause, connect).forget();
+    time::after(pause, async { connect() });
 }
 
 fn advise(cause: &str) -> String {

@@ -61,12 +61,11 @@ pub async fn start_worker() {
     let instance = persist::restore().await;
     focus::survey().await;
     // These run once the events that woke the worker have been handled.
-    gloo_timers::callback::Timeout::new(0, move || {
+    time::after(0, async {
         wasm_bindgen_futures::spawn_local(tabs::reconcile());
         link::start(instance);
         idle::start();
-    })
-    .forget();
+    });
 }
 
 /// Reads the state, or changes it in a way that no one waits for.

@@ -3,10 +3,8 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
-use gloo_timers::callback::Timeout;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::{InstanceId, RpcError, TabId};
-use wasm_bindgen_futures::spawn_local;
 
 use super::{debugger, link, status, warn_on_error, with};
 use crate::chrome::storage::Slot;
@@ -66,7 +64,7 @@ pub fn save_soon() {
                 warn_on_error(save().await);
             }
         };
-        Timeout::new(SAVE_DELAY_MS, || spawn_local(save_if_dirty)).forget();
+        time::after(SAVE_DELAY_MS, save_if_dirty);
     }
 }
 

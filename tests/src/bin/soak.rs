@@ -19,7 +19,7 @@ const PIPELINE: usize = 10;
 const ROUNDS_WITH_RESTARTS: usize = 20;
 const ROUNDS_TO_WARM_UP: usize = 20;
 const ROUNDS_MEASURED: usize = 60;
-const ALLOWED_GROWTH_BYTES: u64 = 1_000_000;
+const ALLOWED_GROWTH_BYTES: u64 = 500_000;
 
 #[derive(Default)]
 struct Tally {
