@@ -48,6 +48,10 @@ pub enum ErrorKind {
     VersionMismatch,
     /// The link broke after the call was sent: it may or may not have taken effect.
     OutcomeUnknown,
+    /// A ref's node has gone, or now means something else.
+    Stale,
+    /// No element matches.
+    NotFound,
     /// A kind from a later release, or an error from a server that sends none.
     #[default]
     #[serde(other)]

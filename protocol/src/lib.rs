@@ -11,6 +11,9 @@ pub mod limits;
 pub mod link;
 pub mod methods;
 pub mod notifications;
+#[cfg(feature = "page")]
+pub mod page;
+pub mod watch;
 
 pub use error::{ErrorKind, RpcError};
 pub use ids::{

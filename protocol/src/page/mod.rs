@@ -1,0 +1,275 @@
+//! The agent loop's tools. Each is declared once: its name, effect, arguments, result and help.
+//!
+//! On the socket a tool is the method `page.<name>`. Its params are the tool's arguments, the
+//! [`CallOptions`] and `session_id`.
+
+mod actions;
+mod checks;
+mod outcome;
+mod reading;
+mod target;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use self::actions::*;
+pub use self::checks::*;
+pub use self::outcome::*;
+pub use self::reading::*;
+pub use self::target::*;
+use crate::{ErrorKind, RpcError, TabId};
+
+/// What stands before a tool's name in its method.
+pub const PREFIX: &str = "page.";
+
+/// Ties a tool's arguments to its name and its result.
+pub trait Tool: Serialize {
+    /// The name, without [`PREFIX`].
+    const NAME: &'static str;
+    /// The result.
+    type Output: Serialize + DeserializeOwned;
+}
+
+/// What a tool may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing.
+    Reads,
+    /// What is shown or remembered, but none of the user's data.
+    Adjusts,
+    /// Whatever the user could change in the page, or a local file.
+    Acts,
+}
+
+/// One row of [`TOOLS`].
+#[derive(Clone, Copy, Debug)]
+pub struct ToolInfo {
+    /// The name, without [`PREFIX`].
+    pub name: &'static str,
+    /// What it does.
+    pub help: &'static str,
+    /// What it may change.
+    pub effect: Effect,
+    /// The schema of its arguments.
+    pub arguments: fn(&mut SchemaGenerator) -> Schema,
+    /// The schema of its result.
+    pub result: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// Passes the table of tools to another macro, as rows of
+/// `#[doc = help] name: Arguments => Output, Effect;`.
+#[macro_export]
+macro_rules! for_all_tools {
+    ($receiver:ident) => {
+        $receiver! {
+            /// Loads a URL in the current tab, or in a new one if the session has none.
+            navigate: Navigate => ActionResult, Acts;
+            /// Goes one page back.
+            go_back: GoBack => ActionResult, Acts;
+            /// Goes one page forward.
+            go_forward: GoForward => ActionResult, Acts;
+            /// Loads the page again.
+            reload: Reload => ActionResult, Acts;
+            /// Reads the page as a tree of roles, names and refs. What is on screen comes first.
+            snapshot: Snapshot => Part, Reads;
+            /// Finds elements by a description in plain words, best first.
+            find: Find => Found, Reads;
+            /// Finds where a text stands on the page.
+            text_search: TextSearch => TextMatches, Reads;
+            /// Reports an element's box, styles and overflow.
+            inspect: Inspect => Inspection, Reads;
+            /// Reads the page as Markdown.
+            read: Read => Part, Reads;
+            /// Takes a picture of the viewport, the whole page or an element.
+            screenshot: Screenshot => Capture, Adjusts;
+            /// Prints the page as a PDF.
+            pdf: Pdf => Capture, Adjusts;
+            /// Runs JavaScript in the page and returns its value.
+            evaluate: Evaluate => Evaluated, Acts;
+            /// Clicks an element. It never clicks what covers it.
+            click: Click => ActionResult, Acts;
+            /// Clicks an element twice.
+            double_click: DoubleClick => ActionResult, Acts;
+            /// Replaces a field's content, and reads it back.
+            fill: Fill => ActionResult, Acts;
+            /// Fills several fields, and then clicks submit if it is given.
+            fill_form: FillForm => ActionResult, Acts;
+            /// Presses a key or a combination.
+            press: Press => ActionResult, Acts;
+            /// Chooses options of a native select.
+            select: Select => ActionResult, Acts;
+            /// Opens a custom combobox or menu, and clicks one of its options.
+            choose_option: ChooseOption => ActionResult, Acts;
+            /// Moves the pointer onto an element.
+            hover: Hover => ActionResult, Adjusts;
+            /// Scrolls the page or an element, or brings an element into view.
+            scroll: Scroll => ActionResult, Adjusts;
+            /// Drags from one element or point to another.
+            drag: Drag => ActionResult, Acts;
+            /// Gives files to a file input, or to the label or button that opens one.
+            upload_file: UploadFile => ActionResult, Acts;
+            /// Answers the open confirm, prompt or leave dialog.
+            handle_dialog: HandleDialog => ActionResult, Acts;
+            /// Sets how the session's dialogs are answered from now on.
+            set_dialog_policy: SetDialogPolicy => ActionResult, Acts;
+            /// Waits until an element, a text or a URL appears or disappears.
+            wait_for: WaitFor => ActionResult, Reads;
+            /// Records a scroll or box metric over time.
+            sample: Sample => Series, Reads;
+            /// Records a metric while one other tool runs.
+            act_and_sample: ActAndSample => SampledAction, Acts;
+            /// Checks that an element is visible.
+            verify_visible: VerifyVisible => Verdict, Reads;
+            /// Checks an element's text.
+            verify_text: VerifyText => Verdict, Reads;
+            /// Checks a field's value.
+            verify_value: VerifyValue => Verdict, Reads;
+            /// Checks how many visible elements match a selector or a text.
+            verify_count: VerifyCount => Verdict, Reads;
+            /// Checks an element's attribute.
+            verify_attribute: VerifyAttribute => Verdict, Reads;
+            /// Checks JSON, such as an earlier result, without reading the page.
+            verify_predicate: VerifyPredicate => Verdict, Reads;
+            /// Lists the tab's latest console messages and uncaught errors.
+            console_read: ConsoleRead => ConsoleMessages, Reads;
+            /// Lists the tab's latest requests.
+            network_read: NetworkRead => NetworkReport, Reads;
+            /// Gives a ref a name, for use as `named`.
+            name_ref: NameRef => Named, Adjusts;
+            /// Lists the named refs.
+            list_named_refs: ListNamedRefs => NamedRefs, Reads;
+            /// Runs several tools in order.
+            batch: Batch => BatchResult, Acts;
+            /// Makes the tab in `tabId` the session's current one. The user's view does not change.
+            switch_tab: SwitchTab => ActionResult, Adjusts;
+            /// Closes the current tab, or the one in `tabId`.
+            close_tab: CloseTab => ActionResult, Acts;
+        }
+    };
+}
+
+macro_rules! declare {
+    ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
+        /// A call of any tool.
+        #[derive(Clone, Debug)]
+        pub enum AnyTool {
+            $(#[doc = $help] $arguments($arguments),)*
+        }
+
+        /// Every tool.
+        pub const TOOLS: &[ToolInfo] = &[$(ToolInfo {
+            name: stringify!($name),
+            help: $help.trim_ascii(),
+            effect: Effect::$effect,
+            arguments: <$arguments as JsonSchema>::json_schema,
+            result: <$output as JsonSchema>::json_schema,
+        },)*];
+
+        $(impl Tool for $arguments {
+            const NAME: &'static str = stringify!($name);
+            type Output = $output;
+        })*
+
+        impl AnyTool {
+            /// Reads the arguments of the tool `name`.
+            pub fn decode(name: &str, arguments: &Value) -> Result<Self, RpcError> {
+                match name {
+                    $(stringify!($name) => decode(name, arguments).map(Self::$arguments),)*
+                    _ => Err(unknown_tool(name)),
+                }
+            }
+        }
+    };
+}
+for_all_tools!(declare);
+
+/// Declares types that cross the wire: fields in camel case, and absent where they are `None`.
+macro_rules! wire {
+    ($($(#[$attribute:meta])* $name:ident { $($fields:tt)* })*) => {$(
+        #[serde_with::skip_serializing_none]
+        #[derive(
+            Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+        )]
+        #[serde(rename_all = "camelCase")]
+        $(#[$attribute])*
+        pub struct $name { $($fields)* }
+    )*};
+}
+use wire;
+
+/// Declares enums that cross the wire as words. The first word is the default.
+macro_rules! words {
+    ($($(#[$attribute:meta])* $name:ident as $case:literal { $($variants:tt)* })*) => {$(
+        #[derive(
+            Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize,
+            schemars::JsonSchema, strum::Display,
+        )]
+        #[serde(rename_all = $case)]
+        #[strum(serialize_all = $case)]
+        $(#[$attribute])*
+        pub enum $name { #[default] $($variants)* }
+    )*};
+}
+use words;
+
+wire! {
+    /// What every tool takes beside its own arguments.
+    CallOptions {
+        /// The tab. The default is the session's current one.
+        pub tab_id: Option<TabId>,
+        /// How long to wait, up to an hour. The default is 5000 for actions on a page and
+        /// `wait_for`, and 30000 for the rest.
+        pub timeout_ms: Option<f64>,
+        /// What an action's `snapshotDelta` holds.
+        pub mode: Option<DeltaMode>,
+        /// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        pub max_result_tokens: Option<u32>,
+    }
+}
+
+words! {
+    /// What an action's `snapshotDelta` holds.
+    DeltaMode as "snake_case" {
+        /// What appeared or changed, or the start of a new page.
+        ScopedSnapshot,
+        /// The same, with `+`, `-` or `~` before each line, and with what was removed.
+        TreeDiff,
+        /// The start of a whole snapshot.
+        Full,
+        /// Nothing.
+        None,
+    }
+}
+
+impl CallOptions {
+    /// Reads the options among the params of the tool `name`.
+    pub fn decode(name: &str, params: &Value) -> Result<Self, RpcError> {
+        let mut params = params.clone();
+        // This tool's own argument has the same name.
+        if let (SetDialogPolicy::NAME, Some(params)) = (name, params.as_object_mut()) {
+            params.remove("mode");
+        }
+        decode(name, &params)
+    }
+}
+
+fn decode<T: DeserializeOwned>(tool: &str, arguments: &Value) -> Result<T, RpcError> {
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
+        let cause = error.inner().to_string();
+        // The parser quotes the offending value, which may be huge.
+        let cause = &cause[..cause.floor_char_boundary(300)];
+        let field = error.path().iter().next().map(|_| format!("{}: ", error.path()));
+        let field = field.unwrap_or_default();
+        RpcError::invalid_params(format!("{tool} received invalid arguments: {field}{cause}"))
+    })
+}
+
+fn unknown_tool(name: &str) -> RpcError {
+    let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+    let name = &name[..name.floor_char_boundary(100)];
+    let message = format!("No handler registered for method: {PREFIX}{name}");
+    RpcError::new(ErrorKind::MethodNotFound, message)
+        .with_hint(format!("the tools are {}", names.join(", ")))
+}

@@ -1,0 +1,68 @@
+//! What the host's agent loop asks of the extension beyond the public methods. No client can call
+//! [`WatchTab`] or hear [`TabNews`].
+
+use serde::{Deserialize, Serialize};
+
+use crate::methods::Method;
+use crate::notifications::{CdpEvent, DownloadChange, Notify};
+use crate::{CdpSessionId, RpcError, TabId, TargetId};
+
+/// Attaches to a tab, and asks for its [`TabNews`].
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WatchTab {
+    /// The default is the session's current tab.
+    pub tab_id: Option<TabId>,
+    /// Whether to make it the current tab.
+    pub select: bool,
+}
+
+impl Method for WatchTab {
+    const NAME: &'static str = "watchTab";
+    /// `None` if the session has no tab.
+    type Output = Option<Watched>;
+}
+
+/// The state of a tab's attachment.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Watched {
+    /// The tab.
+    pub tab_id: TabId,
+    /// All of the session's tabs.
+    pub tabs: Vec<TabId>,
+    /// Whether what was switched on since the last such call may be off again.
+    pub is_fresh: bool,
+    /// Each cross-site frame's target, whose id is also the frame's, and its session.
+    pub frames: Vec<(TargetId, CdpSessionId)>,
+    /// The kind of the open dialog.
+    pub dialog: Option<String>,
+    /// Why the tab could not be attached to.
+    pub obstacle: Option<RpcError>,
+}
+
+/// What happened in a session's tab. `P` is the form of a CDP payload.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum TabNews<P> {
+    /// An event that clients do not hear.
+    Cdp(CdpEvent<P>),
+    /// A page opened a tab.
+    Opened {
+        /// The page's tab.
+        opener: TabId,
+        /// The new tab.
+        tab: TabId,
+    },
+    /// A download has begun or changed.
+    Download {
+        /// The tab that began it.
+        tab: TabId,
+        /// Its state.
+        change: DownloadChange,
+    },
+}
+
+impl<P: Serialize> Notify for TabNews<P> {
+    const NAME: &'static str = "onTabNews";
+}
