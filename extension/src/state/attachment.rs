@@ -20,6 +20,9 @@ pub struct Attachment {
     /// Whether the current page is known to have been drawn, before which it takes no input.
     #[serde(skip)]
     pub is_drawn: bool,
+    /// Whether the host's agent loop listens, and what it has switched on is still on.
+    #[serde(skip)]
+    pub is_watched: bool,
     pub is_crashed: bool,
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.

@@ -6,6 +6,7 @@ use tabwire_protocol::methods::{
     AnyCall, Done, DownloadPath, Info, InfoMetadata, Method, SetFileChooserFiles, WaitForDownload,
     WaitForFileChooser,
 };
+use tabwire_protocol::watch::WatchTab;
 use tabwire_protocol::{EXTENSION_ID, ErrorKind, NATIVE_HOST_NAME, RpcError, SessionId};
 
 use super::{
@@ -25,6 +26,10 @@ pub fn ends_with_its_client(method: &str) -> bool {
 
 pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
     let Call { id, method, session, params, files } = call;
+    let session = &session.unwrap_or(SessionId(String::new()));
+    if method == WatchTab::NAME {
+        return value(debugger::watch::watch(session, params.read()?)).await;
+    }
     let decoded =
         AnyCall::<Opaque>::decode(&method, serde_wasm_bindgen::Deserializer::from(params.0))
             .ok_or_else(|| {
@@ -35,7 +40,6 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
                 .with_hint("run `tabwire setup`, then reload the extension at chrome://extensions")
             })?
             .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))?;
-    let session = &session.unwrap_or(SessionId(String::new()));
 
     match decoded {
         AnyCall::ExecuteCdp(call) => debugger::execute(session, call).await,

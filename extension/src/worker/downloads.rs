@@ -2,12 +2,13 @@
 
 use serde::Deserialize;
 use tabwire_protocol::methods::{Download, DownloadPath, SavedFile, WaitForDownload};
-use tabwire_protocol::notifications::DownloadStatus;
+use tabwire_protocol::notifications::{DownloadChange, DownloadStatus};
+use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId, TabId};
 
-use super::debugger::Use;
-
+use super::debugger::{Use, watch};
 use super::{outbox, until, with};
+use crate::state::downloads::Starter;
 use crate::time;
 
 #[derive(Debug, Deserialize)]
@@ -86,12 +87,9 @@ pub fn on_created(item: Created) {
         let id = DownloadId(item.id.to_string());
         let download =
             worker.durable.downloads.start(id, &item.url, &item.final_url, time::now())?;
-        Some((download.starter.session.clone(), download.latest.clone()))
+        Some((download.starter.clone(), download.latest.clone()))
     });
-    if let Some((session, change)) = started {
-        outbox::notify(Some(session), &change);
-        crate::worker::changed();
-    }
+    started.into_iter().for_each(announce);
 }
 
 pub fn on_changed(delta: Delta) {
@@ -113,12 +111,15 @@ pub fn on_changed(delta: Delta) {
             download.latest.status = status;
         }
         download.latest.filename = filename.unwrap_or_else(|| download.latest.filename.clone());
-        Some((download.starter.session.clone(), download.latest.clone()))
+        Some((download.starter.clone(), download.latest.clone()))
     });
-    if let Some((session, change)) = changed {
-        outbox::notify(Some(session), &change);
-        crate::worker::changed();
-    }
+    changed.into_iter().for_each(announce);
+}
+
+fn announce((Starter { session, tab }, change): (Starter, DownloadChange)) {
+    outbox::notify(Some(session.clone()), &change);
+    watch::tell(&session, &TabNews::Download { tab, change });
+    crate::worker::changed();
 }
 
 pub fn on_navigation_started(navigation: &Navigation) {

@@ -4,6 +4,7 @@
 //! user. They join the session, and the user's place is put back.
 
 use serde::Deserialize;
+use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
@@ -36,6 +37,7 @@ pub fn on_opened(opened: Opened) {
         Some(worker.attachment(opener).is_some())
     });
     let Some(is_driven) = is_driven else { return };
+    debugger::watch::tell(&session, &TabNews::Opened { opener, tab });
     spawn_local(focus::undo_push(tab));
     if is_driven {
         // A dialog that opens before we listen could never be answered.

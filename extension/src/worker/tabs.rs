@@ -9,7 +9,7 @@ use wasm_bindgen_futures::spawn_local;
 use super::{debugger, groups, locks, persist, update, warn_on_error, with};
 use crate::chrome::tabs::{self, Window};
 use crate::chrome::{self, runtime};
-use crate::state::sessions::Origin;
+use crate::state::sessions::{Origin, OwnedTab};
 use crate::state::strip::ChromeTab;
 use crate::state::{GroupId, WindowId};
 use crate::time;
@@ -134,9 +134,15 @@ pub fn on_updated(tab: TabId, change: Change) {
 pub fn on_removed(tab: TabId) {
     with(|worker| {
         worker.focus.forget_tab(tab);
-        if let Some(opener) = worker.durable.sessions.tab(tab).and_then(|owned| owned.opener) {
-            worker.durable.downloads.popup_closed(tab, opener, time::now());
+        let sessions = &mut worker.durable.sessions;
+        let Some(OwnedTab { session, opener: Some(opener), .. }) = sessions.tab(tab).cloned()
+        else {
+            return;
+        };
+        if sessions.current(&session) == Some(tab) && sessions.require(&session, opener).is_ok() {
+            sessions.set_current(&session, Some(opener));
         }
+        worker.durable.downloads.popup_closed(tab, opener, time::now());
     });
     if with(|worker| worker.owner(tab)).is_some() {
         debugger::on_lost(tab, "target_closed");

@@ -14,6 +14,8 @@ use tabwire_protocol::envelope::{self, Rejection, RequestId};
 use tabwire_protocol::link::{
     self, FilePiece, Hello, LINK_VERSION, LocalFile, ToExtension, ToHost, Welcome,
 };
+use tabwire_protocol::notifications::Notify;
+use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CallId, ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
 
 use self::outbox::Outbox;
@@ -258,6 +260,9 @@ impl Router {
     }
 
     fn notify(&mut self, session: Option<SessionId>, method: &str, params: &RawValue) {
+        if method == TabNews::<()>::NAME {
+            return;
+        }
         let audience: Vec<_> = match &session {
             Some(session) => self.listeners.get(session).into_iter().flatten().copied().collect(),
             None => self.connections.keys().copied().collect(),

@@ -151,6 +151,9 @@ impl Command<'_> {
         if self.touches_our_setup() {
             return Box::pin(self.run_beside_our_setup()).await;
         }
+        if matches!(self.method, "Runtime.disable" | "Network.disable" | "Log.disable") {
+            with(|worker| worker.attachment(self.tab).map(|tab| tab.is_watched = false));
+        }
         if self.method == "Page.bringToFront" {
             with(|worker| worker.focus.note_wish(self.tab, time::now()));
         }

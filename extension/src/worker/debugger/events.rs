@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::notifications::CdpEvent;
+use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CdpSessionId, RpcError, SessionId, TabId, TargetId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{clear_dialog, wake};
+use super::{clear_dialog, wake, watch};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{at, send};
 use crate::state::attachment::{Attachment, Dialog, Wakefulness};
@@ -59,13 +60,16 @@ pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), Rp
     let Some(tab) = source.tab_id else { return Ok(()) };
     let child = source.session_id;
     let found = with(|worker| {
-        let is_for_clients = worker.attachment(tab)?.is_for_clients(child.as_ref(), &method);
-        Some((worker.owner(tab)?, is_for_clients))
+        let owner = worker.owner(tab)?;
+        let attachment = worker.attachment(tab)?;
+        Some((owner, attachment.is_for_clients(child.as_ref(), &method), attachment.is_watched))
     });
-    let Some((session, is_for_clients)) = found else { return Ok(()) };
+    let Some((session, is_for_clients, is_watched)) = found else { return Ok(()) };
     let is_ours_alone = note(&session, tab, child.as_ref(), &method, &params)?;
     if is_for_clients && !is_ours_alone {
         outbox::notify(Some(session), &CdpEvent::new(tab, child, method, params));
+    } else if is_watched && !method.starts_with("Page.screencast") {
+        watch::tell(&session, &TabNews::Cdp(CdpEvent::new(tab, child, method, params)));
     }
     Ok(())
 }

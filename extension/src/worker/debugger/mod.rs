@@ -5,6 +5,7 @@ mod commands;
 mod events;
 mod targets;
 mod wake;
+pub mod watch;
 pub mod world;
 
 use tabwire_protocol::methods::Timeout;

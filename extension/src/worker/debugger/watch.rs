@@ -1,0 +1,37 @@
+//! Serves the host's agent loop, which needs to know more of a tab than clients do.
+
+use tabwire_protocol::watch::{TabNews, WatchTab, Watched};
+use tabwire_protocol::{RpcError, SessionId};
+
+use super::attach_for;
+use crate::chrome::Opaque;
+use crate::worker::{outbox, update, with};
+
+pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched>, RpcError> {
+    let (tabs, current) = with(|worker| {
+        let sessions = &worker.durable.sessions;
+        let tabs: Vec<_> = sessions.tabs_of(session).map(|(tab, _)| tab).collect();
+        let current = sessions.current(session).filter(|tab| tabs.contains(tab));
+        (tabs, current)
+    });
+    let Some(tab) = call.tab_id.or(current).or(tabs.first().copied()) else { return Ok(None) };
+    with(|worker| worker.permit(session, tab))?;
+    if call.select {
+        update(|worker| worker.durable.sessions.set_current(session, Some(tab)));
+    }
+    let obstacle = attach_for(session, tab).await.err();
+    let mut watched = Watched { tab_id: tab, tabs, is_fresh: true, obstacle, ..Watched::default() };
+    with(|worker| {
+        let Some(attachment) = worker.attachment(tab) else { return };
+        watched.is_fresh = !std::mem::replace(&mut attachment.is_watched, true);
+        watched.dialog = attachment.dialog.as_ref().map(|dialog| dialog.kind.clone());
+        watched.frames = (attachment.frames())
+            .filter_map(|child| Some((attachment.target_of(child)?.clone(), child.clone())))
+            .collect();
+    });
+    Ok(Some(watched))
+}
+
+pub fn tell(session: &SessionId, news: &TabNews<Opaque>) {
+    outbox::notify(Some(session.clone()), news);
+}
