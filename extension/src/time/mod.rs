@@ -1,5 +1,7 @@
 //! The clock, and deadlines.
 
+mod deadline;
+
 use std::pin::pin;
 
 use futures_util::future::{Either, select};
@@ -38,7 +40,7 @@ pub async fn race<T>(first: impl Future<Output = T>, second: impl Future<Output 
 /// The output of `work`, unless it takes longer than `millis`.
 pub async fn within<T>(millis: u32, work: impl Future<Output = T>) -> Option<T> {
     let expiry = async {
-        TimeoutFuture::new(millis).await;
+        deadline::pass(millis).await;
         None
     };
     race(async { Some(work.await) }, expiry).await
