@@ -53,12 +53,8 @@ pub fn relay(
     method: &str,
     params: &Opaque,
 ) -> impl Future<Output = Result<Opaque, RpcError>> + use<> {
-    let answer = send_command(&to_js(target), method, &params.0);
-    // A rejection that no one awaits would be logged as an error of the extension.
-    if let Ok(promise) = &answer {
-        IGNORE.with(|ignore| drop(promise.unchecked_ref::<js_sys::Promise>().catch(ignore)));
-    }
-    async move { settle(answer).await.map(Opaque).map_err(classify) }
+    let answer = settle(send_command(&to_js(target), method, &params.0));
+    async { answer.await.map(Opaque).map_err(classify) }
 }
 
 /// [`relay`], for a command of our own.
@@ -78,10 +74,6 @@ pub fn was_not_attached(error: &RpcError) -> bool {
 /// Whether another extension's frame stands in the way.
 pub fn is_blocked_by_extension(error: &RpcError) -> bool {
     error.message().contains("URL of different extension")
-}
-
-thread_local! {
-    static IGNORE: Closure<dyn FnMut(JsValue)> = Closure::new(drop);
 }
 
 fn classify(error: RpcError) -> RpcError {

@@ -1,17 +1,17 @@
 //! Thin bindings to `chrome.*`. They decide nothing.
 
 pub mod debugger;
+mod promise;
 pub mod runtime;
 pub mod scripting;
 pub mod storage;
 pub mod tabs;
 
-use js_sys::{Array, Function, Promise, Reflect};
+use js_sys::{Array, Function, Reflect};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::{ErrorKind, RpcError};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
 
 use crate::time;
 
@@ -56,9 +56,11 @@ pub async fn run(path: &str, arguments: impl Serialize) -> Result<(), RpcError> 
 }
 
 /// Awaits what a JavaScript function returned or threw.
-pub async fn settle(returned: Result<JsValue, JsValue>) -> Result<JsValue, RpcError> {
-    let promise = Promise::resolve(&returned.map_err(failure)?);
-    JsFuture::from(promise).await.map_err(failure)
+pub fn settle(
+    returned: Result<JsValue, JsValue>,
+) -> impl Future<Output = Result<JsValue, RpcError>> {
+    let watched = returned.map(promise::watch);
+    async { watched.map_err(failure)?.await.map_err(failure) }
 }
 
 pub fn to_js(value: &impl Serialize) -> JsValue {
