@@ -16,7 +16,8 @@ use std::time::Duration;
 
 use tabwire_protocol::VERSION;
 use tabwire_socket::folder::FolderError;
-use tokio::task::{LocalSet, spawn_local};
+use tokio::runtime::{Builder, LocalOptions};
+use tokio::task::spawn_local;
 use tokio::time::{interval, timeout};
 
 use crate::hub::Hub;
@@ -63,8 +64,9 @@ pub enum Error {
 pub fn run(options: Options) -> Result<(), Error> {
     log::start();
     // One thread: a hand-over between threads would cost more than the routing itself.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = LocalSet::new().block_on(&runtime, serve(options));
+    // No `LocalSet` either, which would wake itself with a system call for each message.
+    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
+    let outcome = runtime.block_on(serve(options));
     // Where stdin is no pipe, a thread may be blocked on it for ever.
     runtime.shutdown_background();
     outcome.inspect_err(|error| {
