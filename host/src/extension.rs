@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::task::{spawn_local, yield_now};
 
 use crate::hub::Hub;
+use crate::pace::Pace;
 use crate::router::{Effect, Router};
 use crate::uploads;
 
@@ -25,8 +26,9 @@ pub async fn relay(hub: &Rc<Hub>) {
         hub.update(Router::give_up_on_hello);
         std::future::pending().await
     };
-    let (reading, writing) =
-        (spawn_local(read(Rc::clone(hub))), spawn_local(write(Rc::clone(hub))));
+    let pace = Rc::new(Pace::default());
+    let reading = spawn_local(read(Rc::clone(hub), Rc::clone(&pace)));
+    let writing = spawn_local(write(Rc::clone(hub), pace));
     let ended = tokio::select! {
         ended = reading => ended,
         ended = writing => ended,
@@ -46,12 +48,13 @@ pub fn report_fatal(error: &crate::Error) {
     }
 }
 
-async fn read(hub: Rc<Hub>) -> io::Result<()> {
+async fn read(hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
     let mut frames = FrameReader::new(stdin());
     while let Some(frame) = frames.next().await? {
         let Frame::Body(body) = frame else {
             return Err(io::Error::other("the extension sent an oversized frame"));
         };
+        pace.note_answer();
         for item in items(&String::from_utf8_lossy(&body)) {
             if let Some(effect) = hub.update(|router| router.receive(item)) {
                 carry_out(effect, &hub);
@@ -87,10 +90,13 @@ fn carry_out(effect: Effect, hub: &Rc<Hub>) {
     }
 }
 
-async fn write(hub: Rc<Hub>) -> io::Result<()> {
+async fn write(hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
     let mut stdout = stdout();
     loop {
-        let frame = hub.frame_for_extension().await;
+        hub.until_frame_for_extension().await;
+        pace.until_due().await;
+        let Some(frame) = hub.update(Router::take_frame_for_extension) else { continue };
+        pace.note_frame(frame.len());
         stdout.write_all(&frame).await?;
         stdout.flush().await?;
     }

@@ -52,12 +52,9 @@ impl Hub {
         self.update(|router| router.disconnect(id));
     }
 
-    /// Waits for the next frame to send to the extension.
-    pub async fn frame_for_extension(&self) -> Vec<u8> {
-        loop {
-            if let Some(frame) = self.update(Router::take_frame_for_extension) {
-                return frame;
-            }
+    /// Waits until there is a frame to send to the extension, and leaves it to grow.
+    pub async fn until_frame_for_extension(&self) {
+        while !self.router.borrow().has_frame_for_extension() {
             self.extension_writer.notified().await;
         }
     }

@@ -5,6 +5,7 @@ mod clients;
 mod extension;
 mod hub;
 mod log;
+mod pace;
 mod publication;
 mod router;
 mod uploads;

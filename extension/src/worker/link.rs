@@ -9,7 +9,9 @@ use js_sys::{Array, JsString};
 use tabwire_protocol::chunk::{Assembler, Chunk};
 use tabwire_protocol::link::{Call, Hello, LINK_VERSION, ToExtension, ToHost, mismatch};
 use tabwire_protocol::notifications::Heartbeat;
-use tabwire_protocol::{CallId, ErrorKind, InstanceId, NATIVE_HOST_NAME, RpcError, VERSION};
+use tabwire_protocol::{
+    CallId, ErrorKind, InstanceId, NATIVE_HOST_NAME, RpcError, SessionId, VERSION,
+};
 use tokio::sync::oneshot;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
@@ -40,6 +42,8 @@ struct Link {
     failures: usize,
     /// The calls in flight, with a handle for those that may be cut short.
     calls: HashMap<CallId, Option<AbortHandle>>,
+    /// The latest call in flight of each session.
+    latest: HashMap<Option<SessionId>, CallId>,
     file_pieces: HashMap<CallId, oneshot::Sender<Result<String, RpcError>>>,
     assembler: Assembler<Opaque>,
     last_words: Option<String>,
@@ -161,10 +165,11 @@ fn assemble(chunk: Chunk<Opaque>) {
 }
 
 fn begin(call: Call<Opaque>) {
-    let id = call.id;
+    let (id, session) = (call.id, call.session.clone());
     let (handle, registration) = AbortHandle::new_pair();
     let generation = LINK.with_borrow_mut(|link| {
         link.calls.insert(id, dispatch::ends_with_its_client(&call.method).then_some(handle));
+        link.latest.insert(session.clone(), id);
         link.generation
     });
     spawn_local(async move {
@@ -173,12 +178,19 @@ fn begin(call: Call<Opaque>) {
             (link.generation == generation).then(|| {
                 link.calls.remove(&id);
                 link.file_pieces.remove(&id);
-                link.calls.len()
+                if link.latest.get(&session) == Some(&id) {
+                    link.latest.remove(&session);
+                }
+                (link.calls.len(), link.latest.contains_key(&session))
             })
         });
-        let (Some(others), Ok(outcome)) = (others, outcome) else { return };
+        let (Some((others, is_followed)), Ok(outcome)) = (others, outcome) else { return };
         let reply = outcome
             .map_or_else(|error| ToHost::Error(id, error), |result| ToHost::Result(id, result));
-        if others == 0 { outbox::send_now(reply) } else { outbox::send_soon(reply) }
+        match others {
+            0 => outbox::send_now(reply),
+            _ if is_followed => outbox::send_with_next(reply),
+            _ => outbox::send_soon(reply),
+        }
     });
 }

@@ -1,7 +1,8 @@
 //! What goes out to the host, in order. Items that are ready together share a native message.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
+use gloo_timers::callback::Timeout;
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::notifications::{EventsDropped, Notify};
 use tabwire_protocol::{RpcError, SessionId};
@@ -13,11 +14,16 @@ use crate::chrome::{Opaque, failure, to_js};
 
 const MAX_BATCH: usize = 128;
 
+/// The longest that a reply waits for those of the calls behind it.
+const HOLD_MS: u32 = 4;
+
 type Item = ToHost<Opaque>;
 
 thread_local! {
     static PORT: RefCell<Option<Port>> = RefCell::default();
     static QUEUE: RefCell<Vec<Item>> = RefCell::default();
+    static HOLD: RefCell<Option<Timeout>> = RefCell::default();
+    static IS_SCHEDULED: Cell<bool> = const { Cell::new(false) };
 
     /// Runs a flush after the tasks that are already waiting. A timer would add a millisecond.
     static NEXT_TASK: Option<MessageChannel> = MessageChannel::new().ok().inspect(|channel| {
@@ -36,16 +42,21 @@ pub fn send_now(item: Item) {
 }
 
 pub fn send_soon(item: Item) {
-    let queued = QUEUE.with_borrow_mut(|queue| {
-        queue.push(item);
-        queue.len()
-    });
+    push(item);
     let schedule = |channel: &Option<MessageChannel>| {
         channel.as_ref()?.port2().post_message(&JsValue::NULL).ok()
     };
-    if queued >= MAX_BATCH || (queued == 1 && NEXT_TASK.with(schedule).is_none()) {
+    if !IS_SCHEDULED.replace(true) && NEXT_TASK.with(schedule).is_none() {
         flush();
     }
+}
+
+/// For a reply that others are about to follow. A message costs Chrome about as much as a command.
+pub fn send_with_next(item: Item) {
+    HOLD.with_borrow_mut(|hold| {
+        hold.get_or_insert_with(|| Timeout::new(HOLD_MS, flush));
+    });
+    push(item);
 }
 
 /// Tells the connections of one session, or else all.
@@ -57,7 +68,16 @@ fn event<N: Notify>(session: Option<SessionId>, params: &N) -> Item {
     ToHost::Event { session, method: N::NAME.to_owned(), params: Opaque::of(params) }
 }
 
+fn push(item: Item) {
+    QUEUE.with_borrow_mut(|queue| queue.push(item));
+    if QUEUE.with_borrow(Vec::len) >= MAX_BATCH {
+        flush();
+    }
+}
+
 fn flush() {
+    HOLD.take();
+    IS_SCHEDULED.set(false);
     let items = QUEUE.take();
     if let (Some(port), false) = (PORT.with_borrow(Clone::clone), items.is_empty()) {
         post(&port, &items);

@@ -1,0 +1,40 @@
+//! Lets a burst of calls share a native message, which costs Chrome about as much as a command.
+//!
+//! Only a frame that comes right behind an unanswered one waits, so a client that awaits each reply
+//! never holds itself up.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+/// How long after a frame the next may be held. The timer rounds this up to its next millisecond.
+const HOLD: Duration = Duration::from_micros(500);
+
+/// Behind a larger frame, such as a piece of a large call, there is nothing to gain.
+const SMALL_FRAME_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Default)]
+pub struct Pace {
+    held_until: Cell<Option<Instant>>,
+    answered: Notify,
+}
+
+impl Pace {
+    pub fn note_frame(&self, bytes: usize) {
+        self.held_until.set((bytes <= SMALL_FRAME_BYTES).then(|| Instant::now() + HOLD));
+    }
+
+    pub fn note_answer(&self) {
+        self.held_until.set(None);
+        self.answered.notify_waiters();
+    }
+
+    /// Waits until the next frame should go.
+    pub async fn until_due(&self) {
+        if let Some(end) = self.held_until.get().filter(|end| Instant::now() < *end) {
+            let _ = timeout_at(end, self.answered.notified()).await;
+        }
+    }
+}
