@@ -2,7 +2,7 @@
 
 use byteorder::{ByteOrder, NativeEndian};
 
-use crate::limits::MAX_MESSAGE_BYTES;
+use crate::limits::{MAX_MESSAGE_BYTES, MIB};
 
 const HEADER_BYTES: usize = 4;
 
@@ -20,7 +20,8 @@ pub fn encode(parts: &[&[u8]]) -> Result<Vec<u8>, TooLarge> {
     if length > MAX_MESSAGE_BYTES {
         return Err(TooLarge(length));
     }
-    let mut frame = Vec::with_capacity(HEADER_BYTES + length);
+    let mut frame = Vec::new();
+    make_room(&mut frame, HEADER_BYTES + length);
     frame.resize(HEADER_BYTES, 0);
     NativeEndian::write_u32(&mut frame, length as u32);
     parts.iter().for_each(|part| frame.extend_from_slice(part));
@@ -95,9 +96,21 @@ impl Decoder {
 
     fn fill(&mut self, length: usize, input: &mut &[u8]) -> Option<()> {
         let missing = length - self.buffer.len();
-        self.buffer.extend_from_slice(take(input, missing));
+        let arrived = take(input, missing);
+        make_room(&mut self.buffer, arrived.len());
+        self.buffer.extend_from_slice(arrived);
         (self.buffer.len() == length).then_some(())
     }
+}
+
+/// Once glibc has freed a block of up to 32 MiB, it keeps twice as much for good. A larger block
+/// always goes back to the system, and its untouched pages take no memory.
+fn make_room(buffer: &mut Vec<u8>, more: usize) {
+    const ALWAYS_RETURNED_BYTES: usize = 33 * MIB;
+    if cfg!(all(target_os = "linux", target_env = "gnu")) && buffer.len() + more > MIB {
+        let _ = buffer.try_reserve_exact(ALWAYS_RETURNED_BYTES.saturating_sub(buffer.len()));
+    }
+    buffer.reserve(more);
 }
 
 fn take<'a>(input: &mut &'a [u8], most: usize) -> &'a [u8] {
