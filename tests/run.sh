@@ -75,7 +75,7 @@ for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
   fi
 done
 ruff check --quiet --no-cache tests/python
-eslint --config tests/lint/eslint.config.mjs extension/static tests/fixtures tests/lint/*.mjs
+eslint --config tests/lint/eslint.config.mjs extension/static page/script tests/fixtures tests/lint/*.mjs
 shellcheck .ci/run installer/install.sh tests/run.sh
 
 step "Type checker"

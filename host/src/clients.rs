@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tabwire_protocol::envelope::{Rejection, Request, RequestId};
 use tabwire_protocol::frame::Frame;
-use tabwire_protocol::methods::{self, AnyCall};
-use tabwire_protocol::{ErrorKind, RpcError};
+use tabwire_protocol::methods::{self, AnyCall, FinalizeTabs, Method};
+use tabwire_protocol::{ErrorKind, RpcError, page};
 use tabwire_socket::FrameReader;
 use tabwire_socket::transport::{self, Listener, Stream};
 use tokio::io::AsyncWriteExt;
@@ -16,18 +16,19 @@ use tokio::task::spawn_local;
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::hub::Hub;
-use crate::router::{ClientCall, ConnectionId, Output};
+use crate::pages::Pages;
+use crate::router::{ClientCall, ConnectionId, Output, Router};
 use crate::uploads;
 
 /// Paces retries while the system refuses, and the checks on a client that has stopped writing.
 const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
 
-pub async fn accept(listener: Listener, hub: Rc<Hub>) {
+pub async fn accept(listener: Listener, hub: Rc<Hub>, pages: Rc<Pages>) {
     let mut pace = interval(RECHECK_INTERVAL);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         match transport::accept(&listener).await {
-            Ok(stream) => drop(spawn_local(serve(stream, Rc::clone(&hub)))),
+            Ok(stream) => drop(spawn_local(serve(stream, Rc::clone(&hub), Rc::clone(&pages)))),
             Err(error) => {
                 tracing::warn!(%error, "refused a connection");
                 pace.tick().await;
@@ -36,10 +37,10 @@ pub async fn accept(listener: Listener, hub: Rc<Hub>) {
     }
 }
 
-async fn serve(stream: Stream, hub: Rc<Hub>) {
-    let (id, wake) = hub.connect();
+async fn serve(stream: Stream, hub: Rc<Hub>, pages: Rc<Pages>) {
+    let (id, wake) = hub.connect(Router::connect);
     let reading = async {
-        read(&stream, id, &hub).await;
+        read(&stream, id, &hub, &pages).await;
         hub.update(|router| router.end_of_input(id));
         until_gone(&stream).await;
     };
@@ -58,7 +59,7 @@ async fn serve(stream: Stream, hub: Rc<Hub>) {
     hub.disconnect(id);
 }
 
-async fn read(stream: &Stream, id: ConnectionId, hub: &Hub) {
+async fn read(stream: &Stream, id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>) {
     let mut frames = FrameReader::new(stream);
     let refuse = |request: Option<RequestId>, error| {
         let rejection = Rejection { id: request.unwrap_or_else(RequestId::null), error };
@@ -68,7 +69,7 @@ async fn read(stream: &Stream, id: ConnectionId, hub: &Hub) {
         match frames.next().await {
             Ok(Some(Frame::Body(body))) => {
                 until_room(stream, id, hub, body.len()).await;
-                submit(&body, id, hub).await;
+                submit(&body, id, hub, pages).await;
             }
             Ok(Some(Frame::Oversized { preview })) => {
                 until_room(stream, id, hub, 0).await;
@@ -97,18 +98,21 @@ async fn until_room(stream: &Stream, id: ConnectionId, hub: &Hub, bytes: usize) 
     }
 }
 
-async fn submit(body: &[u8], id: ConnectionId, hub: &Hub) {
+async fn submit(body: &[u8], id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>) {
     let request = match Request::parse(body) {
         Ok(request) => request,
         Err(rejection) => return hub.update(|router| router.reject(id, &rejection)),
     };
-    match prepare(&request).await {
-        Ok(call) => hub.update(|router| router.call(id, request.id.clone(), call)),
-        Err(error) => {
-            if let Some(request) = request.id {
-                hub.update(|router| router.reject(id, &Rejection { id: request, error }));
-            }
-        }
+    let submitted = match request.method.strip_prefix(page::PREFIX) {
+        Some(tool) => pages.start(hub, id, &request, tool),
+        None => prepare(&request).await.map(|call| {
+            let finalized = call.session.clone().filter(|_| call.method == FinalizeTabs::NAME);
+            hub.update(|router| router.call(id, request.id.clone(), call));
+            finalized.into_iter().for_each(|session| pages.tidy(session));
+        }),
+    };
+    if let (Err(error), Some(request)) = (submitted, request.id) {
+        hub.update(|router| router.reject(id, &Rejection { id: request, error }));
     }
 }
 

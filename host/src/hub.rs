@@ -42,8 +42,11 @@ impl Hub {
     }
 
     /// Adds a connection, with the signal that wakes its writer.
-    pub fn connect(&self) -> (ConnectionId, Rc<Notify>) {
-        let id = self.update(Router::connect);
+    pub fn connect(
+        &self,
+        add: impl FnOnce(&mut Router) -> ConnectionId,
+    ) -> (ConnectionId, Rc<Notify>) {
+        let id = self.update(add);
         (id, Rc::clone(self.writers.borrow_mut().entry(id).or_default()))
     }
 

@@ -6,6 +6,7 @@ mod extension;
 mod hub;
 mod log;
 mod pace;
+mod pages;
 mod publication;
 mod router;
 mod uploads;
@@ -78,10 +79,11 @@ pub fn run(options: Options) -> Result<(), Error> {
 
 async fn serve(options: Options) -> Result<(), Error> {
     let hub = Rc::new(Hub::default());
+    let pages = Rc::new(pages::Pages::default());
     let stopped = stop_signal()?;
     let (mut publication, listener) = Publication::new(options).await?;
     tracing::info!(version = VERSION, socket = ?publication.socket(), "listening");
-    let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub)));
+    let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
 
     let relaying = extension::relay(&hub);
     tokio::pin!(relaying, stopped);
@@ -94,7 +96,7 @@ async fn serve(options: Options) -> Result<(), Error> {
             () = &mut stopped => break,
             _ = upkeep.tick() => if let Some(listener) = publication.repair().await {
                 accepting.abort();
-                accepting = spawn_local(clients::accept(listener, Rc::clone(&hub)));
+                accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
             },
         }
     }

@@ -36,6 +36,12 @@ impl RequestId {
     }
 }
 
+impl From<u64> for RequestId {
+    fn from(number: u64) -> Self {
+        Self(number.to_string().into())
+    }
+}
+
 /// A well-formed request.
 #[derive(Debug)]
 pub struct Request<'a> {

@@ -2,6 +2,7 @@
 //! A failure here panics: it is a failed test.
 #![cfg(unix)]
 
+mod agent;
 mod display;
 mod home;
 pub mod page;
@@ -12,6 +13,7 @@ pub mod usage;
 
 use std::time::Duration;
 
+pub use agent::{Agent, Line, fixture, rust_docs};
 pub use display::Display;
 pub use home::{Home, Run};
 pub use raw::Raw;

@@ -10,6 +10,7 @@ use axum::response::Response;
 use axum::routing::any;
 use futures_util::{StreamExt, stream};
 use tokio::net::TcpListener;
+use tower_http::services::ServeDir;
 
 #[derive(Clone)]
 struct Resource {
@@ -31,10 +32,26 @@ impl Site {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let site =
             Self { port: listener.local_addr().unwrap().port(), resources: Resources::default() };
-        let router =
-            Router::new().route("/{index}", any(respond)).with_state(Arc::clone(&site.resources));
+        let router = Router::new()
+            .route("/{index}", any(respond))
+            .route("/after/{millis}", any(respond_late))
+            .with_state(Arc::clone(&site.resources));
         tokio::spawn(async { axum::serve(listener, router).await });
         site
+    }
+
+    /// Serves a folder on a port of its own, and returns its URL on `host`.
+    pub async fn folder(host: &str, folder: impl AsRef<std::path::Path>) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{host}:{}", listener.local_addr().unwrap().port());
+        assert!(
+            folder.as_ref().is_dir(),
+            "{} is missing; tests/run.sh installs it",
+            folder.as_ref().display()
+        );
+        let router = Router::new().fallback_service(ServeDir::new(folder));
+        tokio::spawn(async { axum::serve(listener, router).await });
+        url
     }
 
     pub fn page(&self, html: &str) -> String {
@@ -74,8 +91,18 @@ impl Site {
     }
 }
 
+/// A slow server.
+async fn respond_late(Path(millis): Path<u64>) -> &'static str {
+    tokio::time::sleep(std::time::Duration::from_millis(millis)).await;
+    "Late answer"
+}
+
 async fn respond(State(resources): State<Resources>, Path(index): Path<usize>) -> Response {
-    let Resource { headers, body, never_ends } = resources.lock().unwrap()[index].clone();
+    let Some(Resource { headers, body, never_ends }) =
+        resources.lock().unwrap().get(index).cloned()
+    else {
+        return Response::builder().status(StatusCode::NOT_FOUND).body("Not here".into()).unwrap();
+    };
     let is_redirect = headers.iter().any(|(name, _)| *name == "location");
     let response =
         Response::builder().status(if is_redirect { StatusCode::FOUND } else { StatusCode::OK });

@@ -60,6 +60,7 @@ pub struct Router {
     connections: HashMap<ConnectionId, Connection>,
     calls: HashMap<CallId, Pending>,
     listeners: HashMap<SessionId, HashSet<ConnectionId>>,
+    watchers: HashMap<SessionId, ConnectionId>,
     uplink: Uplink,
     extension: Extension,
     woken: Vec<ConnectionId>,
@@ -83,6 +84,7 @@ struct Connection {
     calls: HashSet<CallId>,
     has_ended_input: bool,
     is_over_limit: bool,
+    is_watcher: bool,
 }
 
 #[derive(Debug)]
@@ -95,7 +97,7 @@ struct Pending {
 impl Router {
     pub fn connect(&mut self) -> ConnectionId {
         let id = ConnectionId(self.next_id());
-        let is_over_limit = self.connections.len() >= MAX_CONNECTIONS;
+        let is_over_limit = self.connections.len() >= MAX_CONNECTIONS + self.watchers.len();
         self.connections.insert(id, Connection { is_over_limit, ..Connection::default() });
         id
     }
@@ -109,9 +111,32 @@ impl Router {
         })
     }
 
+    /// Adds the connection of a session's agent loop. It hears all of the session's events, but does
+    /// not keep the session's tabs attached as a client does.
+    pub fn connect_watcher(&mut self, session: SessionId) -> ConnectionId {
+        let id = ConnectionId(self.next_id());
+        self.connections.insert(id, Connection { is_watcher: true, ..Connection::default() });
+        self.watchers.insert(session, id);
+        id
+    }
+
     pub fn call(&mut self, id: ConnectionId, request: Option<RequestId>, call: ClientCall<'_>) {
+        if let Some(call_id) = self.admit(id, request, call.session.as_ref(), call.files.clone()) {
+            self.uplink.push_call(call_id, id, &call);
+        }
+    }
+
+    /// Takes a call on, unless it has to be refused. One that does not go to the extension is ended
+    /// with [`Self::finish`].
+    pub fn admit(
+        &mut self,
+        id: ConnectionId,
+        request: Option<RequestId>,
+        session: Option<&SessionId>,
+        files: Vec<LocalFile>,
+    ) -> Option<CallId> {
         let call_id = CallId(self.next_id());
-        let Some(connection) = self.connections.get_mut(&id) else { return };
+        let connection = self.connections.get_mut(&id)?;
         connection.calls.insert(call_id);
         let refusal = match &self.extension {
             Extension::Unusable(error) => Some(error.clone()),
@@ -120,14 +145,21 @@ impl Router {
             _ => None,
         };
         connection.has_ended_input |= connection.is_over_limit;
-        self.calls.insert(call_id, Pending { connection: id, request, files: call.files.clone() });
+        let is_client = !connection.is_watcher;
+        self.calls.insert(call_id, Pending { connection: id, request, files });
         if let Some(error) = refusal {
-            return self.finish(call_id, Err(&error));
+            self.finish(call_id, Err(&error));
+            return None;
         }
-        if let Some(session) = &call.session {
+        if let (Some(session), true) = (session, is_client) {
             self.subscribe(id, session);
         }
-        self.uplink.push_call(call_id, id, &call);
+        Some(call_id)
+    }
+
+    /// Whether anyone still waits for a call's answer.
+    pub fn is_awaited(&self, call: CallId) -> bool {
+        self.calls.contains_key(&call)
     }
 
     pub fn reject(&mut self, id: ConnectionId, rejection: &Rejection) {
@@ -159,6 +191,7 @@ impl Router {
 
     pub fn disconnect(&mut self, id: ConnectionId) {
         self.abandon(id);
+        self.watchers.retain(|_, watcher| *watcher != id);
         for session in self.connections.remove(&id).into_iter().flat_map(|gone| gone.sessions) {
             self.unsubscribe(id, session);
         }
@@ -249,7 +282,7 @@ impl Router {
         calls.into_iter().for_each(|call| self.finish(call, Err(error)));
     }
 
-    fn finish(&mut self, call: CallId, outcome: Result<&str, &RpcError>) {
+    pub fn finish(&mut self, call: CallId, outcome: Result<&str, &RpcError>) {
         let Some(pending) = self.calls.remove(&call) else { return };
         let Some(connection) = self.connections.get_mut(&pending.connection) else { return };
         connection.calls.remove(&call);
@@ -260,13 +293,12 @@ impl Router {
     }
 
     fn notify(&mut self, session: Option<SessionId>, method: &str, params: &RawValue) {
-        if method == TabNews::<()>::NAME {
-            return;
-        }
-        let audience: Vec<_> = match &session {
+        let mut audience: Vec<_> = match &session {
+            Some(_) if method == TabNews::<()>::NAME => Vec::new(),
             Some(session) => self.listeners.get(session).into_iter().flatten().copied().collect(),
             None => self.connections.keys().copied().collect(),
         };
+        audience.extend(session.and_then(|session| self.watchers.get(&session)));
         if audience.is_empty() {
             return;
         }

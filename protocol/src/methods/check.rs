@@ -53,26 +53,36 @@ fn unknown_method(method: &str) -> RpcError {
         .with_hint(format!("the methods are {}", names.join(", ")))
 }
 
+/// The `session_id` in `params`, for a method that needs no `turn_id`.
+pub fn named_session(method: &str, params: &str) -> Result<SessionId, RpcError> {
+    required("session_id", scope_of(method, params)?.session_id).map(SessionId)
+}
+
 fn session_of(method: &str, params: &str) -> Result<Option<SessionId>, RpcError> {
-    let scope: Scope<'_> = serde_json::from_str(params)
-        .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))?;
-    let string = |field: &str, raw: Option<&RawValue>| {
-        let text = raw.map(RawValue::get).unwrap_or_default();
-        if text.len() > MAX_NAME_BYTES {
-            return Err(too_long(field));
-        }
-        json::from_str_lossy(text).map_err(|_| {
-            RpcError::invalid_params(format!("Missing required browser {field}"))
-                .with_hint(format!("add {field}, a string, to params"))
-        })
-    };
-    let session = string("session_id", scope.session_id).map(SessionId);
+    let scope = scope_of(method, params)?;
+    let session = required("session_id", scope.session_id).map(SessionId);
     if [Ping::NAME, GetInfo::NAME, ListSessions::NAME].contains(&method) {
         return Ok(session.ok());
     }
     let session = session?;
-    string("turn_id", scope.turn_id)?;
+    required("turn_id", scope.turn_id)?;
     Ok(Some(session))
+}
+
+fn scope_of<'a>(method: &str, params: &'a str) -> Result<Scope<'a>, RpcError> {
+    serde_json::from_str(params)
+        .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))
+}
+
+fn required(field: &str, raw: Option<&RawValue>) -> Result<String, RpcError> {
+    let text = raw.map(RawValue::get).unwrap_or_default();
+    if text.len() > MAX_NAME_BYTES {
+        return Err(too_long(field));
+    }
+    json::from_str_lossy(text).map_err(|_| {
+        RpcError::invalid_params(format!("Missing required browser {field}"))
+            .with_hint(format!("add {field}, a string, to params"))
+    })
 }
 
 pub(super) fn too_long(field: &str) -> RpcError {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 pub use self::cdp::*;
-pub use self::check::{AnyObject, Checked, check};
+pub use self::check::{AnyObject, Checked, check, named_session};
 pub use self::clipboard::*;
 pub use self::files::*;
 pub use self::sessions::*;

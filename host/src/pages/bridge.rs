@@ -1,0 +1,219 @@
+//! The agent loop's way to the extension.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::{FutureExt, TryFutureExt};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::to_raw_value;
+use tabwire_page::{Backend, Reply, Session};
+use tabwire_protocol::envelope::RequestId;
+use tabwire_protocol::frame::{Decoder, Frame};
+use tabwire_protocol::link::LocalFile;
+use tabwire_protocol::methods::{
+    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Tab, Target, WaitForFileChooser,
+};
+use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
+use tabwire_protocol::watch::{TabNews, WatchTab, Watched};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json};
+use tokio::sync::{Notify, oneshot};
+
+use super::ref_numbers;
+use crate::hub::Hub;
+use crate::router::{ClientCall, ConnectionId, Output};
+use crate::uploads;
+
+/// The chooser has opened already, so the extension has it or will never have it.
+const CHOOSER_TIME: Duration = Duration::from_secs(2);
+
+type Waiter = oneshot::Sender<Result<Value, RpcError>>;
+
+#[derive(Clone)]
+pub struct Bridge(Rc<Link>);
+
+struct Link {
+    hub: Rc<Hub>,
+    session: SessionId,
+    connection: ConnectionId,
+    wake: Rc<Notify>,
+    last_id: Cell<u64>,
+    /// None once it is closed.
+    waiting: RefCell<Option<HashMap<u64, Waiter>>>,
+}
+
+/// A reply or a notification.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Message {
+    id: Option<u64>,
+    result: Value,
+    error: Option<RpcError>,
+    method: String,
+    params: Value,
+}
+
+impl Bridge {
+    pub fn open(hub: &Rc<Hub>, session: &SessionId) -> Self {
+        let (connection, wake) = hub.connect(|router| router.connect_watcher(session.clone()));
+        let (hub, session) = (Rc::clone(hub), session.clone());
+        Self(Rc::new(Link {
+            hub,
+            session,
+            connection,
+            wake,
+            last_id: Cell::new(0),
+            waiting: RefCell::new(Some(HashMap::new())),
+        }))
+    }
+
+    pub fn close(&self) {
+        self.0.hub.disconnect(self.0.connection);
+        self.0.waiting.take();
+    }
+
+    /// Hands replies to their calls, and events to the session.
+    pub async fn listen(self, session: Rc<Session>) {
+        let mut decoder = Decoder::default();
+        loop {
+            match self.0.hub.update(|router| router.take_output(self.0.connection)) {
+                Output::Nothing => self.0.wake.notified().await,
+                Output::Finished => return self.close(),
+                Output::Bytes(bytes) => {
+                    let mut rest = bytes.as_slice();
+                    while let Some(Frame::Body(body)) = decoder.decode(&mut rest) {
+                        self.receive(&String::from_utf8_lossy(&body), &session);
+                    }
+                }
+            }
+        }
+    }
+
+    fn receive(&self, text: &str, session: &Session) {
+        let message = json::from_str_lossy(text).unwrap_or_else(|_| {
+            // A script's value may be nested more deeply than the parser goes.
+            let error = Some(RpcError::new(ErrorKind::Cdp, "the answer is nested too deeply"));
+            Message {
+                id: json::from_str_lossy::<OnlyId>(text).ok().map(|only| only.id),
+                error,
+                ..Message::default()
+            }
+        });
+        let Message { id, result, error, method, params } = message;
+        if let Some(waiter) = id.and_then(|id| self.0.waiting.borrow_mut().as_mut()?.remove(&id)) {
+            let _ = waiter.send(error.map_or(Ok(result), Err));
+        } else if method == CdpEvent::<()>::NAME {
+            serde_json::from_value(params)
+                .into_iter()
+                .for_each(|event| session.hear(TabNews::Cdp(event)));
+        } else if method == TabNews::<()>::NAME {
+            serde_json::from_value(params).into_iter().for_each(|news| session.hear(news));
+        } else if method == EventsDropped::NAME {
+            session.lose_events(params["count"].as_u64().unwrap_or_default());
+        }
+    }
+
+    fn call_raw(
+        &self,
+        method: &str,
+        params: &impl Serialize,
+        tab: Option<TabId>,
+        files: Vec<LocalFile>,
+    ) -> Reply<Value> {
+        let link = &self.0;
+        let id = link.last_id.get() + 1;
+        link.last_id.set(id);
+        let (waiter, answer) = oneshot::channel();
+        if let (Ok(params), Some(waiting)) = (to_raw_value(params), &mut *link.waiting.borrow_mut())
+        {
+            let call = ClientCall {
+                method,
+                params: &params,
+                session: Some(link.session.clone()),
+                tab,
+                files,
+            };
+            link.hub.update(|router| router.call(link.connection, Some(RequestId::from(id)), call));
+            waiting.insert(id, waiter);
+        }
+        answer
+            .map(|answer| {
+                answer.unwrap_or_else(|_| Err(RpcError::outcome_unknown("The extension went away")))
+            })
+            .boxed_local()
+    }
+
+    fn call<M: Method<Output: 'static> + Serialize>(
+        &self,
+        params: M,
+        files: Vec<LocalFile>,
+    ) -> Reply<M::Output> {
+        let answer = self.call_raw(M::NAME, &params, None, files);
+        let unfit = |cause| {
+            RpcError::new(
+                ErrorKind::VersionMismatch,
+                format!("The extension's answer to {} does not fit: {cause}", M::NAME),
+            )
+        };
+        async move { serde_json::from_value(answer.await?).map_err(unfit) }.boxed_local()
+    }
+}
+
+#[derive(Deserialize)]
+struct OnlyId {
+    id: u64,
+}
+
+impl Backend for Bridge {
+    fn send(&self, target: Target, method: &str, params: Value, timeout: Duration) -> Reply<Value> {
+        let tab = target.tab_id;
+        let call = ExecuteCdp {
+            target: Some(target),
+            method: method.to_owned(),
+            command_params: Some(params),
+            timeout_ms: timeout.into(),
+        };
+        self.call_raw(ExecuteCdp::<Value>::NAME, &call, tab, Vec::new())
+    }
+
+    fn watch(&self, tab: WatchTab) -> Reply<Option<Watched>> {
+        self.call(tab, Vec::new())
+    }
+
+    fn tabs(&self) -> Reply<Vec<Tab>> {
+        self.call(GetTabs {}, Vec::new())
+    }
+
+    fn create_tab(&self) -> Reply<TabId> {
+        self.call(CreateTab {}, Vec::new()).map_ok(|tab| tab.id).boxed_local()
+    }
+
+    fn check_files(&self, paths: Vec<String>) -> Reply<()> {
+        uploads::inspect(paths).map_ok(drop).boxed_local()
+    }
+
+    fn choose_files(&self, tab_id: TabId, files: Vec<String>) -> Reply<()> {
+        let bridge = self.clone();
+        async move {
+            let local = uploads::inspect(files.clone()).await?;
+            let chooser = bridge
+                .call(WaitForFileChooser { tab_id, timeout_ms: CHOOSER_TIME.into() }, Vec::new())
+                .await?;
+            bridge
+                .call(
+                    SetFileChooserFiles { file_chooser_id: chooser.file_chooser_id, files },
+                    local,
+                )
+                .await
+                .map(drop)
+        }
+        .boxed_local()
+    }
+
+    fn reserve_refs(&self) -> Range<u64> {
+        ref_numbers::reserve(&self.0.session)
+    }
+}

@@ -1,0 +1,106 @@
+//! Serves `page.*`. Each session's agent loop is a client of the router like any other, so
+//! whatever holds for a client's calls holds for its own.
+
+mod bridge;
+mod ref_numbers;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+use tabwire_page::{Backend, Session};
+use tabwire_protocol::envelope::Request;
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
+use tokio::task::{AbortHandle, spawn_local};
+
+use self::bridge::Bridge;
+use crate::hub::Hub;
+use crate::router::ConnectionId;
+
+/// Past this, the session that has been idle for longest loses its refs and logs.
+const MAX_SESSIONS: usize = 256;
+
+/// The sessions that have used the agent loop, the most recent last.
+#[derive(Default)]
+pub struct Pages(RefCell<IndexMap<SessionId, Rc<Loop>>>);
+
+struct Loop {
+    session: Rc<Session>,
+    bridge: Bridge,
+    listening: AbortHandle,
+}
+
+impl Drop for Loop {
+    fn drop(&mut self) {
+        self.listening.abort();
+        self.bridge.close();
+    }
+}
+
+impl Pages {
+    /// Starts a call of the tool `name`, which answers its client by itself.
+    pub fn start(
+        &self,
+        hub: &Rc<Hub>,
+        client: ConnectionId,
+        request: &Request<'_>,
+        name: &str,
+    ) -> Result<(), RpcError> {
+        let id = methods::named_session(&request.method, request.params.get())?;
+        let params: Value = json::from_str_lossy(request.params.get())
+            .map_err(|cause| RpcError::invalid_params(format!("{name} received {cause}")))?;
+        let agent = self.of(hub, &id)?;
+        let admitted =
+            hub.update(|router| router.admit(client, request.id.clone(), Some(&id), Vec::new()));
+        let Some(call) = admitted else { return Ok(()) };
+        let (hub, name) = (Rc::clone(hub), name.to_owned());
+        spawn_local(async move {
+            let outcome = tokio::select! {
+                biased;
+                outcome = agent.session.call(&name, &params) => outcome.map(|result| result.to_string()),
+                () = hub.until(|router| !router.is_awaited(call)), if Session::only_waits(&name) => return,
+            };
+            hub.update(|router| router.finish(call, outcome.as_deref()));
+        });
+        Ok(())
+    }
+
+    /// For after `finalizeTabs`: drops what is kept of the tabs that it takes away. A session that
+    /// is left with none starts afresh, so that one task's dialog policy does not reach the next.
+    pub fn tidy(self: &Rc<Self>, id: SessionId) {
+        let Some(agent) = self.0.borrow().get(&id).cloned() else { return };
+        let (pages, listing) = (Rc::clone(self), agent.bridge.tabs());
+        spawn_local(async move {
+            let Ok(tabs) = listing.await else { return };
+            agent.session.keep_tabs(&tabs.iter().map(|tab| tab.id).collect::<Vec<_>>());
+            // The table and this task hold it. Any other holder is a call that has begun since.
+            if tabs.is_empty() && Rc::strong_count(&agent) == 2 {
+                pages.0.borrow_mut().shift_remove(&id);
+            }
+        });
+    }
+
+    fn of(&self, hub: &Rc<Hub>, id: &SessionId) -> Result<Rc<Loop>, RpcError> {
+        let mut loops = self.0.borrow_mut();
+        let known = loops.shift_remove(id);
+        if loops.len() >= MAX_SESSIONS {
+            let idle =
+                loops.values().position(|agent| Rc::strong_count(agent) == 1).ok_or_else(|| {
+                    let message = format!(
+                        "The limit of {MAX_SESSIONS} sessions with page calls under way is reached."
+                    );
+                    RpcError::new(ErrorKind::LimitExceeded, message)
+                })?;
+            loops.shift_remove_index(idle);
+        }
+        let agent = known.unwrap_or_else(|| {
+            let bridge = Bridge::open(hub, id);
+            let session = Rc::new(Session::new(Box::new(bridge.clone())));
+            let listening = spawn_local(bridge.clone().listen(Rc::clone(&session))).abort_handle();
+            Rc::new(Loop { session, bridge, listening })
+        });
+        loops.insert(id.clone(), Rc::clone(&agent));
+        Ok(agent)
+    }
+}

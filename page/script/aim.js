@@ -1,0 +1,350 @@
+// Finds the point at which input reaches a node, and nothing else.
+
+import { touch } from "./changes.js";
+import { describeCover } from "./describe.js";
+import { elementAt, elementOf, holds, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
+import { armGuard } from "./guard.js";
+import { itemOf } from "./items.js";
+import { labelsOf } from "./names.js";
+import { resolve } from "./registry.js";
+import { CONTROL_ROLES, isDropDown, roleOf } from "./roles.js";
+import { listened } from "./discovery.js";
+import { isDisabled } from "./states.js";
+import { isPlainlyVisible, isShown, visiblePart } from "./visibility.js";
+
+/** @typedef {{x: number, y: number}} Point */
+/** @import {Edges} from "./visibility.js" */
+
+/** Where in a box to try, from its middle outward. */
+const SPOTS = [0.5, 0.25, 0.75, 0.08, 0.92].flatMap((y, _, all) => all.map((x) => ({ x, y })));
+
+/** @type {ScrollLogicalPosition[]} */
+const ALIGNMENTS = ["center", "end", "start"];
+
+/**
+ * @param {Node} node
+ * @returns {DOMRect[]}
+ */
+export function boxesOf(node) {
+  const range = document.createRange();
+  if (node instanceof Element) {
+    const own = [...node.getClientRects()].filter((box) => box.width && box.height);
+    if (own.length) return own;
+    range.selectNodeContents(node);
+  } else {
+    const texts = itemOf(node).texts;
+    range.setStartBefore(node);
+    range.setEndAfter(texts.at(-1) ?? node);
+  }
+  return [...range.getClientRects()].filter((box) => box.width && box.height);
+}
+
+/**
+ * @param {Node} node
+ * @returns {Edges}
+ */
+export function boundsOf(node) {
+  const select = node instanceof HTMLOptionElement && node.closest("select");
+  const boxes = boxesOf(select && isDropDown(select) ? select : node).slice(0, 1000);
+  if (!boxes.length) return elementOf(node).getBoundingClientRect();
+  /** @type {(pick: (...values: number[]) => number, edge: keyof Edges) => number} */
+  const extreme = (pick, edge) => pick(...boxes.map((box) => box[edge]));
+  return {
+    left: extreme(Math.min, "left"),
+    top: extreme(Math.min, "top"),
+    right: extreme(Math.max, "right"),
+    bottom: extreme(Math.max, "bottom"),
+  };
+}
+
+/** @param {Edges} edges */
+export function rectOf({ left, top, right, bottom }) {
+  return { x: left, y: top, width: right - left, height: bottom - top };
+}
+
+/** @param {Node} node */
+export function placeOf(node) {
+  const whole = rectOf(boundsOf(node));
+  const part = visiblePart(boundsOf(node), elementOf(node));
+  const bbox = part && rectOf(part);
+  return {
+    bbox,
+    isClipped: !bbox || bbox.width < whole.width - 1 || bbox.height < whole.height - 1,
+  };
+}
+
+/**
+ * The node, and the labels that pass a click on to it.
+ * @param {Node} node
+ * @returns {Node[]}
+ */
+export function surfacesOf(node) {
+  const select = node instanceof HTMLOptionElement && node.closest("select");
+  if (select && isDropDown(select)) return [select];
+  return [node, ...(node instanceof Element ? labelsOf(node) : [])].filter(isShown);
+}
+
+/**
+ * Whether a click on `hit` would operate something inside `surface` rather than `surface` itself.
+ * @param {Element} hit
+ * @param {Node} surface
+ * @param {Node} target
+ */
+function isInnerControl(hit, surface, target) {
+  for (const element of lineage(hit)) {
+    if (element === surface || element === target || !holds(surface, element)) return false;
+    if (CONTROL_ROLES.has(roleOf(element)) || element instanceof HTMLLabelElement) return true;
+    if (listened.has(element) && (listened.has(surface) || roleOf(elementOf(surface)))) return true;
+  }
+  return false;
+}
+
+/**
+ * Without scrolling. With neither a point nor a cover, the node is out of view.
+ * @param {Node} node
+ * @returns {{point?: Point, cover?: Element}}
+ */
+export function aimPoint(node) {
+  /** @type {{point?: Point, cover?: Element}} */
+  const fallback = {};
+  const surfaces = surfacesOf(node);
+  for (const surface of surfaces) {
+    const holder = elementOf(surface);
+    for (const box of boxesOf(surface).slice(0, 8)) {
+      const part = visiblePart(box, holder);
+      if (!part || part.right - part.left < 2 || part.bottom - part.top < 2) continue;
+      for (const spot of SPOTS) {
+        const x = Math.floor(part.left + (part.right - part.left) * spot.x) + 0.5;
+        const y = Math.floor(part.top + (part.bottom - part.top) * spot.y) + 0.5;
+        const hit = elementAt(x, y);
+        if (!hit) continue;
+        if (!isOnTarget(hit, node, surfaces)) fallback.cover ??= hit;
+        else if (!isInnerControl(hit, holder, node)) return { point: { x, y } };
+        else if (surface === node) fallback.point ??= { x, y };
+      }
+    }
+  }
+  return fallback;
+}
+
+/**
+ * @param {Element} hit
+ * @param {Node} node
+ * @param {Node[]} surfaces
+ */
+export function isOnTarget(hit, node, surfaces) {
+  if (surfaces.some((surface) => holds(elementOf(surface), hit))) return true;
+  // A label or icon that lets the pointer through to the control that it is part of.
+  const element = elementOf(node);
+  const letsThrough = getComputedStyle(element).pointerEvents === "none";
+  return (
+    letsThrough &&
+    !CONTROL_ROLES.has(roleOf(element)) &&
+    holds(hit, element) &&
+    hit !== document.body &&
+    hit !== document.documentElement
+  );
+}
+
+/**
+ * A floating label or placeholder lies over its field, and does not keep anyone from typing.
+ * @param {Element} cover
+ * @param {Element} field
+ */
+function isDecoration(cover, field) {
+  const wrapper = lineage(parentOf(field))
+    .take(3)
+    .find((outer) => holds(outer, cover));
+  if (!wrapper || wrapper === document.body || holds(cover, field)) return false;
+  const [own, around] = [field, wrapper].map((element) => element.getBoundingClientRect());
+  return (
+    around.height <= own.height + 48 &&
+    cover.getBoundingClientRect().height <= around.height + 2 &&
+    !CONTROL_ROLES.has(roleOf(cover))
+  );
+}
+
+/**
+ * @typedef {object} Aim
+ * @property {number} id
+ * @property {boolean} [needsEnabled]
+ * @property {boolean} [needsStill]
+ * @property {boolean} [isForTyping]
+ * @property {boolean} [ignoresCover] For the goal of a drag, which what is dragged lies over.
+ * @property {boolean} [isGuarded] Whether a press is to be watched, and stopped if it misses.
+ * @property {number} [scrollTurn] From 1 up, scrolls even what is in view here, as it may not be in
+ *   the frames around.
+ */
+
+/**
+ * @param {Aim} aim
+ * @returns {Promise<Point>}
+ */
+export async function aim({
+  id,
+  needsEnabled,
+  needsStill,
+  isForTyping,
+  ignoresCover,
+  isGuarded,
+  scrollTurn,
+}) {
+  const node = resolve(id, true);
+  const [surface] = surfacesOf(node).sort(
+    (one, other) =>
+      Number(isPlainlyVisible(elementOf(other))) - Number(isPlainlyVisible(elementOf(one))),
+  );
+  if (!surface || !boxesOf(surface).length) throw new Refusal("hidden", "it is not visible");
+  if (needsEnabled && isDisabled(elementOf(node)) && !document.querySelector("dialog:modal")) {
+    throw new Refusal("disabled", "it is disabled");
+  }
+  touch(node);
+  const look = () => {
+    const found = aimPoint(node);
+    const part = ignoresCover && visiblePart(boundsOf(node), elementOf(node));
+    if (part && !found.point)
+      return { point: { x: (part.left + part.right) / 2, y: (part.top + part.bottom) / 2 } };
+    const isFree = isForTyping && found.cover && isDecoration(found.cover, elementOf(node));
+    return isFree ? { point: { x: boundsOf(node).left + 1, y: boundsOf(node).top + 1 } } : found;
+  };
+  if (scrollTurn) reveal(surface, ALIGNMENTS[(scrollTurn - 1) % ALIGNMENTS.length]);
+  let found = look();
+  let hasScrolled = Boolean(scrollTurn);
+  // A sticky header or footer covers it at one alignment, and not at another.
+  for (const block of found.point ? [] : [...ALIGNMENTS, ALIGNMENTS[0]]) {
+    reveal(surface, block);
+    hasScrolled = true;
+    if ((found = look()).point) break;
+  }
+  if (needsStill || hasScrolled) {
+    const before = JSON.stringify(boundsOf(surface));
+    await nextFrame();
+    const isMoving = JSON.stringify(boundsOf(surface)) !== before || isAnimated(surface);
+    if (resolve(id, true) !== node || (needsStill && isMoving))
+      throw new Refusal("moving", "it keeps moving");
+    found = look();
+  }
+  if (!found.point) throw missed(node, found.cover);
+  if (needsEnabled && isDisabled(elementOf(node))) throw new Refusal("disabled", "it is disabled");
+  if (isGuarded) armGuard(node, found.point);
+  return forInput(found.point);
+}
+
+/**
+ * Input counts from the visual viewport, which pinch zoom moves.
+ * @param {Point} point
+ */
+function forInput({ x, y }) {
+  const visual = window === top ? visualViewport : null;
+  return { x: x - (visual?.offsetLeft ?? 0), y: y - (visual?.offsetTop ?? 0) };
+}
+
+/** @param {{id: number}} target */
+export function pointInView({ id }) {
+  const { point } = aimPoint(resolve(id));
+  return point && forInput(point);
+}
+
+/**
+ * Scrolls an element into view, for a picture of it.
+ * @param {{id: number}} target
+ */
+export async function showWhole({ id }) {
+  const node = resolve(id);
+  if (!isShown(node) || !boxesOf(node).length) throw new Refusal("hidden", "it is not visible");
+  if (placeOf(node).isClipped || window !== top) reveal(node, "center");
+  await nextFrame();
+  return rectOf(boundsOf(node));
+}
+
+/**
+ * @param {Node} node
+ * @param {Element | undefined} cover
+ */
+function missed(node, cover) {
+  if (!cover) return new Refusal("off_screen", "no scrolling brings it into view");
+  const element = elementOf(node);
+  const isBehindModal = document.querySelector("dialog:modal") && !element.closest("dialog:modal");
+  if (
+    holds(cover, element) &&
+    !isBehindModal &&
+    getComputedStyle(element).pointerEvents === "none"
+  ) {
+    return new Refusal("disabled", "the page lets no pointer input reach it");
+  }
+  return new Refusal("covered", "it is covered", describeCover(cover, node));
+}
+
+/**
+ * A transition's first frame has not moved yet.
+ * @param {Node} node
+ */
+function isAnimated(node) {
+  return lineage(node).some((element) =>
+    element.getAnimations().some((animation) => {
+      const effect = animation.effect;
+      if (!animation.pending || !(effect instanceof KeyframeEffect)) return false;
+      return effect
+        .getKeyframes()
+        .some((frame) => /transform|translate|left|top|margin/.test(Object.keys(frame).join()));
+    }),
+  );
+}
+
+/**
+ * @param {Node} node
+ * @param {ScrollLogicalPosition} block
+ */
+export function reveal(node, block) {
+  const element = elementOf(node);
+  const boxed = lineage(element).find((outer) => outer.getClientRects().length) ?? element;
+  boxed.scrollIntoView({ block, inline: block, behavior: "instant" });
+  const { top, bottom } = boundsOf(node);
+  // A run of text may be far from the middle of a tall parent.
+  if (node instanceof Text && (bottom < 0 || top > innerHeight)) {
+    scrollBy({ top: top - innerHeight / 2, behavior: "instant" });
+  }
+}
+
+/**
+ * How a frame's viewport lies in this document's.
+ * @param {{id: number}} owner
+ */
+export function frameGeometry({ id }) {
+  const owner = /** @type {HTMLElement} */ (resolve(id));
+  const [box, style] = [owner.getBoundingClientRect(), getComputedStyle(owner)];
+  const scale = {
+    x: box.width / (owner.offsetWidth || 1),
+    y: box.height / (owner.offsetHeight || 1),
+  };
+  const part = visiblePart(box, owner);
+  return {
+    x: box.left + (owner.clientLeft + parseFloat(style.paddingLeft)) * scale.x,
+    y: box.top + (owner.clientTop + parseFloat(style.paddingTop)) * scale.y,
+    scale,
+    visible: part && rectOf(part),
+  };
+}
+
+/**
+ * Carries a point out of a frame, and checks that nothing here lies over it.
+ * @param {{id: number, point: Point, isGuarded?: boolean, needsStill?: boolean}} inner
+ * @returns {Promise<Point>}
+ */
+export async function passOutward({ id, point, isGuarded, needsStill }) {
+  const owner = /** @type {Element} */ (resolve(id));
+  const before = JSON.stringify(boundsOf(owner));
+  if (needsStill) await nextFrame();
+  if (JSON.stringify(boundsOf(owner)) !== before)
+    throw new Refusal("moving", "its frame keeps moving");
+  const { x, y, scale } = frameGeometry({ id });
+  const outer = { x: x + point.x * scale.x, y: y + point.y * scale.y };
+  const isInView = visiblePart(
+    { left: outer.x, top: outer.y, right: outer.x + 1, bottom: outer.y + 1 },
+    owner,
+  );
+  const hit = isInView ? elementAt(outer.x, outer.y) : null;
+  if (hit !== owner) throw missed(owner, hit ?? undefined);
+  if (isGuarded) armGuard(null, outer);
+  return forInput(outer);
+}

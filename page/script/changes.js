@@ -1,0 +1,341 @@
+// What appeared, went and changed. The page is read whole once. After that only the surroundings
+// of each mutation are read again, so an action costs what it changes.
+
+import { describe } from "./describe.js";
+import { scanLater } from "./discovery.js";
+import {
+  clip,
+  eachChild,
+  elementOf,
+  isFrame,
+  lineage,
+  OWN_ELEMENTS,
+  parentOf,
+  squash,
+} from "./dom.js";
+import { nameOfItem, neighbourhoodOf, textIn } from "./items.js";
+import { labelsOf } from "./names.js";
+import { formerIdOf, noteSeen } from "./registry.js";
+import { statesOf } from "./states.js";
+import { shadowListeners, walk } from "./walk.js";
+
+/** @import {Item} from "./walk.js" */
+
+/** Past this many changed places, reading the whole page is no slower. */
+const MAX_DIRTY = 2000;
+const MAX_REPORTED = 40;
+const MAX_GLIMPSES = 8;
+
+/** A page that the agent has left alone for this long is no longer observed. */
+const OBSERVED_MS = 120_000;
+
+/** These change what is drawn, or what a control holds, with no mutation. */
+const SILENT_CHANGES = ["toggle", "change", "input", "transitionend", "animationend"];
+
+const OBSERVED = { subtree: true, childList: true, attributes: true, characterData: true };
+
+const record = {
+  /** @type {WeakMap<Node, Item>} */
+  items: new WeakMap(),
+  /** @type {Set<Node>} */
+  dirty: new Set(),
+  /** @type {Set<Node>} */
+  detached: new Set(),
+  /** @type {Set<ShadowRoot>} */
+  shadows: new Set(),
+  /**
+   * Where the pointer or the focus last were. `:hover` and the like change what is drawn there.
+   * @type {Node[]}
+   */
+  touched: [],
+  /**
+   * Text that was seen while the action's work went on.
+   * @type {Map<string, Node>}
+   */
+  glimpses: new Map(),
+  /** @type {Set<Node>} */
+  unglimpsed: new Set(),
+  /** @type {AbortController | undefined} */
+  observing: undefined,
+  expiry: 0,
+  mutationCount: 0,
+};
+
+const observer = new MutationObserver(noteMutations);
+shadowListeners.add((root) => {
+  if (record.shadows.has(root)) return;
+  record.shadows.add(root);
+  if (record.observing) observe(root, record.observing.signal);
+});
+
+export function shadowRoots() {
+  for (const root of record.shadows) if (!root.isConnected) record.shadows.delete(root);
+  return record.shadows;
+}
+
+/**
+ * @param {Document | ShadowRoot} root
+ * @param {AbortSignal} signal
+ */
+function observe(root, signal) {
+  observer.observe(root, OBSERVED);
+  /** @param {Event} event */
+  const note = ({ target }) => target instanceof Node && markDirty(target);
+  for (const type of SILENT_CHANGES) root.addEventListener(type, note, { capture: true, signal });
+}
+
+function keepObserving() {
+  clearTimeout(record.expiry);
+  record.expiry = setTimeout(stopObserving, OBSERVED_MS);
+  if (record.observing) return;
+  record.observing = new AbortController();
+  for (const root of [document, ...shadowRoots()]) observe(root, record.observing.signal);
+}
+
+function stopObserving() {
+  observer.disconnect();
+  record.observing?.abort();
+  record.observing = undefined;
+  for (const nodes of [record.dirty, record.detached, record.unglimpsed]) nodes.clear();
+  scanLater(document);
+}
+
+/** @param {MutationRecord[]} mutations */
+function noteMutations(mutations) {
+  for (const { type, target, addedNodes, removedNodes } of mutations) {
+    if (type !== "childList") markDirty(target);
+    for (const node of addedNodes) {
+      if (node instanceof Element && node.matches(OWN_ELEMENTS)) continue;
+      if (node instanceof Element) scanLater(node);
+      markDirty(node);
+    }
+    for (const node of removedNodes) {
+      if (record.detached.size < MAX_DIRTY * 10) record.detached.add(node);
+      // What is left of a run of text reads differently. A large parent is not worth reading.
+      const parent = target instanceof ShadowRoot ? target.host : target;
+      if (parent instanceof Element && parent.childElementCount < 50) markDirty(parent, true);
+    }
+  }
+}
+
+/**
+ * Parents of removed nodes, which are read again only where that is cheap.
+ * @type {WeakSet<Node>}
+ */
+let onlyIfSmall = new WeakSet();
+
+/**
+ * @param {Node} node
+ * @param {boolean} [isOptional]
+ */
+function markDirty(node, isOptional = false) {
+  record.mutationCount++;
+  if (isOptional && !record.dirty.has(node)) onlyIfSmall.add(node);
+  if (!isOptional) onlyIfSmall.delete(node);
+  if (record.dirty.size < MAX_DIRTY) record.dirty.add(node);
+  else if (document.documentElement) record.dirty.add(document.documentElement);
+  if (!isOptional && record.unglimpsed.size < MAX_GLIMPSES) record.unglimpsed.add(node);
+}
+
+export function mutationCount() {
+  noteMutations(observer.takeRecords());
+  return record.mutationCount;
+}
+
+/**
+ * Takes the items of the whole page as what the caller knows. During an action they stay unknown,
+ * or its result would miss them.
+ * @param {Item[]} items
+ */
+export function remember(items) {
+  noteSeen(items);
+  if (record.observing) return keepObserving();
+  keepObserving();
+  record.items = new WeakMap();
+  for (const item of items) keep(item);
+}
+
+/** @param {Item} item */
+function keep(item) {
+  const { node, role, text } = item;
+  const hasStates = item.isControl && role !== "link" && node instanceof Element;
+  item.signature = hasStates ? text + labelText(node) + JSON.stringify(statesOf(node)) : text;
+  record.items.set(node, item);
+}
+
+/** @param {Element} control */
+function labelText(control) {
+  const isField = control.localName !== "button";
+  return control.getAttribute("aria-label") ?? (isField ? labelsOf(control)[0]?.textContent : "");
+}
+
+/** Catches up with what the page did by itself, so that it is not put down to the action. */
+export function beginChanges() {
+  if (record.observing) {
+    keepObserving();
+    compare();
+  } else remember(walk());
+  record.glimpses.clear();
+  record.unglimpsed.clear();
+}
+
+/** @param {Node} node */
+export function touch(node) {
+  if (!record.touched.includes(node)) record.touched = [node, ...record.touched].slice(0, 2);
+}
+
+/** Notes text that may be gone again by the time that the action's work is done. */
+export function glimpse() {
+  for (const node of record.unglimpsed) {
+    const element = elementOf(node);
+    if (!node.isConnected || element.childElementCount > 10 || record.glimpses.size >= MAX_GLIMPSES)
+      continue;
+    const text = (element.textContent?.length ?? 0) < 200 && textIn(element);
+    const known = record.items.get(element) ?? record.items.get(element.firstChild ?? element);
+    if (text && squash(known?.text) !== text) record.glimpses.set(text, element);
+  }
+  record.unglimpsed.clear();
+}
+
+/** The outermost of the places that may have changed. */
+function takeRoots() {
+  mutationCount();
+  /** @type {Map<Element, boolean>} */
+  const isSmall = new Map();
+  /** @type {Set<Node>} */
+  const roots = new Set();
+  for (const node of [...record.dirty, ...record.touched]) {
+    if (!node.isConnected || node === document) continue;
+    const root = neighbourhoodOf(node, isSmall);
+    const isLarge = root instanceof Element && !isSmall.get(root);
+    if (!isLarge || (record.dirty.has(node) && !onlyIfSmall.has(node))) roots.add(root);
+  }
+  record.dirty.clear();
+  onlyIfSmall = new WeakSet();
+  const outermost = [...roots].filter(
+    (root) => !lineage(parentOf(root)).some((outer) => roots.has(outer)),
+  );
+  return outermost.sort((one, other) =>
+    one.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING ? -1 : 1,
+  );
+}
+
+/**
+ * Takes what is known of a subtree out of the record.
+ * @param {Node} node
+ * @param {Map<Node, Item>} into
+ */
+function takeKnown(node, into) {
+  const item = record.items.get(node);
+  if (item) {
+    into.set(node, item);
+    record.items.delete(node);
+  }
+  if (node instanceof Element) eachChild(node, (child) => takeKnown(child, into));
+}
+
+function compare() {
+  const roots = takeRoots();
+  /** @type {Map<Node, Item>} */
+  const before = new Map();
+  for (const node of record.detached) if (!node.isConnected) takeKnown(node, before);
+  record.detached.clear();
+  for (const root of roots) takeKnown(root, before);
+  const now = roots.flatMap((root) => walk(root));
+  noteSeen(now);
+
+  /** @type {{appeared: Item[], changed: Item[], removed: Item[]}} */
+  const found = { appeared: [], changed: [], removed: [] };
+  for (const item of now) {
+    keep(item);
+    const old = before.get(item.node);
+    const isKept = old?.role === item.role && (item.role !== "text" || old.text === item.text);
+    if (isKept) before.delete(item.node);
+    if (!isKept || (old.isSilent && !item.isSilent && /^(alert|status)$/.test(item.role))) {
+      found.appeared.push(item);
+    } else if (old.signature !== item.signature) found.changed.push(item);
+  }
+  found.removed = [...before.values()];
+  return found;
+}
+
+/**
+ * A re-render replaces nodes with their likes, which is no news.
+ * @param {Item[]} appeared
+ * @param {Item[]} removed
+ */
+function withoutReplacements(appeared, removed) {
+  /** @param {Item} item */
+  const keyOf = ({ node, role, signature, text }) => {
+    const isOfRow = role !== "text" && node instanceof Element;
+    const row = isOfRow ? node.closest("tr,li,[role=row],[role=listitem]")?.textContent : "";
+    return `${role} ${squash(role === "text" ? text : signature)} ${row?.slice(0, 200) ?? ""}`;
+  };
+  const gone = Map.groupBy(removed, keyOf);
+  const fresh = appeared.filter((item) => !gone.get(keyOf(item))?.shift());
+  const left = new Set([...gone.values()].flat());
+  return [fresh, removed.filter((item) => left.has(item))];
+}
+
+/** @param {Item} item */
+function isNews(item) {
+  if (item.isSilent) return false;
+  return item.isControl || !/^(text|generic)$/.test(item.role) || nameOfItem(item) !== "";
+}
+
+/**
+ * The first few, and what a person would notice first among them.
+ * @param {Item[]} items
+ * @param {number} count
+ */
+function foremost(items, count) {
+  /** @param {Item} item */
+  const rank = (item) => {
+    for (let at = /** @type {Item | null} */ (item); at; at = at.parent) {
+      if (/dialog|alert/.test(at.role)) return 0;
+    }
+    return item.isOnScreen ? 1 : 2;
+  };
+  const ranked =
+    items.length > count ? items.toSorted((one, other) => rank(one) - rank(other)) : items;
+  const chosen = new Set(ranked.values().filter(isNews).take(count));
+  const omitted =
+    chosen.size < count ? 0 : items.filter((item) => !item.isSilent && !chosen.has(item)).length;
+  return { items: items.filter((item) => chosen.has(item)), omitted };
+}
+
+/** @param {{maxLines: number}} options */
+export function takeChanges({ maxLines }) {
+  const found = compare();
+  const [fresh, gone] = withoutReplacements(found.appeared, found.removed);
+  const appeared = foremost(fresh, Math.max(maxLines, MAX_REPORTED));
+  const [changed, removed] = [found.changed, gone].map((items) => foremost(items, MAX_REPORTED));
+  /** @type {Map<Item | null, number>} */
+  const depths = new Map();
+  /** @param {Item} item */
+  const describeNested = (item) => {
+    let outer = item.parent;
+    while (outer && !depths.has(outer)) outer = outer.parent;
+    depths.set(item, (depths.get(outer) ?? -1) + 1);
+    return { ...describe(item), depth: depths.get(item) };
+  };
+  const glimpses = [...record.glimpses].filter(
+    ([text, node]) => !node.isConnected || !textIn(node).includes(text),
+  );
+  return {
+    removed: removed.items.map((item) => ({
+      id: formerIdOf(item),
+      role: item.role,
+      name: clip(item.name ?? squash(item.text), 200),
+    })),
+    appeared: appeared.items.map(describeNested),
+    changed: changed.items.map(describe),
+    omitted: appeared.omitted + changed.omitted + removed.omitted,
+    frames: appeared.items
+      .filter(({ node }) => node instanceof Element && isFrame(node))
+      .map(formerIdOf),
+    glimpses: glimpses
+      .map(([text]) => clip(text, 100))
+      .filter((text) => !fresh.some((item) => item.text.includes(text))),
+  };
+}

@@ -1,0 +1,102 @@
+// An item as the host gets it, to write a line from.
+
+import { clip, elementOf, isFrame, lineage } from "./dom.js";
+import { itemOf, legibleText, nameOfItem } from "./items.js";
+import { hintsOf, isMute } from "./names.js";
+import { idOf } from "./registry.js";
+import { CONTROL_ROLES, roleOf, testIdOf } from "./roles.js";
+import { hasFocus, isDisabled, statesOf } from "./states.js";
+
+/** @import {Item} from "./walk.js" */
+/** @import {State} from "./states.js" */
+
+const NAME_LENGTH = 200;
+const TEXT_LENGTH = 1500;
+
+/**
+ * @typedef {object} Line
+ * @property {number} id
+ * @property {string} role
+ * @property {string} name
+ * @property {number} depth
+ * @property {State[]} notes Hints, and then states.
+ * @property {boolean} isActionable
+ */
+
+/**
+ * @param {Item} item
+ * @returns {Line}
+ */
+export function describe(item) {
+  const { node, role } = item;
+  const name = clip(nameOfItem(item), role === "text" ? TEXT_LENGTH : NAME_LENGTH);
+  const isElement = node instanceof Element && role !== "text";
+  const notes = isElement ? notesOf(item, node, name) : [];
+  const isActionable = item.isControl && !notes.some((note) => note.name === "disabled");
+  return { id: idOf(item), role, name, depth: 0, notes, isActionable };
+}
+
+/**
+ * @param {Item} item
+ * @param {Element} element
+ * @param {string} name
+ * @returns {State[]}
+ */
+function notesOf(item, element, name) {
+  /** @type {State[]} */
+  const notes = [];
+  const testId = testIdOf(element);
+  if (testId) notes.push({ name: testId[0], text: clip(testId[1], 60) });
+  const needsHint = item.isControl || item.role === "img" || isFrame(element);
+  if (needsHint && isMute(name)) {
+    const hints = hintsOf(element).filter(([kind]) => kind !== "data-testid" || !testId);
+    notes.push(...hints.slice(0, 1).map(([kind, text]) => ({ name: kind, text })));
+  }
+  const states =
+    item.isControl || /^(progressbar|meter|row)$/.test(item.role) ? statesOf(element) : [];
+  const shown = CONTROL_ROLES.has(item.role) && item.texts.length ? legibleText(item) : "";
+  if (shown && !name.includes(shown) && !states.some((state) => state.name === "value")) {
+    notes.push({ name: "text", text: clip(shown, 80) });
+  }
+  notes.push(...states);
+  const isMarked = states.some((state) => state.name === "disabled");
+  if (item.isControl && !isMarked && isDisabled(element)) notes.push({ name: "disabled" });
+  if (item.role === "heading") {
+    const level = /^\d$/.exec(element.ariaLevel ?? element.localName.slice(1));
+    if (level) notes.push({ name: "level", word: level[0] });
+  }
+  if (isModal(element)) notes.push({ name: "modal" });
+  if (item.isScrollable) notes.push({ name: "scrollable" });
+  if (item.isControl && hasFocus(element)) notes.push({ name: "focused" });
+  return notes;
+}
+
+/** @param {Element} element */
+export function isModal(element) {
+  return element.ariaModal === "true" || element.matches("dialog:modal");
+}
+
+/**
+ * Names what lies over a target: the banner or dialog as a whole, where there is one.
+ * @param {Element} hit
+ * @param {Node} target
+ */
+export function describeCover(hit, target) {
+  const shared = new Set(lineage(elementOf(target)));
+  const own = [...lineage(hit)].filter((element) => !shared.has(element));
+  const isWhole = (/** @type {Element} */ element) =>
+    /^(dialog|alertdialog|region|banner|alert|navigation|menu|listbox|iframe)$/.test(
+      roleOf(element),
+    );
+  const modal = own.length ? null : document.querySelector("dialog:modal");
+  const cover = own.findLast(isWhole) ?? own.at(-1) ?? modal ?? hit;
+  const line = describe(itemOf(cover));
+  if (!line.name && cover instanceof HTMLElement && own.length) {
+    line.name = clip(cover.innerText.replace(/\s+/g, " ").trim(), 80);
+  }
+  if (!line.name)
+    line.notes = hintsOf(cover)
+      .slice(0, 1)
+      .map(([name, text]) => ({ name, text }));
+  return line;
+}

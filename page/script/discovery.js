@@ -1,0 +1,101 @@
+// What scripts cannot see, and the host finds for them: closed shadow roots and listeners.
+
+import { closedRoots, descendants, shadowOf } from "./dom.js";
+
+/** The most elements that the host is asked about at once, unless they look like shadow hosts. */
+const MAX_PLAIN_SUSPECTS = 400;
+const MAX_SUSPECTS = 3000;
+const MAX_UNSCANNED = 1000;
+
+const HOST_TAGS = new Set(
+  "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span".split(
+    " ",
+  ),
+);
+
+/** @type {WeakSet<Node>} */
+export const listened = new WeakSet();
+
+/** @type {Set<Element | Document | ShadowRoot>} */
+const unscanned = new Set([document]);
+
+/** @type {WeakSet<Element>} */
+let cleared = new WeakSet();
+
+/** @param {Element | Document | ShadowRoot} root */
+export function scanLater(root) {
+  if (unscanned.size >= MAX_UNSCANNED || root === document) {
+    unscanned.clear();
+    unscanned.add(document);
+  } else if (!unscanned.has(document)) unscanned.add(root);
+}
+
+/** For when the page has made a closed shadow root, which may be on an element that had none. */
+export function suspectAll() {
+  cleared = new WeakSet();
+  scanLater(document);
+}
+
+let hasShadow = false;
+
+export function hasShadows() {
+  return hasShadow;
+}
+
+export function hasUnscanned() {
+  return unscanned.size > 0;
+}
+
+/**
+ * The elements that may hide a closed shadow root, and have not been asked about.
+ * @returns {Element[]}
+ */
+export function takeSuspects() {
+  /** @type {Element[][]} */
+  const [likely, plain] = [[], []];
+  /** @param {Element} element */
+  const consider = (element) => {
+    const tag = element.localName;
+    if (shadowOf(element)) hasShadow = true;
+    const isCustom = !HOST_TAGS.has(tag);
+    if ((isCustom && !String(tag).includes("-")) || cleared.has(element) || shadowOf(element))
+      return;
+    if (element.hasAttribute("data-tabwire-cursor")) return;
+    (isCustom || looksLikeHost(element) ? likely : plain).push(element);
+  };
+  for (const root of unscanned) {
+    if (root instanceof Element) consider(root);
+    for (const element of descendants(root)) consider(element);
+  }
+  unscanned.clear();
+  const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);
+  if (suspects.length > MAX_SUSPECTS) scanLater(document);
+  suspects.length = Math.min(suspects.length, MAX_SUSPECTS);
+  for (const element of suspects) cleared.add(element);
+  return suspects;
+}
+
+/**
+ * A host's own children are not drawn unless a slot takes them, so it seldom has any.
+ * @param {Element} element
+ */
+function looksLikeHost(element) {
+  const first = element.firstElementChild;
+  if (first) return first.hasAttribute("slot");
+  return (
+    !element.textContent?.trim() &&
+    element.checkVisibility() &&
+    element.getBoundingClientRect().height > 0
+  );
+}
+
+/** @param {Node[]} nodes Closed shadow roots, and elements that listen for the pointer. */
+export function learn(nodes) {
+  for (const node of nodes) {
+    if (node instanceof ShadowRoot) {
+      closedRoots.set(node.host, node);
+      hasShadow = true;
+      scanLater(node);
+    } else if (node) listened.add(node);
+  }
+}

@@ -1,0 +1,169 @@
+// The tree as it is drawn: through shadow roots and slots.
+
+/** A call that cannot be carried out, for a reason that the host words for its caller. */
+export class Refusal extends Error {
+  /**
+   * @param {string} kind
+   * @param {string} message
+   * @param {object} [cover]
+   */
+  constructor(kind, message, cover) {
+    super(message);
+    this.kind = kind;
+    this.cover = cover;
+  }
+}
+
+/**
+ * A form's fields shadow its own properties by their names, which could make a walk endless.
+ * @param {object} prototype
+ * @param {string} name
+ * @returns {(node: Node) => any}
+ */
+function getter(prototype, name) {
+  const get = Object.getOwnPropertyDescriptor(prototype, name)?.get;
+  return (node) => get?.call(node);
+}
+
+/** @type {(node: Node) => Node | null} */
+export const firstChildOf = getter(Node.prototype, "firstChild");
+/** @type {(node: Node) => Node | null} */
+export const nextSiblingOf = getter(Node.prototype, "nextSibling");
+/** @type {(node: Node) => Node | null} */
+export const domParentOf = getter(Node.prototype, "parentNode");
+/** @type {(node: Node) => ShadowRoot | null} */
+const openRootOf = getter(Element.prototype, "shadowRoot");
+
+/** @type {WeakMap<Element, ShadowRoot>} */
+export const closedRoots = new WeakMap();
+
+/** What we draw ourselves. */
+export const OWN_ELEMENTS = "[data-tabwire-cursor],[data-tabwire-marks]";
+
+/** @param {Element} element */
+export function shadowOf(element) {
+  return openRootOf(element) ?? closedRoots.get(element);
+}
+
+/**
+ * @param {Element} element
+ * @param {(child: Node) => void} visit
+ */
+export function eachChild(element, visit) {
+  if (element instanceof HTMLSlotElement) {
+    const assigned = element.assignedNodes();
+    if (assigned.length) return assigned.forEach((child) => visit(child));
+  }
+  for (
+    let child = firstChildOf(shadowOf(element) ?? element);
+    child;
+    child = nextSiblingOf(child)
+  ) {
+    visit(child);
+  }
+}
+
+/**
+ * @param {Node} node
+ * @returns {Element | null}
+ */
+export function parentOf(node) {
+  const parent = domParentOf(node);
+  if (parent instanceof ShadowRoot) return parent.host;
+  if (!(parent instanceof Element)) return null;
+  const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
+  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+}
+
+/**
+ * The node itself if it is an element, and then its ancestors.
+ * @param {Node | null} node
+ * @returns {Generator<Element>}
+ */
+export function* lineage(node) {
+  for (let at = node; at; at = parentOf(at)) if (at instanceof Element) yield at;
+}
+
+/**
+ * @param {Node | null} node
+ * @param {string} selector
+ */
+export function nearest(node, selector) {
+  return lineage(node).find((element) => Element.prototype.matches.call(element, selector));
+}
+
+/**
+ * @param {Node} outer
+ * @param {Node | null} inner
+ */
+export function holds(outer, inner) {
+  return outer === inner || lineage(inner).some((element) => element === outer);
+}
+
+/** @param {Node} node */
+export function elementOf(node) {
+  return node instanceof Element ? node : (parentOf(node) ?? document.documentElement);
+}
+
+/**
+ * Every element below `root`, in shadow roots too.
+ * @param {Element | Document | ShadowRoot} root
+ * @returns {Generator<Element>}
+ */
+export function* descendants(root) {
+  const own = root instanceof Element && shadowOf(root);
+  if (own) yield* descendants(own);
+  for (const element of root.querySelectorAll("*")) {
+    yield element;
+    const shadow = shadowOf(element);
+    if (shadow) yield* descendants(shadow);
+  }
+}
+
+export function focusedElement() {
+  let focused = document.activeElement;
+  for (let inner = focused; inner; inner = shadowOf(inner)?.activeElement ?? null) focused = inner;
+  return focused;
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ */
+export function elementAt(x, y) {
+  let hit = document.elementFromPoint(x, y);
+  for (;;) {
+    const inner = hit && shadowOf(hit)?.elementFromPoint(x, y);
+    if (!inner || !hit || inner === hit || !holds(hit, inner)) return hit;
+    hit = inner;
+  }
+}
+
+/** @param {string | null | undefined} text */
+export function squash(text) {
+  return (text ?? "").replace(/\s+/g, " ").trim();
+}
+
+/**
+ * @param {string} text
+ * @param {number} length
+ */
+export function clip(text, length) {
+  return (text.length > length ? `${text.slice(0, length - 1)}…` : text).toWellFormed();
+}
+
+/** @param {Element} element */
+export function isFrame(element) {
+  return element.localName === "iframe" || element.localName === "frame";
+}
+
+/** Chrome draws no frames for a cross-site frame that is out of view. */
+const FRAME_PATIENCE_MS = 120;
+
+/** @returns {Promise<void>} */
+export function nextFrame() {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, FRAME_PATIENCE_MS);
+    requestAnimationFrame(() => resolve(clearTimeout(timer)));
+  });
+}

@@ -1,0 +1,202 @@
+// The page can change between our look and Chrome's delivery of the input. A guard sees where the
+// input really lands, and stops it there if that is the wrong place.
+
+import { boundsOf, isOnTarget, surfacesOf } from "./aim.js";
+import { elementAt, elementOf, focusedElement, holds } from "./dom.js";
+import { resolve } from "./registry.js";
+import { isDropDown } from "./roles.js";
+import { isShown } from "./visibility.js";
+
+/** @import {Point} from "./aim.js" */
+
+/** A guard that the host forgets must not keep the user's own input from the page. */
+const GUARD_MS = 5000;
+
+const PRESS_EVENTS = [
+  "pointerdown",
+  "mousedown",
+  "pointerup",
+  "mouseup",
+  "click",
+  "auxclick",
+  "dblclick",
+  "contextmenu",
+];
+const KEY_EVENTS = ["keydown", "keypress", "beforeinput", "keyup"];
+
+/**
+ * `missed` means that it was stopped, `slipped` that the target moved from under a held button.
+ * @typedef {"unseen" | "hit" | "missed" | "slipped" | "replaced"} Landing
+ */
+
+/** @type {{stop: AbortController, landing: Landing, node: Node | null} | undefined} */
+let guard;
+
+/** @param {Node | null} node */
+function newGuard(node) {
+  guard?.stop.abort();
+  const own = { stop: new AbortController(), landing: /** @type {Landing} */ ("unseen"), node };
+  guard = own;
+  return own;
+}
+
+/** @param {Event} event */
+function swallow(event) {
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+/**
+ * @param {Node | null} node None in a document whose frame is to get the press.
+ * @param {Point} point
+ */
+export function armGuard(node, point) {
+  const own = newGuard(node);
+  const signal = AbortSignal.any([own.stop.signal, AbortSignal.timeout(GUARD_MS)]);
+  const surfaces = node ? surfacesOf(node) : [];
+  const bounds = node && JSON.stringify(boundsOf(node));
+  /** @param {Event} event */
+  const judge = (event) => {
+    if (!event.isTrusted || !(event instanceof MouseEvent)) return;
+    const isElsewhere = Math.hypot(event.clientX - point.x, event.clientY - point.y) > 3;
+    if (isElsewhere && window === top) return;
+    const hit = elementAt(event.clientX, event.clientY);
+    const isHit = Boolean(node && hit && isOnTarget(hit, node, surfaces));
+    if (own.landing === "unseen") own.landing = isHit ? "hit" : "missed";
+    if (own.landing === "missed") return swallow(event);
+    if (node && event.type === "pointerup" && !isHit && own.landing === "hit") {
+      const hasMoved = isShown(node) && JSON.stringify(boundsOf(node)) !== bounds;
+      own.landing = hasMoved ? "slipped" : node.isConnected ? "hit" : "replaced";
+    }
+    if (own.landing === "slipped" && event.type !== "pointerup" && event.type !== "mouseup")
+      swallow(event);
+  };
+  for (const type of PRESS_EVENTS) addEventListener(type, judge, { capture: true, signal });
+  withholdNativePopups(signal);
+}
+
+/** @param {{id: number}} target */
+export function armHoverGuard({ id }) {
+  const node = resolve(id);
+  const own = newGuard(node);
+  const signal = AbortSignal.any([own.stop.signal, AbortSignal.timeout(GUARD_MS)]);
+  /** @param {MouseEvent} event */
+  const judge = ({ clientX, clientY }) => {
+    const hit = elementAt(clientX, clientY);
+    if (hit && isOnTarget(hit, node, surfacesOf(node))) own.landing = "hit";
+  };
+  addEventListener("pointerover", judge, { capture: true, signal });
+  addEventListener("pointermove", judge, { capture: true, signal });
+}
+
+/** For a press at coordinates, which has no target to miss. */
+export function armBareGuard() {
+  withholdNativePopups(
+    AbortSignal.any([newGuard(null).stop.signal, AbortSignal.timeout(GUARD_MS)]),
+  );
+}
+
+/**
+ * Chrome would open these over whatever the user is doing, and no input of ours reaches them.
+ * @param {AbortSignal} signal
+ */
+function withholdNativePopups(signal) {
+  addEventListener("contextmenu", (event) => event.preventDefault(), { signal });
+  /** @param {MouseEvent} event */
+  const withhold = (event) => {
+    const hit = elementAt(event.clientX, event.clientY);
+    const isColor = hit instanceof HTMLInputElement && hit.type === "color";
+    if (event.type === "click" ? !isColor : !hit || !isDropDown(hit)) return;
+    event.preventDefault();
+    /** @type {HTMLElement} */ (hit).focus();
+  };
+  addEventListener("mousedown", withhold, { signal, capture: true });
+  addEventListener("click", withhold, { signal, capture: true });
+}
+
+/**
+ * Lets keys reach `field` alone, so that a page that moves the focus gets no text in another.
+ * @param {Element} field
+ */
+export function armKeyGuard(field) {
+  const own = newGuard(field);
+  let timer = setTimeout(() => own.stop.abort(), GUARD_MS);
+  /** @param {Event} event */
+  const judge = (event) => {
+    if (!event.isTrusted) return;
+    const focused = focusedElement();
+    if (own.landing !== "missed" && focused && own.node) {
+      if (!holds(own.node, focused) && takesOver(focused, elementOf(own.node))) own.node = focused;
+      const isHit =
+        holds(own.node, focused) || (holds(focused, own.node) && focused.matches(":read-write"));
+      if (event.type !== "keyup") own.landing = isHit ? "hit" : "missed";
+    }
+    if (own.landing === "missed") return swallow(event);
+    clearTimeout(timer);
+    timer = setTimeout(() => own.stop.abort(), GUARD_MS);
+  };
+  for (const type of KEY_EVENTS)
+    addEventListener(type, judge, { capture: true, signal: own.stop.signal });
+}
+
+/**
+ * A re-render may replace a field, and a code of several boxes moves on when one is full.
+ * @param {Element} next
+ * @param {Element} field
+ */
+function takesOver(next, field) {
+  if (next.localName !== field.localName) return false;
+  const isAlike = ["type", "maxlength"].every(
+    (name) => next.getAttribute(name) === field.getAttribute(name),
+  );
+  if (!field.isConnected)
+    return (
+      isAlike &&
+      ["name", "placeholder", "aria-label"].every(
+        (name) => next.getAttribute(name) === field.getAttribute(name),
+      )
+    );
+  if (!(field instanceof HTMLInputElement) || !field.value) return false;
+  const isFull = field.value.length === field.maxLength || field.value.length === 1;
+  const isNear = field.parentElement?.parentElement?.contains(next) === true;
+  return (
+    isAlike &&
+    isFull &&
+    isNear &&
+    (field.maxLength > 0 || (next.className === field.className && field.offsetWidth < 80))
+  );
+}
+
+/** Keeps the page from hearing the keys and changes that follow, until the guard is taken. */
+export function armMuffler() {
+  const signal = AbortSignal.any([newGuard(null).stop.signal, AbortSignal.timeout(GUARD_MS)]);
+  for (const type of [...KEY_EVENTS, "input", "change"]) {
+    addEventListener(type, (event) => event.stopImmediatePropagation(), { capture: true, signal });
+  }
+}
+
+/** Watches for a drop that the page takes. */
+export function armDropGuard() {
+  const own = newGuard(null);
+  const signal = AbortSignal.any([own.stop.signal, AbortSignal.timeout(GUARD_MS)]);
+  addEventListener("drop", () => (own.landing = "hit"), { capture: true, signal });
+}
+
+/** The field that the keys reached last. */
+export function guardedNode() {
+  return guard?.node;
+}
+
+/**
+ * Ends the guard, and says where the input landed.
+ * @returns {Landing}
+ */
+export function takeGuard() {
+  guard?.stop.abort();
+  const { landing = "unseen", node } = guard ?? {};
+  guard = undefined;
+  // A page's own listener on the window can keep an event from ours.
+  const isHovered =
+    node && surfacesOf(node).some((surface) => elementOf(surface).matches(":hover,:focus-within"));
+  return landing === "unseen" && isHovered ? "hit" : landing;
+}

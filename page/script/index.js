@@ -1,0 +1,149 @@
+// What the host may call. The host joins these files into one script, less their imports and
+// exports, so no two of them may use the same top-level name.
+
+import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
+import { article } from "./article.js";
+import { takeChanges } from "./changes.js";
+import { hasShadows, learn, takeSuspects } from "./discovery.js";
+import { elementOf, nextFrame, Refusal } from "./dom.js";
+import {
+  beginTyping,
+  describeField,
+  endTyping,
+  fileInputOf,
+  findChoice,
+  findOptions,
+  focusedId,
+  focusForKey,
+  compareTyped,
+  giveFile,
+  hasValue,
+  noteBeforeOpening,
+  openChooser,
+  optionId,
+  selection,
+  setAndAnnounce,
+  setSilently,
+  standBeside,
+} from "./fields.js";
+import { find } from "./find.js";
+import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from "./guard.js";
+import { drawMarks, markable, removeMarks } from "./marks.js";
+import { frameOwners, lines, outline } from "./outline.js";
+import {
+  endSampling,
+  factsOf,
+  hitAt,
+  idAt,
+  inspect,
+  isHovered,
+  isVisible,
+  markTarget,
+  passwords,
+  probe,
+  scroll,
+  scrollPosition,
+  startSampling,
+  viewport,
+} from "./probe.js";
+import { resolve } from "./registry.js";
+import { countShown, query, searchText } from "./search.js";
+import { closeWindow, connectHook, needsDiscovery, openWindow, settle } from "./work.js";
+
+/** @type {Record<string, (argument: any) => unknown>} */
+const OPERATIONS = {
+  aim,
+  armBareGuard,
+  armDropGuard,
+  armHoverGuard,
+  armMuffler,
+  compareTyped,
+  focusedId,
+  focusForKey,
+  pointInView,
+  showWhole,
+  article,
+  beginTyping,
+  closeWindow,
+  countShown,
+  describeField,
+  drawMarks,
+  endSampling,
+  endTyping,
+  factsOf,
+  fileInputOf,
+  find,
+  findChoice,
+  findOptions,
+  frameGeometry,
+  frameOwners,
+  hasValue,
+  hasShadows,
+  hitAt,
+  idAt,
+  inspect,
+  isHovered,
+  isVisible,
+  lines,
+  markable,
+  markTarget,
+  needsDiscovery,
+  nextFrame,
+  noteBeforeOpening,
+  openChooser,
+  openWindow,
+  optionId,
+  outline,
+  passOutward,
+  passwords,
+  probe,
+  query,
+  removeMarks,
+  scroll,
+  scrollPosition,
+  searchText,
+  selection,
+  setAndAnnounce,
+  setSilently,
+  settle,
+  standBeside,
+  startSampling,
+  takeChanges,
+  takeGuard,
+  viewport,
+  check: ({ id }) => void resolve(id),
+  checkForAction: ({ id }) => void resolve(id, true),
+  location: () => ({ url: location.href, title: document.title.toWellFormed() }),
+};
+
+/**
+ * Answers as JSON text, which Chrome passes on far faster than an object.
+ * @param {() => unknown} operate
+ */
+async function answer(operate) {
+  try {
+    return JSON.stringify({ value: (await operate()) ?? null });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return JSON.stringify({
+      refused: { kind: error.kind, message: error.message, cover: error.cover },
+    });
+  }
+}
+
+/** @param {string} channel The name of the events that hook.js listens for. */
+export function start(channel) {
+  connectHook(channel);
+  return {
+    /** @type {(name: string, argument: unknown) => Promise<string>} */
+    run: (name, argument) => answer(() => OPERATIONS[name](argument)),
+    // These take or give nodes, which cross to the host as remote objects.
+    /** @param {number} id */
+    element: (id) => elementOf(resolve(id)),
+    suspects: takeSuspects,
+    /** @param {Node[]} nodes */
+    learn: (...nodes) => (learn(nodes), true),
+    /** @type {(input: HTMLInputElement, file: Parameters<typeof giveFile>[1]) => Promise<string>} */
+    giveFile: (input, file) => answer(() => giveFile(input, file)),
+  };
+}

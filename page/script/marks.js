@@ -1,0 +1,58 @@
+// Draws refs on the page, for an annotated screenshot.
+
+import { aimPoint, boundsOf, rectOf } from "./aim.js";
+import { describe } from "./describe.js";
+import { nextFrame } from "./dom.js";
+import { peek } from "./registry.js";
+import { walk } from "./walk.js";
+
+const MAX_MARKS = 300;
+
+/** Marks that the host forgets to remove go by themselves. */
+const MARK_MS = 30_000;
+
+/** @type {HTMLElement | undefined} */
+let markLayer;
+
+/** @param {{isWholePage: boolean}} wanted */
+export function markable({ isWholePage }) {
+  const controls = walk().filter(
+    (item) => item.isControl && !(item.node instanceof HTMLOptionElement),
+  );
+  const seen = controls.values().filter(({ node, isOnScreen }) => {
+    const { point, cover } = isOnScreen ? aimPoint(node) : {};
+    return point || (isWholePage && !cover);
+  });
+  return [...seen.take(MAX_MARKS)].map(describe);
+}
+
+/** @param {{marks: [number, string][]}} wanted */
+export async function drawMarks({ marks }) {
+  removeMarks();
+  const layer = (markLayer = document.createElement("div"));
+  layer.setAttribute("data-tabwire-marks", "");
+  // The top layer is above modal dialogs too.
+  layer.popover = "manual";
+  layer.style.cssText =
+    "all:initial!important;position:absolute!important;left:0!important;top:0!important;pointer-events:none!important";
+  const shadow = layer.attachShadow({ mode: "open" });
+  for (const [id, label] of marks) {
+    const node = peek(id);
+    if (!node) continue;
+    const { x, y, width, height } = rectOf(boundsOf(node));
+    const [box, tag] = [document.createElement("div"), document.createElement("div")];
+    box.style.cssText = `position:absolute;left:${x + scrollX}px;top:${y + scrollY}px;width:${width}px;height:${height}px;outline:2px solid #e6007a`;
+    tag.style.cssText = `position:absolute;left:0;top:${y + scrollY < 13 ? 0 : -13}px;padding:0 2px;font:bold 11px/13px sans-serif;color:#fff;background:#e6007a`;
+    tag.textContent = label;
+    box.append(tag);
+    shadow.append(box);
+  }
+  document.documentElement.append(layer);
+  layer.showPopover();
+  setTimeout(() => layer.remove(), MARK_MS);
+  await nextFrame();
+}
+
+export function removeMarks() {
+  markLayer?.remove();
+}

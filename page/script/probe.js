@@ -1,0 +1,366 @@
+// Facts about one element: for an action's result, inspect, the checks, scroll and sample.
+
+import { boundsOf, placeOf, rectOf, reveal, surfacesOf } from "./aim.js";
+import { touch } from "./changes.js";
+import {
+  clip,
+  descendants,
+  elementAt,
+  elementOf,
+  focusedElement,
+  isFrame,
+  lineage,
+  nearest,
+  nextFrame,
+  parentOf,
+  Refusal,
+} from "./dom.js";
+import { itemOf, nameOfItem, textIn } from "./items.js";
+import { acceptOwnChanges, idOf, peek, resolve, takeHealed } from "./registry.js";
+import { isDropDown, roleOf, testIdOf } from "./roles.js";
+import { rowOf } from "./rows.js";
+import {
+  checkedOf,
+  controlOf,
+  fileNames,
+  hasFocus,
+  isPassword,
+  rawValueOf,
+  shownValueOf,
+  valueOf,
+} from "./states.js";
+import { isShown, scrolls } from "./visibility.js";
+
+/** @import {Point} from "./aim.js" */
+
+const MAX_POINTS = 2000;
+const MAX_VALUE_LENGTH = 2000;
+const USUAL_STYLES =
+  "display visibility opacity position cursor pointerEvents overflow overflowX overflowY zIndex flexDirection justifyContent alignItems".split(
+    " ",
+  );
+
+/**
+ * The text of a small element. A large one's would cost as much as a snapshot.
+ * @param {Element | undefined} element
+ */
+function briefText(element) {
+  const isSmall = element && !descendants(element).drop(150).next().value;
+  return (isSmall && clip(textIn(element), 200)) || undefined;
+}
+
+/** @param {Node} node */
+function surroundingsOf(node) {
+  const owner = nearest(
+    node,
+    "select,[role=combobox],[role=listbox],[role=radiogroup],[aria-haspopup]",
+  );
+  const row = rowOf(node);
+  const isInRow = row?.isCollection && row.element !== node;
+  return {
+    owner,
+    ownerText: briefText(owner),
+    row: isInRow ? row : undefined,
+    rowText: isInRow ? briefText(row.element) : undefined,
+  };
+}
+
+/** @type {Map<number, ReturnType<typeof surroundingsOf>>} */
+const beforeAction = new Map();
+
+/** @param {{id: number}} target */
+export function markTarget({ id }) {
+  const node = resolve(id, true);
+  if (beforeAction.size > 200) beforeAction.clear();
+  beforeAction.set(id, surroundingsOf(node));
+  const select = node instanceof HTMLOptionElement ? node.closest("select") : node;
+  return {
+    isOption: node instanceof HTMLOptionElement,
+    isDropDown: Boolean(select && isDropDown(select)),
+    isFrame: node instanceof Element && isFrame(node),
+  };
+}
+
+/** @param {{id: number, isOwn?: boolean}} target */
+export function probe({ id, isOwn }) {
+  const before = beforeAction.get(id);
+  beforeAction.delete(id);
+  const healed = takeHealed(id) || undefined;
+  const node = peek(id);
+  if (!node?.isConnected) return { stillAttached: false, healed };
+  if (isOwn) acceptOwnChanges(id);
+  const control = controlOf(elementOf(node));
+  const { owner, ownerText, row, rowText } = surroundingsOf(node);
+  const checked = checkedOf(control);
+  const isFileInput = control instanceof HTMLInputElement && control.type === "file";
+  const value = shownValueOf(control) === undefined ? undefined : valueOf(control);
+  const wrapper = lineage(node)
+    .take(5)
+    .find((element) => roleOf(element) || testIdOf(element));
+  return {
+    stillAttached: true,
+    healed,
+    focused: hasFocus(elementOf(node)),
+    checked: checked === undefined ? undefined : checked === "true",
+    value: value === undefined ? undefined : clip(value, MAX_VALUE_LENGTH),
+    files: isFileInput ? fileNames(control) : undefined,
+    displayText: briefText(wrapper),
+    ownerControl: owner && {
+      label: clip(nameOfItem(itemOf(owner)), 80) || undefined,
+      displayTextBefore: before?.ownerText,
+      displayTextAfter: ownerText,
+      changed: Boolean(before) && before?.ownerText !== ownerText,
+    },
+    container: row && {
+      kind: row.element.matches("tr,[role=row]") ? "table" : "list",
+      rowKey: row.keys.find((key) => rowText?.includes(key)),
+      rowText,
+      changed: Boolean(before) && before?.rowText !== rowText,
+    },
+  };
+}
+
+/** @type {Element | null} */
+let focusedBefore = null;
+
+/** @param {Point} point */
+export function hitAt({ x, y }) {
+  if (!(x >= 0 && y >= 0 && x < innerWidth && y < innerHeight)) {
+    throw new Refusal(
+      "bad_value",
+      `it is outside the viewport, which is ${innerWidth} by ${innerHeight}`,
+    );
+  }
+  const element = elementAt(x, y);
+  const hasFocusMoved = focusedBefore !== focusedElement();
+  focusedBefore = focusedElement();
+  if (element) touch(element);
+  const hit = element && {
+    tag: clip(element.localName, 60),
+    role: roleOf(element) || undefined,
+    text: briefText(element),
+  };
+  return { hit, hasFocusMoved };
+}
+
+/** @param {Point} point */
+export function idAt({ x, y }) {
+  hitAt({ x, y });
+  return idOf(itemOf(elementAt(x, y) ?? document.documentElement));
+}
+
+export function viewport() {
+  const {
+    offsetLeft = 0,
+    offsetTop = 0,
+    pageLeft = 0,
+    pageTop = 0,
+    width = innerWidth,
+    height = innerHeight,
+  } = visualViewport ?? {};
+  const { scrollWidth, scrollHeight } = pageScroller();
+  return {
+    offset: { x: offsetLeft, y: offsetTop },
+    visible: { x: pageLeft, y: pageTop, width, height },
+    scrollWidth,
+    scrollHeight,
+    pixelRatio: devicePixelRatio,
+  };
+}
+
+/** @param {{id: number, styles?: string[]}} wanted */
+export function inspect({ id, styles }) {
+  const node = resolve(id);
+  const element = elementOf(node);
+  const computed = getComputedStyle(element);
+  /** @param {string} name */
+  const styleOf = (name) =>
+    computed.getPropertyValue(
+      name.startsWith("--") ? name : name.replace(/[A-Z]/g, "-$&").toLowerCase(),
+    );
+  return {
+    found: true,
+    box: rectOf(boundsOf(node)),
+    styles: Object.fromEntries(
+      [...USUAL_STYLES, ...(styles ?? [])].map((name) => [name, clip(styleOf(name), 500)]),
+    ),
+    overflowing: {
+      x: element.scrollWidth > element.clientWidth,
+      y: element.scrollHeight > element.clientHeight,
+    },
+    visible: isShown(node),
+    childCount: element.childElementCount,
+  };
+}
+
+/** @param {{id: number}} target */
+export function isVisible({ id }) {
+  const node = resolve(id);
+  const { left, top, right, bottom } = boundsOf(node);
+  return isShown(node) && right > left && bottom > top;
+}
+
+/** @param {{id: number}} target */
+export function isHovered({ id }) {
+  const node = peek(id);
+  return (
+    !node?.isConnected || surfacesOf(node).some((surface) => elementOf(surface).matches(":hover"))
+  );
+}
+
+/** @param {{id: number, attribute?: string}} wanted */
+export function factsOf({ id, attribute }) {
+  const node = resolve(id);
+  const element = elementOf(node);
+  const control = controlOf(element);
+  const isSecret = attribute?.toLowerCase() === "value" && isPassword(element);
+  const given = attribute ? element.getAttribute(attribute) : null;
+  return {
+    text: attribute ? "" : clip(textIn(node), 1_000_000),
+    value: valueOf(control)?.toWellFormed(),
+    isPassword: isPassword(control),
+    attribute: isSecret && given ? "filled" : given?.toWellFormed(),
+  };
+}
+
+/** The passwords in this document, for the host to keep out of what a script or a log returns. */
+export function passwords() {
+  const fields = [...descendants(document)].filter(isPassword);
+  return fields.flatMap((field) => rawValueOf(field)?.toWellFormed() || []);
+}
+
+function pageScroller() {
+  return document.scrollingElement ?? document.documentElement;
+}
+
+/**
+ * What scrolls when the user scrolls over a node, or over the page.
+ * @param {Node | undefined} node
+ */
+function scrollerOf(node) {
+  const page = pageScroller();
+  if (node)
+    return (
+      lineage(node).find((element) => element !== document.documentElement && scrolls(element)) ??
+      page
+    );
+  if (page.scrollHeight > page.clientHeight + 1 || page.scrollWidth > page.clientWidth + 1)
+    return page;
+  // An application often fills the window, and scrolls in a pane.
+  const panes = [...descendants(document)].filter(
+    (element) => element.clientHeight > innerHeight / 2 && scrolls(element),
+  );
+  return panes.sort((one, other) => other.clientWidth - one.clientWidth)[0] ?? page;
+}
+
+/**
+ * @param {{id?: number, to?: string, by?: {x?: number, y?: number}, intoView?: boolean, isByPage?: boolean}} wanted
+ */
+export async function scroll({ id, to, by, intoView, isByPage }) {
+  const node = id ? resolve(id) : undefined;
+  if (node && isByPage) by = { y: elementOf(node).clientHeight * 0.9 };
+  if (node && !isShown(node)) throw new Refusal("hidden", "it is not visible");
+  const isRevealing = node && (intoView || (!to && !by));
+  if (node) touch(node);
+  const scroller = scrollerOf(!to && !by && node ? (parentOf(node) ?? node) : node);
+  const before = [scroller.scrollLeft, scroller.scrollTop].join();
+  if (isRevealing) reveal(node, "center");
+  const { scrollWidth, scrollHeight } = scroller;
+  const edges = {
+    top: { top: -scrollHeight },
+    bottom: { top: scrollHeight },
+    left: { left: -scrollWidth },
+    right: { left: scrollWidth },
+  };
+  if (to) scroller.scrollTo({ ...new Map(Object.entries(edges)).get(to), behavior: "instant" });
+  if (by) scroller.scrollBy({ left: by.x ?? 0, top: by.y ?? 0, behavior: "instant" });
+  const hasMoved = [scroller.scrollLeft, scroller.scrollTop].join() !== before;
+  lastScroller = scroller;
+  await nextFrame();
+  if (
+    isRevealing &&
+    !to &&
+    !by &&
+    node.isConnected &&
+    !placeOf(node).bbox &&
+    boundsOf(node).bottom > boundsOf(node).top
+  ) {
+    throw new Refusal("off_screen", "no scrolling brings it into view");
+  }
+  return hasMoved || Boolean(isRevealing);
+}
+
+/** @type {Element | undefined} */
+let lastScroller;
+
+/**
+ * Where the last scroll ended, or where the wheel scrolls at a point. It waits out smooth scrolling.
+ * @param {{point?: Point}} wanted
+ */
+export async function scrollPosition({ point }) {
+  const hit = point && elementAt(point.x, point.y);
+  const scroller = hit ? scrollerOf(hit) : (lastScroller ?? pageScroller());
+  for (let before = "", frames = 0; point && frames < 60; frames++) {
+    const now = [scroller.scrollLeft, scroller.scrollTop].join();
+    if (now === before && frames > 2) break;
+    before = now;
+    await nextFrame();
+  }
+  const {
+    scrollLeft: x,
+    scrollTop: y,
+    scrollWidth,
+    scrollHeight,
+    clientWidth,
+    clientHeight,
+  } = scroller;
+  return {
+    x,
+    y,
+    scrollWidth,
+    scrollHeight,
+    clientWidth,
+    clientHeight,
+    atTop: y < 1,
+    atBottom: y + clientHeight >= scrollHeight - 1,
+  };
+}
+
+/** @type {Map<number, Promise<{points: number[][], isCut: boolean}>>} */
+const samplings = new Map();
+let lastSampling = 0;
+
+/**
+ * Takes the first point at once, so that an action that follows cannot come before it.
+ * @param {{id?: number, metric: string, durationMs: number, intervalMs?: number}} wanted
+ */
+export function startSampling({ id, metric, durationMs, intervalMs }) {
+  const element = id ? elementOf(resolve(id)) : pageScroller();
+  const boxKey = metric.startsWith("bbox") && metric.slice(4).toLowerCase();
+  const read = () =>
+    Number(
+      boxKey ? Reflect.get(element.getBoundingClientRect(), boxKey) : Reflect.get(element, metric),
+    );
+  const start = performance.now();
+  const points = [[0, read()]];
+  const sampling = (async () => {
+    for (let elapsed = 0; elapsed < durationMs;) {
+      const due = Math.min(points.length * (intervalMs ?? 0), durationMs);
+      await (intervalMs
+        ? new Promise((resolve) => setTimeout(resolve, Math.ceil(due - elapsed)))
+        : nextFrame());
+      if (points.length >= MAX_POINTS || !element.isConnected) return { points, isCut: true };
+      elapsed = performance.now() - start;
+      points.push([Math.round(elapsed), read()]);
+    }
+    return { points, isCut: false };
+  })();
+  samplings.set(++lastSampling, sampling);
+  samplings.delete(lastSampling - 16);
+  return lastSampling;
+}
+
+/** @param {{sampling: number}} started */
+export function endSampling({ sampling }) {
+  return samplings.get(sampling);
+}

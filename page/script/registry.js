@@ -1,0 +1,230 @@
+// The ids behind refs. An id belongs to one node, and to what that node meant when it was shown.
+
+import { clip, elementOf, nearest, Refusal, squash } from "./dom.js";
+import { itemOf, nameOfItem } from "./items.js";
+import { hintsOf } from "./names.js";
+import { forgetRows, isSameRow, rowOf, survives, withoutNumbers } from "./rows.js";
+import { walk } from "./walk.js";
+
+/** @import {Item} from "./walk.js" */
+/** @import {Row} from "./rows.js" */
+
+const MAX_ENTRIES = 100_000;
+
+/**
+ * @typedef {object} Meaning
+ * @property {string} role
+ * @property {string} name
+ * @property {boolean} isControl
+ * @property {string} place The route, and the dialog that it is in.
+ * @property {Row | undefined} row
+ */
+
+/** @typedef {{node: WeakRef<Node>, meaning: Meaning, shownAt: number, isHealed?: boolean}} Entry */
+
+/** @type {Map<number, Entry>} */
+const entries = new Map();
+
+/** @type {WeakMap<Node, number>} */
+const ids = new WeakMap();
+
+/**
+ * When each node was first drawn. Only a node that came later can be another's replacement.
+ * @type {WeakMap<Node, number>}
+ */
+const firstSeen = new WeakMap();
+
+const clock = { now: 0, lastId: 0 };
+
+/** @param {Item[]} items */
+export function noteSeen(items) {
+  clock.now++;
+  for (const { node } of items) if (!firstSeen.has(node)) firstSeen.set(node, clock.now);
+}
+
+/**
+ * @param {Item} item
+ * @returns {Meaning}
+ */
+function meaningOf(item) {
+  const element = elementOf(item.node);
+  const dialog = nearest(element, "dialog,[role=dialog],[role=alertdialog]");
+  const place = `${location.pathname} ${dialog ? dialogText(dialog) : ""}`;
+  const name = nameOfItem(item) || (item.isControl ? `${hintsOf(element)[0] ?? ""}` : "");
+  const row = item.node.isConnected ? rowOf(item.node) : undefined;
+  return { role: item.role, name, isControl: item.isControl, place, row };
+}
+
+/** @param {Element} dialog */
+function dialogText(dialog) {
+  return squash(dialog.textContent?.slice(0, 400)).slice(0, 80);
+}
+
+/**
+ * The id of an item that is being shown to the caller.
+ * @param {Item} item
+ */
+export function idOf(item) {
+  const { node } = item;
+  const known = entries.get(ids.get(node) ?? 0);
+  if (known && !node.isConnected) return /** @type {number} */ (ids.get(node));
+  const meaning = meaningOf(item);
+  if (known && isRecycled(known.meaning, meaning, node)) entries.delete(ids.get(node) ?? 0);
+  if (!entries.has(ids.get(node) ?? 0)) ids.set(node, ++clock.lastId);
+  const id = /** @type {number} */ (ids.get(node));
+  entries.set(id, { node: new WeakRef(node), meaning, shownAt: clock.now });
+  if (entries.size > MAX_ENTRIES) entries.delete(entries.keys().next().value ?? 0);
+  return id;
+}
+
+/**
+ * The id of an item that has gone, as the caller may know it.
+ * @param {Item} item
+ */
+export function formerIdOf(item) {
+  return ids.get(item.node) ?? idOf(item);
+}
+
+/**
+ * @param {Meaning} before
+ * @param {Meaning} now
+ * @param {Node} node
+ */
+function isRecycled(before, now, node) {
+  const row = before.row;
+  if (!row || (!row.isCollection && (!before.isControl || row.element === node))) return false;
+  const isStillInside = row.element.contains(node);
+  return !isSameRow(
+    row,
+    isStillInside ? undefined : now.row,
+    isStillInside ? row.element : undefined,
+  );
+}
+
+/**
+ * @param {Meaning} before
+ * @param {Meaning} now
+ */
+function isRenamed(before, now) {
+  if (!before.isControl && before.role !== "text") return false;
+  if (before.row?.neighbours.size) return !survives(before.name, [now.name], before.row.neighbours);
+  return withoutNumbers(before.name) !== withoutNumbers(now.name);
+}
+
+/**
+ * The node behind an id, healed if it was replaced. An action also refuses a node that was
+ * renamed since the caller last saw it.
+ * @param {number} id
+ * @param {boolean} [isForAction]
+ * @returns {Node}
+ */
+export function resolve(id, isForAction = false) {
+  forgetRows();
+  const entry = entries.get(id);
+  if (!entry) throw new Refusal("stale", "its node now stands for something else");
+  const node = entry.node.deref();
+  if (!node?.isConnected || node.ownerDocument !== document) return heal(id, entry);
+  const item = itemOf(node);
+  const now = meaningOf(item);
+  if (isRecycled(entry.meaning, now, node)) {
+    entries.delete(id);
+    throw new Refusal("stale", "its row now shows something else");
+  }
+  const isField = /^(textbox|searchbox|combobox|spinbutton|slider|listbox)$/.test(now.role);
+  const isComparable = entry.meaning.role === now.role && now.name !== "" && !isField;
+  if (isForAction && isComparable && nameOfItem(item) && isRenamed(entry.meaning, now)) {
+    const [before, after] = [entry.meaning, now].map(({ name }) => JSON.stringify(clip(name, 60)));
+    throw new Refusal("stale", `it was ${before}, and is now ${after}`);
+  }
+  return node;
+}
+
+/**
+ * @param {number} id
+ * @param {Entry} entry
+ */
+function heal(id, entry) {
+  const { meaning, shownAt } = entry;
+  /** @param {Meaning} other */
+  const isEquivalent = (other) =>
+    other.role === meaning.role &&
+    other.name === meaning.name &&
+    other.place === meaning.place &&
+    (!meaning.row?.keys.length ||
+      (Boolean(other.row) && isSameRow(meaning.row, other.row, undefined)));
+  const hadTwin = entries
+    .values()
+    .some((other) => other !== entry && other.shownAt === shownAt && isEquivalent(other.meaning));
+  const items = walk();
+  noteSeen(items);
+  const name = meaning.name;
+  const equivalents = items.filter(
+    (item) =>
+      item.role === meaning.role &&
+      [name, ""].includes(nameOfItem(item)) &&
+      isEquivalent(meaningOf(item)),
+  );
+  const [found] = equivalents;
+  if (hadTwin || equivalents.length !== 1 || (firstSeen.get(found.node) ?? 0) <= shownAt) {
+    const rest = equivalents.length
+      ? "no single element clearly replaces it"
+      : "nothing replaces it";
+    throw new Refusal("stale", `its node has left the page, and ${rest}`);
+  }
+  entries.set(id, {
+    node: new WeakRef(found.node),
+    meaning: meaningOf(found),
+    shownAt: clock.now,
+    isHealed: true,
+  });
+  if (!ids.has(found.node)) ids.set(found.node, id);
+  return found.node;
+}
+
+/**
+ * Whether an id has been healed since this was last asked.
+ * @param {number} id
+ */
+export function takeHealed(id) {
+  const entry = entries.get(id);
+  const isHealed = entry?.isHealed === true;
+  if (entry) entry.isHealed = false;
+  return isHealed;
+}
+
+/**
+ * The node behind an id as it is, with no check and no healing.
+ * @param {number} id
+ */
+export function peek(id) {
+  return entries.get(id)?.node.deref();
+}
+
+/**
+ * What an action changes in its target's own row does not make that another row, unless a
+ * neighbour's text has moved into it.
+ * @param {number} id
+ */
+export function acceptOwnChanges(id) {
+  forgetRows();
+  const entry = entries.get(id);
+  const node = entry?.node.deref();
+  if (!entry || !node?.isConnected) return;
+  const [before, now] = [entry.meaning.row, rowOf(node)];
+  if (before && now) {
+    const hasMovedUp = now.pieces.some(
+      (piece) =>
+        before.neighbours.has(piece) &&
+        !before.pieces.includes(piece) &&
+        !now.neighbours.has(piece),
+    );
+    const staysAmongPeers =
+      !before.neighbours.size ||
+      before.neighbours.intersection(now.neighbours).size * 2 > before.neighbours.size;
+    if (hasMovedUp || !staysAmongPeers) return;
+    for (const other of entries.values()) {
+      if (other.meaning.row?.element === before.element) other.meaning.row = now;
+    }
+  }
+  entry.meaning = meaningOf(itemOf(node));
+}

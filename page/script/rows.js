@@ -1,0 +1,189 @@
+// Rows of tables and lists, and the text that tells one from its neighbours.
+
+import { clip, lineage, parentOf, squash } from "./dom.js";
+import { textIn } from "./items.js";
+
+const ROW_SELECTOR =
+  "tr,li,[role=row],[role=listitem],[role=option],[role=treeitem],[role=article]";
+const CELL_SELECTOR = "td,th,[role=cell],[role=gridcell]";
+const CONTROL_SELECTOR =
+  "a,button,select,textarea,summary,[role=button],[role=link],[role=menuitem]";
+const MAX_PIECES = 24;
+const MAX_ROW_DEPTH = 12;
+const NEIGHBOURS_EACH_SIDE = 3;
+
+/**
+ * @typedef {object} Row
+ * @property {Element} element
+ * @property {string[]} pieces Its texts.
+ * @property {string[]} keys The pieces that no neighbour has.
+ * @property {Set<string>} neighbours The neighbours' pieces.
+ * @property {boolean} isCollection Whether it is surely one of many.
+ */
+
+/**
+ * Rows are cached for one call, within which the page cannot change.
+ * @type {{rows: Map<Element, Row | null>, pieces: Map<Element, string[]>}}
+ */
+const rowCache = { rows: new Map(), pieces: new Map() };
+
+export function forgetRows() {
+  rowCache.rows.clear();
+  rowCache.pieces.clear();
+}
+
+/**
+ * @param {Node} node
+ * @returns {Row | undefined}
+ */
+export function rowOf(node) {
+  if (!rowCache.rows.size) queueMicrotask(forgetRows);
+  let ownRow;
+  for (const element of lineage(node).take(MAX_ROW_DEPTH)) {
+    if (element === document.body) break;
+    if (!rowCache.rows.has(element)) rowCache.rows.set(element, readRow(element));
+    const row = rowCache.rows.get(element);
+    if (!row) continue;
+    // A row of buttons inside a row of data gets its meaning from the latter.
+    if (element !== node && hasOwnText(element, node)) return row;
+    ownRow ??= row;
+    if (element.matches("tr,[role=row]")) return row;
+  }
+  return ownRow;
+}
+
+/**
+ * @param {Element} row
+ * @param {Node} node
+ */
+function hasOwnText(row, node) {
+  return textNodes(row).some((text) => {
+    const control = text.parentElement?.closest(CONTROL_SELECTOR);
+    return (
+      !node.contains(text) && (!control || !row.contains(control) || control.localName === "a")
+    );
+  });
+}
+
+/**
+ * @param {Element} element
+ * @returns {Row | null}
+ */
+function readRow(element) {
+  if (element.matches(CELL_SELECTOR)) return null;
+  const isDeclared = element.matches(ROW_SELECTOR);
+  const peers = peersOf(element, isDeclared);
+  if (!isDeclared && !peers.length) return null;
+  const pieces = piecesOf(element);
+  const neighbours = new Set(peers.flatMap(piecesOf));
+  const keys = pieces.filter((piece) => !neighbours.has(piece));
+  return { element, pieces, keys, neighbours, isCollection: isDeclared || peers.length >= 3 };
+}
+
+/**
+ * @param {Element} element
+ * @param {boolean} isDeclared
+ */
+function peersOf(element, isDeclared) {
+  /** @param {Element} other */
+  const shapeOf = (other) =>
+    isDeclared
+      ? other.localName
+      : `${other.localName} ${other.classList[0]} ${other.firstElementChild?.localName}`;
+  const shape = shapeOf(element);
+  /** @type {Element[]} */
+  const peers = [];
+  for (const side of /** @type {const} */ (["previousElementSibling", "nextElementSibling"])) {
+    let other = element[side];
+    for (let step = 0; other && step < NEIGHBOURS_EACH_SIDE; step++, other = other[side]) {
+      if (shapeOf(other) === shape) peers.push(other);
+    }
+  }
+  return peers;
+}
+
+/**
+ * @param {Element} element
+ * @returns {Generator<Text>}
+ */
+function* textNodes(element) {
+  const walker = document.createTreeWalker(element.shadowRoot ?? element, NodeFilter.SHOW_TEXT);
+  for (let count = 0, node; count < MAX_PIECES && (node = walker.nextNode());) {
+    const isCode = /^(script|style|option|textarea)$/.test(node.parentElement?.localName ?? "");
+    if (node instanceof Text && !isCode && /\S/.test(node.data)) {
+      count++;
+      yield node;
+    }
+  }
+}
+
+/** @param {Element} element */
+function piecesOf(element) {
+  let pieces = rowCache.pieces.get(element);
+  if (!pieces) {
+    // Frameworks split "Order {n}" into two text nodes.
+    const byParent = Map.groupBy(textNodes(element), (text) => text.parentNode);
+    pieces = [...byParent.values()].map((texts) =>
+      clip(squash(texts.map((text) => text.data).join("")), 80),
+    );
+    rowCache.pieces.set(element, pieces);
+  }
+  return pieces;
+}
+
+/** @param {string} text */
+export function withoutNumbers(text) {
+  return text.replace(/\d+/g, "0");
+}
+
+/**
+ * Whether `text` is still among `pieces`. A number may tick, unless it is all that tells the text
+ * from a neighbour's.
+ * @param {string} text
+ * @param {string[]} pieces
+ * @param {Set<string>} neighbours
+ */
+export function survives(text, pieces, neighbours) {
+  if (pieces.includes(text)) return true;
+  const form = withoutNumbers(text);
+  const isNumbered = neighbours.values().some((other) => withoutNumbers(other) === form);
+  return (
+    !isNumbered && neighbours.size > 0 && pieces.some((piece) => withoutNumbers(piece) === form)
+  );
+}
+
+/**
+ * Whether a row still stands for what it did.
+ * @param {Row} before
+ * @param {Row | undefined} now
+ * @param {Element | undefined} element Where to look, if it no longer counts as a row.
+ */
+export function isSameRow(before, now, element) {
+  const pieces = now?.pieces ?? (element ? piecesOf(element) : []);
+  const worded = before.keys.filter((key) => /\p{L}/u.test(key));
+  const keys = worded.length ? worded : before.keys;
+  const kept = keys.filter((key) => survives(key, pieces, before.neighbours));
+  return kept[0] === keys[0] && kept.length * 2 >= keys.length;
+}
+
+/** @param {Node} node */
+export function contextOf(node) {
+  const row = rowOf(node);
+  if (!row || (row.element === node && !row.element.matches(ROW_SELECTOR))) return undefined;
+  const text = textIn(row.element);
+  const keys = row.keys.filter((key) => text.includes(key));
+  return {
+    collection: row.element.matches("tr,[role=row]") ? "table" : "list",
+    rowKey: keys.find((key) => /\p{L}/u.test(key)) ?? keys[0],
+    column: columnOf(node),
+    rowText: clip(text, 200),
+  };
+}
+
+/** @param {Node} node */
+export function columnOf(node) {
+  const cell = lineage(node).find((element) => element instanceof HTMLTableCellElement);
+  const header = cell?.closest("table")?.rows[0];
+  const heading = cell && header !== parentOf(cell) && header?.cells[cell.cellIndex];
+  return heading && heading.localName === "th" ? clip(textIn(heading), 80) : undefined;
+}

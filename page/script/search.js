@@ -1,0 +1,112 @@
+// Finds nodes by selector or by text, for the tools that take either.
+
+import { placeOf } from "./aim.js";
+import { describe } from "./describe.js";
+import { clip, descendants, elementOf, squash } from "./dom.js";
+import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
+import { idOf, noteSeen, resolve } from "./registry.js";
+import { contextOf } from "./rows.js";
+import { innermost, matchAll, plainTest } from "./selectors.js";
+import { isShown } from "./visibility.js";
+import { newItem, walk } from "./walk.js";
+
+/** @import {Item} from "./walk.js" */
+
+/**
+ * The first match that is shown, or else the first.
+ * @param {{selector: string, scope?: number}} wanted
+ */
+export function query({ selector, scope }) {
+  const all = matchAll(selector, scope ? resolve(scope) : document);
+  const shown = all.find(isShown);
+  const node = shown ?? all[0];
+  if (!node) return null;
+  const item = itemOf(node);
+  noteSeen([item]);
+  return { id: idOf(item), isShown: Boolean(shown), count: all.length };
+}
+
+/** @param {{selector: string}} wanted */
+export function countShown({ selector }) {
+  return matchAll(selector).filter(isShown).length;
+}
+
+/**
+ * @param {{text: string, isExact?: boolean, scope?: number, takesHidden?: boolean, limit: number}} wanted
+ */
+export function searchText({ text, isExact = false, scope, takesHidden, limit }) {
+  const root = scope ? resolve(scope) : document.documentElement;
+  const fits = plainTest(text, isExact);
+  const items = walk(root);
+  noteSeen(items);
+  const fitting = new Map();
+  for (const item of items) {
+    if (item.isSilent) continue;
+    const hasOtherName = item.role !== "text" && (item.role !== "link" || !item.text);
+    const shown = fits(squash(item.text)) && legibleText(item);
+    const found = [shown, hasOtherName && nameOfItem(item)].find((own) => own && fits(own));
+    if (found) fitting.set(item, found);
+  }
+  const found = innermost([...fitting.keys()]);
+  if (!found.length && !isExact) found.push(...spanning(items, fits, fitting));
+  if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));
+  const matches = found.slice(0, limit).map((item) => ({
+    line: describe(item),
+    text: excerpt(fitting.get(item), text),
+    context: contextOf(item.node),
+    ...placeOf(item.node),
+  }));
+  return { matches, total: found.length };
+}
+
+/**
+ * A sentence with a link in it is several items.
+ * @param {Item[]} items
+ * @param {(text: string) => boolean} fits
+ * @param {Map<Item, string>} fitting
+ */
+function spanning(items, fits, fitting) {
+  /** @param {Item} item */
+  const blockOf = (item) => elementOf(item.texts[0]).closest("p,li,div,td,dd,label,section,body");
+  const withText = items.filter((item) => item.texts.length && !item.parent?.texts.length);
+  const found = [];
+  for (const [block, parts] of Map.groupBy(withText, blockOf)) {
+    if (!block || parts.length < 2) continue;
+    const texts = parts.map((part) => part.text);
+    if (!fits(squash(texts.join(" "))) && !fits(squash(block.textContent))) continue;
+    const shown = textIn(block);
+    const text = [shown, shown.replace(/ ([.,;:!?)])/g, "$1")].find(fits);
+    const item = text && itemOf(block);
+    if (item) found.push((fitting.set(item, text), item));
+  }
+  return found;
+}
+
+/**
+ * @param {Node} root
+ * @param {(text: string) => boolean} fits
+ * @param {Map<Item, string>} fitting
+ */
+function hiddenTexts(root, fits, fitting) {
+  const shown = new Set([...fitting.keys()].flatMap((item) => item.texts));
+  const elements = root instanceof Element ? [root, ...descendants(root)] : [];
+  const nodes = elements
+    .filter((element) => !/^(script|style|noscript|title)$/.test(element.localName))
+    .flatMap((element) => [...element.childNodes])
+    .filter((node) => node instanceof Text && !shown.has(node) && fits(squash(node.data)));
+  return nodes.map((node) => {
+    const item = { ...newItem(node, "text"), text: node.textContent ?? "" };
+    fitting.set(item, squash(item.text));
+    return item;
+  });
+}
+
+/**
+ * @param {string} text
+ * @param {string} wanted
+ */
+function excerpt(text, wanted) {
+  const start =
+    text.length > 200 ? text.toLowerCase().indexOf(squash(wanted).toLowerCase()) - 60 : 0;
+  return clip(start > 0 ? `…${text.slice(start)}` : text, 200);
+}

@@ -1,0 +1,278 @@
+// Selectors: CSS through shadow roots, and the role=, text= and xpath= forms. `>>` chains them.
+
+import { shadowRoots } from "./changes.js";
+import { descendants, elementOf, parentOf, Refusal, shadowOf, squash } from "./dom.js";
+import { nameOfItem, textIn } from "./items.js";
+import { testIdOf } from "./roles.js";
+import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
+import { isShown } from "./visibility.js";
+import { walk } from "./walk.js";
+
+/** @import {Item} from "./walk.js" */
+
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
+const PATTERN = String.raw`/(?:[^/\\]|\\.)+/[a-z]*`;
+const TRAILING_FILTER = new RegExp(
+  String.raw`:(?:visible|(has-text|text-is|text)\((${QUOTED})\))$`,
+);
+
+/**
+ * Every match in the page's order, shown or not.
+ * @param {string} selector
+ * @param {Node} [scope]
+ * @returns {Node[]}
+ */
+export function matchAll(selector, scope = document) {
+  const steps = selector.match(new RegExp(String.raw`(?:${QUOTED}|(?!>>)[^])+`, "g")) ?? [];
+  if (!steps.some((step) => step.trim())) throw badSelector("it is empty");
+  let found = [scope];
+  for (const step of steps.map((text) => text.trim())) {
+    const nth = /^nth=(-?\d+)$/.exec(step);
+    if (nth) found = [found.at(Number(nth[1])) ?? []].flat();
+    else if (step === "visible=true") found = found.filter(isShown);
+    else found = [...new Set(found.flatMap((root) => matchStep(step, root)))];
+  }
+  return found;
+}
+
+/** @param {string} problem */
+function badSelector(problem) {
+  return new Refusal("bad_selector", problem);
+}
+
+/**
+ * @param {string} step
+ * @param {Node} root
+ * @returns {Node[]}
+ */
+function matchStep(step, root) {
+  const [, engine = "", body = step] = /^([a-z-]+)\s*=\s*([^]*)$/.exec(step) ?? [];
+  const items = () => walk(root === document ? undefined : root);
+  if (engine === "role") return byRole(body, items());
+  if (engine === "text" || /^["']/.test(step)) {
+    const fits = textTest(body, /^["']/.test(body));
+    return innermost(items().filter((item) => !item.isSilent && fits(nameOfItem(item)))).map(
+      (item) => item.node,
+    );
+  }
+  if (engine === "xpath" || /^\(*\.{0,2}\//.test(step)) return byXPath(body, root);
+  if (engine === "id" || engine.startsWith("data-")) {
+    return byCss(`[${engine}=${JSON.stringify(unquote(body))}]`, root);
+  }
+  if (engine && engine !== "css") throw badSelector(`there is no ${engine}= form`);
+  return byCss(body, root);
+}
+
+/** @param {Item[]} items */
+export function innermost(items) {
+  const outer = new Set(items.map((item) => item.parent));
+  return items.filter((item) => !outer.has(item));
+}
+
+/** @param {string} text */
+function unquote(text) {
+  return /^["']/.test(text) ? text.slice(1, -1).replace(/\\(.)/g, "$1") : text;
+}
+
+/**
+ * @param {string} written
+ * @param {boolean} isExact
+ * @returns {(text: string) => boolean}
+ */
+function textTest(written, isExact) {
+  const pattern = new RegExp(`^${PATTERN}$`).test(written) && /^\/([^]*)\/([a-z]*)$/.exec(written);
+  if (!pattern) return plainTest(unquote(written), isExact);
+  try {
+    const expression = new RegExp(pattern[1], pattern[2].replace(/[gy]/g, ""));
+    return (text) => expression.test(text);
+  } catch {
+    throw badSelector(`${written} is no regular expression`);
+  }
+}
+
+/**
+ * @param {string} wanted
+ * @param {boolean} isExact
+ * @returns {(text: string) => boolean}
+ */
+export function plainTest(wanted, isExact) {
+  const whole = squash(wanted).normalize();
+  const part = whole.toLowerCase();
+  return (text) =>
+    isExact ? text.normalize() === whole : text.normalize().toLowerCase().includes(part);
+}
+
+/**
+ * @param {string} body
+ * @param {Item[]} items
+ */
+function byRole(body, items) {
+  const condition = new RegExp(
+    String.raw`\[\s*([a-z]+)\s*(?:(\*?=)\s*(${QUOTED}|${PATTERN}|\w+)\s*([is])?)?\s*\]`,
+    "g",
+  );
+  const role = body.replace(condition, "").trim();
+  if (!/^[a-z]+$/.test(role)) throw badSelector('write it as role=button[name="Save"]');
+  let found = items.filter((item) => item.role === role);
+  for (const [, key, operator, written = "true", flag] of body.matchAll(condition)) {
+    if (key !== "name") {
+      found = found.filter(
+        (item) => stateWord(key, controlOf(elementOf(item.node))) === unquote(written),
+      );
+      continue;
+    }
+    const fits = textTest(written, operator === "=" && flag !== "i");
+    found = found.filter((item) => fits(nameOfItem(item)));
+  }
+  return found.map((item) => item.node);
+}
+
+/**
+ * @param {string} key
+ * @param {Element} element
+ */
+function stateWord(key, element) {
+  if (key === "checked") return checkedOf(element) ?? "false";
+  if (key === "disabled") return `${isDisabled(element)}`;
+  if (key === "expanded") return expandedOf(element);
+  if (key === "level") return element.ariaLevel ?? element.localName.slice(1);
+  if (key === "pressed") return element.ariaPressed ?? "false";
+  if (key === "selected")
+    return `${element.ariaSelected === "true" || element.matches("option:checked")}`;
+  throw badSelector(`a role has no ${key}`);
+}
+
+/**
+ * @param {string} path
+ * @param {Node} root
+ */
+function byXPath(path, root) {
+  const relative = root !== document && path.startsWith("/") ? `.${path}` : path;
+  try {
+    const found = document.evaluate(relative, root, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+    const nodes = Array.from({ length: found.snapshotLength }, (_, index) =>
+      found.snapshotItem(index),
+    );
+    return nodes.filter((node) => node instanceof Element || node instanceof Text);
+  } catch {
+    throw badSelector("it is not valid XPath");
+  }
+}
+
+/**
+ * @param {string} css
+ * @param {Node} root
+ * @returns {Element[]}
+ */
+function byCss(css, root) {
+  const filter = TRAILING_FILTER.exec(css);
+  if (filter) {
+    const rest = css.slice(0, filter.index);
+    const all = byCss(/(^|[\s>+~])$/.test(rest) ? `${rest}*` : rest, root);
+    if (!filter[1]) return all.filter(isShown);
+    const fits = plainTest(unquote(filter[2]), filter[1] === "text-is");
+    const found = all.filter((element) => fits(textIn(element)));
+    const outer = new Set(filter[1] === "has-text" ? [] : found.map(parentOf));
+    return found.filter((element) => !outer.has(element));
+  }
+  const inner = new RegExp(String.raw`^(.*:has-text\((?:${QUOTED})\))\s+(.+)$`).exec(css);
+  if (inner)
+    return [
+      ...new Set(byCss(inner[1], root).flatMap((outer) => byCss(`:scope ${inner[2]}`, outer))),
+    ];
+  if (!(root instanceof Element || root instanceof Document)) return [];
+  try {
+    const plain = [...root.querySelectorAll(css)];
+    if (plain.length && !shadowRoots().size) return plain;
+    const hosts = [...(root instanceof Element ? [root] : []), ...descendants(root)].filter(
+      shadowOf,
+    );
+    return plain.concat(hosts.flatMap((host) => inShadow(host, css)));
+  } catch {
+    throw badSelector("it is not valid CSS");
+  }
+}
+
+/**
+ * Also takes `my-card button`, whose first part names the host.
+ * @param {Element} host
+ * @param {string} css
+ */
+function inShadow(host, css) {
+  const shadow = /** @type {ShadowRoot} */ (shadowOf(host));
+  const found = new Set(shadow.querySelectorAll(css));
+  const words = /[,("']/.test(css) ? [] : css.trim().split(/\s+/);
+  for (let cut = 1; cut < words.length; cut++) {
+    const [outer, inner] = [words.slice(0, cut).join(" "), words.slice(cut).join(" ")];
+    if (/[>+~]$/.test(outer) || /^[>+~]/.test(inner) || !host.closest(outer)) continue;
+    for (const element of shadow.querySelectorAll(inner)) found.add(element);
+  }
+  return [...found];
+}
+
+/**
+ * A selector that finds an item again, and how good a one it is.
+ * @param {Item} item
+ * @param {Item[]} items All items of its document.
+ * @returns {{selector: string, tier: number, isUnique: boolean}}
+ */
+export function selectorFor(item, items) {
+  const { node, role } = item;
+  const element = elementOf(node);
+  const name = nameOfItem(item);
+  /** @type {(selector: string, tier: number, matches: Node[]) => ReturnType<typeof selectorFor>} */
+  const pick = (selector, tier, matches) => {
+    const isUnique = matches.length === 1;
+    return {
+      selector: isUnique ? selector : `${selector} >> nth=${matches.indexOf(node)}`,
+      tier,
+      isUnique,
+    };
+  };
+  const options = [];
+  const testId = node === element && testIdOf(element);
+  if (testId) {
+    const css = `[${testId[0]}=${cssString(testId[1])}]`;
+    options.push(pick(css, 1, byCss(css, document)));
+  }
+  if (options[0]?.isUnique) return options[0];
+  const peers = items.filter((other) => other.role === role);
+  if (name && name.length <= 120) {
+    const alike = peers.filter(
+      (other) => (other.text === item.text || !other.text) && nameOfItem(other) === name,
+    );
+    const isSure = alike.length > 1 || peers.length < 300;
+    const matches = isSure ? peers.filter((other) => nameOfItem(other) === name) : alike;
+    options.push(
+      pick(
+        `role=${role}[name=${quoted(name)}]`,
+        2,
+        matches.map((other) => other.node),
+      ),
+    );
+  }
+  const id = node === element && element.getAttribute("id");
+  if (id && !/\d{3}|[:«]|[0-9a-f]{8}/.test(id)) {
+    options.push(pick(`#${CSS.escape(id)}`, 4, byCss(`#${CSS.escape(id)}`, document)));
+  }
+  const byPosition = () =>
+    pick(
+      `role=${role}`,
+      5,
+      peers.map((other) => other.node),
+    );
+  return options.find((option) => option.isUnique) ?? options[0] ?? byPosition();
+}
+
+/** @param {string} text */
+function quoted(text) {
+  return `"${text.replace(/["\\]/g, "\\$&")}"`;
+}
+
+/** @param {string} text */
+function cssString(text) {
+  return quoted(text).replace(
+    /[\n\r\f]/g,
+    (character) => `\\${character.charCodeAt(0).toString(16)} `,
+  );
+}

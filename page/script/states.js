@@ -1,0 +1,175 @@
+// What a control holds, and whether it can be operated. Passwords are masked here, for every tool.
+
+import { clip, focusedElement, nearest, squash } from "./dom.js";
+import { isDropDown, isEditor } from "./roles.js";
+
+const VALUE_LENGTH = 100;
+const PLAIN_TYPES = /^(text|search|checkbox|radio|button|submit|reset|image)$/;
+const VALUELESS_TYPES = /^(checkbox|radio|button|submit|reset|image)$/;
+
+/**
+ * A "show password" button turns such a field into a plain one.
+ * @type {WeakSet<Element>}
+ */
+const oncePasswords = new WeakSet();
+
+/** @param {Node} node */
+export function isPassword(node) {
+  if (!(node instanceof HTMLInputElement) || VALUELESS_TYPES.test(node.type)) return false;
+  const isMasked = () => /disc|circle|square/.test(styleOf(node, "-webkit-text-security"));
+  if (node.type === "password" || node.autocomplete.includes("password") || isMasked()) {
+    oncePasswords.add(node);
+  }
+  return oncePasswords.has(node);
+}
+
+/**
+ * @param {Element} element
+ * @param {string} property
+ */
+function styleOf(element, property) {
+  return getComputedStyle(element).getPropertyValue(property);
+}
+
+/**
+ * The control that a label stands for, or else the element itself.
+ * @param {Element} element
+ * @returns {Element}
+ */
+export function controlOf(element) {
+  return (element instanceof HTMLLabelElement && element.control) || element;
+}
+
+/**
+ * Not masked: it must not leave the page.
+ * @param {Element} element
+ * @returns {string | undefined}
+ */
+export function rawValueOf(element) {
+  if (element instanceof HTMLInputElement) {
+    return element.type === "file" ? fileNames(element).join(", ") : element.value;
+  }
+  if (element instanceof HTMLTextAreaElement || element instanceof HTMLOutputElement) {
+    return element.value;
+  }
+  if (element instanceof HTMLSelectElement) {
+    return [...element.selectedOptions].map((option) => option.value).join(", ");
+  }
+  if (element instanceof HTMLElement && element.isContentEditable) {
+    return element.innerText.replaceAll("\u00a0", " ").replace(/\n+$/, "");
+  }
+  if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) {
+    return String(element.value);
+  }
+  return element.ariaValueText ?? element.ariaValueNow ?? undefined;
+}
+
+/** @param {Element} element */
+export function valueOf(element) {
+  const value = rawValueOf(element);
+  if (!isPassword(element)) return value;
+  return value ? "filled" : "empty";
+}
+
+/**
+ * The value as the user reads it.
+ * @param {Element} element
+ */
+export function shownValueOf(element) {
+  if (element instanceof HTMLSelectElement) {
+    return [...element.selectedOptions].map((option) => option.label).join(", ");
+  }
+  const isValueless = element instanceof HTMLInputElement && VALUELESS_TYPES.test(element.type);
+  return isValueless ? undefined : valueOf(element);
+}
+
+/** @param {HTMLInputElement} input */
+export function fileNames(input) {
+  return [...(input.files ?? [])].map((file) => file.name);
+}
+
+/**
+ * @param {Element} element
+ * @returns {string | undefined} true, false or mixed
+ */
+export function checkedOf(element) {
+  if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type)) {
+    return element.indeterminate && element.type === "checkbox" ? "mixed" : `${element.checked}`;
+  }
+  return flag(element.ariaChecked);
+}
+
+/** @param {string | null} value */
+function flag(value) {
+  return value === "true" || value === "false" || value === "mixed" ? value : undefined;
+}
+
+/** @param {Element} element */
+export function isDisabled(element) {
+  const control = controlOf(element);
+  return Boolean(
+    nearest(
+      control,
+      "[aria-disabled=true],[inert],:is(button,input,select,textarea,option):disabled",
+    ),
+  );
+}
+
+/** @param {Element} element */
+export function isReadOnly(element) {
+  const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
+  return (isField && element.readOnly) || element.ariaReadOnly === "true";
+}
+
+/** @param {Element} element */
+export function expandedOf(element) {
+  const details = element.localName === "summary" && element.parentElement;
+  return details instanceof HTMLDetailsElement ? `${details.open}` : flag(element.ariaExpanded);
+}
+
+/**
+ * `word` is one of ours, `text` comes from the page.
+ * @typedef {{name: string, word?: string, text?: string}} State
+ */
+
+/**
+ * @param {Element} element
+ * @returns {State[]}
+ */
+export function statesOf(element) {
+  const control = controlOf(element);
+  /** @type {State[]} */
+  const states = [];
+  /** @type {(name: string, word: string | undefined) => void} */
+  const addWord = (name, word) => void (word && states.push({ name, word }));
+  /** @type {(name: string, isSet: unknown) => void} */
+  const addFlag = (name, isSet) => void (isSet && states.push({ name }));
+
+  const value = control.localName === "output" ? undefined : shownValueOf(control);
+  if (isPassword(control)) addWord("password", value);
+  else if (control instanceof HTMLInputElement && !PLAIN_TYPES.test(control.type)) {
+    addWord("type", control.type);
+  }
+  if (value && !isPassword(control)) {
+    states.push({
+      name: "value",
+      text: clip(isEditor(control) ? squash(value) : value, VALUE_LENGTH),
+    });
+  }
+  addWord("checked", checkedOf(control));
+  addWord("pressed", flag(control.ariaPressed));
+  addWord("expanded", isDropDown(control) ? undefined : expandedOf(control));
+  const isChosen = control instanceof HTMLOptionElement && control.selected;
+  addFlag("selected", isChosen || control.ariaSelected === "true");
+  addFlag("current", control.ariaCurrent && control.ariaCurrent !== "false");
+  addFlag("readonly", isReadOnly(control));
+  addFlag("required", control.hasAttribute("required") || control.ariaRequired === "true");
+  addFlag("invalid", control.ariaInvalid === "true" || control.matches(":user-invalid"));
+  addFlag("disabled", control.matches(":disabled,[aria-disabled=true]"));
+  return states;
+}
+
+/** @param {Element} element */
+export function hasFocus(element) {
+  return focusedElement() === controlOf(element);
+}

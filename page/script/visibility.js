@@ -1,0 +1,221 @@
+// What a person can see.
+
+import { elementOf, lineage, parentOf } from "./dom.js";
+
+/** What is no larger than this is there for screen readers alone. */
+const SPECK_PX = 1.5;
+
+/** A closed drawer waits this near to an edge of the viewport. */
+const DRAWER_PX = 120;
+
+const SEEN = { opacityProperty: true, visibilityProperty: true };
+
+/** @typedef {{left: number, top: number, right: number, bottom: number}} Edges */
+
+/** @typedef {{width: number, height: number, x: number, y: number, isRightToLeft: boolean}} View */
+
+/** @returns {View} */
+export function currentView() {
+  const isRightToLeft =
+    getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
+  return { width: innerWidth, height: innerHeight, x: scrollX, y: scrollY, isRightToLeft };
+}
+
+/**
+ * Whether a box that is drawn hides all that is in it: it is collapsed, clipped to nothing, or
+ * parked where no scrolling reaches.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ * @param {DOMRect} box
+ * @param {View} view
+ */
+export function conceals(element, style, box, view) {
+  if (box.width <= SPECK_PX || box.height <= SPECK_PX) {
+    // The overflow of these two belongs to the viewport.
+    if (element === document.body || element === document.documentElement) return false;
+    const overflow = box.height <= SPECK_PX ? style.overflowY : style.overflowX;
+    if (style.clip !== "auto" || style.clipPath !== "none") return true;
+    if (overflow !== "visible") return !hasEscapingChild(element, style);
+    if (box.width === 0 && box.height === 0)
+      return style.transform !== "none" && isScaledAway(style);
+  }
+  const isBefore = box.right <= 0 || box.bottom <= 0;
+  const isAfter =
+    box.left >= view.width || (box.top >= view.height && box.top < view.height + DRAWER_PX);
+  if ((!isBefore && !isAfter) || (box.height === 0 && box.top >= 0 && box.left >= 0)) return false;
+  if (style.position === "fixed") return style.transform !== "none" || !isScrolledAway(element);
+  const isPastStart = (!view.isRightToLeft && box.right + view.x <= 0) || box.bottom + view.y <= 0;
+  const isParked = style.position !== "static" || style.transform !== "none" || box.left < -999;
+  return isPastStart && isParked && !isScrolledAway(element);
+}
+
+/** @param {CSSStyleDeclaration} style */
+function isScaledAway(style) {
+  return !new DOMMatrix(style.transform).inverse().a;
+}
+
+/**
+ * Overflow clips no fixed box, and an absolute one only from its containing block up.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ */
+function hasEscapingChild(element, style) {
+  const escapes = style.position === "static" ? /fixed|absolute/ : /fixed/;
+  const child = element.firstElementChild;
+  return Boolean(
+    child && style.transform === "none" && escapes.test(getComputedStyle(child).position),
+  );
+}
+
+/** @param {Element} element */
+function isScrolledAway(element) {
+  return lineage(parentOf(element)).some(
+    (outer) => outer !== document.scrollingElement && (outer.scrollTop || outer.scrollLeft),
+  );
+}
+
+/**
+ * Whether the node is drawn somewhere that scrolling reaches.
+ * @param {Node} node
+ * @returns {boolean}
+ */
+export function isShown(node) {
+  if (!node.isConnected) return false;
+  const element = elementOf(node);
+  if (element instanceof HTMLOptionElement) {
+    const select = element.closest("select");
+    return Boolean(select && !element.hidden && isShown(select));
+  }
+  const boxed = lineage(element).find((outer) => getComputedStyle(outer).display !== "contents");
+  if (!boxed?.checkVisibility({ ...SEEN, opacityProperty: !isStyledAway(boxed) })) return false;
+  return !isConcealed(element);
+}
+
+/** @param {Element | null} element */
+export function isConcealed(element) {
+  const view = currentView();
+  return lineage(element).some((outer) => {
+    const style = getComputedStyle(outer);
+    if (style.display === "contents") return false;
+    if (style.display === "none" || (style.opacity === "0" && !isStyledAway(outer))) return true;
+    return (
+      style.display !== "inline" && conceals(outer, style, outer.getBoundingClientRect(), view)
+    );
+  });
+}
+
+/**
+ * Pages make native fields transparent, and draw their own look beneath them.
+ * @param {Element} element
+ */
+export function isStyledAway(element) {
+  return element.localName === "input" || element.localName === "select";
+}
+
+/** @param {Element} element */
+export function isPlainlyVisible(element) {
+  return element.checkVisibility(SEEN);
+}
+
+/**
+ * Whether text directly in this element can be read, given that the element is shown.
+ * @param {Element} element
+ */
+export function isLegible(element) {
+  const style = getComputedStyle(element);
+  if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -999) return false;
+  if (element instanceof SVGElement) return true;
+  for (const outer of lineage(element).take(4)) {
+    const { clip, clipPath, position, display } = getComputedStyle(outer);
+    if (/^inset\((50|100)%|^circle\(0(px|%)/.test(clipPath)) return false;
+    const isCutAway = /^rect\(([01])px, \1px, \1px, \1px\)$/.test(clip);
+    if (isCutAway && (position === "absolute" || position === "fixed")) return false;
+    if (
+      display === "inline" &&
+      position === "relative" &&
+      outer.getBoundingClientRect().right < -999
+    ) {
+      return false;
+    }
+  }
+  const hasOutline = style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0;
+  return hasOutline || standsOut(element, style.webkitTextFillColor);
+}
+
+/**
+ * @param {Element} element
+ * @param {string} color
+ */
+function standsOut(element, color) {
+  const isClear = /^rgba\(.*, 0\)$/.test(color);
+  for (const outer of lineage(element)) {
+    const style = getComputedStyle(outer);
+    if (style.backgroundClip.includes("text")) return true;
+    if (isClear) continue;
+    if (style.backgroundImage !== "none") return true;
+    if (!/^rgba\(.*, 0\)$/.test(style.backgroundColor)) return style.backgroundColor !== color;
+    // It may lie over a picture that is no ancestor of it.
+    if (style.position !== "static" || style.display === "grid") return true;
+    if (getComputedStyle(outer, "::before").content !== "none") return true;
+  }
+  const isOnWhite = window === top && getComputedStyle(element).colorScheme === "normal";
+  return !isClear && !(isOnWhite && color === "rgb(255, 255, 255)");
+}
+
+/**
+ * The part of a box in an element that the viewport and the scrolling ancestors leave in view.
+ * @param {Edges} box
+ * @param {Element} element
+ * @returns {Edges | undefined}
+ */
+export function visiblePart(box, element) {
+  const {
+    offsetLeft = 0,
+    offsetTop = 0,
+    width = innerWidth,
+    height = innerHeight,
+  } = visualViewport ?? {};
+  let part = overlap(box, {
+    left: offsetLeft,
+    top: offsetTop,
+    right: offsetLeft + width,
+    bottom: offsetTop + height,
+  });
+  let position = getComputedStyle(element).position;
+  for (const outer of lineage(parentOf(element))) {
+    if (!part || position === "fixed" || outer === document.body) break;
+    const style = getComputedStyle(outer);
+    if (position === "absolute" && style.position === "static" && style.transform === "none")
+      continue;
+    if (style.overflow !== "visible" && !/^(inline|contents)$/.test(style.display)) {
+      part = overlap(part, outer.getBoundingClientRect());
+    }
+    position = style.position;
+  }
+  return part;
+}
+
+/**
+ * @param {Edges} one
+ * @param {Edges} other
+ * @returns {Edges | undefined}
+ */
+function overlap(one, other) {
+  const [left, right] = [Math.max(one.left, other.left), Math.min(one.right, other.right)];
+  const [top, bottom] = [Math.max(one.top, other.top), Math.min(one.bottom, other.bottom)];
+  return right > left && bottom > top ? { left, top, right, bottom } : undefined;
+}
+
+/**
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} [style]
+ */
+export function scrolls(element, style) {
+  const allows = /auto|scroll/;
+  return (
+    (element.scrollHeight > element.clientHeight + 1 &&
+      allows.test((style ?? getComputedStyle(element)).overflowY)) ||
+    (element.scrollWidth > element.clientWidth + 1 &&
+      allows.test((style ?? getComputedStyle(element)).overflowX))
+  );
+}

@@ -1,0 +1,358 @@
+// Turns what is drawn into items, one for each line of a snapshot. It runs on every element of a
+// page, so whatever can wait until an item is shown is left to describe.js.
+
+import { listened } from "./discovery.js";
+import { eachChild, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
+import { labelsOf } from "./names.js";
+import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
+import {
+  conceals,
+  currentView,
+  isConcealed,
+  isPlainlyVisible,
+  isStyledAway,
+  scrolls,
+} from "./visibility.js";
+
+/**
+ * @typedef {object} Item
+ * @property {Node} node An element, or the first text node of a run.
+ * @property {string} role
+ * @property {Item | null} parent
+ * @property {Text[]} texts The text that it shows itself.
+ * @property {string} text The same, joined.
+ * @property {boolean} isControl
+ * @property {boolean} isOnScreen
+ * @property {boolean} isSilent It gets no line, as it would tell nothing new.
+ * @property {boolean} isScrollable
+ * @property {string} [name] Kept once it has been computed.
+ * @property {string} [signature] What must differ for it to count as changed.
+ */
+
+const OPAQUE_TAGS = new Set(
+  "input textarea iframe frame img video audio canvas progress meter object embed".split(" "),
+);
+const WRAPPER_ROLES = new Set(["cell", "gridcell", "listitem"]);
+const NEEDS_CONTENT = new Set(
+  "list listitem row table group figure form article status alert log banner contentinfo navigation complementary main".split(
+    " ",
+  ),
+);
+const HANDLING_CURSORS = new Set(["pointer", "grab", "move"]);
+
+/**
+ * Text nodes that a gap parts from the text before them.
+ * @type {WeakSet<Text>}
+ */
+export const afterGap = new WeakSet();
+
+/** @type {Set<(root: ShadowRoot) => void>} */
+export const shadowListeners = new Set();
+
+/**
+ * @param {Node} node
+ * @param {string} role
+ * @returns {Item}
+ */
+export function newItem(node, role) {
+  return {
+    node,
+    role,
+    parent: null,
+    texts: [],
+    text: "",
+    isControl: false,
+    isOnScreen: false,
+    isSilent: false,
+    isScrollable: false,
+    name: undefined,
+    signature: undefined,
+  };
+}
+
+/**
+ * The items in and below `root`, in the page's order.
+ * @param {Node} [root]
+ */
+export function walk(root = document.documentElement) {
+  const walker = new Walker();
+  const parent = root && parentOf(root);
+  if (!root?.isConnected || isConcealed(parent)) return [];
+  if (parent) {
+    const style = getComputedStyle(parent);
+    walker.cursor = style.cursor;
+    walker.showsText = style.visibility === "visible";
+  }
+  walker.visit(root);
+  return walker.items;
+}
+
+class Walker {
+  /** @type {Item[]} */
+  items = [];
+  /** @type {Item | null} */
+  parent = null;
+  /**
+   * The items whose name takes the text.
+   * @type {Item[]}
+   */
+  absorbers = [];
+  /**
+   * The text item that more text would join.
+   * @type {Item | null}
+   */
+  run = null;
+  hasGap = false;
+  cursor = "auto";
+  showsText = true;
+  isOnScreen = true;
+  isInLabel = false;
+  controlCount = 0;
+  view = currentView();
+
+  /** @param {Node} node */
+  visit = (node) => {
+    if (node instanceof Element) this.visitElement(node);
+    else if (node instanceof Text && this.showsText) this.visitText(node);
+  };
+
+  /** @param {Text} node */
+  visitText(node) {
+    const data = node.data;
+    if (!/\S/.test(data)) return void (this.hasGap ||= data !== "");
+    const piece = this.hasGap ? ` ${data}` : data;
+    if (this.hasGap) afterGap.add(node);
+    else afterGap.delete(node);
+    this.hasGap = false;
+    if (!this.absorbers.length && !this.run) {
+      this.run = this.add(node, "text");
+      this.run.isSilent = this.isInLabel;
+    }
+    for (const item of this.run ? [this.run] : this.absorbers) {
+      item.texts.push(node);
+      item.text += piece;
+    }
+  }
+
+  /**
+   * @param {Node} node
+   * @param {string} role
+   */
+  add(node, role) {
+    const item = newItem(node, role);
+    item.parent = this.parent;
+    item.isOnScreen = this.isOnScreen;
+    this.items.push(item);
+    this.run = null;
+    return item;
+  }
+
+  /** @param {Element} element */
+  visitElement(element) {
+    const tag = element.localName;
+    if (tag === "br") return this.breakText();
+    const style = getComputedStyle(element);
+    const display = style.display;
+    if (display === "none") return;
+    let showsText = true;
+    if (!isPlainlyVisible(element)) {
+      if (display !== "contents" && !element.checkVisibility()) return;
+      if (style.opacity === "0" && !isStyledAway(element)) return;
+      showsText = style.visibility === "visible";
+    }
+    const isBlock = display !== "inline" && display !== "contents";
+    const { cursor, isOnScreen, showsText: showedText, isInLabel } = this;
+    let isScrollable = false;
+    if (isBlock) {
+      const box = element.getBoundingClientRect();
+      if (conceals(element, style, box, this.view) && !isReachedByLabel(element)) return;
+      const { width, height } = this.view;
+      this.isOnScreen = box.bottom > 0 && box.top < height && box.right > 0 && box.left < width;
+      isScrollable = this.isOnScreen && tag !== "html" && tag !== "pre" && scrolls(element, style);
+      this.breakText();
+    }
+    this.cursor = style.cursor;
+    this.showsText = showsText;
+
+    const role = showsText ? this.roleFor(element) : "";
+    const isHandled = showsText && !CONTROL_ROLES.has(role) && this.isHandled(element, cursor);
+    if (role || isHandled || isScrollable) {
+      this.visitItem(element, role || "generic", isHandled, isScrollable);
+    } else {
+      this.visitPlain(element, isBlock);
+    }
+
+    if (isBlock || this.isInLabel !== isInLabel) this.breakText();
+    this.cursor = cursor;
+    this.isOnScreen = isOnScreen;
+    this.showsText = showedText;
+    this.isInLabel = isInLabel;
+  }
+
+  breakText() {
+    this.run = null;
+    this.hasGap = true;
+  }
+
+  /** @param {Element} element */
+  roleFor(element) {
+    if (element instanceof HTMLLabelElement && element.control) {
+      const control = element.control;
+      if (standsIn(element, control)) return roleOf(control);
+      this.breakText();
+      this.isInLabel = !isLabelled(control) && control.checkVisibility();
+    }
+    const role = roleOf(element);
+    if (this.absorbers.length && !CONTROL_ROLES.has(role) && role !== "heading") return "";
+    return role || (!this.absorbers.length && isLabelled(element) ? "generic" : "");
+  }
+
+  /**
+   * Whether only a listener, a cursor or the like shows that it can be operated.
+   * @param {Element} element
+   * @param {string} outerCursor
+   */
+  isHandled(element, outerCursor) {
+    const isListened = listened.has(element);
+    const hasCursor = this.cursor !== outerCursor && HANDLING_CURSORS.has(this.cursor);
+    if (!isListened && !hasCursor && !element.hasAttributes()) return false;
+    const isMarked =
+      element.getAttribute("draggable") === "true" || element.getAttribute("tabindex") === "0";
+    if (!isListened && !hasCursor && !isMarked) return false;
+    if (element instanceof HTMLLabelElement && element.control) return false;
+    if (element === document.body || element === document.documentElement) return false;
+    const isInControl = this.isInLabel || this.absorbers.some((item) => item.isControl);
+    return (isListened || !isInControl) && !element.matches(OWN_ELEMENTS);
+  }
+
+  /**
+   * @param {Element} element
+   * @param {boolean} isBlock
+   */
+  visitPlain(element, isBlock) {
+    const start = this.items.length;
+    this.visitChildren(element);
+    // The ref of an element's whole text then holds when that text is replaced.
+    const only = this.items.length === start + 1 && this.items[start];
+    if (isBlock && only && only.node instanceof Text && element !== document.body) {
+      only.node = element;
+    }
+  }
+
+  /**
+   * @param {Element} element
+   * @param {string} role
+   * @param {boolean} isHandled
+   * @param {boolean} isScrollable
+   */
+  visitItem(element, role, isHandled, isScrollable) {
+    const item = this.add(element, role);
+    const [start, controlsBefore] = [this.items.length, this.controlCount];
+    item.isControl = isHandled || CONTROL_ROLES.has(role);
+    item.isScrollable = isScrollable;
+    const absorbs = absorbsText(element, role);
+    const outerAbsorbers = this.absorbers;
+    if (absorbs) this.absorbers = [...outerAbsorbers, item];
+    this.parent = item;
+    if (element instanceof HTMLSelectElement) this.visitOptions(element, item);
+    else if (!OPAQUE_TAGS.has(element.localName) && !isFrame(element)) this.visitChildren(element);
+    this.parent = item.parent;
+    this.absorbers = outerAbsorbers;
+    this.run = null;
+    if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
+    if (item.isControl) this.controlCount++;
+  }
+
+  /** @param {Element} element */
+  visitChildren(element) {
+    const shadow = shadowOf(element);
+    if (shadow && element.matches(OWN_ELEMENTS)) return;
+    if (shadow) for (const listener of shadowListeners) listener(shadow);
+    if (element instanceof HTMLDetailsElement && !element.open) {
+      const summary = element.querySelector(":scope > summary");
+      return void (summary && this.visit(summary));
+    }
+    if (element.getAttribute("hidden") !== "until-found") eachChild(element, this.visit);
+  }
+
+  /**
+   * @param {HTMLSelectElement} select
+   * @param {Item} owner
+   */
+  visitOptions(select, owner) {
+    for (const option of select.options) {
+      if (getComputedStyle(option).display === "none") continue;
+      const item = this.add(option, "option");
+      item.text = option.label;
+      item.isControl = true;
+      // A long list must not crowd the rest of the screen out of the first part.
+      item.isOnScreen = owner.isOnScreen && option.index < (isDropDown(select) ? 12 : 40);
+    }
+  }
+
+  /**
+   * Saves lines, now that it is known what an item holds.
+   * @param {Item} item
+   * @param {number} start Where its descendants begin.
+   * @param {boolean} isHandled
+   * @param {boolean} holdsControls
+   */
+  condense(item, start, isHandled, holdsControls) {
+    const element = /** @type {Element} */ (item.node);
+    const count = this.items.length - start;
+    if (isHandled && holdsControls) {
+      // Frameworks listen at their root, on behalf of everything in it.
+      const box = element.getBoundingClientRect();
+      const isRoot = box.width * box.height > (this.view.width * this.view.height) / 2;
+      item.isControl = !isRoot && (listened.has(element) || !element.hasAttribute("tabindex"));
+    } else if (isHandled && count <= 6) {
+      const inner = this.items.slice(start);
+      const texts = inner.filter((part) => part.texts.length);
+      item.texts = texts.flatMap((part) => part.texts);
+      item.text = texts.map((part) => part.text).join(" ");
+      texts.forEach((part) => afterGap.add(part.texts[0]));
+      if (count === 1 && inner[0].role === "text") this.items.length = start;
+    }
+    if (item.isControl || item.isScrollable || isLabelled(element)) return;
+    if (item.role === "generic") item.isSilent = true;
+    else if (count === 0) item.isSilent = NEEDS_CONTENT.has(item.role);
+    else if (count === 1) item.isSilent = WRAPPER_ROLES.has(item.role);
+  }
+}
+
+/**
+ * @param {Element} element
+ * @param {string} role
+ */
+function absorbsText(element, role) {
+  // Its name would else take in the whole of its submenu.
+  if (role === "treeitem" || role === "menuitem") {
+    return !element.querySelector("[role=group],[role=menu],ul");
+  }
+  if (role === "cell" || role === "gridcell") return element.childElementCount === 0;
+  if (element instanceof HTMLLabelElement) return Boolean(element.control);
+  return CONTENT_ROLES.has(role) || (role === "textbox" && isEditor(element));
+}
+
+/**
+ * Whether a label is all that there is to see of its control.
+ * @param {HTMLLabelElement} label
+ * @param {Element} control
+ */
+export function standsIn(label, control) {
+  if (!(control instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(control.type)) {
+    return false;
+  }
+  if (control.checkVisibility({ visibilityProperty: true })) return false;
+  const shown = labelsOf(control).filter((other) => other.checkVisibility());
+  return label === (shown.find((other) => other.textContent?.trim()) ?? shown[0]);
+}
+
+/** @param {Element} element */
+function isReachedByLabel(element) {
+  return (
+    element instanceof HTMLInputElement &&
+    /^(checkbox|radio|file)$/.test(element.type) &&
+    labelsOf(element).some(isPlainlyVisible)
+  );
+}

@@ -1,0 +1,152 @@
+// An action's window in one document: it opens before the input, and closes when the work that the
+// input started is done. hook.js, in the page's own world, knows what that work is.
+
+import { beginChanges, glimpse, mutationCount, shadowRoots } from "./changes.js";
+import { hasUnscanned, suspectAll } from "./discovery.js";
+import { nextFrame } from "./dom.js";
+import { takeGuard } from "./guard.js";
+import { frameOwners } from "./outline.js";
+
+/** How many frames in a row may each bring more mutations, before they count as an animation. */
+const MAX_RESTLESS_FRAMES = 3;
+
+/** A longer CSS animation is not waited for. */
+const MAX_ANIMATION_MS = 1000;
+
+/** @typedef {{pending: string[], asked: {permission?: string}[], shadowCount: number}} HookState */
+
+const work = {
+  channel: "",
+  shadowCount: 0,
+  /** @type {WeakSet<Animation>} */
+  oldAnimations: new WeakSet(),
+  /** @type {AbortController | undefined} */
+  listening: undefined,
+  downloadCount: 0,
+};
+
+/** @param {string} channel */
+export function connectHook(channel) {
+  work.channel = channel;
+}
+
+/**
+ * Events are all that two worlds share.
+ * @param {"open" | "poll" | "peek" | "close"} order
+ * @returns {HookState}
+ */
+function tellHook(order) {
+  /** @type {HookState} */
+  let state = { pending: [], asked: [], shadowCount: work.shadowCount };
+  /** @param {Event} event */
+  const hear = (event) => event instanceof CustomEvent && (state = JSON.parse(event.detail));
+  addEventListener(`${work.channel}-state`, hear);
+  dispatchEvent(new CustomEvent(work.channel, { detail: order }));
+  removeEventListener(`${work.channel}-state`, hear);
+  if (state.shadowCount !== work.shadowCount) suspectAll();
+  work.shadowCount = state.shadowCount;
+  return state;
+}
+
+/** Whether there are elements that the host has not yet looked at for listeners and shadow roots. */
+export function needsDiscovery() {
+  mutationCount();
+  tellHook("peek");
+  return hasUnscanned();
+}
+
+function animations() {
+  return [document, ...shadowRoots()].flatMap((root) => root.getAnimations());
+}
+
+/**
+ * Answers null, and opens nothing, if the host has to do its discovery first.
+ * @param {{isDiscovered: boolean}} state
+ */
+export function openWindow({ isDiscovered }) {
+  if (!isDiscovered && needsDiscovery()) return null;
+  beginChanges();
+  work.oldAnimations = new WeakSet(animations());
+  work.downloadCount = 0;
+  work.listening?.abort();
+  work.listening = new AbortController();
+  // Chrome tells the host of a download only some time after the click.
+  /** @param {Event} event */
+  const countDownload = (event) =>
+    (work.downloadCount += Number(typeof Reflect.get(event, "downloadRequest") === "string"));
+  Reflect.get(window, "navigation")?.addEventListener("navigate", countDownload, {
+    signal: work.listening.signal,
+  });
+  tellHook("open");
+  return frameOwners();
+}
+
+/** @param {number} start When the wait began. */
+function hasNewAnimation(start) {
+  const left = start + MAX_ANIMATION_MS - performance.now();
+  return animations().some((animation) => {
+    const { effect, currentTime, playState } = animation;
+    if (playState !== "running" || work.oldAnimations.has(animation)) return false;
+    if (
+      !(effect instanceof KeyframeEffect) ||
+      Number(effect.getComputedTiming().endTime) - Number(currentTime) > left
+    )
+      return false;
+    // A colour that fades under the pointer hides and shows nothing.
+    const properties = effect.getKeyframes().flatMap(Object.keys).join();
+    return (
+      !effect.pseudoElement &&
+      /opacity|visibility|transform|translate|scale|height|width|left|top|right|bottom|display|grid|clip/i.test(
+        properties.replace(/border\w*|transformOrigin/g, ""),
+      )
+    );
+  });
+}
+
+/**
+ * Resolves with what is still unfinished, which is nothing unless the time ran out.
+ * @param {{patienceMs: number, isLoad?: boolean, isBystander?: boolean}} limits
+ */
+export async function settle({ patienceMs, isLoad, isBystander }) {
+  /** @param {string[]} unfinished */
+  const report = (unfinished) => ({
+    unfinished,
+    downloadCount: work.downloadCount,
+    needsDiscovery: needsDiscovery(),
+  });
+  if (isBystander && !tellHook("peek").pending.length) return report([]);
+  const start = performance.now();
+  let [seen, restless, waited] = [mutationCount(), 0, false];
+  for (;;) {
+    await nextFrame();
+    const pending = tellHook("poll").pending;
+    if (isLoad && document.readyState !== "complete") pending.push("the page's load");
+    const isAnimating = !pending.length && hasNewAnimation(start);
+    const count = mutationCount();
+    restless =
+      pending.length || isAnimating
+        ? 0
+        : count === seen && !waited
+          ? MAX_RESTLESS_FRAMES + 1
+          : restless + 1;
+    [seen, waited] = [count, pending.length > 0 || isAnimating];
+    if (restless > MAX_RESTLESS_FRAMES || performance.now() - start > patienceMs) {
+      return report(pending);
+    }
+    if (pending.length && !isLoad) glimpse();
+  }
+}
+
+/** Resolves with what the page asked of the browser, and how the browser stands to each. */
+export async function closeWindow() {
+  takeGuard();
+  work.listening?.abort();
+  const requests = tellHook("close")
+    .asked.slice(0, 20)
+    .map(async (request) => {
+      const name = /** @type {PermissionName} */ (request.permission ?? "notifications");
+      const status = await navigator.permissions.query({ name }).catch(() => undefined);
+      return { ...request, state: status?.state ?? "prompt" };
+    });
+  return Promise.all(requests);
+}

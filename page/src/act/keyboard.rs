@@ -1,0 +1,115 @@
+//! Pressing keys, and typing.
+
+use serde_json::json;
+use tabwire_protocol::page::{ActionResult, Press};
+
+use super::keys::{Chord, Key};
+use super::pointer::Command;
+use super::{Acting, Plan, Style};
+use crate::document::{Element, LocalId};
+use crate::error::{Obstacle, Result};
+use crate::line::{clip, quote};
+use crate::locate::Locator;
+use crate::session::Call;
+
+/// A longer text is put in at once, and only its end is typed.
+const MAX_TYPED_CHARACTERS: usize = 120;
+
+pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
+    let chord = Chord::parse(&press.key)?;
+    let verb = format!("press {}", quote(&clip(&press.key, 40)));
+    let plan = match Locator::optional(&press.target)? {
+        Some(_) => Plan::on(call, &format!("{verb} in"), &press.target)?.0,
+        None => Plan::new(call, Style::Input, verb),
+    };
+    let locator = Locator::optional(&press.target)?;
+    plan.with_value(&press.key)
+        .run(async |acting| {
+            match &locator {
+                Some(locator) => {
+                    let (element, ()) = acting
+                        .reach(locator, async |element, _, _| {
+                            acting.page.ask(element, "focusForKey", json!({})).await
+                        })
+                        .await?;
+                    acting.until_focused(&element).await?;
+                }
+                None => acting.take_focused_as_subject().await?,
+            }
+            acting.last_input(chord.events()).await
+        })
+        .await
+}
+
+impl Acting<'_> {
+    async fn take_focused_as_subject(&self) -> Result<()> {
+        let page = &self.page;
+        let mut document = page.main_document().await?;
+        while let Some(id) = page.run(&document, "focusedId", json!({})).await? {
+            let element = document.element(id);
+            let kind: super::TargetKind = page.ask(&element, "markTarget", json!({})).await?;
+            self.subject.replace(Some(element.clone()));
+            match kind.is_frame {
+                true => document = page.inner_document(&element).await?,
+                false => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// The focus crosses from one process to another a moment after a script has moved it. Keys
+    /// sent before that would go to the field that had it.
+    pub async fn until_focused(&self, element: &Element) -> Result<()> {
+        let page = &self.page;
+        if page.journal().children.is_empty() {
+            return Ok(());
+        }
+        let outermost = element.document.owners().last();
+        page.run::<()>(&outermost.unwrap_or(element).document, "nextFrame", json!({})).await?;
+        let Some(outermost) = outermost else { return Ok(()) };
+        page.patiently(async |_| {
+            let focused: Option<LocalId> =
+                page.run(&outermost.document, "focusedId", json!({})).await?;
+            match focused == Some(outermost.id) {
+                true => Ok(()),
+                false => Err(Obstacle::Moving.because("its frame does not take the focus")),
+            }
+        })
+        .await
+    }
+
+    /// Types into what has the focus. `is_slow` leaves a frame between keys, in which a mask can
+    /// put the caret where it wants it.
+    pub async fn type_text(&self, field: &Element, text: &str, is_slow: bool) -> Result<()> {
+        let bulk_end = match text.chars().count() > MAX_TYPED_CHARACTERS {
+            true => text.char_indices().next_back().map_or(0, |(at, _)| at),
+            false => 0,
+        };
+        let (bulk, typed) = text.split_at(bulk_end);
+        // As keys, a line break would send a chat's message and a tab would leave the field.
+        let stroke = |character: char| match character.is_control() {
+            true => vec![insertion(&character.to_string())],
+            false => Key::of_character(character).stroke(),
+        };
+        let bulk = (!bulk.is_empty()).then(|| vec![insertion(bulk)]);
+        let mut strokes = bulk.into_iter().chain(typed.chars().map(stroke)).peekable();
+        while let Some(stroke) = strokes.next() {
+            if strokes.peek().is_none() {
+                return self.last_input(stroke).await;
+            }
+            self.input(stroke).await?;
+            if is_slow {
+                self.page.run::<()>(&field.document, "nextFrame", json!({})).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn insertion(text: &str) -> Command {
+    ("Input.insertText", json!({ "text": text }))
+}
+
+pub fn stroke(name: &str) -> Result<Vec<Command>> {
+    Ok(Chord::parse(name)?.events())
+}

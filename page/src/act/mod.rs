@@ -1,0 +1,345 @@
+//! The tools that act. Each runs inside a window that records what follows from it.
+
+pub mod choose;
+pub mod dialog;
+pub mod drag;
+pub mod fill;
+pub mod keyboard;
+mod keys;
+pub mod navigate;
+pub mod pointer;
+mod report;
+pub mod scroll;
+mod settle;
+pub mod tabs;
+pub mod upload;
+pub mod wait;
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::json::to_text;
+use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Target};
+use tokio::time::timeout;
+
+use self::report::Marks;
+use crate::document::{Document, Element, LocalId};
+use crate::error::{Error, Obstacle, Result};
+use crate::line::{clip, tokens};
+use crate::locate::Locator;
+use crate::page::{FRAME_PATIENCE, Page};
+use crate::session::Call;
+
+/// How long reading an action's effects may take, after its work is done or its time is up.
+const REPORT_TIME: Duration = Duration::from_millis(2500);
+
+/// Whether a tool has the short default deadline of an action on a page.
+pub fn is_action(tool: &str) -> bool {
+    let names = "click double_click hover scroll drag press fill fill_form select choose_option upload_file handle_dialog wait_for";
+    names.split(' ').any(|name| name == tool)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// It sends input to a page, which has to work for that.
+    Input,
+    /// It must also get away from a page that hangs, has crashed or cannot be attached to.
+    Navigation,
+    /// It lets an action go on that a dialog had interrupted.
+    Resumption,
+    /// It only looks, so it neither waits its turn nor reads what changed.
+    Passive,
+}
+
+/// An action, before it has begun.
+pub struct Plan<'c, 's> {
+    call: &'c Call<'s>,
+    style: Style,
+    action: Action,
+    /// What an error says could not be done, such as `click e6`.
+    purpose: String,
+}
+
+/// An action under way.
+pub struct Acting<'s> {
+    pub page: Page<'s>,
+    options: CallOptions,
+    result: RefCell<ActionResult>,
+    marks: RefCell<Marks>,
+    /// The documents whose changes are being recorded, parents first.
+    observed: RefCell<Vec<Rc<Document>>>,
+    subject: RefCell<Option<Element>>,
+    /// Whether the last of its input has left, so that a dialog is its effect and no obstacle.
+    is_committed: Cell<bool>,
+    /// False while an action of several steps has more to come, however complete this one is.
+    is_last_step: Cell<bool>,
+    has_settled: Cell<bool>,
+    /// The observed documents with elements that the host has not looked at.
+    undiscovered: RefCell<Vec<Rc<Document>>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetKind {
+    pub is_option: bool,
+    pub is_drop_down: bool,
+    pub is_frame: bool,
+}
+
+impl<'c, 's> Plan<'c, 's> {
+    pub fn new(call: &'c Call<'s>, style: Style, purpose: impl Into<String>) -> Self {
+        let action = Action { r#type: call.tool.to_owned(), ..Action::default() };
+        Self { call, style, action, purpose: purpose.into() }
+    }
+
+    /// For input to a target. `verb` is what is done to it.
+    pub fn on(call: &'c Call<'s>, verb: &str, target: &Target) -> Result<(Self, Locator)> {
+        let locator = Locator::required(target)?;
+        let mut plan = Self::new(call, Style::Input, format!("{verb} {}", locator.summary()));
+        (plan.action.r#ref, plan.action.selector) = (target.r#ref, target.selector.clone());
+        Ok((plan, locator))
+    }
+
+    pub fn with_value(mut self, value: &str) -> Self {
+        self.action.value = Some(clip(value, 200));
+        self
+    }
+
+    pub async fn run(
+        self,
+        body: impl AsyncFnOnce(&Acting<'s>) -> Result<()>,
+    ) -> Result<ActionResult> {
+        let page = self.call.page().await;
+        self.run_in(page, body).await
+    }
+
+    pub async fn run_in(
+        self,
+        page: Result<Page<'s>>,
+        body: impl AsyncFnOnce(&Acting<'s>) -> Result<()>,
+    ) -> Result<ActionResult> {
+        let page = match page {
+            Ok(page) => page,
+            Err(error) => return self.conclude(self.blank(), Err(error)),
+        };
+        let tab = Rc::clone(&page.tab);
+        let _turn = match self.style {
+            Style::Passive => None,
+            _ => match timeout(page.patience.max(Duration::from_secs(1)), tab.turn.lock()).await {
+                Ok(turn) => Some(turn),
+                Err(_) => {
+                    return self.conclude(
+                        self.blank(),
+                        Err(Obstacle::Timeout.because("another action in this tab has not ended")),
+                    );
+                }
+            },
+        };
+        let marks = RefCell::new(Marks::of(&page.journal()));
+        let acting = Acting {
+            result: RefCell::new(ActionResult { tab_id: Some(page.id), ..self.blank() }),
+            options: self.call.options.clone(),
+            page,
+            marks,
+            observed: RefCell::default(),
+            subject: RefCell::default(),
+            is_committed: Cell::new(false),
+            is_last_step: Cell::new(true),
+            has_settled: Cell::new(false),
+            undiscovered: RefCell::default(),
+        };
+        let outcome = acting.carry_out(self.style, body).await;
+        self.conclude(acting.result.into_inner(), outcome)
+    }
+
+    pub fn blank(&self) -> ActionResult {
+        ActionResult { action: self.action.clone(), ..ActionResult::default() }
+    }
+
+    pub fn conclude(&self, mut result: ActionResult, outcome: Result<()>) -> Result<ActionResult> {
+        match outcome {
+            Ok(()) => result.ok = true,
+            Err(error) if error.is_about_the_call() => return Err(error),
+            Err(error) => {
+                result.error = Some(format!("Cannot {}: {error}", self.purpose));
+                result.failure = Some(error.failure());
+            }
+        }
+        result.tokens_estimate = tokens(&to_text(&result));
+        Ok(result)
+    }
+}
+
+impl<'s> Acting<'s> {
+    async fn carry_out(
+        &self,
+        style: Style,
+        body: impl AsyncFnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let page = &self.page;
+        let acting = async {
+            self.open_window(style).await?;
+            body(self).await
+        };
+        let blocked = async {
+            if style == Style::Resumption {
+                page.until(|journal| {
+                    journal.open_dialog.as_ref().is_none_or(|open| open.is_answered).then_some(())
+                })
+                .await;
+            }
+            page.until_blocked().await
+        };
+        let outcome = tokio::select! {
+            biased;
+            error = blocked => if self.is_committed.get() && self.is_last_step.get() { Ok(()) } else { Err(error) },
+            outcome = acting => outcome,
+        };
+        let following = async {
+            if style != Style::Passive && (outcome.is_ok() || self.is_committed.get()) {
+                self.settle_once().await;
+            }
+            if timeout(REPORT_TIME, self.report_page(style, outcome.is_ok())).await.is_err() {
+                self.warn("the page is too busy to say what changed; take a snapshot");
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = page.until_blocked() => if style != Style::Passive && !self.observed.borrow().is_empty() {
+                page.tab.interrupted.replace(self.observed.take());
+            },
+            () = following => {}
+        }
+        self.report_events();
+        outcome
+    }
+
+    async fn open_window(&self, style: Style) -> Result<()> {
+        let page = &self.page;
+        if style == Style::Resumption {
+            self.observed.replace(page.tab.interrupted.take());
+            return Ok(());
+        }
+        let opening = page.patiently(async |_| {
+            page.set_up().await?;
+            self.marks.replace(Marks::of(&page.journal()));
+            // A page that was never read has no changes worth the cost of reading it.
+            if style == Style::Input
+                || (style == Style::Navigation && !page.tab.documents.borrow().is_empty())
+            {
+                self.observe().await?;
+            }
+            Ok(())
+        });
+        if style == Style::Navigation {
+            let _ = timeout(FRAME_PATIENCE, opening).await;
+        } else {
+            opening.await?;
+        }
+        if style != Style::Passive {
+            page.tab.journal.borrow_mut().forget_loads();
+        }
+        Ok(())
+    }
+
+    async fn observe(&self) -> Result<()> {
+        let page = &self.page;
+        let open = async |document: &Rc<Document>| {
+            let mut frames: Option<Vec<LocalId>> =
+                page.run(document, "openWindow", json!({})).await?;
+            if frames.is_none() {
+                page.discover(document).await?;
+                frames = page.run(document, "openWindow", json!({ "isDiscovered": true })).await?;
+            }
+            Ok(((), frames.unwrap_or_default()))
+        };
+        let (opened, _) = page.each_document(page.main_document().await?, open).await?;
+        self.observed.replace(opened.into_iter().map(|(document, ())| document).collect());
+        Ok(())
+    }
+
+    /// Waits until the target is there and `prepare` has succeeded with it. That must send no input
+    /// that could not be sent again. The target becomes the result's `element`.
+    pub async fn reach<T>(
+        &self,
+        locator: &Locator,
+        mut prepare: impl AsyncFnMut(&Element, TargetKind, u32) -> Result<T>,
+    ) -> Result<(Element, T)> {
+        let page = &self.page;
+        let is_described = matches!(locator, Locator::Selector { within: None, .. });
+        page.patiently(async |turn| {
+            let element = page.locate(locator).await?;
+            let prepared = async {
+                let kind = page.ask(&element, "markTarget", json!({})).await?;
+                self.subject.replace(Some(element.clone()));
+                prepare(&element, kind, turn).await
+            };
+            match prepared.await {
+                // What a selector found a moment ago was replaced, and it finds the successor.
+                Err(error) if is_described && error.is(Obstacle::Stale) => {
+                    Err(Obstacle::Moving.because("the page keeps replacing it"))
+                }
+                outcome => Ok((element.clone(), outcome?)),
+            }
+        })
+        .await
+    }
+
+    pub fn commit(&self) {
+        self.is_committed.set(true);
+    }
+
+    /// For an action with more input to come.
+    pub fn uncommit(&self) {
+        self.is_committed.set(false);
+    }
+
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (warning, warnings) = (warning.into(), &mut self.result().warnings);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn result(&self) -> RefMut<'_, ActionResult> {
+        self.result.borrow_mut()
+    }
+
+    /// What the result says of the target, beside what is read from the page in the end.
+    pub fn element(&self) -> RefMut<'_, Probe> {
+        RefMut::map(self.result(), |result| {
+            result.element.get_or_insert(Probe { still_attached: true, ..Probe::default() })
+        })
+    }
+
+    pub async fn probe(&self, element: &Element, is_changed_by_us: bool) -> Probe {
+        let found: Probe = self
+            .page
+            .ask(element, "probe", json!({ "isOwn": is_changed_by_us }))
+            .await
+            .unwrap_or_default();
+        let reference = self.page.ref_of(element.clone());
+        if found.healed == Some(true) {
+            self.warn(format!("{reference} was healed: the page had replaced its node, and its one equivalent was used"));
+        }
+        Probe { r#ref: Some(reference), ..found }
+    }
+}
+
+/// After its input, an action's page may well be gone. That is an effect, and no failure.
+fn unless_gone<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(Error::Gone) => Ok(None),
+        Err(error)
+            if error.is_kind(tabwire_protocol::ErrorKind::NoSuchTab)
+                || error.is_kind(tabwire_protocol::ErrorKind::NotInSession) =>
+        {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}

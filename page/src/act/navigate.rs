@@ -1,0 +1,142 @@
+//! Going to a URL, back, forward, and to the same page again.
+
+use serde_json::{Value, json};
+use tabwire_protocol::page::{ActionResult, Navigate};
+use tabwire_protocol::watch::WatchTab;
+use url::Url;
+
+use super::{Acting, Plan, Style};
+use crate::error::{Error, Obstacle, Result, at_most};
+use crate::line::{clip, quote};
+use crate::page::Page;
+use crate::session::Call;
+
+/// Chrome drops a longer URL.
+const MAX_URL_BYTES: usize = 2 * 1024 * 1024;
+
+pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<ActionResult> {
+    at_most("url", &url, MAX_URL_BYTES)?;
+    let shown = quote(&clip(&url, 200));
+    let parsed = Url::parse(&url).ok().filter(|url| {
+        !url.cannot_be_a_base() || matches!(url.scheme(), "about" | "data" | "blob" | "view-source")
+    });
+    let parsed = parsed.ok_or_else(|| {
+        Error::invalid(format!(
+            "navigate needs an absolute URL, such as https://example.com, and got {shown}"
+        ))
+    })?;
+    let mut plan = Plan::new(call, Style::Navigation, format!("load {shown}"));
+    plan.action.url = Some(clip(&url, 2000));
+    plan.run_in(page_or_new(call).await, async |acting| {
+        let answer = acting.leave("Page.navigate", json!({ "url": parsed.as_str() })).await?;
+        match answer["errorText"].as_str() {
+            _ if answer["isDownload"] == true => {
+                acting.warn("the URL is a download, so the tab stays where it was");
+                Ok(())
+            }
+            // The server's own error page has no body, so Chrome shows one.
+            Some("net::ERR_HTTP_RESPONSE_CODE_FAILURE") | None => {
+                acting.until_arrived(answer.get("loaderId").is_some()).await
+            }
+            Some(cause) => Err(Obstacle::Navigation.because(cause)),
+        }
+    })
+    .await
+}
+
+async fn page_or_new<'s>(call: &Call<'s>) -> Result<Page<'s>> {
+    // Two first calls at once must not make two tabs.
+    let _turn = call.session.first_tab.lock().await;
+    if let Some(page) = call.watch(WatchTab { tab_id: call.options.tab_id, select: false }).await? {
+        return Ok(page);
+    }
+    call.session.backend.create_tab().await?;
+    call.page().await
+}
+
+/// Moves through the tab's history.
+pub async fn go(call: &Call<'_>, step: i64) -> Result<ActionResult> {
+    let (purpose, missing) =
+        if step < 0 { ("go back", "earlier") } else { ("go forward", "later") };
+    Plan::new(call, Style::Navigation, purpose)
+        .run(async |acting| {
+            let history = acting.page.send("Page.getNavigationHistory", json!({})).await?;
+            let index = history["currentIndex"]
+                .as_i64()
+                .and_then(|index| usize::try_from(index + step).ok());
+            let entry = index.and_then(|index| history["entries"].get(index));
+            let entry = entry.ok_or_else(|| {
+                Obstacle::Navigation.because(format!("the tab has no {missing} page"))
+            })?;
+            let before = acting.page.journal().frame_moves;
+            acting.leave("Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] })).await?;
+            let marks = acting.marks.borrow().clone();
+            // The entry may be that of a frame, which leaves the main one as it is.
+            let has_moved = acting
+                .page
+                .waits_for(acting.page.time_left(), |journal| {
+                    journal.frame_moves != before || journal.has_stayed
+                })
+                .await;
+            let is_new_document = acting.page.journal().commits != marks.commits;
+            match has_moved {
+                true => acting.until_arrived(is_new_document).await,
+                false => Err(Obstacle::Timeout.because("the page did not come in time")),
+            }
+        })
+        .await
+}
+
+pub async fn reload(call: &Call<'_>) -> Result<ActionResult> {
+    Plan::new(call, Style::Navigation, "reload")
+        .run(async |acting| {
+            acting.leave("Page.reload", json!({})).await?;
+            acting.until_arrived(true).await
+        })
+        .await
+}
+
+impl Acting<'_> {
+    async fn leave(&self, method: &str, params: Value) -> Result<Value> {
+        let page = &self.page;
+        page.tab.journal.borrow_mut().has_stayed = false;
+        let answer = page.send(method, params).await?;
+        if !page.is_set_up() {
+            // The page that was left could not be attached to, or did not answer.
+            let tab_id = Some(page.id);
+            if let Some(watched) =
+                page.session.backend.watch(WatchTab { tab_id, select: false }).await?
+            {
+                page.tab.reconcile(&watched);
+                page.obstacle.replace(watched.obstacle);
+            }
+            page.set_up().await?;
+            page.tab.journal.borrow_mut().commits += 1;
+        }
+        Ok(answer)
+    }
+
+    async fn until_arrived(&self, is_new_document: bool) -> Result<()> {
+        let (page, marks) = (&self.page, self.marks.borrow().clone());
+        let has_arrived = page.waits_for(page.time_left(), |journal| {
+            journal.has_stayed
+                || ((!is_new_document || journal.commits != marks.commits)
+                    && journal.main_load().is_none())
+        });
+        let has_arrived = has_arrived.await;
+        let journal = page.journal();
+        let request = journal.network.document_since(marks.requests, &journal.main_frame);
+        if journal.has_stayed {
+            return Err(Obstacle::Navigation.because("the page asked to stay, and was not left"));
+        }
+        if !has_arrived {
+            return Err(Obstacle::Timeout
+                .because("the page had not loaded in time, and may still be loading"));
+        }
+        match request.filter(|request| journal.is_error_page && request.status.is_none()) {
+            Some(request) => Err(Obstacle::Navigation
+                .because(request.error.as_deref().unwrap_or("the page could not be loaded"))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! Clicking and hovering.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tabwire_protocol::ErrorKind;
+use tabwire_protocol::page::{ActionResult, Button, Click, Hit, Hits, Hover, Point};
+
+use super::keys::{self, Key};
+use super::{Acting, Plan, unless_gone};
+use crate::document::{Element, classify};
+use crate::error::{Error, Obstacle, Result, within};
+use crate::locate::Locator;
+use crate::session::Call;
+
+/// What `aim.js` has to make sure of.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Aim {
+    pub needs_enabled: bool,
+    pub needs_still: bool,
+    pub is_for_typing: bool,
+    pub is_guarded: bool,
+    pub ignores_cover: bool,
+}
+
+impl Aim {
+    pub const PRESS: Self = Self {
+        needs_enabled: true,
+        needs_still: true,
+        is_for_typing: false,
+        is_guarded: true,
+        ignores_cover: false,
+    };
+    pub const FIELD: Self =
+        Self { needs_still: false, is_for_typing: true, is_guarded: false, ..Self::PRESS };
+}
+
+/// Where input landed, as `guard.js` saw it.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Landing {
+    Unseen,
+    Hit,
+    Missed,
+    Slipped,
+    Replaced,
+}
+
+#[derive(Default)]
+pub struct Press {
+    pub button: Button,
+    pub extra_clicks: u32,
+    pub held: Vec<Key>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct HitAt {
+    hit: Option<Hit>,
+    has_focus_moved: bool,
+}
+
+pub type Command = (&'static str, Value);
+
+pub fn mouse(kind: &str, Point { x, y }: Point, mut rest: Value) -> Command {
+    (rest["type"], rest["x"], rest["y"]) = (json!(kind), json!(x), json!(y));
+    ("Input.dispatchMouseEvent", rest)
+}
+
+pub async fn click(call: &Call<'_>, click: Click) -> Result<ActionResult> {
+    let (plan, locator) = Plan::on(call, "click", &click.target)?;
+    let press = Press {
+        button: click.button.unwrap_or_default(),
+        extra_clicks: within("clickCount", click.click_count.map(u32::from), 1, 1..=3)? - 1,
+        held: keys::modifiers(click.modifiers.as_deref().unwrap_or_default()),
+    };
+    let is_patient = click.force != Some(true);
+    let aim = Aim { needs_enabled: is_patient, needs_still: is_patient, ..Aim::PRESS };
+    plan.run(async |acting| match locator {
+        Locator::Point(point) => {
+            acting
+                .at_point(point, async || {
+                    acting
+                        .page
+                        .run::<()>(&acting.page.main_document().await?, "armBareGuard", json!({}))
+                        .await?;
+                    acting.press(point, &press).await
+                })
+                .await
+        }
+        _ => acting.click(&locator, aim, &press).await,
+    })
+    .await
+}
+
+pub async fn hover(call: &Call<'_>, hover: Hover) -> Result<ActionResult> {
+    let (plan, locator) = Plan::on(call, "hover over", &hover.target)?;
+    plan.run(async |acting| {
+        if let Locator::Point(point) = locator {
+            return acting
+                .at_point(point, async || {
+                    acting.last_input(vec![mouse("mouseMoved", point, json!({}))]).await
+                })
+                .await;
+        }
+        let aim = Aim { needs_still: true, ..Aim::default() };
+        acting
+            .reach(&locator, async |element, _, turn| {
+                let point = acting.aim(element, aim, turn).await?;
+                acting.page.ask::<()>(element, "armHoverGuard", json!({})).await?;
+                acting.last_input(vec![mouse("mouseMoved", point, json!({}))]).await?;
+                match unless_gone(acting.page.run(&element.document, "takeGuard", json!({})).await)?
+                {
+                    Some(Landing::Hit) | None => Ok(()),
+                    Some(_) => Err(Obstacle::Moving.because("the pointer does not reach it")),
+                }
+            })
+            .await
+            .map(drop)
+    })
+    .await
+}
+
+impl Acting<'_> {
+    /// The point in the viewport at which input reaches an element, through the frames around it.
+    pub async fn aim(&self, element: &Element, aim: Aim, turn: u32) -> Result<Point> {
+        let mut options = json!(aim);
+        // A frame cannot tell whether the page around it shows the point, so later turns scroll.
+        if element.document.owner.is_some() {
+            options["scrollTurn"] = json!(turn);
+        }
+        let mut point = self.page.ask(element, "aim", options).await?;
+        for owner in element.document.owners() {
+            let options = json!({ "point": point, "isGuarded": aim.is_guarded, "needsStill": aim.needs_still && turn > 0 });
+            point = self.page.ask(owner, "passOutward", options).await?;
+        }
+        Ok(point)
+    }
+
+    pub async fn click(&self, locator: &Locator, aim: Aim, press: &Press) -> Result<()> {
+        let clicked = self.reach(locator, async |element, kind, turn| {
+            if kind.is_option && kind.is_drop_down {
+                return self.choose_own_option(element).await;
+            }
+            if kind.is_drop_down {
+                self.warn("a native select's list stays closed, as it would open over the user's work; use select");
+            }
+            self.click_once(element, aim, press, turn).await
+        });
+        clicked.await.map(drop)
+    }
+
+    /// An error that may pass means that no click reached the page.
+    pub async fn click_once(
+        &self,
+        element: &Element,
+        aim: Aim,
+        press: &Press,
+        turn: u32,
+    ) -> Result<()> {
+        let page = &self.page;
+        let point = self.aim(element, aim, turn).await?;
+        if element.document.owner.is_some() {
+            // Chrome routes input to a frame by where it was last drawn, which may lag behind.
+            self.input(vec![mouse("mouseMoved", point, json!({}))]).await?;
+            if !page.ask::<bool>(element, "isHovered", json!({})).await? {
+                return Err(Obstacle::Moving.because("the pointer does not reach its frame"));
+            }
+        }
+        self.press(point, press).await?;
+        let landing = self.unless_leaving(self.landing(element)).await?;
+        match landing.unwrap_or(Landing::Hit) {
+            Landing::Hit => Ok(()),
+            Landing::Replaced => {
+                self.warn("the page replaced the element while the button was down, so it may not have seen a click");
+                Ok(())
+            }
+            Landing::Missed | Landing::Slipped => {
+                self.uncommit();
+                Err(Obstacle::Moving
+                    .because("it moves, or is covered, as soon as the pointer comes"))
+            }
+            Landing::Unseen => {
+                Err(Obstacle::Unconfirmed
+                    .because("the click was sent, but the element did not get it"))
+            }
+        }
+    }
+
+    /// Ends the guards in the element's document and in those around it.
+    pub async fn landing(&self, element: &Element) -> Result<Landing> {
+        let mut landing = self.page.run(&element.document, "takeGuard", json!({})).await?;
+        for owner in element.document.owners() {
+            let outer: Landing = self.page.run(&owner.document, "takeGuard", json!({})).await?;
+            if outer == Landing::Missed && landing == Landing::Unseen {
+                landing = outer;
+            }
+        }
+        Ok(landing)
+    }
+
+    /// Asks the page after input, unless that input has made it leave or close.
+    pub async fn unless_leaving<T>(
+        &self,
+        question: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        // Chrome holds commands back while the next page is on its way, which may take long.
+        let leaving = self.page.until(|journal| journal.is_leaving.then_some(()));
+        tokio::select! {
+            biased;
+            answer = question => unless_gone(answer),
+            () = leaving => Ok(None),
+        }
+    }
+
+    async fn press(&self, point: Point, press: &Press) -> Result<()> {
+        let (modifiers, button) = (keys::mask(&press.held), press.button);
+        let buttons = match button {
+            Button::Left => 1,
+            Button::Right => 2,
+            Button::Middle => 4,
+        };
+        let clicks = (1..=press.extra_clicks + 1).flat_map(|count| {
+            [("mousePressed", buttons), ("mouseReleased", 0)].map(|(kind, buttons)| {
+                mouse(kind, point, json!({ "button": button, "buttons": buttons, "clickCount": count, "modifiers": modifiers }))
+            })
+        });
+        let moving = mouse("mouseMoved", point, json!({ "modifiers": modifiers }));
+        self.last_input(keys::holding(&press.held, [moving].into_iter().chain(clicks))).await
+    }
+
+    /// Runs an action at coordinates, and reports what was there before and after.
+    pub async fn at_point(
+        &self,
+        point: Point,
+        act: impl AsyncFnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let document = self.page.main_document().await?;
+        let look = async || self.page.run::<HitAt>(&document, "hitAt", json!(point)).await;
+        let before = look().await?.hit;
+        self.element().hit = Some(Hits { before: before.clone(), ..Hits::default() });
+        act().await?;
+        if let Some(HitAt { hit, has_focus_moved }) = self.unless_leaving(look()).await? {
+            self.element().hit = Some(Hits { before, after: hit, focus_changed: has_focus_moved });
+        }
+        Ok(())
+    }
+
+    /// Sends input together, and in order.
+    pub async fn input(&self, commands: Vec<Command>) -> Result<()> {
+        self.send_input(commands, false).await
+    }
+
+    /// The same, for the input that completes the action.
+    pub async fn last_input(&self, commands: Vec<Command>) -> Result<()> {
+        unless_gone(self.send_input(commands, true).await).map(drop)
+    }
+
+    async fn send_input(&self, mut commands: Vec<Command>, is_last: bool) -> Result<()> {
+        let page = &self.page;
+        loop {
+            self.is_committed.set(is_last);
+            let replies: Vec<_> =
+                commands.iter().map(|(method, params)| page.send(method, params.clone())).collect();
+            let mut refused = Vec::new();
+            for (command, reply) in commands.into_iter().zip(replies) {
+                match reply.await {
+                    Err(error) if error.kind() == ErrorKind::DialogOpen => refused.push(command),
+                    Err(error) if error.kind() == ErrorKind::Timeout => {
+                        return Err(Obstacle::Timeout.because(
+                            "the input was sent, and the page has not finished handling it",
+                        ));
+                    }
+                    Err(error) => return Err::<(), Error>(classify(error)),
+                    Ok(_) => {}
+                }
+            }
+            if refused.is_empty() {
+                return Ok(());
+            }
+            // An alert came between. If the dialog is one that stays open, the action ends here.
+            page.until(|journal| journal.open_dialog.is_none().then_some(())).await;
+            commands = refused;
+        }
+    }
+}

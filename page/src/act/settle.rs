@@ -1,0 +1,162 @@
+//! Waits until the work that an action started is done.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::notifications::DownloadStatus;
+use tokio::time::{Instant, timeout};
+
+use super::Acting;
+use crate::document::Document;
+use crate::journal::{Journal, Load};
+use crate::page::FRAME_PATIENCE;
+
+/// A request that takes longer may be one that never ends. An explicit `timeoutMs` lifts this.
+const WORK_PATIENCE: Duration = Duration::from_millis(2500);
+
+/// How long a new page's own first requests are waited for.
+const LOAD_PATIENCE: Duration = Duration::from_secs(2);
+
+/// How long Chrome may take to act on what a page asked for, which it may also drop in silence.
+const NEWS_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Even an action that used up its time gets a look at what followed.
+const LEAST_PATIENCE: Duration = Duration::from_millis(200);
+
+/// The most redirects and late scripts that are followed.
+const MAX_ROUNDS: usize = 6;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Settled {
+    unfinished: Vec<String>,
+    download_count: u64,
+    needs_discovery: bool,
+}
+
+impl Acting<'_> {
+    /// For after the last input.
+    pub async fn settle_once(&self) {
+        if !self.has_settled.replace(true) {
+            self.settle().await;
+        }
+    }
+
+    pub async fn settle(&self) {
+        let page = &self.page;
+        let marks = self.marks.borrow().clone();
+        let limit = if self.options.timeout_ms.is_some() { page.patience } else { WORK_PATIENCE };
+        let mut end = Instant::now() + limit.min(page.time_left()).max(LEAST_PATIENCE);
+        let (mut commits, mut downloads) = (marks.commits, 0);
+        for _ in 0..MAX_ROUNDS {
+            if !self.until_parsed().await {
+                return self.warn("the next page is still loading; use wait_for");
+            }
+            let now = page.journal().commits;
+            let is_new = std::mem::replace(&mut commits, now) != now;
+            if is_new {
+                end = Instant::now() + LOAD_PATIENCE.min(page.time_left()).max(LEAST_PATIENCE);
+                let document = async { page.set_up().await.and(page.main_document().await) };
+                self.observed.replace(
+                    timeout(FRAME_PATIENCE * 2, document).await.into_iter().flatten().collect(),
+                );
+            }
+            downloads += self.settle_documents(end, commits != marks.commits).await;
+
+            let is_fetching = |journal: &Journal| {
+                !journal.loads.is_empty()
+                    || journal
+                        .network
+                        .running_since(marks.requests, &["script", "stylesheet"])
+                        .next()
+                        .is_some()
+            };
+            let has_left =
+                |journal: &Journal| journal.main_load().is_some() || journal.commits != commits;
+            let was_fetching = is_fetching(&page.journal());
+            let patience = end.saturating_duration_since(Instant::now()).min(FRAME_PATIENCE);
+            let has_ended = page
+                .waits_for(patience, |journal| has_left(journal) || !is_fetching(journal))
+                .await;
+            if !(has_left(&page.journal()) || was_fetching && has_ended) {
+                break;
+            }
+        }
+        self.until_announced(downloads).await;
+    }
+
+    /// Whether the main frame is not, or no longer, on its way to another document.
+    async fn until_parsed(&self) -> bool {
+        let page = &self.page;
+        if !page
+            .waits_for(NEWS_PATIENCE / 2, |journal| journal.main_load() != Some(Load::Requested))
+            .await
+        {
+            page.tab.journal.borrow_mut().loads.retain(|_, load| *load != Load::Requested);
+        }
+        page.waits_for(page.time_left().max(LEAST_PATIENCE), |journal| {
+            journal.main_load().is_none()
+        })
+        .await
+    }
+
+    /// Returns how many downloads the documents have asked for.
+    async fn settle_documents(&self, end: Instant, is_load: bool) -> u64 {
+        let page = &self.page;
+        let subject = self.subject.borrow().clone();
+        let is_involved = |document: &Rc<Document>| {
+            let is_it = |other: &Rc<Document>| Rc::ptr_eq(other, document);
+            document.owner.is_none()
+                || subject.as_ref().is_some_and(|subject| is_it(&subject.document))
+        };
+        let settle = async |document: &Rc<Document>| {
+            let patience = end.saturating_duration_since(Instant::now());
+            let limits = json!({ "patienceMs": patience.as_millis() as u64, "isLoad": is_load, "isBystander": !is_involved(document) });
+            let leaving = page.until(|journal| journal.is_leaving.then_some(()));
+            let settled: Settled = tokio::select! {
+                biased;
+                settled = timeout(patience + FRAME_PATIENCE / 3, page.run(document, "settle", limits)) => settled.ok()?.ok()?,
+                // Chrome holds our commands back from here until the next page has come.
+                () = leaving => return None,
+            };
+            if settled.needs_discovery {
+                self.undiscovered.borrow_mut().push(Rc::clone(document));
+            }
+            Some(settled)
+        };
+        let (involved, bystanders): (Vec<_>, Vec<_>) =
+            self.observed.borrow().iter().cloned().partition(is_involved);
+        let mut settled = join_all(involved.iter().map(settle)).await;
+        settled.extend(join_all(bystanders.iter().map(settle)).await);
+        let settled: Vec<_> = settled.into_iter().flatten().collect();
+        if let Some(work) = settled.iter().find_map(|settled| settled.unfinished.first()) {
+            self.warn(format!(
+                "the page was still waiting for {work}; use wait_for for what follows from it"
+            ));
+        }
+        settled.iter().map(|settled| settled.download_count).sum()
+    }
+
+    /// Tabs and downloads are announced by the browser, a little after the page asked for them.
+    async fn until_announced(&self, downloads_asked_for: u64) {
+        let (page, marks) = (&self.page, self.marks.borrow().clone());
+        let downloads = |journal: &Journal| journal.downloads.count() - marks.downloads;
+        page.waits_for(NEWS_PATIENCE, |journal| {
+            let begun = journal.download_names.count() - marks.download_names;
+            journal.opened_tabs.count() - marks.opened_tabs
+                >= journal.tabs_asked_for - marks.tabs_asked_for
+                && downloads(journal) >= begun.max(downloads_asked_for.min(1))
+        })
+        .await;
+        self.until_tabs_show_pages().await;
+        page.waits_for(NEWS_PATIENCE, |journal| {
+            let is_running =
+                |status| matches!(status, DownloadStatus::Started | DownloadStatus::InProgress);
+            !journal.downloads.since(marks.downloads).any(|download| is_running(download.status))
+        })
+        .await;
+    }
+}

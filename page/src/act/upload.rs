@@ -1,0 +1,113 @@
+//! Giving files to a page.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use tabwire_protocol::page::{ActionResult, UploadFile};
+
+use super::fill::UNTRUSTED;
+use super::pointer::{Aim, Press};
+use super::{Acting, Plan};
+use crate::document::{Element, LocalId};
+use crate::error::{Error, Obstacle, Result, at_most};
+use crate::journal::Chooser;
+use crate::locate::Locator;
+use crate::session::Call;
+
+/// A page may open its chooser from a timer, or after a request.
+const CHOOSER_PATIENCE: Duration = Duration::from_secs(2);
+
+enum Files {
+    Paths(Vec<String>),
+    /// As `giveFile` takes it.
+    Content(Value),
+}
+
+pub async fn upload_file(call: &Call<'_>, upload: UploadFile) -> Result<ActionResult> {
+    let (plan, locator) = Plan::on(call, "upload to", &upload.target)?;
+    let files = files_of(upload)?;
+    plan.run(async |acting| {
+        let page = &acting.page;
+        if let Files::Paths(paths) = &files {
+            page.session.backend.check_files(paths.clone()).await?;
+        }
+        let (target, input) = acting
+            .reach(&locator, async |target, _, _| {
+                page.ask::<Option<LocalId>>(target, "fileInputOf", json!({})).await
+            })
+            .await?;
+        let input = input.map(|id| target.document.element(id));
+        if input.is_some() {
+            acting.subject.replace(input.clone());
+        }
+        let file = match files {
+            Files::Paths(paths) => {
+                acting.open_chooser(&locator, input.as_ref()).await?;
+                acting.commit();
+                // An input that refuses the files is an action that failed, and no wrong call.
+                let chosen = page.session.backend.choose_files(page.id, paths).await;
+                return chosen.map_err(|error| Obstacle::Rejected.because(error.to_string()));
+            }
+            Files::Content(file) => file,
+        };
+        let object = match &input {
+            Some(input) => page.object_of(input).await?,
+            None => {
+                page.resolve_node(
+                    &target.document,
+                    acting.open_chooser(&locator, None).await?,
+                    None,
+                )
+                .await?
+            }
+        };
+        acting.warn(UNTRUSTED);
+        acting.commit();
+        page.give_file(&target.document, object, file).await
+    })
+    .await
+}
+
+fn files_of(upload: UploadFile) -> Result<Files> {
+    match (upload.path, upload.paths, upload.content) {
+        (Some(path), None, None) => Ok(Files::Paths(vec![path])),
+        (None, Some(paths), None) if !paths.is_empty() => Ok(Files::Paths(paths)),
+        (None, None, Some(base64)) => {
+            BASE64_STANDARD
+                .decode(&base64)
+                .map_err(|cause| Error::invalid(format!("content is not base64: {cause}")))?;
+            let name = upload.name.unwrap_or_else(|| "upload".to_owned());
+            at_most("name", &name, 1024)?;
+            let guess = || mime_guess::from_path(&name).first_raw().unwrap_or_default().to_owned();
+            Ok(Files::Content(
+                json!({ "mimeType": upload.mime_type.unwrap_or_else(guess), "name": name, "base64": base64 }),
+            ))
+        }
+        _ => Err(Error::invalid("upload_file takes one of path, paths and content")),
+    }
+}
+
+impl Acting<'_> {
+    /// Returns the node of the input whose chooser opened.
+    async fn open_chooser(&self, locator: &Locator, input: Option<&Element>) -> Result<i64> {
+        let page = &self.page;
+        let mark = page.journal().choosers.count();
+        self.is_last_step.set(false);
+        match input {
+            Some(input) => page.ask_as_user(input, "openChooser").await?,
+            None => self.click(locator, Aim::PRESS, &Press::default()).await?,
+        }
+        self.is_last_step.set(true);
+        page.waits_for(CHOOSER_PATIENCE, |journal| journal.choosers.count() > mark).await;
+        match page.journal().choosers.since(mark).next() {
+            Some(Chooser { backend_node_id: Some(node) }) => Ok(*node),
+            Some(_) => Err(Obstacle::WrongElement.because(
+                "it opens a File System Access picker, which takes no files from an extension",
+            )),
+            None => Err(Obstacle::WrongElement.because(
+                "it was clicked, and opened no file chooser; give the file input's selector",
+            )),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! All that the agent loop needs of a browser.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
+use tabwire_protocol::RpcError;
+use tabwire_protocol::TabId;
+use tabwire_protocol::methods::{Tab, Target};
+use tabwire_protocol::watch::{WatchTab, Watched};
+
+/// The answer to a call that has already left. Dropping it does not take the call back.
+pub type Reply<T> = LocalBoxFuture<'static, Result<T, RpcError>>;
+
+/// One session's view of a browser. Its events go to [`Session::hear`](crate::Session::hear), in
+/// order with the replies.
+pub trait Backend {
+    /// Sends a CDP command. Commands for one tab keep their order.
+    fn send(&self, target: Target, method: &str, params: Value, timeout: Duration) -> Reply<Value>;
+
+    /// Attaches to a tab, and describes the attachment.
+    fn watch(&self, tab: WatchTab) -> Reply<Option<Watched>>;
+
+    /// Lists the session's tabs.
+    fn tabs(&self) -> Reply<Vec<Tab>>;
+
+    /// Opens a blank background tab, and makes it the current one.
+    fn create_tab(&self) -> Reply<TabId>;
+
+    /// Checks that local files can be uploaded.
+    fn check_files(&self, paths: Vec<String>) -> Reply<()>;
+
+    /// Answers the file chooser that a tab has just opened.
+    fn choose_files(&self, tab: TabId, paths: Vec<String>) -> Reply<()>;
+
+    /// Ref numbers that the session has never had, not even under an earlier host.
+    fn reserve_refs(&self) -> Range<u64>;
+}

@@ -1,0 +1,168 @@
+//! A tab's requests.
+
+use serde_json::Value;
+use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
+use url::Url;
+
+use super::{FrameId, Ring, text_at};
+use crate::line::clip;
+
+const MAX_IN_ACTION: usize = 10;
+const OTHER: &str = "other";
+
+#[derive(Debug, Default)]
+pub struct Network {
+    records: Ring<Record, 500>,
+}
+
+#[derive(Debug)]
+struct Record {
+    id: String,
+    frame: String,
+    started: f64,
+    request: Request,
+}
+
+impl Network {
+    pub fn note(&mut self, event: &str, params: &Value) {
+        let id = text_at(params, "requestId");
+        let now = params["timestamp"].as_f64().unwrap_or_default();
+        if let Some(Record { started, request, .. }) =
+            self.records.find_mut(|record| record.id == id)
+        {
+            let status = params["response"]["status"]
+                .as_u64()
+                .or(params["redirectResponse"]["status"].as_u64());
+            request.status =
+                status.and_then(|status| u16::try_from(status).ok()).or(request.status);
+            if matches!(event, "loadingFinished" | "loadingFailed" | "requestWillBeSent") {
+                request.ms = Some(((now - *started) * 1000.0).round() as u32);
+            }
+            // Chrome also says so of a body that the page had no use for, and of a download.
+            let is_dropped = params["canceled"] == true && request.status.is_some();
+            if event == "loadingFailed" && !is_dropped {
+                request.error = Some(clip(text_at(params, "errorText"), 100));
+            }
+            let has_failed =
+                request.error.is_some() || request.status.is_some_and(|status| status >= 400);
+            request.failed = has_failed.then_some(true);
+        }
+        let url = text_at(&params["request"], "url");
+        if event == "requestWillBeSent"
+            && !url.starts_with("data:")
+            && !url.ends_with("/favicon.ico")
+        {
+            let request = Request {
+                method: clip(text_at(&params["request"], "method"), 20),
+                url: redact(url),
+                r#type: text_at(params, "type").to_lowercase(),
+                ..Request::default()
+            };
+            let frame = text_at(params, "frameId").to_owned();
+            self.records.push(Record { id: id.to_owned(), frame, started: now, request });
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.records.count()
+    }
+
+    /// The last request for a frame's document.
+    pub fn document_since(&self, mark: u64, frame: &FrameId) -> Option<&Request> {
+        let is_document =
+            |record: &&Record| record.request.r#type == "document" && record.frame == frame.0;
+        self.records.since(mark).rfind(is_document).map(|record| &record.request)
+    }
+
+    /// The requests of these types that have not ended.
+    pub fn running_since(&self, mark: u64, types: &[&str]) -> impl Iterator<Item = &Request> {
+        let requests = self.records.since(mark).map(|record| &record.request);
+        requests.filter(|request| request.ms.is_none() && types.contains(&request.r#type.as_str()))
+    }
+
+    pub fn latest(&self, limit: u32) -> NetworkReport {
+        let mark = self.count().saturating_sub(limit.into());
+        let requests: Vec<_> =
+            self.records.since(mark).map(|record| record.request.clone()).collect();
+        let dropped = Some(self.records.dropped_since(0)).filter(|dropped| *dropped > 0);
+        NetworkReport { summary: summarize(requests.iter()), requests, mutations: None, dropped }
+    }
+
+    pub fn slice(&self, mark: u64) -> NetworkReport {
+        let all = self.records.since(mark).map(|record| &record.request);
+        let mut listed: Vec<_> =
+            all.clone().filter(|request| kind_of(request) != OTHER).enumerate().collect();
+        listed.sort_by_key(|(_, request)| (request.failed.is_none(), request.method == "GET"));
+        let left_out = listed.len().saturating_sub(MAX_IN_ACTION) as u32;
+        listed.truncate(MAX_IN_ACTION);
+        listed.sort_by_key(|(index, _)| *index);
+        let mutations: Vec<_> = all.clone().filter_map(mutation).take(MAX_IN_ACTION).collect();
+        NetworkReport {
+            summary: summarize(all),
+            requests: listed.into_iter().map(|(_, request)| request.clone()).collect(),
+            mutations: (!mutations.is_empty()).then_some(mutations),
+            dropped: Some(self.records.dropped_since(mark).saturating_add(left_out))
+                .filter(|dropped| *dropped > 0),
+        }
+    }
+}
+
+fn kind_of(request: &Request) -> &str {
+    match request.r#type.as_str() {
+        kind @ ("document" | "fetch" | "xhr" | "script" | "eventsource" | "websocket") => kind,
+        _ => OTHER,
+    }
+}
+
+fn summarize<'a>(requests: impl Iterator<Item = &'a Request>) -> NetworkSummary {
+    let mut summary = NetworkSummary::default();
+    for request in requests {
+        summary.total += 1;
+        summary.failed += u32::from(request.failed.is_some());
+        *summary.by_type.entry(kind_of(request).to_owned()).or_default() += 1;
+    }
+    summary
+}
+
+fn mutation(request: &Request) -> Option<Mutation> {
+    let writes = ["POST", "PUT", "PATCH", "DELETE"].contains(&request.method.as_str());
+    let status = request
+        .status
+        .filter(|_| writes && request.failed.is_none() && kind_of(request) != OTHER)?;
+    let (method, url_pattern) = (request.method.clone(), request.url.clone());
+    Some(Mutation { method, url_pattern, status, ok: true, duration_ms: request.ms })
+}
+
+/// Queries, credentials and ids are where URLs carry secrets.
+fn redact(url: &str) -> String {
+    let Ok(url) = Url::parse(url) else { return String::new() };
+    let Some(segments) = url.path_segments() else { return format!("{}:", url.scheme()) };
+    let is_id = |segment: &str| {
+        let digits = segment.bytes().filter(u8::is_ascii_digit).count();
+        let is_token = segment.len() >= 16 && digits >= 3 && !segment.contains('.');
+        digits > 0 && (digits == segment.len() || is_token || segment.len() >= 64)
+    };
+    let path: Vec<_> =
+        segments.map(|segment| if is_id(segment) { ":id" } else { segment }).collect();
+    let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+    clip(&format!("{}://{host}/{}", url.scheme(), path.join("/")), 300)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_lose_what_may_be_secret() {
+        for (url, redacted) in [
+            ("https://me:pw@a.test:8/v2/users/42?token=x#y", "https://a.test:8/v2/users/:id"),
+            (
+                "http://a.test/r/6f1c2a9e-77b0-4c1d-9d55-0a1b2c3d4e5f/app.3f9a1c22.js",
+                "http://a.test/r/:id/app.3f9a1c22.js",
+            ),
+            ("blob:http://a.test/1234", "blob:"),
+        ] {
+            assert_eq!(redact(url), redacted);
+        }
+    }
+}

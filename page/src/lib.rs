@@ -1,0 +1,20 @@
+//! The agent loop: snapshots, refs, find, actions and their results. It reaches the browser through
+//! [`Backend`] alone, and must not know which transport that is.
+
+mod act;
+mod backend;
+mod batch;
+mod discovery;
+mod document;
+mod error;
+mod journal;
+mod line;
+mod locate;
+mod page;
+mod read;
+mod refs;
+mod secrets;
+mod session;
+
+pub use backend::{Backend, Reply};
+pub use session::Session;

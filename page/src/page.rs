@@ -1,0 +1,257 @@
+//! One call's hold on one tab: its commands, its deadline, and the dialogs that come between.
+
+use std::cell::{Cell, Ref as Borrowed, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
+use serde_json::{Value, json};
+use tabwire_protocol::methods::Target;
+use tabwire_protocol::page::{Dialog, DialogPolicy};
+use tabwire_protocol::watch::Watched;
+use tabwire_protocol::{CdpSessionId, RpcError, TabId};
+use tokio::sync::{Mutex, Notify};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use crate::backend::Reply;
+use crate::document::Document;
+use crate::error::{Error, Result};
+use crate::journal::{FrameId, Journal, OpenDialog};
+use crate::session::Session;
+
+/// The least time that a command gets, even after the call's deadline.
+const COMMAND_GRACE: Duration = Duration::from_secs(2);
+
+/// How long a frame that is not the call's subject may hold it up.
+pub const FRAME_PATIENCE: Duration = Duration::from_millis(1500);
+
+/// The name of the events between our two scripts, which a page cannot guess.
+pub static CHANNEL: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().simple().to_string());
+
+const HOOK: &str = include_str!(concat!(env!("OUT_DIR"), "/hook.js"));
+
+/// What is kept of a tab between calls.
+#[derive(Default)]
+pub struct Tab {
+    pub journal: RefCell<Journal>,
+    pub documents: RefCell<HashMap<FrameId, Rc<Document>>>,
+    pub changed: Notify,
+    /// Actions on one tab take turns, or their results would mix.
+    pub turn: Mutex<()>,
+    /// The documents of an action that a dialog interrupted.
+    pub interrupted: RefCell<Vec<Rc<Document>>>,
+    pub reported_dialogs: Cell<u64>,
+    set_up: RefCell<HashSet<Option<CdpSessionId>>>,
+}
+
+impl Tab {
+    /// Catches up with the browser, whose events may not all have come here.
+    pub fn reconcile(&self, watched: &Watched) {
+        let journal = &mut *self.journal.borrow_mut();
+        journal.children = watched.frames.iter().cloned().collect();
+        let mut set_up = self.set_up.borrow_mut();
+        set_up.retain(|child| {
+            !watched.is_fresh
+                && child
+                    .as_ref()
+                    .is_none_or(|child| journal.children.values().any(|live| live == child))
+        });
+        if !watched.is_fresh {
+            return;
+        }
+        journal.forget_loads();
+        journal.console.expect_repeats();
+        let known = journal.open_dialog.take();
+        journal.open_dialog = watched.dialog.clone().map(|kind| {
+            known.unwrap_or(OpenDialog {
+                dialog: Dialog { kind, ..Dialog::default() },
+                child: None,
+                is_answered: false,
+            })
+        });
+    }
+}
+
+pub struct Page<'s> {
+    pub session: &'s Session,
+    pub id: TabId,
+    pub tab: Rc<Tab>,
+    /// Why the tab cannot be attached to.
+    pub obstacle: RefCell<Option<RpcError>>,
+    /// The call's `timeoutMs`.
+    pub patience: Duration,
+    deadline: Cell<Instant>,
+}
+
+impl<'s> Page<'s> {
+    pub fn new(session: &'s Session, watched: Watched, tab: Rc<Tab>, patience: Duration) -> Self {
+        let deadline = Cell::new(Instant::now() + patience);
+        Self {
+            session,
+            id: watched.tab_id,
+            tab,
+            obstacle: RefCell::new(watched.obstacle),
+            patience,
+            deadline,
+        }
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.get().saturating_duration_since(Instant::now())
+    }
+
+    pub fn restart_clock(&self) {
+        self.deadline.set(Instant::now() + self.patience);
+    }
+
+    pub fn journal(&self) -> Borrowed<'_, Journal> {
+        self.tab.journal.borrow()
+    }
+
+    /// The command leaves at once.
+    pub fn send_to(
+        &self,
+        child: Option<CdpSessionId>,
+        method: &str,
+        params: Value,
+    ) -> Reply<Value> {
+        let target = Target { tab_id: Some(self.id), session_id: child, target_id: None };
+        self.session.backend.send(target, method, params, self.time_left().max(COMMAND_GRACE))
+    }
+
+    pub fn send(&self, method: &str, params: Value) -> Reply<Value> {
+        self.send_to(None, method, params)
+    }
+
+    /// Waits, with no deadline of its own, until the journal shows something.
+    pub async fn until<T>(&self, look: impl Fn(&Journal) -> Option<T>) -> T {
+        loop {
+            if let Some(found) = look(&self.journal()) {
+                return found;
+            }
+            self.tab.changed.notified().await;
+        }
+    }
+
+    /// Whether `holds` came true within `limit`.
+    pub async fn waits_for(&self, limit: Duration, holds: impl Fn(&Journal) -> bool) -> bool {
+        timeout(limit, self.until(|journal| holds(journal).then_some(()))).await.is_ok()
+    }
+
+    /// Tries again, while waiting may cure what stands in the way. In the end that is the error.
+    pub async fn patiently<T>(&self, mut attempt: impl AsyncFnMut(u32) -> Result<T>) -> Result<T> {
+        let mut turn = 0;
+        loop {
+            let began = Instant::now();
+            match attempt(turn).await {
+                Err(error) if error.is_passing() && !self.time_left().is_zero() => {
+                    // A slow look at a large page must leave the page time for its own work.
+                    let pause = Duration::from_millis(10) * turn.min(8)
+                        + began.elapsed().min(Duration::from_millis(300)) / 2;
+                    let _ = timeout_at(self.deadline.get(), sleep(pause)).await;
+                    turn += 1;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Runs a tool that only reads. It starts again if the page is replaced under it.
+    pub async fn reading<T>(&self, mut read: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+        let whole = self.patiently(async |_| {
+            let outcome = async {
+                self.set_up().await?;
+                read().await
+            };
+            match outcome.await {
+                Err(Error::Gone) => Err(Error::Gone),
+                outcome => Ok(outcome),
+            }
+        });
+        tokio::select! {
+            biased;
+            error = self.until_blocked() => Err(error),
+            outcome = whole => outcome?,
+        }
+    }
+
+    /// Answers dialogs as the policy says, until one comes that it leaves open.
+    pub async fn until_blocked(&self) -> Error {
+        loop {
+            let open = self
+                .until(|journal| journal.open_dialog.clone().filter(|open| !open.is_answered))
+                .await;
+            let (policy, text) = self.session.dialog_policy.borrow().clone();
+            let accept = match policy {
+                _ if open.dialog.kind == "alert" => true,
+                DialogPolicy::Raise => return Error::DialogOpen(open.dialog.kind),
+                DialogPolicy::Dismiss => false,
+                DialogPolicy::Accept | DialogPolicy::AcceptPromptWith => true,
+            };
+            drop(self.answer_dialog(open, accept, text));
+        }
+    }
+
+    pub fn answer_dialog(
+        &self,
+        open: OpenDialog,
+        accept: bool,
+        text: Option<String>,
+    ) -> Reply<Value> {
+        if let Some(open) = &mut self.tab.journal.borrow_mut().open_dialog {
+            open.is_answered = true;
+        }
+        let text = text.or(open.dialog.default_value).unwrap_or_default();
+        self.send_to(
+            open.child,
+            "Page.handleJavaScriptDialog",
+            json!({ "accept": accept, "promptText": text }),
+        )
+    }
+
+    /// Switches on what the journal needs, in the tab and in each cross-site frame that lacks it.
+    pub async fn set_up(&self) -> Result<()> {
+        if let Some(obstacle) = self.obstacle.borrow().clone() {
+            return Err(obstacle.into());
+        }
+        let children: Vec<_> = self.journal().children.values().cloned().collect();
+        let mut frames = Vec::new();
+        for child in children {
+            if self.tab.set_up.borrow_mut().insert(Some(child.clone())) {
+                frames.extend(self.switch_on(Some(child)));
+            }
+        }
+        let root = async {
+            if self.is_set_up() {
+                return Ok(());
+            }
+            let answers = join_all(self.switch_on(None));
+            let tree = self.send("Page.getFrameTree", json!({})).await?;
+            self.tab.journal.borrow_mut().set_main_frame(&tree["frameTree"]["frame"]);
+            answers.await.into_iter().collect::<Result<Vec<_>, _>>()?;
+            self.tab.set_up.borrow_mut().insert(None);
+            Ok(())
+        };
+        join(root, timeout(FRAME_PATIENCE, join_all(frames))).await.0
+    }
+
+    pub fn is_set_up(&self) -> bool {
+        self.tab.set_up.borrow().contains(&None)
+    }
+
+    fn switch_on(&self, child: Option<CdpSessionId>) -> [Reply<Value>; 4] {
+        let hook = format!("{HOOK}({})", json!(*CHANNEL));
+        [
+            (
+                "Page.addScriptToEvaluateOnNewDocument",
+                json!({ "source": hook, "runImmediately": true }),
+            ),
+            ("Runtime.enable", json!({})),
+            ("Log.enable", json!({})),
+            ("Network.enable", json!({ "maxPostDataSize": 1 })),
+        ]
+        .map(|(method, params)| self.send_to(child.clone(), method, params))
+    }
+}

@@ -1,0 +1,193 @@
+//! Screenshots and PDFs.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabwire_protocol::page::{Capture, ImageFormat, Pdf, PixelScale, Point, Rect, Screenshot};
+use tabwire_protocol::{ErrorKind, RpcError};
+
+use crate::document::Document;
+use crate::error::{Error, Obstacle, Result, within};
+use crate::line::{Line, UNTRUSTED_NOTE, heading};
+use crate::locate::Locator;
+use crate::page::Page;
+use crate::session::Call;
+
+/// Chrome draws nothing right past this many pixels on a side.
+const MAX_SIDE: f64 = 16_384.0;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Viewport {
+    /// Of the visual viewport, which pinch zoom moves.
+    pub offset: Point,
+    /// In the page's coordinates.
+    visible: Rect,
+    scroll_width: f64,
+    scroll_height: f64,
+    pixel_ratio: f64,
+}
+
+#[derive(Deserialize)]
+struct Location {
+    url: String,
+    title: String,
+}
+
+pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> {
+    let locator = Locator::optional(&wanted.target)?;
+    let full_page = wanted.full_page == Some(true);
+    if full_page && locator.is_some() {
+        return Err(Error::invalid("screenshot takes a target or fullPage, not both"));
+    }
+    let quality = within("quality", wanted.quality.map(u32::from), 80, 0..=100)?;
+    check_path(wanted.path.as_deref())?;
+    let names_jpeg = wanted
+        .path
+        .as_ref()
+        .is_some_and(|path| [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)));
+    let format =
+        wanted.format.unwrap_or(if names_jpeg { ImageFormat::Jpeg } else { ImageFormat::Png });
+    let page = call.page().await?;
+    let capture = page.reading(async || {
+        let mut capture = Capture {
+            format: format.to_string(),
+            mime_type: format!("image/{format}"),
+            full_page,
+            ..Capture::default()
+        };
+        let mut params =
+            frame_picture(&page, locator.as_ref(), &wanted, &mut capture.warnings).await?;
+        params["format"] = json!(format);
+        if format == ImageFormat::Jpeg {
+            params["quality"] = json!(quality);
+        }
+        let (marked, legend) = if wanted.annotate == Some(true) {
+            draw_marks(&page, full_page).await?
+        } else {
+            Default::default()
+        };
+        let picture = page.send("Page.captureScreenshot", params).await;
+        join_all(marked.iter().map(|document| page.run::<()>(document, "removeMarks", json!({}))))
+            .await;
+        capture.data = picture?["data"].as_str().map(str::to_owned);
+        if wanted.describe == Some(true) || wanted.annotate == Some(true) {
+            let Location { url, title } =
+                page.run(&page.main_document().await?, "location", json!({})).await?;
+            let url = page.session.secrets.borrow().mask_url(&url);
+            capture.caption = Some(heading(&url, &title) + UNTRUSTED_NOTE + &legend);
+        }
+        Ok(capture)
+    });
+    deliver(capture.await?, wanted.path).await
+}
+
+/// The parameters that make `Page.captureScreenshot` show what is wanted.
+async fn frame_picture(
+    page: &Page<'_>,
+    locator: Option<&Locator>,
+    wanted: &Screenshot,
+    warnings: &mut Vec<String>,
+) -> Result<Value> {
+    let mut subject = None;
+    if let Some(locator) = locator {
+        let element = page.locate(locator).await?;
+        let own: Rect = page.ask(&element, "showWhole", json!({})).await?;
+        subject = page.to_viewport(&element.document, own, false).await?;
+    }
+    let view: Viewport = page.run(&page.main_document().await?, "viewport", json!({})).await?;
+    let is_css = wanted.scale == Some(PixelScale::Css);
+    let area = match subject {
+        Some(rect) => Rect {
+            x: rect.x + view.visible.x - view.offset.x,
+            y: rect.y + view.visible.y - view.offset.y,
+            ..rect
+        },
+        None if wanted.full_page == Some(true) => {
+            Rect { x: 0.0, y: 0.0, width: view.scroll_width, height: view.scroll_height }
+        }
+        None if is_css => view.visible,
+        None => return Ok(json!({})),
+    };
+    let limit = MAX_SIDE / view.pixel_ratio;
+    if area.width > limit || area.height > limit {
+        warnings.push(format!(
+            "it is {} by {} CSS pixels, and only the first {limit} each way are shown",
+            area.width, area.height
+        ));
+    }
+    // A clip is in pixels that the browser's zoom has been applied to.
+    let metrics = page.send("Page.getLayoutMetrics", json!({})).await?;
+    let zoom = metrics["cssVisualViewport"]["zoom"].as_f64().unwrap_or(1.0);
+    let (width, height) =
+        (area.width.clamp(1.0, limit.max(1.0)), area.height.clamp(1.0, limit.max(1.0)));
+    let scale = if is_css { 1.0 / view.pixel_ratio } else { 1.0 };
+    let clip = json!({ "x": area.x * zoom, "y": area.y * zoom, "width": width * zoom, "height": height * zoom, "scale": scale });
+    let is_beyond = area.y < view.visible.y
+        || area.y + height > view.visible.y + view.visible.height + 1.0
+        || area.x < view.visible.x
+        || area.x + width > view.visible.x + view.visible.width + 1.0;
+    Ok(json!({ "clip": clip, "captureBeyondViewport": is_beyond }))
+}
+
+/// Returns the documents that were drawn in, and a line for each ref.
+async fn draw_marks(page: &Page<'_>, is_whole_page: bool) -> Result<(Vec<Rc<Document>>, String)> {
+    let (found, _) = page
+        .run_everywhere::<Vec<Line>>(None, "markable", json!({ "isWholePage": is_whole_page }))
+        .await?;
+    let mut legend = String::new();
+    for (document, lines) in &found {
+        legend.extend(lines.iter().map(|line| format!("\n{}", page.render(document, line))));
+        let marks: Vec<_> =
+            lines.iter().map(|line| (line.id, page.ref_of(document.element(line.id)))).collect();
+        page.run::<()>(document, "drawMarks", json!({ "marks": marks })).await?;
+    }
+    Ok((found.into_iter().map(|(document, _)| document).collect(), legend))
+}
+
+pub async fn pdf(call: &Call<'_>, wanted: Pdf) -> Result<Capture> {
+    check_path(wanted.path.as_deref())?;
+    let page = call.page().await?;
+    let params = json!({ "landscape": wanted.landscape == Some(true), "printBackground": true });
+    let printed =
+        page.reading(async || Ok(page.send("Page.printToPDF", params.clone()).await?)).await?;
+    let capture = Capture {
+        data: printed["data"].as_str().map(str::to_owned),
+        format: "pdf".to_owned(),
+        mime_type: "application/pdf".to_owned(),
+        full_page: true,
+        ..Capture::default()
+    };
+    deliver(capture, wanted.path).await
+}
+
+fn check_path(path: Option<&str>) -> Result<()> {
+    match path {
+        Some(path) if !Path::new(path).is_absolute() => {
+            Err(Error::invalid("path must be absolute"))
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn deliver(mut capture: Capture, path: Option<String>) -> Result<Capture> {
+    let bytes = capture
+        .data
+        .as_ref()
+        .and_then(|data| BASE64_STANDARD.decode(data).ok())
+        .filter(|bytes| !bytes.is_empty());
+    let bytes = bytes.ok_or_else(|| Obstacle::Failed.because("Chrome drew nothing"))?;
+    (capture.ok, capture.bytes) = (true, bytes.len() as u64);
+    let Some(path) = path else { return Ok(capture) };
+    let destination = path.clone();
+    let written = tokio::task::spawn_blocking(move || std::fs::write(destination, bytes)).await;
+    written.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
+        RpcError::new(ErrorKind::File, format!("Cannot write {path}: {cause}"))
+            .with_hint("give a path in a folder that exists")
+    })?;
+    Ok(Capture { data: None, path: Some(path), ..capture })
+}

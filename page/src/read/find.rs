@@ -1,0 +1,206 @@
+//! `find` and `text_search`.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::page::{
+    Actionable, Candidate, Find, Found, Node, Point, Rect, RowContext, Stability, TextMatch,
+    TextMatches, TextSearch,
+};
+
+use super::missed_frames;
+use super::query::Query;
+use crate::document::Document;
+use crate::error::{Error, Result, at_most, within};
+use crate::line::{Line, quote};
+use crate::locate::MAX_QUERY_BYTES;
+use crate::page::Page;
+use crate::session::Call;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scored {
+    #[serde(flatten)]
+    placed: Placed,
+    test_id: Option<String>,
+    selector: String,
+    tier: u8,
+    is_unique: bool,
+    cover: Option<Line>,
+    obstacle: Option<String>,
+    missed: Vec<String>,
+    score: f64,
+    reasons: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Placed {
+    line: Line,
+    bbox: Option<Rect>,
+    is_clipped: bool,
+    context: Option<RowContext>,
+}
+
+#[derive(Deserialize)]
+pub struct Searched {
+    matches: Vec<TextFound>,
+    pub total: u32,
+}
+
+#[derive(Deserialize)]
+struct TextFound {
+    #[serde(flatten)]
+    placed: Placed,
+    text: String,
+}
+
+pub async fn find(call: &Call<'_>, wanted: Find) -> Result<Found> {
+    at_most("query", &wanted.query, MAX_QUERY_BYTES)?;
+    let limit = within("maxCandidates", wanted.max_candidates, 5, 1..=20)?;
+    let query = Query::parse(&wanted.query);
+    if query.terms.is_empty() {
+        return Err(Error::invalid("find needs a query with words in it"));
+    }
+    let page = call.page().await?;
+    page.reading(async || {
+        let scope = page.scope(wanted.context_ref)?;
+        let options =
+            json!({ "query": query, "limit": limit, "isVisibleOnly": wanted.visible_only });
+        let (found, missed) =
+            page.run_everywhere::<Vec<Scored>>(scope.as_ref(), "find", options).await?;
+        let mut all: Vec<_> = found
+            .iter()
+            .flat_map(|(document, scored)| scored.iter().map(move |scored| (document, scored)))
+            .collect();
+        all.sort_by(|(_, one), (_, other)| other.score.total_cmp(&one.score));
+        let mut candidates = Vec::new();
+        for (document, scored) in all.iter().take(limit as usize) {
+            candidates.push(candidate(&page, document, scored).await?);
+        }
+        if wanted.visible_only == Some(true) {
+            candidates.retain(|candidate| candidate.actionable == Actionable::default());
+        }
+        let lacking = all.first().map(|(_, best)| best.missed.as_slice()).unwrap_or_default();
+        let mut warnings =
+            doubts(&candidates, lacking, wanted.confidence_floor.unwrap_or_default());
+        warnings.extend(missed_frames(missed));
+        Ok(Found { query: wanted.query.clone(), candidates, warnings })
+    })
+    .await
+}
+
+async fn candidate(page: &Page<'_>, document: &Rc<Document>, scored: &Scored) -> Result<Candidate> {
+    let Node { role, name, r#ref } = page.node(document, &scored.placed.line);
+    let bbox = scored.placed.in_viewport(page, document).await?;
+    let mut covered_by = scored.cover.as_ref().map(|cover| page.node(document, cover));
+    let mut obstacle =
+        scored.obstacle.clone().or_else(|| bbox.is_none().then(|| "off-screen".to_owned()));
+    if let (None, Some(Rect { x, y, width, height })) = (&obstacle, scored.placed.bbox) {
+        let mut point = Point { x: x + width / 2.0, y: y + height / 2.0 };
+        for owner in document.owners() {
+            match page.ask(owner, "passOutward", json!({ "point": point })).await {
+                Ok(outer) => point = outer,
+                Err(Error::Refused { cover: Some(cover), .. }) => {
+                    (obstacle, covered_by) = (Some("covered".to_owned()), Some(cover));
+                    break;
+                }
+                Err(_) => break,
+            }
+        }
+    }
+    Ok(Candidate {
+        r#ref,
+        role,
+        name,
+        test_id: scored.test_id.clone(),
+        stability: match (scored.tier, scored.is_unique) {
+            (1, true) => Stability::High,
+            (2, true) => Stability::Medium,
+            _ => Stability::Low,
+        },
+        selector_hint: scored.selector.clone(),
+        selector_tier: scored.tier,
+        clipped: scored.placed.is_clipped || bbox.is_none(),
+        bbox,
+        actionable: obstacle.map_or_else(Actionable::default, Actionable::No),
+        covered_by,
+        score: (scored.score * 10.0).round() / 10.0,
+        reasons: scored.reasons.clone(),
+        context: scored.placed.context.clone(),
+    })
+}
+
+fn doubts(candidates: &[Candidate], lacking: &[String], floor: f64) -> Vec<String> {
+    let Some(best) = candidates.first() else {
+        return vec!["nothing on the page fits; try other words, or snapshot".to_owned()];
+    };
+    let is_tied = candidates.get(1).is_some_and(|second| second.score == best.score);
+    let is_usable = |candidate: &Candidate| !matches!(&candidate.actionable, Actionable::No(reason) if reason != "off-screen");
+    let doubts = [
+        (
+            !lacking.is_empty(),
+            format!("the best candidate does not match {}", quote(&lacking.join(" "))),
+        ),
+        (
+            is_tied,
+            "several candidates fit equally well; say which row or section is meant".to_owned(),
+        ),
+        (
+            best.score < floor,
+            format!("the best score, {}, is under the confidence floor", best.score),
+        ),
+        (!candidates.iter().any(is_usable), "no candidate is actionable".to_owned()),
+    ];
+    doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect()
+}
+
+impl Placed {
+    async fn in_viewport(&self, page: &Page<'_>, document: &Document) -> Result<Option<Rect>> {
+        match self.bbox {
+            Some(bbox) => page.to_viewport(document, bbox, true).await,
+            None => Ok(None),
+        }
+    }
+}
+
+pub fn check_text(text: &str) -> Result<()> {
+    at_most("text", text, MAX_QUERY_BYTES)?;
+    if text.trim().is_empty() { Err(Error::invalid("text must not be empty")) } else { Ok(()) }
+}
+
+pub async fn text_search(call: &Call<'_>, wanted: TextSearch) -> Result<TextMatches> {
+    check_text(&wanted.text)?;
+    let limit = within("maxMatches", wanted.max_matches, 20, 1..=200)?;
+    let page = call.page().await?;
+    page.reading(async || search(&page, &wanted, limit).await).await
+}
+
+pub async fn search(page: &Page<'_>, wanted: &TextSearch, limit: u32) -> Result<TextMatches> {
+    let scope = page.scope(wanted.scope)?;
+    let options = json!({ "text": wanted.text, "isExact": wanted.exact, "takesHidden": wanted.include_hidden, "limit": limit });
+    let (found, missed) =
+        page.run_everywhere::<Searched>(scope.as_ref(), "searchText", options).await?;
+    let all = found
+        .iter()
+        .flat_map(|(document, found)| found.matches.iter().map(move |found| (document, found)));
+    let mut matches = Vec::new();
+    for (document, TextFound { placed, text }) in all.take(limit as usize) {
+        let Node { role, r#ref, .. } = page.node(document, &placed.line);
+        let bbox = placed.in_viewport(page, document).await?;
+        let (text, context) = (text.clone(), placed.context.clone());
+        matches.push(TextMatch {
+            r#ref,
+            role,
+            text,
+            clipped: placed.is_clipped || bbox.is_none(),
+            bbox,
+            context,
+        });
+    }
+    let total: u32 = found.iter().map(|(_, found)| found.total).sum();
+    let more = (total > limit).then(|| format!("there are {total} matches in all"));
+    let warnings = more.into_iter().chain(missed_frames(missed)).collect();
+    Ok(TextMatches { query: wanted.text.clone(), count: matches.len() as u32, matches, warnings })
+}

@@ -1,0 +1,84 @@
+//! The tools that read a page.
+
+pub mod capture;
+pub mod find;
+pub mod inspect;
+pub mod markdown;
+pub mod predicate;
+mod query;
+pub mod sample;
+pub mod snapshot;
+pub mod verify;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use tabwire_protocol::TabId;
+use tabwire_protocol::watch::WatchTab;
+
+use crate::error::{Obstacle, Result, within};
+use crate::page::Page;
+use crate::session::Call;
+
+const KEPT_READINGS: usize = 8;
+
+/// The readings that have parts left.
+#[derive(Default)]
+pub struct Cursors(VecDeque<(String, TabId, Rc<Reading>)>);
+
+pub enum Reading {
+    Outline(snapshot::Outline),
+    Markdown(String),
+}
+
+/// A place in a reading.
+pub struct Cursor {
+    name: Option<String>,
+    reading: Rc<Reading>,
+    offset: usize,
+}
+
+impl Cursor {
+    fn start(reading: Reading) -> Self {
+        Self { name: None, reading: Rc::new(reading), offset: 0 }
+    }
+
+    /// The place that a cursor's text names, and its tab.
+    async fn resume<'s>(call: &Call<'s>, text: &str) -> Result<(Self, Page<'s>)> {
+        let found = text.split_once('.').and_then(|(name, offset)| {
+            let cursors = call.session.cursors.borrow();
+            let (name, tab, reading) = cursors.0.iter().find(|(known, ..)| known == name)?.clone();
+            Some((Self { name: Some(name), reading, offset: offset.parse().ok()? }, tab))
+        });
+        let (cursor, tab) = found.ok_or_else(unknown_cursor)?;
+        let page = call.watch(WatchTab { tab_id: Some(tab), select: false }).await?;
+        Ok((cursor, page.ok_or_else(unknown_cursor)?))
+    }
+
+    /// The text for going on at `offset`.
+    fn text_at(&self, page: &Page<'_>, offset: usize) -> String {
+        let name = self.name.clone().unwrap_or_else(|| {
+            let name = uuid::Uuid::new_v4().simple().to_string()[..6].to_owned();
+            let kept = &mut page.session.cursors.borrow_mut().0;
+            kept.push_front((name.clone(), page.id, Rc::clone(&self.reading)));
+            kept.truncate(KEPT_READINGS);
+            name
+        });
+        format!("{name}.{offset}")
+    }
+}
+
+fn unknown_cursor() -> crate::error::Error {
+    Obstacle::Stale.because("the cursor is stale or unknown; start again without it")
+}
+
+/// The characters that one part may have.
+fn budget(max_tokens: Option<u32>) -> Result<usize> {
+    Ok(within("maxTokens", max_tokens, 4000, 100..=1_000_000)? as usize * 4)
+}
+
+fn missed_frames(count: usize) -> Option<String> {
+    (count > 0).then(|| {
+        format!("{count} of the page's frames did not answer or were too many, and are left out")
+    })
+}

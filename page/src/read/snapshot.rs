@@ -1,0 +1,237 @@
+//! One tree across all frames, in parts that fit a budget.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::page::{Part, Snapshot};
+
+use super::{Cursor, Reading, budget, missed_frames, unknown_cursor};
+use crate::document::{Document, Element, LocalId};
+use crate::error::{Error, Result, at_most, within};
+use crate::line::{Line, UNTRUSTED_NOTE, clip, heading};
+use crate::page::Page;
+use crate::session::Call;
+
+/// Few lines are shorter, so a batch of lines asked for by this length usually fills its part.
+const SHORT_LINE: usize = 36;
+
+/// Room for the line of statistics.
+const STATS_LENGTH: usize = 80;
+
+const IN_MODAL: u8 = b'0';
+const OFF_SCREEN: u8 = b'3';
+
+/// Where every line of a snapshot is. Their text is fetched for one part at a time.
+pub struct Outline {
+    documents: Vec<(Rc<Document>, DocumentOutline)>,
+    /// In the order in which they are handed out.
+    slots: Vec<Slot>,
+    missed_frames: usize,
+}
+
+#[derive(Deserialize)]
+struct DocumentOutline {
+    outline: u64,
+    tiers: String,
+    frames: Vec<InnerFrame>,
+    url: String,
+    title: String,
+}
+
+#[derive(Deserialize)]
+struct InnerFrame {
+    index: usize,
+    id: LocalId,
+    depth: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    document: usize,
+    index: usize,
+    /// Its place in the whole tree.
+    position: usize,
+    tier: u8,
+    indent: usize,
+}
+
+pub async fn snapshot(call: &Call<'_>, wanted: Snapshot) -> Result<Part> {
+    let budget = budget(wanted.max_tokens)?;
+    let max_lines = within("maxNodes", wanted.max_nodes, u32::MAX, 1..=u32::MAX)? as usize;
+    at_most(
+        "omit",
+        &wanted.omit.iter().flatten().map(|word| format!("{word},")).collect::<String>(),
+        4096,
+    )?;
+    if let Some(cursor) = &wanted.cursor {
+        let (cursor, page) = Cursor::resume(call, cursor).await?;
+        let part = async || match part_at(&page, &cursor, budget, max_lines).await {
+            Err(Error::Gone) => Err(unknown_cursor()),
+            outcome => outcome,
+        };
+        return page.reading(part).await;
+    }
+    let page = call.page().await?;
+    page.reading(async || {
+        let outline = Outline::take(&page, page.scope(wanted.scope)?, &wanted).await?;
+        part_at(&page, &Cursor::start(Reading::Outline(outline)), budget, max_lines).await
+    })
+    .await
+}
+
+async fn part_at(
+    page: &Page<'_>,
+    cursor: &Cursor,
+    budget: usize,
+    max_lines: usize,
+) -> Result<Part> {
+    let Reading::Outline(outline) = &*cursor.reading else { return Err(unknown_cursor()) };
+    let (start, total) = (cursor.offset, outline.slots.len());
+    let mut text = String::new();
+    if let (0, Some((_, root))) = (start, outline.documents.first()) {
+        text = heading(&page.session.secrets.borrow().mask_url(&root.url), &root.title);
+        text.extend(
+            missed_frames(outline.missed_frames).map(|warning| format!("warning: {warning}\n")),
+        );
+    }
+    text = text + UNTRUSTED_NOTE + "\n";
+    let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
+    let (lines, end) = outline.lines(page, start, room, max_lines).await?;
+    let next = (end < total).then(|| cursor.text_at(page, end));
+    text += &match &next {
+        Some(next) => {
+            format!("stats: {} nodes here, {} more at cursor {next}", lines.len(), total - end)
+        }
+        None => format!("stats: {} nodes", lines.len()),
+    };
+    text.extend(lines.iter().map(|(document, line)| format!("\n{}", page.render(document, line))));
+    Ok(Part { text, cursor: next })
+}
+
+impl Outline {
+    /// Of an element's subtree, or else of the page.
+    pub async fn take(page: &Page<'_>, scope: Option<Element>, wanted: &Snapshot) -> Result<Self> {
+        let root = match &scope {
+            Some(scope) => Rc::clone(&scope.document),
+            None => page.main_document().await?,
+        };
+        Self::of_document(page, root, scope.map(|scope| scope.id), wanted).await
+    }
+
+    pub async fn of_document(
+        page: &Page<'_>,
+        root: Rc<Document>,
+        scope: Option<LocalId>,
+        wanted: &Snapshot,
+    ) -> Result<Self> {
+        let visit = async |document: &Rc<Document>| {
+            page.discover(document).await?;
+            let scope = scope.filter(|_| Rc::ptr_eq(document, &root));
+            let options =
+                json!({ "scope": scope, "isInteractive": wanted.interactive, "omit": wanted.omit });
+            let outline: DocumentOutline = page.run(document, "outline", options).await?;
+            let frames = outline.frames.iter().map(|frame| frame.id).collect();
+            Ok((outline, frames))
+        };
+        let (documents, missed_frames) = page.each_document(Rc::clone(&root), visit).await?;
+        let mut outline = Self { documents, slots: Vec::new(), missed_frames };
+        outline.lay_out(0, 0, None);
+        outline.slots.sort_by_key(|slot| slot.tier);
+        Ok(outline)
+    }
+
+    /// Appends a document's lines, with each frame's below the line of its `<iframe>`.
+    fn lay_out(&mut self, document: usize, indent: usize, outer_tier: Option<u8>) {
+        let (own, outline) = &self.documents[document];
+        let inner_of = |frame: &InnerFrame| {
+            let owner = Some(own.element(frame.id));
+            let inner = self.documents.iter().position(|(other, _)| other.owner == owner)?;
+            Some((frame.index, (inner, frame.depth)))
+        };
+        let inner: HashMap<_, _> = outline.frames.iter().filter_map(inner_of).collect();
+        for (index, tier) in outline.tiers.clone().bytes().enumerate() {
+            let tier =
+                outer_tier.filter(|outer| [IN_MODAL, OFF_SCREEN].contains(outer)).unwrap_or(tier);
+            self.slots.push(Slot { document, index, position: self.slots.len(), tier, indent });
+            if let Some((inner, depth)) = inner.get(&index) {
+                self.lay_out(*inner, indent + depth + 1, Some(tier));
+            }
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The lines from `start` that fit, in the tree's order, and where the next begin. There is at
+    /// least one, so that a cursor always moves.
+    pub async fn lines(
+        &self,
+        page: &Page<'_>,
+        start: usize,
+        mut room: usize,
+        max_lines: usize,
+    ) -> Result<(Vec<(Rc<Document>, Line)>, usize)> {
+        let (mut taken, mut end) = (Vec::new(), start);
+        'filling: while end < self.slots.len() {
+            let count =
+                (room / SHORT_LINE + 1).clamp(8, 2000).min(max_lines.saturating_sub(taken.len()));
+            let batch = &self.slots[end..self.slots.len().min(end + count)];
+            if batch.is_empty() {
+                break;
+            }
+            for (slot, line) in batch.iter().zip(self.fetch(page, batch).await?) {
+                if let Some(mut line) = line {
+                    line.depth += slot.indent;
+                    let reference = page
+                        .session
+                        .refs
+                        .borrow()
+                        .estimate(&self.documents[slot.document].0.element(line.id));
+                    let length = line.render(reference).chars().count() + 1;
+                    if length > room && !taken.is_empty() {
+                        break 'filling;
+                    }
+                    if length > room {
+                        line.name = clip(
+                            &line.name,
+                            line.name.chars().count().saturating_sub(length - room).max(20),
+                        );
+                    }
+                    room = room.saturating_sub(length);
+                    taken.push((slot, line));
+                }
+                end += 1;
+            }
+        }
+        taken.sort_by_key(|(slot, _)| slot.position);
+        let with_document =
+            |(slot, line): (&Slot, Line)| (Rc::clone(&self.documents[slot.document].0), line);
+        Ok((taken.into_iter().map(with_document).collect(), end))
+    }
+
+    async fn fetch(&self, page: &Page<'_>, slots: &[Slot]) -> Result<Vec<Option<Line>>> {
+        let of_document =
+            async |(number, (document, outline)): (usize, &(Rc<Document>, DocumentOutline))| {
+                let indices: Vec<_> = slots
+                    .iter()
+                    .filter(|slot| slot.document == number)
+                    .map(|slot| slot.index)
+                    .collect();
+                if indices.is_empty() {
+                    return Ok(Vec::new().into_iter());
+                }
+                let wanted = json!({ "outline": outline.outline, "indices": indices });
+                match page.run::<Vec<Option<Line>>>(document, "lines", wanted).await {
+                    Err(Error::Gone) if number > 0 => Ok(Vec::new().into_iter()),
+                    outcome => outcome.map(Vec::into_iter),
+                }
+            };
+        let fetched = join_all(self.documents.iter().enumerate().map(of_document)).await;
+        let mut fetched = fetched.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(slots.iter().map(|slot| fetched[slot.document].next().flatten()).collect())
+    }
+}

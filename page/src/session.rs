@@ -1,0 +1,219 @@
+//! One session's agent loop: what it keeps between calls, and the way from a call to its tool.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use tabwire_protocol::page::{self as p, AnyTool, CallOptions, DialogPolicy, Named, NamedRef, Ref};
+use tabwire_protocol::watch::{TabNews, WatchTab};
+use tabwire_protocol::{ErrorKind, RpcError, TabId};
+
+use crate::backend::Backend;
+use crate::error::{Error, Result, within};
+use crate::page::{Page, Tab};
+use crate::read::Cursors;
+use crate::refs::Refs;
+use crate::secrets::Secrets;
+use crate::{act, batch, read};
+
+const ACTION_PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(30);
+const MAX_TIMEOUT_MS: f64 = 3_600_000.0;
+
+/// The agent loop of one session. Calls may overlap.
+pub struct Session {
+    pub(crate) backend: Box<dyn Backend>,
+    pub(crate) refs: RefCell<Refs>,
+    pub(crate) cursors: RefCell<Cursors>,
+    pub(crate) secrets: RefCell<Secrets>,
+    pub(crate) dialog_policy: RefCell<(DialogPolicy, Option<String>)>,
+    /// Held while a navigation looks for a tab, and makes one if there is none.
+    pub(crate) first_tab: tokio::sync::Mutex<()>,
+    tabs: RefCell<HashMap<TabId, Rc<Tab>>>,
+}
+
+/// A call's options, and what else decides its tab and its deadline.
+pub(crate) struct Call<'s> {
+    pub session: &'s Session,
+    pub tool: &'s str,
+    pub options: CallOptions,
+    /// The tab of the call's ref, which needs no `tabId` beside it.
+    tab_of_ref: Option<TabId>,
+}
+
+impl Session {
+    /// A session that has seen nothing yet.
+    pub fn new(backend: Box<dyn Backend>) -> Self {
+        Self {
+            backend,
+            refs: RefCell::default(),
+            cursors: RefCell::default(),
+            secrets: RefCell::default(),
+            dialog_policy: RefCell::default(),
+            first_tab: tokio::sync::Mutex::default(),
+            tabs: RefCell::default(),
+        }
+    }
+
+    /// Runs the tool `name`. An action that could not be done is a result, with `ok` false.
+    pub async fn call(&self, name: &str, params: &Value) -> Result<Value, RpcError> {
+        let tool = AnyTool::decode(name, params)?;
+        let options = CallOptions::decode(name, params)?;
+        let call = Call { session: self, tool: name, options, tab_of_ref: self.tab_of_ref(params) };
+        call.run(tool).await.map_err(|error| error.into_rpc(name))
+    }
+
+    /// Whether the tool `name` only waits, and may be dropped when its caller has left.
+    pub fn only_waits(name: &str) -> bool {
+        [<p::WaitFor as p::Tool>::NAME, <p::Sample as p::Tool>::NAME].contains(&name)
+    }
+
+    /// Takes an event of one of the session's tabs.
+    pub fn hear(&self, news: TabNews<Value>) {
+        let id = match &news {
+            TabNews::Cdp(event) => event.source.tab_id,
+            TabNews::Opened { opener: tab, .. } | TabNews::Download { tab, .. } => *tab,
+        };
+        let Some(tab) = self.tabs.borrow().get(&id).cloned() else { return };
+        let journal = &mut *tab.journal.borrow_mut();
+        match news {
+            TabNews::Opened { tab, .. } => journal.opened_tabs.push(tab),
+            TabNews::Download { change, .. } => journal.note_download(change),
+            TabNews::Cdp(event) => {
+                if let Some(frame) =
+                    journal.note(event.source.session_id, &event.method, event.params)
+                {
+                    let is_main = frame == journal.main_frame;
+                    tab.documents.borrow_mut().retain(|other, _| !is_main && *other != frame);
+                }
+            }
+        }
+        tab.changed.notify_waiters();
+    }
+
+    /// Takes the news that events were lost, for results to say so.
+    pub fn lose_events(&self, count: u64) {
+        for tab in self.tabs.borrow().values() {
+            tab.journal.borrow_mut().lost_events += count;
+        }
+    }
+
+    /// Drops what is kept of the tabs that are no longer the session's.
+    pub fn keep_tabs(&self, open: &[TabId]) {
+        let mut tabs = self.tabs.borrow_mut();
+        if tabs.extract_if(|id, _| !open.contains(id)).count() > 0 {
+            self.refs.borrow_mut().keep_only(|element| open.contains(&element.document.tab));
+        }
+    }
+
+    fn tab_of_ref(&self, params: &Value) -> Option<TabId> {
+        let refs = self.refs.borrow();
+        let targets = [params, &params["target"], &params["from"], &params["fields"][0]];
+        let reference = targets.into_iter().find_map(|target| {
+            let given = ["ref", "contextRef", "scope"]
+                .iter()
+                .find_map(|key| target[key].as_str()?.parse::<Ref>().ok());
+            given.or_else(|| refs.named(target["named"].as_str()?).ok())
+        });
+        refs.get(reference?).ok().map(|element| element.document.tab)
+    }
+}
+
+impl<'s> Call<'s> {
+    async fn run(&self, tool: AnyTool) -> Result<Value> {
+        let session = self.session;
+        self.patience()?;
+        within("maxResultTokens", self.options.max_result_tokens, 1, 1..=20_000)?;
+        match tool {
+            AnyTool::Navigate(call) => json(act::navigate::navigate(self, call)).await,
+            AnyTool::GoBack(_) => json(act::navigate::go(self, -1)).await,
+            AnyTool::GoForward(_) => json(act::navigate::go(self, 1)).await,
+            AnyTool::Reload(_) => json(act::navigate::reload(self)).await,
+            AnyTool::Click(call) => json(act::pointer::click(self, call)).await,
+            AnyTool::DoubleClick(p::DoubleClick { target }) => {
+                let click = p::Click { target, click_count: Some(2), ..p::Click::default() };
+                json(act::pointer::click(self, click)).await
+            }
+            AnyTool::Hover(call) => json(act::pointer::hover(self, call)).await,
+            AnyTool::Scroll(call) => json(act::scroll::scroll(self, call)).await,
+            AnyTool::Drag(call) => json(act::drag::drag(self, call)).await,
+            AnyTool::Press(call) => json(act::keyboard::press(self, call)).await,
+            AnyTool::Fill(call) => json(act::fill::fill(self, call)).await,
+            AnyTool::FillForm(call) => json(act::fill::fill_form(self, call)).await,
+            AnyTool::Select(call) => json(act::choose::select(self, call)).await,
+            AnyTool::ChooseOption(call) => json(act::choose::choose_option(self, call)).await,
+            AnyTool::UploadFile(call) => json(act::upload::upload_file(self, call)).await,
+            AnyTool::HandleDialog(call) => json(act::dialog::handle(self, call)).await,
+            AnyTool::SetDialogPolicy(call) => {
+                json(async { act::dialog::set_policy(self, call) }).await
+            }
+            AnyTool::WaitFor(call) => json(act::wait::wait_for(self, call)).await,
+            AnyTool::SwitchTab(_) => json(act::tabs::switch(self)).await,
+            AnyTool::CloseTab(_) => json(act::tabs::close(self)).await,
+            AnyTool::Snapshot(call) => json(read::snapshot::snapshot(self, call)).await,
+            AnyTool::Read(call) => json(read::markdown::read(self, call)).await,
+            AnyTool::Find(call) => json(read::find::find(self, call)).await,
+            AnyTool::TextSearch(call) => json(read::find::text_search(self, call)).await,
+            AnyTool::Inspect(call) => json(read::inspect::inspect(self, call)).await,
+            AnyTool::Evaluate(call) => json(read::inspect::evaluate(self, call)).await,
+            AnyTool::ConsoleRead(call) => json(read::inspect::console(self, call)).await,
+            AnyTool::NetworkRead(call) => json(read::inspect::network(self, call)).await,
+            AnyTool::Screenshot(call) => json(read::capture::screenshot(self, call)).await,
+            AnyTool::Pdf(call) => json(read::capture::pdf(self, call)).await,
+            AnyTool::Sample(call) => json(read::sample::sample(self, call)).await,
+            AnyTool::ActAndSample(call) => json(read::sample::act_and_sample(self, call)).await,
+            AnyTool::VerifyVisible(call) => json(read::verify::visible(self, call)).await,
+            AnyTool::VerifyText(call) => json(read::verify::text(self, call)).await,
+            AnyTool::VerifyValue(call) => json(read::verify::value(self, call)).await,
+            AnyTool::VerifyCount(call) => json(read::verify::count(self, call)).await,
+            AnyTool::VerifyAttribute(call) => json(read::verify::attribute(self, call)).await,
+            AnyTool::VerifyPredicate(call) => json(async { read::predicate::verify(&call) }).await,
+            AnyTool::Batch(call) => json(batch::batch(self, call)).await,
+            AnyTool::ListNamedRefs(_) => json(async { Ok(session.refs.borrow().names()) }).await,
+            AnyTool::NameRef(p::NameRef { name, r#ref }) => {
+                session.refs.borrow_mut().name(name.clone(), r#ref)?;
+                json(async { Ok(Named { ok: true, named: NamedRef { name, r#ref } }) }).await
+            }
+        }
+    }
+
+    fn patience(&self) -> Result<Duration> {
+        let is_navigation = ["navigate", "go_back", "go_forward", "reload"].contains(&self.tool);
+        match self.options.timeout_ms {
+            Some(millis) if (0.0..=MAX_TIMEOUT_MS).contains(&millis) => {
+                Ok(Duration::from_secs_f64(millis / 1000.0))
+            }
+            Some(_) => Err(Error::invalid(format!("timeoutMs must be from 0 to {MAX_TIMEOUT_MS}"))),
+            None if !is_navigation && act::is_action(self.tool) => Ok(ACTION_PATIENCE),
+            None => Ok(PATIENCE),
+        }
+    }
+
+    /// The call's tab.
+    pub async fn page(&self) -> Result<Page<'s>> {
+        let watch = WatchTab { tab_id: self.options.tab_id.or(self.tab_of_ref), select: false };
+        self.watch(watch).await?.ok_or_else(|| {
+            let error = RpcError::new(ErrorKind::NoSuchTab, "The session has no tab");
+            error.with_hint("navigate opens one, and claimUserTab borrows one of the user's").into()
+        })
+    }
+
+    pub async fn watch(&self, watch: WatchTab) -> Result<Option<Page<'s>>> {
+        let session = self.session;
+        let Some(watched) = session.backend.watch(watch).await? else { return Ok(None) };
+        session.keep_tabs(&watched.tabs);
+        let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());
+        tab.reconcile(&watched);
+        Ok(Some(Page::new(session, watched, tab, self.patience()?)))
+    }
+}
+
+/// Boxed, so that the future of each call is not as large as that of the largest tool.
+fn json<'a, T: Serialize>(
+    work: impl Future<Output = Result<T>> + 'a,
+) -> impl Future<Output = Result<Value>> + 'a {
+    Box::pin(async { Ok(serde_json::to_value(work.await?).unwrap_or_default()) })
+}

@@ -1,0 +1,3 @@
+//! The `page.*` methods.
+
+mod gauntlet;
