@@ -134,6 +134,7 @@ export function beginTyping({ id, isSlow }) {
   if (!isSlow) typedOver.set(field, before);
   return {
     isEmpty: before === "" && !field.querySelector("img"),
+    isEditor: isEditor(field),
     isMultiline: !(field instanceof HTMLInputElement),
   };
 }

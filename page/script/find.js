@@ -199,6 +199,7 @@ function scoreOwn({ terms, words }, items, index) {
   }));
   /** @type {Match} */
   const match = { item, index, score: 0, reasons: [], missed: [] };
+  const isNameless = isMute(nameOfItem(item));
   const asksForRole = terms.some((term) => term.roles.length && !term.isContext);
   let [hasWord, hasRole, namedWords] = [false, false, 0];
   for (const term of terms) {
@@ -210,7 +211,7 @@ function scoreOwn({ terms, words }, items, index) {
     const alias = aliases
       .map(({ kind, words }) => ({
         kind,
-        strength: strength(term, words) * (kind === "label" ? 0.9 : 0.7),
+        strength: strength(term, words) * (kind === "label" || isNameless ? 0.9 : 0.7),
       }))
       .reduce((one, other) => (other.strength > one.strength ? other : one), {
         kind: "",
@@ -223,7 +224,7 @@ function scoreOwn({ terms, words }, items, index) {
       match.reasons.push(`role is ${item.role}`);
     } else if (inName || alias.strength) {
       hasWord ||= !term.isContext;
-      if (inName) namedWords++;
+      namedWords += isNameless ? alias.strength : inName;
       match.score +=
         weight * Math.max(inName, alias.strength) + (inName && alias.strength ? 0.2 : 0);
       const how = Math.max(inName, alias.strength) === 0.7 && inName ? "a synonym of " : "";
@@ -242,8 +243,7 @@ function scoreOwn({ terms, words }, items, index) {
     const isPartial = match.missed.some((term) => !term.isContext);
     match.score += (isPartial ? 1.5 : 3) + 0.3 * Math.min(name.plain.length, 5);
     match.reasons.push("the whole name is in the query");
-  } else if (name.plain.length)
-    match.score += (2 * Math.min(namedWords, name.plain.length)) / name.plain.length;
+  } else match.score += 2 * Math.min(namedWords / (name.plain.length || 1), 1);
   if (item.isControl) match.score += asksForRole && !hasRole ? 0.5 : 2.5;
   else if (asksForRole && !hasRole) match.score -= 2;
   return match;

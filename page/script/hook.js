@@ -98,7 +98,8 @@ export function hook(channel) {
         pending.set(key, { label, until: isLoop ? inputAt + LOOP_MS : Infinity });
       else cause = undefined;
     }
-    return { enter: () => enter(cause, startedIn), end: () => void pending.delete(key) };
+    const isOver = () => label === "an interval" && now() >= inputAt + LOOP_MS;
+    return { enter: () => enter(isOver() ? undefined : cause, startedIn), end: () => void pending.delete(key) };
   }
 
   /**

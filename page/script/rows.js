@@ -185,5 +185,5 @@ export function columnOf(node) {
   const cell = lineage(node).find((element) => element instanceof HTMLTableCellElement);
   const header = cell?.closest("table")?.rows[0];
   const heading = cell && header !== parentOf(cell) && header?.cells[cell.cellIndex];
-  return heading && heading.localName === "th" ? clip(textIn(heading), 80) : undefined;
+  return (heading && heading.localName === "th" && clip(textIn(heading), 80)) || undefined;
 }

@@ -23,7 +23,8 @@ const TRAILING_FILTER = new RegExp(
  * @returns {Node[]}
  */
 export function matchAll(selector, scope = document) {
-  const steps = selector.match(new RegExp(String.raw`(?:${QUOTED}|(?!>>)[^])+`, "g")) ?? [];
+  const pieces = selector.match(new RegExp(String.raw`>>|(?:${QUOTED}|(?!>>)[^])+`, "g")) ?? [];
+  const steps = pieces.filter((piece) => piece !== ">>");
   if (!steps.some((step) => step.trim())) throw badSelector("it is empty");
   let found = [scope];
   for (const step of steps.map((text) => text.trim())) {

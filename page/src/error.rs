@@ -1,6 +1,7 @@
 //! Why a tool could not do its work.
 
 use serde::Deserialize;
+use serde_json::Value;
 use tabwire_protocol::page::{Failure, Node, Source};
 use tabwire_protocol::{ErrorKind, RpcError};
 
@@ -8,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", .0.message())]
+    #[error("{}", plain_message(.0))]
     Rpc(#[from] RpcError),
     /// The document that a step ran in was replaced meanwhile.
     #[error("the page was replaced meanwhile")]
@@ -148,6 +149,12 @@ impl Error {
         };
         RpcError::new(kind, format!("{tool} failed: {self}")).with_hint(self.failure().hint)
     }
+}
+
+/// Chrome wraps the message of a CDP error in JSON.
+fn plain_message(error: &RpcError) -> String {
+    let wrapped: Value = serde_json::from_str(error.message()).unwrap_or_default();
+    wrapped["message"].as_str().unwrap_or(error.message()).to_owned()
 }
 
 /// Checks a number against its stated range.

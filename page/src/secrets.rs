@@ -10,6 +10,8 @@ const MAX_SECRETS: usize = 64;
 /// A shorter one would match ordinary text, so it is masked only where it is a whole string.
 const MIN_PART_LENGTH: usize = 4;
 
+const MAX_BEGINNINGS: usize = 64;
+
 const MASK: &str = "[password]";
 
 #[derive(Clone, Debug, Default)]
@@ -42,6 +44,17 @@ impl Secrets {
             ]
         });
         spellings.fold(text.to_owned(), |text, spelling| text.replace(&spelling, MASK))
+    }
+
+    /// A page that logs each key also logs a password's beginnings.
+    pub fn mask_log(&self, text: &str) -> String {
+        let beginnings = self.0.iter().flat_map(|secret| {
+            let ends = secret.char_indices().take(MAX_BEGINNINGS).skip(MIN_PART_LENGTH + 1).map(|(end, _)| end);
+            ends.collect::<Vec<_>>().into_iter().rev().map(|end| &secret[..end])
+        });
+        // "password123" must not mask the word, or the mask itself.
+        let beginnings = beginnings.filter(|beginning| !MASK.contains(&beginning.to_lowercase()));
+        beginnings.fold(self.mask(text), |text, beginning| text.replace(beginning, MASK))
     }
 
     /// A form that is sent with GET puts its password in the query.

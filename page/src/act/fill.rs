@@ -63,6 +63,7 @@ enum ReadBack {
 struct Prepared {
     is_empty: bool,
     is_multiline: bool,
+    is_editor: bool,
 }
 
 #[derive(Deserialize)]
@@ -273,7 +274,7 @@ impl Acting<'_> {
     async fn type_over(&self, field: &Element, value: &str, is_slow: bool) -> Result<ReadBack> {
         let page = &self.page;
         self.uncommit();
-        let Prepared { is_empty, is_multiline } =
+        let Prepared { is_empty, is_multiline, is_editor } =
             page.ask(field, "beginTyping", json!({ "isSlow": is_slow })).await?;
         self.until_focused(field).await?;
         let text = value
@@ -286,7 +287,7 @@ impl Acting<'_> {
             self.input(stroke("Backspace")?).await?;
             page.run::<()>(&field.document, "nextFrame", json!({})).await?;
         }
-        self.type_text(field, &text, is_slow).await?;
+        self.type_text(field, &text, is_editor, is_slow).await?;
         let read_back =
             self.unless_leaving(page.ask(field, "endTyping", json!({ "value": value }))).await;
         match read_back {

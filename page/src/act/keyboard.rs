@@ -80,16 +80,19 @@ impl Acting<'_> {
 
     /// Types into what has the focus. `is_slow` leaves a frame between keys, in which a mask can
     /// put the caret where it wants it.
-    pub async fn type_text(&self, field: &Element, text: &str, is_slow: bool) -> Result<()> {
+    pub async fn type_text(&self, field: &Element, text: &str, is_editor: bool, is_slow: bool) -> Result<()> {
         let bulk_end = match text.chars().count() > MAX_TYPED_CHARACTERS {
             true => text.char_indices().next_back().map_or(0, |(at, _)| at),
             false => 0,
         };
         let (bulk, typed) = text.split_at(bulk_end);
-        // As keys, a line break would send a chat's message and a tab would leave the field.
-        let stroke = |character: char| match character.is_control() {
-            true => vec![insertion(&character.to_string())],
-            false => Key::of_character(character).stroke(),
+        // As plain keys, a line break would send a chat's message and a tab would leave the field.
+        let line_break = stroke("Shift+Enter")?;
+        let stroke = |character: char| match character {
+            // An editor drops a line break that is inserted alone.
+            '\n' if is_editor => line_break.clone(),
+            _ if character.is_control() => vec![insertion(&character.to_string())],
+            _ => Key::of_character(character).stroke(),
         };
         let bulk = (!bulk.is_empty()).then(|| vec![insertion(bulk)]);
         let mut strokes = bulk.into_iter().chain(typed.chars().map(stroke)).peekable();

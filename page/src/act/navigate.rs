@@ -8,7 +8,7 @@ use url::Url;
 use super::{Acting, Plan, Style};
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
-use crate::page::Page;
+use crate::page::{FRAME_PATIENCE, Page};
 use crate::session::Call;
 
 /// Chrome drops a longer URL.
@@ -38,7 +38,11 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
             Some("net::ERR_HTTP_RESPONSE_CODE_FAILURE") | None => {
                 acting.until_arrived(answer.get("loaderId").is_some()).await
             }
-            Some(cause) => Err(Obstacle::Navigation.because(cause)),
+            Some(cause) => {
+                // Chrome's error page is still to come, and takes no commands before.
+                acting.page.waits_for(FRAME_PATIENCE, |journal| journal.main_load().is_none()).await;
+                Err(Obstacle::Navigation.because(cause))
+            }
         }
     })
     .await
@@ -100,7 +104,12 @@ impl Acting<'_> {
     async fn leave(&self, method: &str, params: Value) -> Result<Value> {
         let page = &self.page;
         page.tab.journal.borrow_mut().has_stayed = false;
-        let answer = page.send(method, params).await?;
+        let sending = page.patiently(async |_| match page.send(method, params.clone()).await {
+            // Chrome says so for a moment while one document gives way to the next.
+            Err(error) if error.message().contains("Not attached to an active page") => Err(Error::Gone),
+            answer => Ok(answer?),
+        });
+        let answer = sending.await?;
         if !page.is_set_up() {
             // The page that was left could not be attached to, or did not answer.
             let tab_id = Some(page.id);

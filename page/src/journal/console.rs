@@ -52,7 +52,7 @@ impl Console {
     pub fn latest(&self, limit: u32, secrets: &Secrets) -> Vec<ConsoleMessage> {
         let mark = self.count().saturating_sub(limit.into());
         let masked = |message: &ConsoleMessage| ConsoleMessage {
-            text: secrets.mask(&message.text),
+            text: secrets.mask_log(&message.text),
             ..message.clone()
         };
         let mut messages: Vec<_> = self.messages.since(mark).map(masked).collect();
@@ -71,7 +71,7 @@ impl Console {
         };
         let first_lines = |kind| {
             let line = |message: &ConsoleMessage| {
-                clip(secrets.mask(&message.text).lines().next().unwrap_or_default(), 400)
+                clip(secrets.mask_log(&message.text).lines().next().unwrap_or_default(), 400)
             };
             of_kind(kind).take(MAX_ERRORS).map(line).collect()
         };

@@ -1,0 +1,81 @@
+use super::*;
+
+#[tokio::test]
+async fn plain_words_find_the_element_and_its_hint_finds_it_again() {
+    let rig = Rig::start().await;
+    let rows: String = (1..60).map(|n| format!("<tr><td>Customer {n}<td>{}<td><button id=edit-{n}>Edit</button> <button id=del-{n}>Delete</button>", 96 - n)).collect();
+    let frame = rig.site.page_on("b.test", "<label>Card number <input id=card></label>");
+    let agent = Agent::on(&rig, &format!(r#"
+        <nav><a id=nav-help href=/h>Help</a> <a id=login href=/l>Log in</a></nav>
+        <input id=q type=search placeholder="Search products"><button id=go>Search</button><button hidden>Search</button>
+        <p>Search the catalogue, or sign in to see your orders.</p>
+        <fieldset><legend>Billing</legend><label>City <input id=bill-city></label></fieldset>
+        <fieldset><legend>Shipping</legend><label>City <input id=ship-city></label></fieldset>
+        <div><span>E-mail</span> <input id=mail></div><label><input id=news type=checkbox> Send me the newsletter</label>
+        <label>Country <select id=country><option>Österreich</select></label>
+        <button id=bin><svg class="icon-trash" width=9 height=9></svg></button><button id=cog data-testid=settings-gear></button>
+        <div class=card><h3>Blue shirt</h3><button id=add-blue>Add to cart</button></div>
+        <div class=card><h3>Red shirt</h3><button id=add-red>Add to cart</button></div>
+        <button id=save>保存する</button><iframe src={frame}></iframe>
+        <table><tr><th>Name<th>Orders<th></tr>{rows}</table><footer><a id=foot-help href=/h>Help</a></footer>"#)).await;
+    for (query, id) in [
+        ("the search button", "go"),
+        ("search box", "q"),
+        ("sign in", "login"),
+        ("Edit in the row for Customer 37", "edit-37"),
+        ("remove button for customer 5", "del-5"),
+        ("Customer 12's edit button", "edit-12"),
+        ("edit customer 44", "edit-44"),
+        ("the third Delete button", "del-3"),
+        ("city field under Shipping", "ship-city"),
+        ("billing city", "bill-city"),
+        ("email field", "mail"),
+        ("newsletter checkbox", "news"),
+        ("the country dropdown", "country"),
+        ("trash icon", "bin"),
+        ("preferences", "cog"),
+        ("add to cart for the red shirt", "add-red"),
+        ("Help link in the footer", "foot-help"),
+        ("card number", "card"),
+        ("保存", "save"),
+    ] {
+        let best = agent.find(query).await;
+        for target in [json!({ "ref": best["ref"] }), json!({ "selector": best["selectorHint"] })] {
+            let mut call = target;
+            call["expression"] = json!("element => element.id");
+            assert_eq!(agent.act("evaluate", call).await["value"], id, "{query}: {best:#}");
+        }
+        assert!(!best["reasons"].as_array().unwrap().is_empty());
+    }
+    let best = agent.find("Edit in the row for Customer 37").await;
+    assert_eq!(
+        [&best["actionable"], &best["bbox"], &best["context"]["rowKey"]],
+        [&json!("off-screen"), &Value::Null, &json!("Customer 37")]
+    );
+    let [gear, go] = [agent.find("settings").await, agent.find("search button").await];
+    assert_eq!(
+        [&gear["stability"], &gear["selectorHint"], &go["stability"]],
+        ["high", "[data-testid=\"settings-gear\"]", "medium"]
+    );
+    assert!(go["actionable"] == true && go["bbox"]["width"].as_f64().unwrap() > 10.0, "{go:#}");
+    let doubted = agent.call("find", json!({ "query": "Edit in the row for Customer 400" })).await;
+    assert_warns(&doubted, "400");
+    assert_eq!(
+        agent.call("find", json!({ "query": "zebra button" })).await["candidates"],
+        json!([])
+    );
+}
+
+#[tokio::test]
+async fn a_candidate_says_why_it_cannot_be_used() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, "<button>Pay</button><div role=dialog aria-label=Cookies style='position:fixed;inset:0 0 auto;height:60px;background:red'></div><p style='margin-top:90px'><button disabled>Send</button>").await;
+    let pay = agent.find("pay").await;
+    assert_eq!([&pay["actionable"], &pay["coveredBy"]["name"]], ["covered", "Cookies"]);
+    assert_eq!(pay["coveredBy"]["ref"], agent.reference("dialog", "Cookies").await);
+    assert_eq!(agent.find("send").await["actionable"], "disabled");
+    assert_eq!(
+        agent.call("find", json!({ "query": "pay", "visibleOnly": true })).await["candidates"],
+        json!([])
+    );
+}

@@ -1,0 +1,167 @@
+use std::rc::Rc;
+
+use super::*;
+
+#[tokio::test]
+async fn a_click_waits_for_its_target_and_never_lands_on_a_cover() {
+    let rig = Rig::start().await;
+    let frame = rig
+        .site
+        .page_on("b.test", &format!("<button id=framed>Framed</button>{}", listening("click")));
+    let agent = Agent::on(&rig, &format!(r#"{}
+        <header id=top style="position:sticky;top:0;height:55vh;background:#eee">Sticky</header>
+        <button id=late disabled>Late</button><button id=slide style="position:relative">Slide</button>
+        <div id=card style="padding:30px;width:60px;cursor:pointer"><button id=inner>Inner</button></div>
+        <span style="position:relative"><button id=shy onpointerenter="trap.hidden = false">Shy</button><b id=trap hidden style="position:absolute;inset:-9px;background:red">Trap</b></span>
+        <div style="position:relative"><iframe src={frame}></iframe><div id=veil role=dialog aria-label=Veil style="position:absolute;inset:0"></div></div>
+        <p style="margin:200vh 0"><button id=far>Far</button></p>"#, listening("click"))).await;
+    agent.refused("click", at("#late"), "disabled").await;
+    agent.evaluate("setTimeout(() => late.disabled = false, 300)").await;
+    agent.act("click", at("#late")).await;
+    agent.evaluate("slide.animate({left: ['0px', '500px']}, {duration: 600, fill: 'forwards'}); slide.onclick = () => heard.push(slide.getAnimations()[0].playState); 0").await;
+    agent.act("click", at("#slide")).await;
+    agent.act("click", at("#card")).await;
+    agent.act("click", at("#far")).await;
+    let trapped = agent.refused("click", at("#shy"), "covered").await;
+    assert_eq!(trapped["failure"]["coveredBy"]["name"], "Trap");
+    for force in [false, true] {
+        let veiled = agent
+            .refused("click", json!({ "selector": "#framed", "force": force }), "covered")
+            .await;
+        let veil = agent.reference("dialog", "Veil").await;
+        assert!(
+            veiled["error"].as_str().unwrap().contains(&format!("dialog \"Veil\" [ref={veil}]")),
+            "{veiled:#}"
+        );
+    }
+    agent.refused("click", at("#absent"), "not_found").await;
+    agent.refused("click", at("b[["), "bad_selector").await;
+    assert_eq!(
+        agent.evaluate("heard").await,
+        json!(["click:late", "finished", "click:slide", "click:card", "click:far"])
+    );
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn clicks_land_at_any_zoom_and_scale() {
+    let config = Config { flags: vec!["--force-device-scale-factor=1.5"], ..Config::default() };
+    let rig = Rig::start_in(Rc::default(), config).await;
+    let button = "<button style='margin:900px 0 0 150px;width:12px;height:12px;padding:0' aria-label=Tiny onclick=\"this.after('Hit')\"></button>";
+    let frame = rig.site.page_on("b.test", button);
+    let agent = Agent::on(&rig, &format!(
+        "{button}<div style='zoom:1.4;margin-top:700px'><iframe src={frame} style='border:9px solid;padding:7px;transform:scale(.6)'></iframe></div><div style='height:900px'></div>"
+    )).await;
+    let tab = tab_ids(&agent.client).await[0];
+    for (zoom, pinch) in [(1.0, 1.0), (1.75, 1.0), (0.5, 1.0), (1.0, 2.0)] {
+        rig.user(&format!("chrome.tabs.setZoom({tab}, {zoom})")).await;
+        Browser::from(agent.client.clone())
+            .tab(tab)
+            .cdp("Emulation.setPageScaleFactor", json!({ "pageScaleFactor": pinch }))
+            .await
+            .unwrap();
+        for line in agent.lines().await.iter().filter(|line| line.name == "Tiny") {
+            let result = agent.click(&line.reference).await;
+            assert!(
+                names(&result["structure"]["appeared"]).concat().contains("Hit"),
+                "{zoom} {pinch} {result:#}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn buttons_modifiers_hovering_and_coordinates() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<style>.menu ul { display: none } .menu:hover ul { display: block }
+          #fancy { position: absolute; opacity: 0; width: 1px; height: 1px }</style>
+        <button id=b style="width:100px;height:40px">Button</button>
+        <div class=menu><span>Products</span><ul><li><a href=#tea>Tea</a></ul></div>
+        <label><input id=fancy type=checkbox>I accept <a href=/terms>the long terms and conditions</a></label>
+        <select id=native><option>A<option>B</select>
+        <script>heard = []; for (const type of ['click', 'dblclick', 'auxclick', 'contextmenu'])
+          b.addEventListener(type, e => heard.push(`${type} ${e.button}${e.shiftKey ? ' shift' : ''}${e.altKey ? ' alt' : ''}`))</script>"#).await;
+    agent.act("click", json!({ "selector": "#b", "modifiers": ["Shift", "Alt"] })).await;
+    agent.act("double_click", json!({ "target": at("#b") })).await;
+    agent.act("click", json!({ "selector": "#b", "button": "right" })).await;
+    agent.act("click", json!({ "selector": "#b", "button": "middle" })).await;
+    let result = agent.act("click", json!({ "coords": { "x": 20, "y": 20 } })).await;
+    assert_eq!(
+        result["element"]["hit"]["before"],
+        json!({ "tag": "button", "role": "button", "text": "Button" })
+    );
+    agent.refused("click", json!({ "coords": { "x": 20, "y": 90_000 } }), "bad_value").await;
+    let expected = [
+        "click 0 shift alt",
+        "click 0",
+        "click 0",
+        "dblclick 0",
+        "contextmenu 2",
+        "auxclick 2",
+        "auxclick 1",
+        "click 0",
+    ];
+    assert_eq!(agent.evaluate("heard").await, json!(expected));
+
+    let opened = agent.act("hover", at("text=Products")).await;
+    let tea = opened["structure"]["appeared"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|node| node["name"] == "Tea")
+        .unwrap();
+    assert_eq!(agent.click(tea["ref"].as_str().unwrap()).await["navigation"]["kind"], "hash");
+    let result = agent.act("click", at("#fancy")).await;
+    assert!(
+        result["element"]["checked"] == true && result["navigation"]["changed"] == false,
+        "{result:#}"
+    );
+    assert_warns(&agent.act("click", at("#native")).await, "use select");
+    agent.click(&agent.reference("option", "B").await).await;
+    assert_eq!(agent.evaluate("native.value").await, "B");
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn drags_and_scrolls_do_what_they_say() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<div id=knob style="position:absolute;width:40px;height:40px;background:red;touch-action:none">Knob</div>
+        <div id=zone style="margin-left:400px;width:90px;height:90px">Zone</div>
+        <div id=card draggable=true>Card</div><div id=wall>Wall</div>
+        <div id=pane style="height:100px;overflow:auto"><div style="height:900px">Pane</div></div>
+        <div id=bin style="margin-top:300vh" ondragover="event.preventDefault()" ondrop="this.textContent = 'Got ' + event.dataTransfer.getData('text')">Bin</div>
+        <script>
+          card.ondragstart = e => e.dataTransfer.setData('text', 'card');
+          knob.onpointerdown = e => { knob.setPointerCapture(e.pointerId); knob.onpointermove = e => { knob.style.left = e.pageX - 20 + 'px'; knob.style.top = e.pageY - 20 + 'px' } };
+          knob.onpointerup = e => { knob.onpointermove = null; if (document.elementsFromPoint(e.x, e.y).includes(zone)) zone.textContent = 'Docked' };
+        </script>"#).await;
+    let drag = |from, to| json!({ "from": at(from), "to": at(to) });
+    assert_eq!(
+        names(&agent.act("drag", drag("#knob", "#zone")).await["structure"]["appeared"]),
+        ["Docked"]
+    );
+    agent.refused("drag", drag("#card", "#wall"), "rejected").await;
+    assert_eq!(
+        names(&agent.act("drag", drag("#card", "#bin")).await["structure"]["appeared"]),
+        ["Got card"]
+    );
+
+    assert_eq!(
+        agent.act("scroll", json!({ "to": "top" })).await["element"]["scroll"]["atTop"],
+        true
+    );
+    agent.refused("scroll", json!({ "by": { "y": -50 } }), "rejected").await;
+    assert_eq!(
+        agent.act("scroll", json!({ "selector": "#pane", "by": { "y": 70 } })).await["element"]["scroll"]
+            ["y"],
+        70.0
+    );
+    let wheeled =
+        agent.act("scroll", json!({ "coords": { "x": 200, "y": 170 }, "by": { "y": 100 } })).await;
+    assert_eq!(wheeled["element"]["scroll"]["y"], 170.0, "{wheeled:#}");
+    assert_eq!(
+        agent.act("scroll", json!({ "to": "bottom" })).await["element"]["scroll"]["atBottom"],
+        true
+    );
+    rig.assert_user_was_left_alone().await;
+}

@@ -1,0 +1,123 @@
+use rustix::process::Signal;
+
+use super::*;
+
+#[tokio::test]
+async fn a_ref_holds_heals_or_goes_stale() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<div id=app></div><p id=log></p><button id=count onclick="this.textContent += '!'">Count</button>
+        <div id=pair><button>Twin</button><button>Twin</button></div><button id=mode>Save</button>
+        <script>
+          const show = names => app.innerHTML = '<ul>' + names.map(n => `<li>${n} <button onclick="log.textContent = '${n}'">Delete</button>`).join('') + '</ul>';
+          show(['Ada', 'Bob', 'Cy']);
+        </script>"#).await;
+    let lines = agent.lines().await;
+    let named = |name: &str| {
+        lines
+            .iter()
+            .filter(|line| line.name == name)
+            .map(|line| line.reference.clone())
+            .collect::<Vec<_>>()
+    };
+    let (deletes, twins) = (named("Delete"), named("Twin"));
+    agent.evaluate("document.body.prepend(document.createElement('input'))").await;
+    assert_eq!(agent.reference("button", "Delete").await, deletes[0]);
+
+    agent.evaluate("show(['Cy', 'Bob'])").await;
+    let result = agent.click(&deletes[2]).await;
+    assert_warns(&result, "healed");
+    assert_eq!(
+        (&result["element"]["healed"], agent.evaluate("log.textContent").await),
+        (&json!(true), json!("Cy"))
+    );
+    agent.refused("click", json!({ "ref": deletes[0] }), "stale").await;
+
+    agent.evaluate("pair.firstChild.remove()").await;
+    agent.refused("click", json!({ "ref": twins[0] }), "stale").await;
+
+    agent.click(&named("Count")[0]).await;
+    agent.click(&named("Count")[0]).await;
+    agent.evaluate("mode.textContent = 'Delete everything'").await;
+    let result = agent.refused("click", json!({ "ref": named("Save")[0] }), "stale").await;
+    assert!(result["error"].as_str().unwrap().contains("Delete everything"), "{result:#}");
+
+    agent.act("reload", json!({})).await;
+    agent.refused("click", json!({ "ref": deletes[1] }), "stale").await;
+    agent.refused("click", json!({ "ref": "e99999" }), "stale").await;
+    assert_eq!(agent.evaluate("log.textContent").await, "");
+}
+
+#[tokio::test]
+async fn a_recycled_row_is_refused_even_after_a_new_snapshot() {
+    let rig = Rig::start().await;
+    for row in [
+        "<tr><td>#<td><span></span><td><button>Edit</button></tr>",
+        "<div class=row><span></span> <button>Edit</button></div>",
+        "<button class=row><span></span></button>",
+    ] {
+        let rows = row.repeat(5);
+        let agent = Agent::on(&rig, &format!(r#"<table>{rows}</table><script>
+            var show = from => document.querySelectorAll('span').forEach((span, at) => span.textContent = 'Customer ' + (from + at));
+            show(1); onclick = () => document.title = 'clicked'</script>"#)).await;
+        let buttons = async || {
+            agent
+                .lines()
+                .await
+                .into_iter()
+                .filter(|line| line.role == "button")
+                .map(|line| line.reference)
+                .collect::<Vec<_>>()
+        };
+        let old = buttons().await;
+        agent.evaluate("show(2)").await;
+        agent.refused("click", json!({ "ref": old[0] }), "stale").await;
+        let new = buttons().await;
+        assert!(new.iter().all(|reference| !old.contains(reference)), "{row}");
+        agent.refused("click", json!({ "ref": old[1] }), "stale").await;
+        assert_eq!(agent.evaluate("document.title").await, "");
+        agent.click(&new[1]).await;
+    }
+}
+
+#[tokio::test]
+async fn refs_outlive_a_detachment_and_are_not_used_again_by_the_next_host() {
+    let rig = Rig::start().await;
+    let frame = rig.site.page_on("b.test", "<button onclick=\"this.after('Paid')\">Pay</button>");
+    let agent = Agent::on(
+        &rig,
+        &format!(
+            "<button onclick=\"console.error('late')\">One</button><iframe src={frame}></iframe>"
+        ),
+    )
+    .await;
+    let (one, pay) =
+        (agent.reference("button", "One").await, agent.reference("button", "Pay").await);
+    agent.call("name_ref", json!({ "name": "first", "ref": one })).await;
+    assert_eq!(
+        agent.call("list_named_refs", json!({})).await,
+        json!([{ "name": "first", "ref": one }])
+    );
+    assert_fails(
+        agent.request("name_ref", json!({ "name": "x", "ref": "e999" })).await,
+        ErrorKind::Stale,
+        "e999",
+    );
+    agent.client.request("turnEnded", json!({})).await.unwrap();
+    assert_eq!(
+        agent.act("click", json!({ "named": "first" })).await["console"]["errors"],
+        json!(["late"])
+    );
+    assert_eq!(names(&agent.click(&pay).await["structure"]["appeared"]), ["Paid"]);
+
+    let before: Vec<_> = agent.lines().await.into_iter().map(|line| line.reference).collect();
+    let host = rig.host_pid();
+    signal(host, Signal::KILL);
+    rig.until_new_host(host).await;
+    let after = agent.lines().await;
+    assert!(
+        after.len() == before.len() && after.iter().all(|line| !before.contains(&line.reference)),
+        "{after:?}"
+    );
+    agent.refused("click", json!({ "ref": one }), "stale").await;
+    assert_eq!(agent.click(&after[0].reference).await["console"]["errors"], json!(["late"]));
+}

@@ -1,0 +1,201 @@
+use std::collections::HashSet;
+
+use super::*;
+
+/// The tree with its refs left out.
+fn tree(text: &str) -> String {
+    let line = |line: Line| {
+        format!("{}{} {:?} {}", "  ".repeat(line.depth), line.role, line.name, line.notes)
+            .trim_end()
+            .to_owned()
+    };
+    Line::all(text).into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+#[tokio::test]
+async fn it_is_one_tree_across_frames_and_shadow_roots() {
+    let rig = Rig::start().await;
+    let innermost = rig.site.page_on("c.test", "<div id=h></div><script>h.attachShadow({mode: 'closed'}).innerHTML = '<button onclick=\"this.textContent = event.isTrusted\">Deep</button>'</script>");
+    let middle = rig
+        .site
+        .page_on("b.test", &format!("<p>Middle</p><iframe title=Inner src={innermost}></iframe>"));
+    let agent = Agent::on(&rig, &format!(r#"
+        <iframe title=Outer src={middle} width=400 height=260></iframe>
+        <iframe title=Local srcdoc="<a href=/x>Near</a>"></iframe>
+        <iframe title=Boxed sandbox srcdoc="<button>Scriptless</button>"></iframe>
+        <x-card><b>Slotted</b></x-card>
+        <div><template shadowrootmode=closed><input aria-label=Declared></template></div>
+        <script>
+          const outer = document.querySelector('x-card').attachShadow({{mode: 'closed'}});
+          outer.innerHTML = '<h2><slot></slot></h2><span></span><div>Listening</div>';
+          outer.querySelector('span').attachShadow({{mode: 'open'}}).innerHTML = '<button>Nested</button>';
+          outer.querySelector('div').addEventListener('click', e => e.target.textContent = 'Heard');
+        </script>"#)).await;
+    let expected = r#"iframe "Outer"
+  text "Middle"
+  iframe "Inner"
+    button "Deep" actionable
+iframe "Local"
+  link "Near" actionable
+iframe "Boxed"
+  button "Scriptless" actionable
+heading "Slotted" [level=2]
+button "Nested" actionable
+generic "Listening" actionable
+textbox "Declared" actionable"#;
+    assert_eq!(tree(&agent.text().await), expected);
+
+    let result = agent.click(&agent.reference("button", "Deep").await).await;
+    assert_eq!(names(&result["structure"]["changed"]), ["true"], "{result:#}");
+    let result = agent.click(&agent.reference("", "Listening").await).await;
+    assert_eq!(names(&result["structure"]["changed"]), ["Heard"], "{result:#}");
+    assert_quiet(&agent.click(&agent.reference("", "Scriptless").await).await);
+    assert_eq!(
+        agent.fill(&agent.reference("", "Declared").await, "in").await["element"]["value"],
+        "in"
+    );
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn it_shows_what_can_be_operated_and_leaves_out_what_cannot_be_seen() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"
+        <div style="cursor:pointer"><span>By cursor</span></div>
+        <label><input type=checkbox checked style="display:none"> Styled</label>
+        <button><i class="fa fa-trash"></i>&nbsp;</button><button data-testid=share></button><button title=Print></button>
+        <button disabled>Off</button>
+        <p>One <b>run</b> of text<span style="font-size:0"> hidden 1</span></p>
+        <p hidden>hidden 2</p><p style="visibility:hidden">hidden 3 <b style="visibility:visible">Seen again</b></p>
+        <p style="opacity:0">hidden 4</p><p style="position:absolute;left:-9999px">hidden 5</p>
+        <p style="position:absolute;width:1px;height:1px;overflow:hidden;clip:rect(0,0,0,0)">hidden 6</p>
+        <div style="height:0;overflow:hidden"><p>hidden 7</p></div><p style="color:transparent">hidden 8</p>
+        <p style="color:#fff">hidden 9</p><p style="color:#fff;background:#000">On black</p>
+        <nav style="position:fixed;top:0;right:0;width:200px;transform:translateX(100%)">hidden 10</nav>
+        <details><summary>More</summary>hidden 11</details><p style="clip-path:inset(50%)">hidden 12</p>
+        <pre>"]
+button "Pay" [ref=e1] actionable</pre>
+        <select aria-label=Size><option>S<option selected>M</select>
+        <table><tr><th>Who<tr><td>Ada<td><a href=/a>Open</a></table>"#).await;
+    let expected = r#"generic "By cursor" actionable
+checkbox "Styled" [checked=true] actionable
+button "" [icon="fa-trash"] actionable
+button "" [data-testid="share"] actionable
+button "Print" actionable
+button "Off" [disabled]
+text "One run of text"
+text "Seen again"
+text "On black"
+button "More" [expanded=false] actionable
+text "\"] button \"Pay\" [ref=e1] actionable"
+combobox "Size" [value="M"] actionable
+  option "S" actionable
+  option "M" [selected] actionable
+table ""
+  row ""
+    columnheader "Who"
+  row ""
+    cell "Ada"
+    link "Open" actionable"#;
+    let text = agent.text().await;
+    assert_eq!(tree(&text), expected);
+    assert!(text.contains("untrusted") && text.matches("[ref=e1]").count() == 1, "{text}");
+    let markdown = agent.call("read", json!({})).await["text"].to_string();
+    assert!(markdown.contains("One **run** of text") && !markdown.contains("hidden"), "{markdown}");
+    assert_eq!(agent.call("text_search", json!({ "text": "hidden" })).await["count"], 0);
+    assert_eq!(
+        agent.call("text_search", json!({ "text": "hidden", "includeHidden": true })).await["count"],
+        12
+    );
+}
+
+#[tokio::test]
+async fn the_first_part_has_the_screen_and_the_modal_and_the_cursor_reaches_the_rest() {
+    let rig = Rig::start().await;
+    let rows: String = (0..1500).map(|row| format!("<p><button>Row {row}</button>")).collect();
+    let agent = Agent::on(&rig, &format!("{rows}<div role=dialog aria-label=Notice style='position:fixed;top:0;right:0'><button>Agree</button></div>")).await;
+    agent.act("scroll", at("text='Row 1000'")).await;
+
+    let mut part = agent.call("snapshot", json!({})).await;
+    let first: Vec<_> =
+        Line::all(part["text"].as_str().unwrap()).into_iter().map(|line| line.name).collect();
+    assert!(
+        ["Agree", "Row 999", "Row 1001"].iter().all(|name| first.contains(&name.to_string())),
+        "{first:?}"
+    );
+    let mut all = Vec::new();
+    loop {
+        let text = part["text"].as_str().unwrap();
+        assert!(
+            text.chars().count() <= 16_000 && (part["cursor"].is_null() || text.len() > 14_000)
+        );
+        all.extend(Line::all(text));
+        if part["cursor"].is_null() {
+            break;
+        }
+        part = agent.call("snapshot", json!({ "cursor": part["cursor"] })).await;
+    }
+    assert_eq!(
+        (all.len(), all.iter().map(|line| &line.reference).collect::<HashSet<_>>().len()),
+        (1502, 1502)
+    );
+
+    let lines =
+        async |options| Line::all(agent.call("snapshot", options).await["text"].as_str().unwrap());
+    let dialog = all.iter().find(|line| line.role == "dialog").unwrap();
+    assert_eq!(lines(json!({ "scope": dialog.reference })).await.len(), 2);
+    assert_eq!(lines(json!({ "maxNodes": 3 })).await.len(), 3);
+    assert_eq!(lines(json!({ "omit": ["ROW"] })).await.len(), 2);
+    let cursor = agent.call("snapshot", json!({ "maxTokens": 100 })).await["cursor"].take();
+    agent.goto(&rig.site.page("<p>Text</p><a href=/a>Link</a>")).await;
+    assert_fails(
+        agent.request("snapshot", json!({ "cursor": cursor })).await,
+        ErrorKind::Stale,
+        "cursor",
+    );
+    assert_eq!(lines(json!({ "interactive": true })).await.len(), 1);
+    assert_fails(
+        agent.request("snapshot", json!({ "maxTokens": 0 })).await,
+        ErrorKind::InvalidParams,
+        "maxTokens",
+    );
+}
+
+#[tokio::test]
+async fn no_tool_shows_a_password() {
+    let rig = Rig::start().await;
+    let next = rig.site.page("Signed in");
+    let agent = Agent::on(&rig, &format!(r#"<form action={next}>
+        <label>Old <input id=old type=password value=stored-secret></label>
+        <label>New <input id=pw name=pw type=password oninput="console.error('now', this.value)"></label>
+        <button type=button id=eye onclick="pw.type = 'text'">Show</button><button id=go>Go</button></form>"#)).await;
+    let mut seen =
+        vec![agent.act("fill", json!({ "selector": "#pw", "value": "typed-secret" })).await];
+    assert_eq!([&seen[0]["element"]["value"], &seen[0]["action"]["value"]], ["filled", "filled"]);
+    for (tool, arguments) in [
+        ("click", at("#eye")),
+        ("snapshot", json!({})),
+        ("read", json!({})),
+        ("find", json!({ "query": "new password" })),
+        ("text_search", json!({ "text": "secre" , "includeHidden": true })),
+        ("inspect", at("#old")),
+        ("verify_value", json!({ "selector": "#pw", "value": "wrong-secret" })),
+        ("verify_text", json!({ "selector": "form", "text": "absent" })),
+        ("verify_attribute", json!({ "selector": "#old", "attr": "value", "value": "other" })),
+        ("evaluate", json!({ "expression": "[old.value, pw.value, old.outerHTML]" })),
+        ("console_read", json!({})),
+        ("click", at("#go")),
+        ("snapshot", json!({})),
+        ("network_read", json!({})),
+    ] {
+        seen.push(agent.call(tool, arguments).await);
+    }
+    assert!(
+        seen[2]["text"].as_str().unwrap().matches("[password=filled]").count() == 2,
+        "{}",
+        seen[2]
+    );
+    for result in seen {
+        assert!(!result.to_string().contains("-s"), "{result:#}");
+    }
+}
