@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::ArgAction;
 use serde_json::{Map, Value, json};
-use tabwire_protocol::json::from_str_lossy;
 use tabwire_protocol::methods::{self as m, Method, Timeout};
-use tabwire_sdk::{Client, Error, ErrorKind};
+use tabwire_sdk::{Client, Error, ErrorKind, page};
 
-use crate::connect::Connection;
+use crate::connect::{Connection, DEFAULT_TIMEOUT};
 use crate::output::print_json;
+use crate::tools::ToolCall;
+use crate::values::{parse_json, parse_object, parse_url};
 
 const NAVIGATE: &str = "Page.navigate";
 
@@ -128,11 +129,14 @@ pub struct Tab {
 impl Command {
     pub async fn run(self, connection: &Connection) -> Result<()> {
         let client = connection.open().await?;
-        let timeout = Timeout::from(connection.timeout);
+        let timeout = Timeout::from(connection.timeout.unwrap_or(DEFAULT_TIMEOUT));
         let cdp = |tab: Option<i32>, method: &str, params: Value| {
             let target = tab.map(|tab| json!({ "tabId": tab }));
             let call = json!({ "target": target, "method": method, "commandParams": params, "timeoutMs": timeout });
             (m::ExecuteCdp::<Value>::NAME, call)
+        };
+        let print = |key: &str, value: Value| {
+            print_json(&json!({ "id": "cli-1", "jsonrpc": "2.0", key: value }))
         };
         let is_wait = matches!(self, Self::WaitFileChooser(_));
         let (method, params) = match &self {
@@ -167,6 +171,14 @@ impl Command {
                     json!({ "fileChooserId": file_chooser_id, "files": files }),
                 )
             }
+            Self::Call { method, params } if let Some(tool) = method.strip_prefix(page::PREFIX) => {
+                let call = ToolCall { tool: tool.to_owned(), arguments: params.clone() };
+                return match call.send(&client, connection.timeout).await {
+                    Ok(result) => print("result", result.clone()).and(call.verdict(&result)),
+                    Err(Error::Rpc(error)) => print("error", json!(error)).and(Err(error.into())),
+                    Err(error) => Err(error.into()),
+                };
+            }
             Self::Call { method, params } => {
                 let mut params = params.clone();
                 params.entry("timeoutMs").or_insert_with(|| json!(timeout));
@@ -175,9 +187,6 @@ impl Command {
         };
 
         let is_navigation = params["method"] == NAVIGATE;
-        let print = |key: &str, value: Value| {
-            print_json(&json!({ "id": "cli-1", "jsonrpc": "2.0", key: value }))
-        };
         match client.request(method, params).await {
             Ok(result) if is_navigation => {
                 print("result", result.clone()).and(check_navigation(&result))
@@ -221,31 +230,4 @@ fn split_paths(list: &str) -> Vec<String> {
     let paths = if Path::new(list).exists() { vec![list] } else { list.split(',').collect() };
     let absolute = |path: &str| std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path));
     paths.into_iter().map(|path| absolute(path).to_string_lossy().into_owned()).collect()
-}
-
-/// Checked here, so that a typing mistake leaves no blank tab behind.
-fn parse_url(text: &str) -> Result<String, &'static str> {
-    let has_scheme = text
-        .split_once(':')
-        .is_some_and(|(_, rest)| !rest.starts_with(|first: char| first.is_ascii_digit()));
-    (has_scheme || text.is_empty())
-        .then(|| text.to_owned())
-        .ok_or("it needs a scheme, such as https://")
-}
-
-fn parse_json(text: &str) -> Result<Value, String> {
-    from_str_lossy(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        let advice = match text.contains(['“', '”', '‘', '’']) {
-            true => "it has curly quotes; type straight ones",
-            false => "put single quotes around it, and double quotes inside",
-        };
-        format!("not JSON ({cause}): {advice}")
-    })
-}
-
-fn parse_object(text: &str) -> Result<Map<String, Value>, String> {
-    match parse_json(text)? {
-        Value::Object(object) => Ok(object),
-        _ => Err("it must be a JSON object, such as {}".to_owned()),
-    }
 }

@@ -10,15 +10,17 @@ use tabwire_sdk::{Client, Options, connected_instances};
 /// The session that Open Browser Use scripts get when they name none.
 const DEFAULT_SESSION: &str = "obu-cli";
 
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
     /// The session to work in; use one id for one task
     #[arg(long, global = true, value_name = "ID", default_value = DEFAULT_SESSION)]
     pub session_id: String,
-    /// How long a call may take, such as 500ms or 1m30s
-    #[arg(long, global = true, value_name = "TIME", default_value = "10s", value_parser = parse_timeout)]
-    pub timeout: Duration,
+    /// How long a call may take, such as 500ms or 1m30s [default: 10s, or the page verb's own]
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_timeout)]
+    pub timeout: Option<Duration>,
     /// The browser, such as chrome, chromium or edge
     #[arg(long, global = true, value_name = "NAME")]
     pub browser: Option<String>,
@@ -40,7 +42,7 @@ impl Connection {
 
     /// Options with a session of their own.
     pub async fn options(&self) -> Result<Options> {
-        let mut options = Options::default().timeout(self.timeout);
+        let mut options = Options::default().timeout(self.timeout.unwrap_or(DEFAULT_TIMEOUT));
         if let Some(socket) = &self.socket {
             return Ok(options.socket(std::path::absolute(socket)?));
         }

@@ -5,7 +5,11 @@ mod connect;
 mod demo;
 mod install;
 mod output;
+mod report;
 mod sessions;
+mod signature;
+mod tools;
+mod values;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,6 +41,8 @@ enum Command {
     Install(install::Command),
     /// Drive a bundled page, and print each step
     Demo(demo::Args),
+    #[command(flatten)]
+    Tool(tools::Verb),
     #[command(flatten)]
     Browser(browser::Command),
     /// List sessions, or close them
@@ -82,6 +88,7 @@ fn run() -> Result<()> {
         })?),
         Some(Command::Install(command)) => runtime()?.block_on(command.run(&connection)),
         Some(Command::Demo(args)) => runtime()?.block_on(demo::run(args, &connection)),
+        Some(Command::Tool(verb)) => runtime()?.block_on(verb.run(&connection)),
         Some(Command::Browser(command)) => runtime()?.block_on(command.run(&connection)),
         Some(Command::Sessions(args)) => runtime()?.block_on(sessions::run(args, &connection)),
         None => runtime()?.block_on(status(&connection)),

@@ -17,6 +17,7 @@ mod sessions;
 mod socket;
 mod uploads;
 mod users_browser;
+mod verbs;
 
 mod prelude {
     pub use serde_json::{Value, json};

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
+use crate::page::Page;
 use crate::{Client, Error, ErrorKind, Options, TabId};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -77,6 +78,11 @@ impl Tab {
     /// Chrome's id for the tab.
     pub fn id(&self) -> TabId {
         self.id
+    }
+
+    /// The agent loop, in this tab.
+    pub fn page(&self) -> Page {
+        self.client.page().in_tab(self.id)
     }
 
     /// Sends a CDP command, and returns its result.

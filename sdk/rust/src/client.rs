@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::connection::{Connection, Outcome};
 use crate::discovery::Finder;
-use crate::{Error, Notification, Notifications, Options};
+use crate::{Error, Notification, Notifications, Options, page};
 
 const QUEUED_NOTIFICATIONS: usize = 1024;
 const RECONNECT_ATTEMPTS: usize = 8;
@@ -97,6 +97,7 @@ impl Client {
     }
 
     /// Calls any method. `session_id` and `turn_id` are added to `params` unless they are there.
+    /// It waits at least as long as the method itself may take.
     pub async fn request(&self, method: &str, params: Value) -> Result<Value, Error> {
         let mut params = match params {
             Value::Object(params) => params,
@@ -105,9 +106,14 @@ impl Client {
         };
         params.entry("session_id").or_insert_with(|| json!(self.link.session_id));
         params.entry("turn_id").or_insert_with(|| json!(self.link.turn_id));
-        let asked =
-            params.get("timeoutMs").map_or(0, |millis| Timeout::from(millis.clone()).millis());
-        let asked = Duration::from_millis(asked.into());
+        let params = Value::Object(params);
+        let asked = match (method.strip_prefix(page::PREFIX), params.get("timeoutMs")) {
+            (Some(tool), _) => page::calls::longest_time(tool, &params),
+            (None, Some(asked)) => {
+                Duration::from_millis(Timeout::from(asked.clone()).millis().into())
+            }
+            (None, None) => Duration::ZERO,
+        };
         self.link.send(method, &params, self.timeout.max(asked)).await
     }
 

@@ -23,6 +23,7 @@ mod error;
 mod methods;
 mod notifications;
 mod options;
+pub mod page;
 
 pub use browser::{Browser, LoadState, Locator, Tab};
 pub use client::Client;

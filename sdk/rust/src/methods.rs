@@ -185,7 +185,7 @@ impl Client {
     }
 }
 
-fn absolute(file: &Path) -> Result<String, RpcError> {
+pub(crate) fn absolute(file: &Path) -> Result<String, RpcError> {
     let path = std::path::absolute(file).ok().and_then(|path| path.to_str().map(str::to_owned));
     path.ok_or_else(|| RpcError::new(ErrorKind::File, format!("{file:?} is empty or not UTF-8")))
 }

@@ -1,0 +1,59 @@
+//! The tools' results as compact text, for a person or a model.
+
+mod action;
+mod reading;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tabwire_protocol::for_all_tools;
+use tabwire_sdk::page;
+
+pub use self::text::Text;
+
+/// A result that can be told as text.
+trait Report: DeserializeOwned {
+    /// Whether it can hold a `snapshotDelta`.
+    const HAS_DELTA: bool = false;
+
+    /// The first line says whether `tool` failed, and why.
+    fn write(self, tool: &str, text: &mut Text);
+}
+
+pub fn describe(tool: &str, result: &Value) -> Text {
+    let mut text = Text::default();
+    write(tool, result, &mut text);
+    text
+}
+
+/// A result of another release may have another shape. It is still shown whole.
+fn write_as<R: Report>(tool: &str, result: &Value, text: &mut Text) {
+    match R::deserialize(result) {
+        Ok(report) => report.write(tool, text),
+        Err(_) => write_json(result, text),
+    }
+}
+
+fn write_json(result: &Value, text: &mut Text) {
+    let json = text.quote(result);
+    text.line(if result["ok"] == false { format!("FAILED: {json}") } else { json });
+}
+
+macro_rules! dispatch {
+    ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
+        fn write(tool: &str, result: &Value, text: &mut Text) {
+            match tool {
+                $(stringify!($name) => write_as::<page::$output>(tool, result, text),)*
+                _ => write_json(result, text),
+            }
+        }
+
+        /// Whether the tool's result can hold a `snapshotDelta`.
+        pub fn has_delta(tool: &str) -> bool {
+            [$((stringify!($name), <page::$output>::HAS_DELTA),)*].contains(&(tool, true))
+        }
+    };
+}
+for_all_tools!(dispatch);

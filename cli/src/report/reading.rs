@@ -1,0 +1,179 @@
+//! The results of the tools that read and check.
+
+use tabwire_sdk::page::{
+    Actionable, Capture, ConsoleMessages, Evaluated, Found, Inspection, Named, NamedRefs, Node,
+    Part, Read, Rect, RowContext, Series, Source, TextMatches, Tool, Verdict,
+};
+
+use super::text::flag;
+use super::{Report, Text};
+
+impl Report for Part {
+    fn write(self, tool: &str, text: &mut Text) {
+        // In a snapshot the host has quoted and marked the page's words. Markdown has no quotes.
+        if tool == Read::NAME {
+            text.block(&self.text);
+        } else {
+            self.text.lines().for_each(|line| text.line(line));
+        }
+        self.cursor.iter().for_each(|cursor| text.line(format!("more remains; cursor: {cursor}")));
+    }
+}
+
+impl Report for Found {
+    fn write(self, _: &str, text: &mut Text) {
+        if self.candidates.is_empty() {
+            text.line("nothing fits");
+        }
+        for found in self.candidates {
+            let mut line =
+                text.node(&Node { role: found.role, name: found.name, r#ref: found.r#ref });
+            line += &match found.actionable {
+                Actionable::Yes(is) => flag("actionable", is),
+                Actionable::No(reason) => format!(" {reason}"),
+            };
+            line.extend(found.covered_by.map(|cover| format!(" by {}", text.node(&cover))));
+            line += &describe_row(found.context, text);
+            text.line(format!("{line}{} score={:.1}", describe_box(found.bbox), found.score));
+            let (selector, why) =
+                (text.quote(found.selector_hint), text.quote(found.reasons.join("; ")));
+            text.line(format!("  selector={selector} stability={} why={why}", found.stability));
+        }
+        text.warnings(&self.warnings);
+    }
+}
+
+impl Report for TextMatches {
+    fn write(self, _: &str, text: &mut Text) {
+        text.line(format!("matches: {}", self.count));
+        for found in self.matches {
+            let node =
+                text.node(&Node { role: found.role, name: Some(found.text), r#ref: found.r#ref });
+            let row = describe_row(found.context, text);
+            text.line(format!("{node}{row}{}", flag("not on screen", found.bbox.is_none())));
+        }
+        text.warnings(&self.warnings);
+    }
+}
+
+impl Report for Inspection {
+    fn write(self, _: &str, text: &mut Text) {
+        let Some(reference) = self.r#ref.filter(|_| self.found) else {
+            return text.line("no such element");
+        };
+        let mut line = format!("element {reference}:{}", describe_box(self.r#box));
+        line.extend(self.visible.map(|is| if is { " visible" } else { " hidden" }));
+        line.extend(
+            self.overflowing.map(|over| flag("overflows-x", over.x) + &flag("overflows-y", over.y)),
+        );
+        line.extend(self.child_count.map(|count| format!(" children={count}")));
+        text.line(line);
+        let styles = self.styles.into_iter().flatten();
+        let styles: String = styles.map(|(name, value)| text.field(&name, Some(value))).collect();
+        text.line(format!("styles:{styles}"));
+    }
+}
+
+impl Report for Capture {
+    fn write(self, _: &str, text: &mut Text) {
+        let what = format!(
+            "{}{}, {} bytes",
+            self.format,
+            flag("of the whole page", self.full_page),
+            self.bytes
+        );
+        text.line(match &self.path {
+            Some(path) => format!("saved {what}: {path}"),
+            None => format!("{what}, not saved"),
+        });
+        self.caption.iter().for_each(|caption| text.block(caption));
+        text.warnings(&self.warnings);
+    }
+}
+
+impl Report for Evaluated {
+    fn write(self, _: &str, text: &mut Text) {
+        let line = match self.ok {
+            true => text.quote(self.value),
+            false => format!("FAILED: the script threw {}", text.quote(self.error)),
+        };
+        text.line(line);
+    }
+}
+
+impl Report for Series {
+    fn write(self, _: &str, text: &mut Text) {
+        let (all, ended_early) = (self.summary, self.truncated == Some(true));
+        let heading = format!("{} of the {}: {} points", self.metric, self.scope, self.count);
+        text.line(format!(
+            "{heading} in {} ms{}",
+            self.duration_ms,
+            flag("(it ended early)", ended_early)
+        ));
+        let change = all.first_change_t_ms.map(|time| format!("first change at {time:.0} ms"));
+        let change = change.unwrap_or_else(|| "no change".to_owned());
+        text.line(format!(
+            "first={} last={} min={} max={}, {change}",
+            all.first, all.last, all.min, all.max
+        ));
+        if let Some(mut series) = self.series.filter(|_| all.distinct_count > 1) {
+            series.dedup_by_key(|point| point.value);
+            let points = series.iter().map(|point| format!(" {:.0}ms={}", point.t_ms, point.value));
+            text.line(format!("changes:{}", points.collect::<String>()));
+        }
+    }
+}
+
+impl Report for Verdict {
+    fn write(self, tool: &str, text: &mut Text) {
+        let line = match (self.ok, self.failure) {
+            (true, _) => format!("ok: {tool}"),
+            (false, None) => format!("FAILED: {tool}"),
+            (false, Some(mismatch)) => format!(
+                "FAILED: {tool}{}: expected {}, found {}",
+                flag("could not be checked", mismatch.source != Source::App),
+                text.quote(mismatch.expected),
+                text.quote(mismatch.actual),
+            ),
+        };
+        text.line(line);
+    }
+}
+
+impl Report for ConsoleMessages {
+    fn write(self, _: &str, text: &mut Text) {
+        text.line(format!("messages: {}", self.len()));
+        for message in self {
+            let line = format!("{}: {}", text.word(&message.r#type), text.quote(message.text));
+            text.line(line);
+        }
+    }
+}
+
+impl Report for Named {
+    fn write(self, tool: &str, text: &mut Text) {
+        vec![self.named].write(tool, text);
+    }
+}
+
+impl Report for NamedRefs {
+    fn write(self, _: &str, text: &mut Text) {
+        if self.is_empty() {
+            text.line("no ref has a name");
+        }
+        self.iter().for_each(|named| text.line(format!("@{} is {}", named.name, named.r#ref)));
+    }
+}
+
+fn describe_box(area: Option<Rect>) -> String {
+    let describe =
+        |Rect { x, y, width, height }| format!(" box={x:.0},{y:.0},{width:.0}x{height:.0}");
+    area.map(describe).unwrap_or_default()
+}
+
+fn describe_row(row: Option<RowContext>, text: &mut Text) -> String {
+    let describe = |row: RowContext| {
+        text.field("row", row.row_key.or(row.row_text)) + &text.field("column", row.column)
+    };
+    row.map(describe).unwrap_or_default()
+}

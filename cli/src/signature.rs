@@ -1,0 +1,135 @@
+//! The arguments of a call, read off its JSON schema, and how typed words become their values.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use crate::values::{parse_json, parse_number, parse_point, parse_target};
+
+#[derive(Debug, Default)]
+pub struct Signature {
+    /// The schema of each argument.
+    pub properties: Map<String, Value>,
+    /// In the order of their declaration.
+    pub required: Vec<String>,
+}
+
+/// What an argument holds, as far as that decides how it is typed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Text,
+    Integer,
+    Number,
+    Boolean,
+    Point,
+    Target,
+    Texts,
+    Json,
+}
+
+impl Signature {
+    pub fn of(schema: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        Self::from_object(&plain_schema(schema))
+    }
+
+    pub fn from_object(schema: &Value) -> Self {
+        Self {
+            properties: schema["properties"].as_object().cloned().unwrap_or_default(),
+            required: serde_json::from_value(schema["required"].clone()).unwrap_or_default(),
+        }
+    }
+
+    /// Whether the fields of a target are among the arguments.
+    pub fn has_target(&self) -> bool {
+        self.properties.contains_key("coords")
+    }
+
+    pub fn kind(&self, name: &str) -> Kind {
+        let schema = self.properties.get(name).unwrap_or(&Value::Null);
+        let has = |field: &str| schema["properties"].get(field).is_some();
+        match schema["type"].as_str() {
+            Some("string") => Kind::Text,
+            Some("integer") => Kind::Integer,
+            Some("number") => Kind::Number,
+            Some("boolean") => Kind::Boolean,
+            Some("array") if schema["items"]["type"] == "string" => Kind::Texts,
+            Some("object") if has("coords") => Kind::Target,
+            Some("object") if has("x") && has("y") => Kind::Point,
+            _ => Kind::Json,
+        }
+    }
+
+    /// The value of an argument that was typed as these words. Only a list takes more than the last.
+    pub fn value(&self, name: &str, words: &[String]) -> Result<Value, String> {
+        let word = words.last().map_or("", String::as_str);
+        let (value, expected) = match self.kind(name) {
+            Kind::Text => return Ok(json!(word)),
+            Kind::Texts => return Ok(json!(words)),
+            Kind::Target => return Ok(json!(parse_target(word))),
+            Kind::Json => {
+                return parse_json(word).map_err(|cause| format!("{} is {cause}", kebab(name)));
+            }
+            Kind::Integer => (word.parse::<i64>().ok().map(Value::from), "an integer"),
+            Kind::Number => (parse_number(word).map(Value::from), "a number"),
+            Kind::Point => (parse_point(word).map(|point| json!(point)), "x,y, such as 0,400"),
+            Kind::Boolean => match word {
+                "true" | "yes" | "accept" => return Ok(json!(true)),
+                "false" | "no" | "dismiss" => return Ok(json!(false)),
+                _ => (None, "true or false"),
+            },
+        };
+        value.ok_or_else(|| format!("{} must be {expected}, not {word:?}", kebab(name)))
+    }
+}
+
+/// `maxTokens` and `wait_for` as they are typed: `max-tokens` and `wait-for`.
+pub fn kebab(name: &str) -> String {
+    let mut kebab = String::new();
+    for character in name.chars() {
+        if character.is_ascii_uppercase() || character == '_' {
+            kebab.push('-');
+        }
+        kebab.extend((character != '_').then(|| character.to_ascii_lowercase()));
+    }
+    kebab
+}
+
+/// A schema with its parts in place, one type for each value, and each set of words as an `enum`.
+pub fn plain_schema(schema: fn(&mut SchemaGenerator) -> Schema) -> Value {
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    let mut schema = schema(&mut settings.into_generator());
+    schemars::transform::Transform::transform(&mut RecursiveTransform(simplify), &mut schema);
+    schema.to_value()
+}
+
+fn simplify(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    if let Some(Value::Array(options)) = schema.remove("anyOf") {
+        let present = options.into_iter().find(|option| option["type"] != "null");
+        for (key, value) in present.iter().filter_map(Value::as_object).flatten() {
+            schema.entry(key).or_insert_with(|| value.clone());
+        }
+    }
+    let words = schema.get("oneOf").and_then(Value::as_array).and_then(|options| {
+        options.iter().map(|option| option.get("const").cloned()).collect::<Option<Vec<_>>>()
+    });
+    if let Some(words) = words {
+        schema.remove("oneOf");
+        schema.extend([("type".into(), json!("string")), ("enum".into(), json!(words))]);
+    }
+    if let Some(Value::Array(types)) = schema.get("type").cloned() {
+        schema.extend(
+            types.into_iter().find(|name| name != "null").map(|name| ("type".into(), name)),
+        );
+    }
+    if let Some(Value::Array(words)) = schema.get_mut("enum") {
+        words.retain(|word| !word.is_null());
+    }
+    // Only a type that holds itself is not in place. Its inner level goes undescribed.
+    if schema.remove("$ref").is_some() {
+        schema.insert("type".into(), json!("object"));
+    }
+    schema.retain(|key, _| !["format", "minimum", "maximum", "default"].contains(&key.as_str()));
+}
