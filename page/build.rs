@@ -1,4 +1,4 @@
-//! Joins the modules in `script/` into the scripts that run in pages. CDP can evaluate no
+//! Joins the modules in `script/` into the two scripts that run in pages. CDP can evaluate no
 //! modules, and a bundler would make Node a requirement of the build.
 
 use std::path::{Path, PathBuf};
@@ -15,9 +15,6 @@ fn main() -> io::Result<()> {
         "function (token, channel) {{ 'use strict'; {{\n{body}\nglobalThis[token] = start(channel); }} }}"
     );
     fs::write(out.join("world.js"), world)?;
-    let mut listeners = String::new();
-    join("listeners.js", &mut joined, &mut listeners)?;
-    fs::write(out.join("listeners.js"), listeners)?;
     let mut hook = String::new();
     join("hook.js", &mut joined, &mut hook)?;
     fs::write(

@@ -102,9 +102,11 @@ function isInnerControl(hit, surface, target) {
 /**
  * Without scrolling. With neither a point nor a cover, the node is out of view.
  * @param {Node} node
+ * @param {number} [misses] Each moves the first try to another height.
  * @returns {{point?: Point, cover?: Element}}
  */
-export function aimPoint(node) {
+export function aimPoint(node, misses = 0) {
+  const spots = [{ x: 0.5, y: [0.5, 0.5, 0.92, 0.08][misses % 4] }, ...SPOTS];
   /** @type {{point?: Point, cover?: Element}} */
   const fallback = {};
   const surfaces = surfacesOf(node);
@@ -113,7 +115,7 @@ export function aimPoint(node) {
     for (const box of boxesOf(surface).slice(0, 8)) {
       const part = visiblePart(box, holder);
       if (!part || part.right - part.left < 2 || part.bottom - part.top < 2) continue;
-      for (const spot of SPOTS) {
+      for (const spot of spots) {
         const x = Math.floor(part.left + (part.right - part.left) * spot.x) + 0.5;
         const y = Math.floor(part.top + (part.bottom - part.top) * spot.y) + 0.5;
         const hit = elementAt(x, y);
@@ -170,6 +172,7 @@ function isDecoration(cover, field) {
  * @property {boolean} [needsEnabled]
  * @property {boolean} [needsStill]
  * @property {boolean} [isForTyping]
+ * @property {number} [misses]
  * @property {boolean} [ignoresCover] For the goal of a drag, which what is dragged lies over.
  * @property {boolean} [isGuarded] Whether a press is to be watched, and stopped if it misses.
  * @property {number} [scrollTurn] From 1 up, scrolls even what is in view here, as it may not be in
@@ -187,6 +190,7 @@ export async function aim({
   isForTyping,
   ignoresCover,
   isGuarded,
+  misses,
   scrollTurn,
 }) {
   const node = resolve(id, true);
@@ -200,7 +204,7 @@ export async function aim({
   }
   touch(node);
   const look = () => {
-    const found = aimPoint(node);
+    const found = aimPoint(node, misses);
     const part = ignoresCover && visiblePart(boundsOf(node), elementOf(node));
     if (part && !found.point)
       return { point: { x: (part.left + part.right) / 2, y: (part.top + part.bottom) / 2 } };

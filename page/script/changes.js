@@ -1,7 +1,7 @@
 // What appeared, went and changed. The page is read whole once. After that only the surroundings
 // of each mutation are read again, so an action costs what it changes.
 
-import { describe } from "./describe.js";
+import { describe, looksDifferent } from "./describe.js";
 import { scanLater } from "./discovery.js";
 import {
   clip,
@@ -41,6 +41,8 @@ const record = {
   dirty: new Set(),
   /** @type {Set<Node>} */
   detached: new Set(),
+  /** @type {Set<Node>} */
+  restyled: new Set(),
   /** @type {Set<ShadowRoot>} */
   shadows: new Set(),
   /**
@@ -96,7 +98,8 @@ function stopObserving() {
   observer.disconnect();
   record.observing?.abort();
   record.observing = undefined;
-  for (const nodes of [record.dirty, record.detached, record.unglimpsed]) nodes.clear();
+  for (const nodes of [record.dirty, record.detached, record.restyled, record.unglimpsed])
+    nodes.clear();
   scanLater(document);
 }
 
@@ -104,6 +107,7 @@ function stopObserving() {
 function noteMutations(mutations) {
   for (const { type, target, addedNodes, removedNodes } of mutations) {
     if (type !== "childList") markDirty(target);
+    if (type === "attributes" && record.restyled.size < MAX_DIRTY) record.restyled.add(target);
     for (const node of addedNodes) {
       if (node instanceof Element && node.matches(OWN_ELEMENTS)) continue;
       if (node instanceof Element) scanLater(node);
@@ -135,6 +139,12 @@ function markDirty(node, isOptional = false) {
   if (record.dirty.size < MAX_DIRTY) record.dirty.add(node);
   else if (document.documentElement) record.dirty.add(document.documentElement);
   if (!isOptional && record.unglimpsed.size < MAX_GLIMPSES) record.unglimpsed.add(node);
+}
+
+/** Takes in what has been added to the page, which is unknown while it is not observed. */
+export function noteAdditions() {
+  mutationCount();
+  if (!record.observing) scanLater(document);
 }
 
 export function mutationCount() {
@@ -234,11 +244,35 @@ function takeKnown(node, into) {
   if (node instanceof Element) eachChild(node, (child) => takeKnown(child, into));
 }
 
+/** @param {Item} item */
+function isRestyled({ node }) {
+  if (!record.restyled.size) return false;
+  const inner = node instanceof Element ? node.firstElementChild : null;
+  const around = lineage(node).take(3);
+  return (
+    (inner !== null && record.restyled.has(inner)) ||
+    around.some((element) => record.restyled.has(element))
+  );
+}
+
+/**
+ * @param {Item} old
+ * @param {Item} now
+ * @param {Set<Node>} moved The nodes that were taken out and put back.
+ */
+function hasMoved(old, now, moved) {
+  if (!moved.size || old.before?.node === now.before?.node) return false;
+  return lineage(now.node)
+    .take(4)
+    .some((element) => moved.has(element));
+}
+
 function compare() {
   const roots = takeRoots();
   /** @type {Map<Node, Item>} */
   const before = new Map();
   for (const node of record.detached) if (!node.isConnected) takeKnown(node, before);
+  const moved = new Set([...record.detached].filter((node) => node.isConnected));
   record.detached.clear();
   for (const root of roots) takeKnown(root, before);
   const now = roots.flatMap((root) => walk(root));
@@ -253,8 +287,13 @@ function compare() {
     if (isKept) before.delete(item.node);
     if (!isKept || (old.isSilent && !item.isSilent && /^(alert|status)$/.test(item.role))) {
       found.appeared.push(item);
-    } else if (old.signature !== item.signature) found.changed.push(item);
+    } else if (old.signature !== item.signature || hasMoved(old, item, moved))
+      found.changed.push(item);
+    else if (isRestyled(item) && looksDifferent(item)) {
+      (item.role === "text" ? found.appeared : found.changed).push(item);
+    }
   }
+  record.restyled.clear();
   found.removed = [...before.values()];
   return found;
 }
@@ -274,7 +313,9 @@ function withoutReplacements(appeared, removed) {
   const gone = Map.groupBy(removed, keyOf);
   const fresh = appeared.filter((item) => !gone.get(keyOf(item))?.shift());
   const left = new Set([...gone.values()].flat());
-  return [fresh, removed.filter((item) => left.has(item))];
+  // A text that changed in place is new, and its node has not gone.
+  const staying = new Set(fresh.map((item) => item.node));
+  return [fresh, removed.filter((item) => left.has(item) && !staying.has(item.node))];
 }
 
 /** @param {Item} item */

@@ -10,6 +10,7 @@ import { hasFocus, isDisabled, statesOf } from "./states.js";
 /** @import {Item} from "./walk.js" */
 /** @import {State} from "./states.js" */
 
+const FIELD_ROLES = /^(textbox|searchbox|combobox|spinbutton|slider|listbox)$/;
 const NAME_LENGTH = 200;
 const TEXT_LENGTH = 1500;
 
@@ -28,12 +29,34 @@ const TEXT_LENGTH = 1500;
  * @returns {Line}
  */
 export function describe(item) {
+  return { id: idOf(item), depth: 0, ...appearanceOf(item) };
+}
+
+/**
+ * How each node was last described. A class can change that with no change to its text or state.
+ * @type {WeakMap<Node, string>}
+ */
+const appearances = new WeakMap();
+
+/**
+ * Whether an item that has been described would now be described otherwise.
+ * @param {Item} item
+ */
+export function looksDifferent(item) {
+  const before = appearances.get(item.node);
+  if (before !== undefined) appearanceOf(item);
+  return before !== appearances.get(item.node);
+}
+
+/** @param {Item} item */
+export function appearanceOf(item) {
   const { node, role } = item;
   const name = clip(nameOfItem(item), role === "text" ? TEXT_LENGTH : NAME_LENGTH);
   const isElement = node instanceof Element && role !== "text";
   const notes = isElement ? notesOf(item, node, name) : [];
   const isActionable = item.isControl && !notes.some((note) => note.name === "disabled");
-  return { id: idOf(item), role, name, depth: 0, notes, isActionable };
+  appearances.set(node, name + JSON.stringify(notes.filter((note) => note.name !== "focused")));
+  return { role, name, notes, isActionable };
 }
 
 /**
@@ -49,8 +72,17 @@ function notesOf(item, element, name) {
   if (testId) notes.push({ name: testId[0], text: clip(testId[1], 60) });
   const needsHint = item.isControl || item.role === "img" || isFrame(element);
   if (needsHint && isMute(name)) {
-    const hints = hintsOf(element).filter(([kind]) => kind !== "data-testid" || !testId);
-    notes.push(...hints.slice(0, 1).map(([kind, text]) => ({ name: kind, text })));
+    const near =
+      FIELD_ROLES.test(item.role) &&
+      item.before?.texts.length &&
+      !item.before.isControl &&
+      legibleText(item.before);
+    if (near) notes.push({ name: "after", text: clip(near, 40) });
+    const hints = hintsOf(element, item.isLeaf).filter(
+      ([kind]) => kind !== "data-testid" || !testId,
+    );
+    const shown = hints.filter(([kind], index) => index === 0 || (kind === "id" && !testId));
+    notes.push(...shown.map(([kind, text]) => ({ name: kind, text })));
   }
   const states =
     item.isControl || /^(progressbar|meter|row)$/.test(item.role) ? statesOf(element) : [];

@@ -6,6 +6,11 @@ import { closedRoots, descendants, shadowOf } from "./dom.js";
 const MAX_PLAIN_SUSPECTS = 400;
 const MAX_SUSPECTS = 3000;
 const MAX_UNSCANNED = 1000;
+const MAX_TREES = 400;
+const FEW_TREES = 12;
+
+/** @type {Node[]} */
+let fewTrees = [];
 
 const HOST_TAGS = new Set(
   "article aside blockquote body div footer h1 h2 h3 h4 h5 h6 header main nav p section span".split(
@@ -36,27 +41,25 @@ export function suspectAll() {
   scanLater(document);
 }
 
-let hasShadow = false;
-
-export function hasShadows() {
-  return hasShadow;
-}
-
 export function hasUnscanned() {
   return unscanned.size > 0;
 }
 
 /**
- * The elements that may hide a closed shadow root, and have not been asked about.
- * @returns {Element[]}
+ * The roots of the trees that may have new listeners, and then the elements that may hide a closed
+ * shadow root and have not been asked about.
+ * @returns {Node[]}
  */
 export function takeSuspects() {
   /** @type {Element[][]} */
   const [likely, plain] = [[], []];
+  /** @type {Set<Node>} */
+  const trees = new Set([document]);
   /** @param {Element} element */
   const consider = (element) => {
     const tag = element.localName;
-    if (shadowOf(element)) hasShadow = true;
+    const shadow = shadowOf(element);
+    if (shadow) trees.add(shadow);
     const isCustom = !HOST_TAGS.has(tag);
     if ((isCustom && !String(tag).includes("-")) || cleared.has(element) || shadowOf(element))
       return;
@@ -64,6 +67,7 @@ export function takeSuspects() {
     (isCustom || looksLikeHost(element) ? likely : plain).push(element);
   };
   for (const root of unscanned) {
+    trees.add(root.getRootNode());
     if (root instanceof Element) consider(root);
     for (const element of descendants(root)) consider(element);
   }
@@ -72,7 +76,13 @@ export function takeSuspects() {
   if (suspects.length > MAX_SUSPECTS) scanLater(document);
   suspects.length = Math.min(suspects.length, MAX_SUSPECTS);
   for (const element of suspects) cleared.add(element);
-  return suspects;
+  // A listener may come with no change to its tree, so a few trees are looked at every time.
+  fewTrees = [...new Set([...trees, ...fewTrees])]
+    .filter((tree) => tree.isConnected)
+    .slice(0, MAX_TREES);
+  const roots = fewTrees;
+  fewTrees = fewTrees.slice(0, FEW_TREES);
+  return [...roots, ...suspects];
 }
 
 /**
@@ -93,8 +103,7 @@ function looksLikeHost(element) {
 export function learn(nodes) {
   for (const node of nodes) {
     if (node instanceof ShadowRoot) {
-      closedRoots.set(node.host, node);
-      hasShadow = true;
+      if (node.mode === "closed") closedRoots.set(node.host, node);
       scanLater(node);
     } else if (node) listened.add(node);
   }

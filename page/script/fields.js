@@ -13,7 +13,7 @@ import {
 } from "./dom.js";
 import { armKeyGuard, guardedNode, takeGuard } from "./guard.js";
 import { itemOf, nameOfItem } from "./items.js";
-import { idOf, noteSeen, resolve } from "./registry.js";
+import { acceptOwnChanges, idOf, noteSeen, resolve } from "./registry.js";
 import { CONTROL_ROLES, isDropDown, isEditor, roleOf } from "./roles.js";
 import { innermost, plainTest } from "./selectors.js";
 import {
@@ -156,6 +156,7 @@ function essence(text) {
  */
 export function endTyping({ id, value }) {
   const last = guardedNode();
+  acceptOwnChanges(id);
   if (takeGuard() === "missed") return "diverted";
   const first = elementOf(resolveTyped(id, last));
   const boxes =
@@ -165,6 +166,7 @@ export function endTyping({ id, value }) {
 
 /** @param {{id: number, value: string}} typed */
 export function compareTyped({ id, value }) {
+  acceptOwnChanges(id);
   return judgeValue([elementOf(resolve(id))], value);
 }
 
@@ -183,6 +185,11 @@ function judgeValue(boxes, value) {
   if (wanted && got.includes(wanted) && got.length - wanted.length <= 3) return "formatted";
   if (!actual || actual === typedOver.get(first) || (wanted && !got))
     return wanted.startsWith(got) && got ? "cut" : "rejected";
+  // A mask that moves the caret a frame late, or that cannot see a selection, needs slower keys.
+  const sorted = (/** @type {string} */ text) => [...text].sort().join("");
+  const old = essence(typedOver.get(first) ?? "");
+  if (sorted(got) === sorted(wanted) || (old && got.startsWith(old + wanted.slice(0, 1))))
+    return "jumbled";
   return wanted.startsWith(got) ? "cut" : "altered";
 }
 
@@ -268,9 +275,10 @@ function announce(field) {
 }
 
 /**
- * @param {{id: number, value: string}} expected
+ * @param {{id: number, value: string, isOwn?: boolean}} expected
  */
-export function hasValue({ id, value }) {
+export function hasValue({ id, value, isOwn }) {
+  if (isOwn) acceptOwnChanges(id);
   const field = fieldOf(resolve(id));
   const isToggle = checkedOf(field) !== undefined && /^(true|false)$/.test(value);
   if (isToggle) return checkedOf(field) === value;
@@ -358,6 +366,7 @@ let changeHeard = false;
 
 /** @param {{id: number}} target */
 export function selection({ id }) {
+  acceptOwnChanges(id);
   const select = /** @type {HTMLSelectElement} */ (resolve(id));
   return {
     indices: [...select.selectedOptions].map((option) => option.index),

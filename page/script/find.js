@@ -25,7 +25,7 @@ import { walk } from "./walk.js";
 
 /** @typedef {{words: string[], terms: Term[], contextPhrase: string, ordinal?: number}} Query */
 
-/** @typedef {{item: Item, index: number, score: number, reasons: string[], missed: Term[]}} Match */
+/** @typedef {{item: Item, index: number, score: number, reasons: string[], missed: Term[], lacksRole?: boolean}} Match */
 
 /** How many of the best matches have their surroundings read, and are then checked for cover. */
 const MAX_WITH_CONTEXT = 1500;
@@ -94,8 +94,13 @@ export function find({ query, scope, limit, isVisibleOnly }) {
     return { ...match, ...obstacle, score: score - (obstacle.reason ? 0.1 : 0) };
   });
   const usable = checked.filter((match) => !isVisibleOnly || !match.reason);
+  /** @param {Item} item */
+  const unmetRoles = (item) =>
+    query.terms.filter(
+      (term) => term.roles.length && !term.isContext && !fold(nameOfItem(item)).includes(term.word),
+    );
   const everything = scope ? walk() : items;
-  return best(usable, limit).map(({ item, score, reasons, reason, cover, missed }) => ({
+  return best(usable, limit).map(({ item, score, reasons, reason, cover, missed, lacksRole }) => ({
     line: describe(item),
     testId: item.node instanceof Element ? testIdOf(item.node)?.[1] : undefined,
     ...selectorFor(item, everything),
@@ -103,7 +108,7 @@ export function find({ query, scope, limit, isVisibleOnly }) {
     context: contextOf(item.node),
     cover: cover && describeCover(cover, item.node),
     obstacle: reason,
-    missed: missed.map((term) => term.word),
+    missed: [...missed, ...(lacksRole ? unmetRoles(item) : [])].map((term) => term.word),
     score,
     reasons,
   }));
@@ -170,7 +175,7 @@ function aliasesOf(items, index) {
   if (item.role === "searchbox") aliases.push(["role", "search"]);
   const isField = /^(input|textarea|select)$/.test(element.localName) && item.role !== "button";
   const isUnlabelled = nameOfItem(item) === squash(element.getAttribute("placeholder"));
-  if (isMute(nameOfItem(item))) aliases.push(...hintsOf(element));
+  if (isMute(nameOfItem(item))) aliases.push(...hintsOf(element, item.isLeaf));
   if (
     isUnlabelled &&
     (isField || /^(textbox|combobox|switch|checkbox|radio|slider)$/.test(item.role))
@@ -246,6 +251,7 @@ function scoreOwn({ terms, words }, items, index) {
   } else match.score += 2 * Math.min(namedWords / (name.plain.length || 1), 1);
   if (item.isControl) match.score += asksForRole && !hasRole ? 0.5 : 2.5;
   else if (asksForRole && !hasRole) match.score -= 2;
+  match.lacksRole = asksForRole && !hasRole;
   return match;
 }
 

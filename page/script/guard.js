@@ -2,7 +2,7 @@
 // input really lands, and stops it there if that is the wrong place.
 
 import { boundsOf, isOnTarget, surfacesOf } from "./aim.js";
-import { elementAt, elementOf, focusedElement, holds } from "./dom.js";
+import { closedRoots, elementAt, elementOf, focusedElement, holds } from "./dom.js";
 import { resolve } from "./registry.js";
 import { isDropDown } from "./roles.js";
 import { isShown } from "./visibility.js";
@@ -29,13 +29,18 @@ const KEY_EVENTS = ["keydown", "keypress", "beforeinput", "keyup"];
  * @typedef {"unseen" | "hit" | "missed" | "slipped" | "replaced"} Landing
  */
 
-/** @type {{stop: AbortController, landing: Landing, node: Node | null} | undefined} */
+/** @type {{stop: AbortController, landing: Landing, node: Node | null, awaitsClick: boolean} | undefined} */
 let guard;
 
 /** @param {Node | null} node */
 function newGuard(node) {
   guard?.stop.abort();
-  const own = { stop: new AbortController(), landing: /** @type {Landing} */ ("unseen"), node };
+  const own = {
+    stop: new AbortController(),
+    landing: /** @type {Landing} */ ("unseen"),
+    node,
+    awaitsClick: false,
+  };
   guard = own;
   return own;
 }
@@ -61,13 +66,24 @@ export function armGuard(node, point) {
     const isElsewhere = Math.hypot(event.clientX - point.x, event.clientY - point.y) > 3;
     if (isElsewhere && window === top) return;
     const hit = elementAt(event.clientX, event.clientY);
-    const isHit = Boolean(node && hit && isOnTarget(hit, node, surfaces));
+    // Chrome gives the event to an ancestor if the page has just moved the element in its tree.
+    const receiver = /** @type {Element} */ (event.composedPath()[0]);
+    const isReceived =
+      receiver === hit || closedRoots.has(receiver) || event.type.endsWith("click");
+    const isHit = Boolean(
+      node &&
+      hit &&
+      isOnTarget(hit, node, surfaces) &&
+      (isReceived || isOnTarget(receiver, node, surfaces)),
+    );
     if (own.landing === "unseen") own.landing = isHit ? "hit" : "missed";
     if (own.landing === "missed") return swallow(event);
     if (node && event.type === "pointerup" && !isHit && own.landing === "hit") {
       const hasMoved = isShown(node) && JSON.stringify(boundsOf(node)) !== bounds;
       own.landing = hasMoved ? "slipped" : node.isConnected ? "hit" : "replaced";
     }
+    if (event.type === "pointerup" && isHit && event.button === 0) own.awaitsClick = true;
+    if (event.type === "click") own.awaitsClick = false;
     if (own.landing === "slipped" && event.type !== "pointerup" && event.type !== "mouseup")
       swallow(event);
   };
@@ -193,8 +209,9 @@ export function guardedNode() {
  */
 export function takeGuard() {
   guard?.stop.abort();
-  const { landing = "unseen", node } = guard ?? {};
+  const { landing = "unseen", node, awaitsClick } = guard ?? {};
   guard = undefined;
+  if (landing === "hit" && awaitsClick && node && isShown(node)) return "replaced";
   // A page's own listener on the window can keep an event from ours.
   const isHovered =
     node && surfacesOf(node).some((surface) => elementOf(surface).matches(":hover,:focus-within"));

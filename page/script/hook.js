@@ -99,7 +99,10 @@ export function hook(channel) {
       else cause = undefined;
     }
     const isOver = () => label === "an interval" && now() >= inputAt + LOOP_MS;
-    return { enter: () => enter(isOver() ? undefined : cause, startedIn), end: () => void pending.delete(key) };
+    return {
+      enter: () => enter(isOver() ? undefined : cause, startedIn),
+      end: () => void pending.delete(key),
+    };
   }
 
   /**

@@ -4,7 +4,7 @@
 import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
 import { article } from "./article.js";
 import { takeChanges } from "./changes.js";
-import { hasShadows, learn, takeSuspects } from "./discovery.js";
+import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
 import {
   beginTyping,
@@ -78,7 +78,6 @@ const OPERATIONS = {
   frameGeometry,
   frameOwners,
   hasValue,
-  hasShadows,
   hitAt,
   idAt,
   inspect,
@@ -140,7 +139,7 @@ export function start(channel) {
     // These take or give nodes, which cross to the host as remote objects.
     /** @param {number} id */
     element: (id) => elementOf(resolve(id)),
-    suspects: takeSuspects,
+    suspects: () => (needsDiscovery(), takeSuspects()),
     /** @param {Node[]} nodes */
     learn: (...nodes) => (learn(nodes), true),
     /** @type {(input: HTMLInputElement, file: Parameters<typeof giveFile>[1]) => Promise<string>} */

@@ -27,7 +27,9 @@ const UNSPOKEN = /^(script|style|template|noscript|title|desc)$/;
  */
 export function nameOf(element, role) {
   const naming = { subject: element, isReferenced: false, takesHidden: false };
-  const takesContent = CONTENT_ROLES.has(role) || element instanceof HTMLLabelElement;
+  const takesContent =
+    element instanceof HTMLLabelElement ||
+    (CONTENT_ROLES.has(role) && element.localName !== "input");
   return (
     squash(givenName(element, naming)) ||
     (takesContent && squash(contentOf(element, naming))) ||
@@ -157,10 +159,14 @@ export function isMute(name) {
 /**
  * What else tells what a control is for, best first.
  * @param {Element} element
+ * @param {boolean} [isLeaf] False if what is in it speaks for itself.
  * @returns {[string, string][]}
  */
-export function hintsOf(element) {
-  const parts = [element, ...descendants(element).take(6)];
+export function hintsOf(element, isLeaf = true) {
+  const inner = isLeaf ? [...descendants(element).take(6)] : [];
+  const isDrawn = (/** @type {Element} */ part) =>
+    part instanceof SVGElement || part.checkVisibility();
+  const parts = [element, ...inner.filter(isDrawn)];
   /** @type {(name: string) => string[]} */
   const all = (name) => parts.flatMap((part) => part.getAttribute(name) || []);
   const classes = all("class").flatMap((names) => names.split(/\s+/));
@@ -171,17 +177,27 @@ export function hintsOf(element) {
     const url = source ?? part.getAttribute("xlink:href") ?? drawn;
     return url && !url.startsWith("data:") ? (url.split("?")[0].split(/[/#]/).at(-1) ?? []) : [];
   });
-  const icons = [
-    ...all("data-icon"),
-    ...classes.filter((name) => ICON_CLASS.test(name)),
-    ...pictures,
-  ];
+  const named = [...all("data-icon"), ...classes.filter((name) => ICON_CLASS.test(name)).reverse()];
+  // Of "icon icon-trash", only the second says anything. A sprite's file name says nothing.
+  const telling = named.filter(
+    (name) => !named.some((other) => other !== name && other.includes(name)),
+  );
+  const icons = telling.some((name) => name.includes("-")) ? telling : [...pictures, ...telling];
+  const { fill, backgroundColor } = getComputedStyle(element);
+  const isShape = element instanceof SVGGeometryElement;
+  const isSwatch =
+    isLeaf &&
+    !element.firstChild &&
+    /^(div|span)$/.test(element.localName) &&
+    !backgroundColor.endsWith(", 0)");
   const isField = /^(input|textarea|select)$/.test(element.localName);
   /** @type {[string, string | null | undefined][]} */
   const hints = [
     ["title", all("title")[0] ?? all("data-tooltip")[0] ?? all("data-original-title")[0]],
     ["icon", isField ? "" : [...new Set(icons)].join(" ")],
     ["data-testid", all("data-testid")[0]],
+    ["shape", isShape ? `${element.localName} ${fill}` : ""],
+    ["color", isSwatch ? backgroundColor : ""],
     ["href", element.getAttribute("href")],
     ["id", element.getAttribute("id")],
     ["name", element.getAttribute("name")],

@@ -1,7 +1,7 @@
 // A snapshot of one document. The host takes its lines a few at a time.
 
 import { remember, shadowRoots } from "./changes.js";
-import { describe, isModal } from "./describe.js";
+import { appearanceOf, describe, isModal } from "./describe.js";
 import { elementOf, holds, isFrame, Refusal } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { idOf, resolve } from "./registry.js";
@@ -83,7 +83,8 @@ export function lines({ outline, indices }) {
     const item = kept.items[index];
     // The page may have changed since the first part.
     item.name = undefined;
-    if (!item.node.isConnected || (item.role === "text" && !nameOfItem(item))) return null;
+    if (!item.node.isConnected) return null;
+    if (item.role === "text" && !nameOfItem(item)) return (appearanceOf(item), null);
     return { ...describe(item), depth: kept.depths[index] };
   });
 }

@@ -171,6 +171,7 @@ export function contextOf(node) {
   const row = rowOf(node);
   if (!row || (row.element === node && !row.element.matches(ROW_SELECTOR))) return undefined;
   const text = textIn(row.element);
+  if (!row.isCollection && text.length > 200) return undefined;
   const keys = row.keys.filter((key) => text.includes(key));
   return {
     collection: row.element.matches("tr,[role=row]") ? "table" : "list",

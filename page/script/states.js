@@ -4,6 +4,8 @@ import { clip, focusedElement, nearest, squash } from "./dom.js";
 import { isDropDown, isEditor } from "./roles.js";
 
 const VALUE_LENGTH = 100;
+const STATE_CLASS =
+  /(?:^|\s)(?:is-|[\w-]+--)?(selected|active|checked|completed|done|current)(?:\s|$)/;
 const PLAIN_TYPES = /^(text|search|checkbox|radio|button|submit|reset|image)$/;
 const VALUELESS_TYPES = /^(checkbox|radio|button|submit|reset|image)$/;
 
@@ -162,6 +164,12 @@ export function statesOf(element) {
   const isChosen = control instanceof HTMLOptionElement && control.selected;
   addFlag("selected", isChosen || control.ariaSelected === "true");
   addFlag("current", control.ariaCurrent && control.ariaCurrent !== "false");
+  // Many widgets show their state by a class alone.
+  const hasState = states.some((state) =>
+    /^(checked|pressed|expanded|selected|current)$/.test(state.name),
+  );
+  const marked = hasState ? undefined : STATE_CLASS.exec(element.getAttribute("class") ?? "");
+  if (marked) addWord("class", marked[1]);
   addFlag("readonly", isReadOnly(control));
   addFlag("required", control.hasAttribute("required") || control.ariaRequired === "true");
   addFlag("invalid", control.ariaInvalid === "true" || control.matches(":user-invalid"));

@@ -25,6 +25,8 @@ import {
  * @property {boolean} isOnScreen
  * @property {boolean} isSilent It gets no line, as it would tell nothing new.
  * @property {boolean} isScrollable
+ * @property {boolean} isLeaf Whether no other item is in it.
+ * @property {Item | undefined} before The item before it.
  * @property {string} [name] Kept once it has been computed.
  * @property {string} [signature] What must differ for it to count as changed.
  */
@@ -38,6 +40,7 @@ const NEEDS_CONTENT = new Set(
     " ",
   ),
 );
+const MAX_CARD_ITEMS = 16;
 const HANDLING_CURSORS = new Set(["pointer", "grab", "move"]);
 
 /**
@@ -65,6 +68,8 @@ export function newItem(node, role) {
     isOnScreen: false,
     isSilent: false,
     isScrollable: false,
+    isLeaf: true,
+    before: undefined,
     name: undefined,
     signature: undefined,
   };
@@ -141,6 +146,7 @@ class Walker {
   add(node, role) {
     const item = newItem(node, role);
     item.parent = this.parent;
+    item.before = this.items.at(-1);
     item.isOnScreen = this.isOnScreen;
     this.items.push(item);
     this.run = null;
@@ -177,7 +183,8 @@ class Walker {
     const role = showsText ? this.roleFor(element) : "";
     const isHandled = showsText && !CONTROL_ROLES.has(role) && this.isHandled(element, cursor);
     if (role || isHandled || isScrollable) {
-      this.visitItem(element, role || "generic", isHandled, isScrollable);
+      const unnamed = isHandled && tag === "a" ? "link" : "generic";
+      this.visitItem(element, role || unnamed, isHandled && !(tag === "a" && !role), isScrollable);
     } else {
       this.visitPlain(element, isBlock);
     }
@@ -260,6 +267,7 @@ class Walker {
     this.absorbers = outerAbsorbers;
     this.run = null;
     if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
+    item.isLeaf = this.items.length === start;
     if (item.isControl) this.controlCount++;
   }
 
@@ -300,18 +308,18 @@ class Walker {
   condense(item, start, isHandled, holdsControls) {
     const element = /** @type {Element} */ (item.node);
     const count = this.items.length - start;
+    const inner = isHandled && count <= MAX_CARD_ITEMS ? this.items.slice(start) : [];
+    const texts = inner.filter((part) => part.texts.length && !part.isControl && !part.isSilent);
     if (isHandled && holdsControls) {
-      // Frameworks listen at their root, on behalf of everything in it.
-      const box = element.getBoundingClientRect();
-      const isRoot = box.width * box.height > (this.view.width * this.view.height) / 2;
-      item.isControl = !isRoot && (listened.has(element) || !element.hasAttribute("tabindex"));
-    } else if (isHandled && count <= 6) {
-      const inner = this.items.slice(start);
-      const texts = inner.filter((part) => part.texts.length);
-      item.texts = texts.flatMap((part) => part.texts);
-      item.text = texts.map((part) => part.text).join(" ");
-      texts.forEach((part) => afterGap.add(part.texts[0]));
-      if (count === 1 && inner[0].role === "text") this.items.length = start;
+      // Frameworks and widgets listen on a wrapper, on behalf of the controls in it.
+      const isCard = texts.length > 0 && /^(generic|row|listitem|article|cell)$/.test(item.role);
+      const isMarked =
+        HANDLING_CURSORS.has(this.cursor) || element.getAttribute("draggable") === "true";
+      item.isControl =
+        isCard && (isMarked || (listened.has(element) && count <= MAX_CARD_ITEMS / 2));
+    } else if (texts.length === 1 && texts[0].role === "text" && texts[0].parent === item) {
+      [item.texts, item.text] = [texts[0].texts, texts[0].text];
+      this.items.splice(this.items.indexOf(texts[0], start), 1);
     }
     if (item.isControl || item.isScrollable || isLabelled(element)) return;
     if (item.role === "generic") item.isSilent = true;

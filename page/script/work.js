@@ -1,7 +1,7 @@
 // An action's window in one document: it opens before the input, and closes when the work that the
 // input started is done. hook.js, in the page's own world, knows what that work is.
 
-import { beginChanges, glimpse, mutationCount, shadowRoots } from "./changes.js";
+import { beginChanges, glimpse, mutationCount, noteAdditions, shadowRoots } from "./changes.js";
 import { hasUnscanned, suspectAll } from "./discovery.js";
 import { nextFrame } from "./dom.js";
 import { takeGuard } from "./guard.js";
@@ -50,7 +50,7 @@ function tellHook(order) {
 
 /** Whether there are elements that the host has not yet looked at for listeners and shadow roots. */
 export function needsDiscovery() {
-  mutationCount();
+  noteAdditions();
   tellHook("peek");
   return hasUnscanned();
 }

@@ -207,7 +207,7 @@ impl Page<'_> {
     }
 
     /// Calls a function in our world with the token and `arguments`, and gives its remote object.
-    pub async fn call_in(
+    async fn call_in(
         &self,
         document: &Document,
         function: &str,

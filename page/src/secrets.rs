@@ -49,7 +49,11 @@ impl Secrets {
     /// A page that logs each key also logs a password's beginnings.
     pub fn mask_log(&self, text: &str) -> String {
         let beginnings = self.0.iter().flat_map(|secret| {
-            let ends = secret.char_indices().take(MAX_BEGINNINGS).skip(MIN_PART_LENGTH + 1).map(|(end, _)| end);
+            let ends = secret
+                .char_indices()
+                .take(MAX_BEGINNINGS)
+                .skip(MIN_PART_LENGTH + 1)
+                .map(|(end, _)| end);
             ends.collect::<Vec<_>>().into_iter().rev().map(|end| &secret[..end])
         });
         // "password123" must not mask the word, or the mask itself.

@@ -12,6 +12,7 @@ use crate::session::Call;
 
 /// Chrome and most libraries take a press for a drag after a move this long.
 const NUDGE_PX: f64 = 6.0;
+const OVERSHOOT_PX: f64 = 2.0;
 
 pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
     let (plan, from) = Plan::on(call, "drag", &drag.from)?;
@@ -124,6 +125,10 @@ impl Acting<'_> {
             }
             _ => end.unwrap_or(start),
         };
+        // A sortable list makes room only once the pointer has passed the middle of a row.
+        let past = |from: f64, to: f64| to + (to - from).clamp(-OVERSHOOT_PX, OVERSHOOT_PX);
+        let end =
+            if goal.is_some() { Point { x: past(at.x, end.x), y: past(at.y, end.y) } } else { end };
         let along = |step: u32| {
             let share = f64::from(step.min(steps)) / f64::from(steps);
             Point { x: at.x + (end.x - at.x) * share, y: at.y + (end.y - at.y) * share }

@@ -54,6 +54,8 @@ enum ReadBack {
     Formatted,
     Cut,
     Altered,
+    /// All of it is there, but out of order or after the old content.
+    Jumbled,
     Rejected,
     Diverted,
 }
@@ -246,16 +248,16 @@ impl Acting<'_> {
     /// Returns whether the field then holds exactly `value`.
     pub async fn replace_text(&self, field: &Element, value: &str) -> Result<bool> {
         let mut read_back = self.type_over(field, value, false).await?;
-        if matches!(read_back, ReadBack::Altered | ReadBack::Rejected)
-            && value.chars().nth(1).is_some()
-        {
+        // Otherwise nothing is typed twice: a terminal or a tag input takes keys, and keeps no value.
+        if read_back == ReadBack::Jumbled {
             read_back = self.type_over(field, value, true).await?;
         }
         let reference = self.page.ref_of(field.clone());
         let change = match read_back {
             ReadBack::Same => return Ok(true),
             ReadBack::Rejected => {
-                return Err(Obstacle::Rejected.because("the field did not take the text"));
+                return Err(Obstacle::Rejected
+                    .because("the keys were sent, but the field did not keep the text"));
             }
             ReadBack::Diverted => {
                 return Err(Obstacle::Rejected.because(
@@ -265,7 +267,7 @@ impl Acting<'_> {
             ReadBack::Spread => "spread the text over several boxes",
             ReadBack::Formatted => "reformatted the value",
             ReadBack::Cut => "cut the value short",
-            ReadBack::Altered => "changed the value",
+            ReadBack::Altered | ReadBack::Jumbled => "changed the value",
         };
         self.warn(format!("the page {change}: {reference} differs from what was typed"));
         Ok(false)
@@ -325,8 +327,10 @@ impl Acting<'_> {
     async fn set_stepped(&self, element: &Element, field: &Field, value: &str) -> Result<bool> {
         let page = &self.page;
         let set: SetSilently = page.ask(element, "setSilently", json!({ "value": value })).await?;
-        let holds =
-            async || page.ask::<bool>(element, "hasValue", json!({ "value": set.value })).await;
+        let holds = async || {
+            page.ask::<bool>(element, "hasValue", json!({ "value": set.value, "isOwn": true }))
+                .await
+        };
         if set.is_unchanged {
             return Ok(false);
         }
@@ -355,7 +359,11 @@ impl Acting<'_> {
     /// A page may take a frame or a request to show a change.
     async fn expect_value(&self, element: &Element, value: &str, complaint: &str) -> Result<()> {
         let holds = async || match self
-            .unless_leaving(self.page.ask(element, "hasValue", json!({ "value": value })))
+            .unless_leaving(self.page.ask(
+                element,
+                "hasValue",
+                json!({ "value": value, "isOwn": true }),
+            ))
             .await
         {
             Err(error) if error.is(Obstacle::Stale) => Ok(true),
@@ -378,7 +386,9 @@ impl Acting<'_> {
                 Err(Obstacle::Rejected
                     .because("the page emptied the field, or put its old value back"))
             }
-            Ok(Some(ReadBack::Formatted | ReadBack::Cut | ReadBack::Altered)) => {
+            Ok(Some(
+                ReadBack::Formatted | ReadBack::Cut | ReadBack::Altered | ReadBack::Jumbled,
+            )) => {
                 self.warn(format!(
                     "the page changed the value: {} differs from what was typed",
                     self.page.ref_of(filled.field.clone())

@@ -80,7 +80,13 @@ impl Acting<'_> {
 
     /// Types into what has the focus. `is_slow` leaves a frame between keys, in which a mask can
     /// put the caret where it wants it.
-    pub async fn type_text(&self, field: &Element, text: &str, is_editor: bool, is_slow: bool) -> Result<()> {
+    pub async fn type_text(
+        &self,
+        field: &Element,
+        text: &str,
+        is_editor: bool,
+        is_slow: bool,
+    ) -> Result<()> {
         let bulk_end = match text.chars().count() > MAX_TYPED_CHARACTERS {
             true => text.char_indices().next_back().map_or(0, |(at, _)| at),
             false => 0,

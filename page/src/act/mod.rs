@@ -77,6 +77,7 @@ pub struct Acting<'s> {
     /// False while an action of several steps has more to come, however complete this one is.
     is_last_step: Cell<bool>,
     has_settled: Cell<bool>,
+    misses: Cell<u32>,
     /// The observed documents with elements that the host has not looked at.
     undiscovered: RefCell<Vec<Rc<Document>>>,
 }
@@ -149,6 +150,7 @@ impl<'c, 's> Plan<'c, 's> {
             is_committed: Cell::new(false),
             is_last_step: Cell::new(true),
             has_settled: Cell::new(false),
+            misses: Cell::new(0),
             undiscovered: RefCell::default(),
         };
         let outcome = acting.carry_out(self.style, body).await;

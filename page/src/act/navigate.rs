@@ -40,7 +40,10 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
             }
             Some(cause) => {
                 // Chrome's error page is still to come, and takes no commands before.
-                acting.page.waits_for(FRAME_PATIENCE, |journal| journal.main_load().is_none()).await;
+                acting
+                    .page
+                    .waits_for(FRAME_PATIENCE, |journal| journal.main_load().is_none())
+                    .await;
                 Err(Obstacle::Navigation.because(cause))
             }
         }
@@ -106,7 +109,9 @@ impl Acting<'_> {
         page.tab.journal.borrow_mut().has_stayed = false;
         let sending = page.patiently(async |_| match page.send(method, params.clone()).await {
             // Chrome says so for a moment while one document gives way to the next.
-            Err(error) if error.message().contains("Not attached to an active page") => Err(Error::Gone),
+            Err(error) if error.message().contains("Not attached to an active page") => {
+                Err(Error::Gone)
+            }
             answer => Ok(answer?),
         });
         let answer = sending.await?;

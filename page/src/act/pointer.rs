@@ -21,6 +21,8 @@ pub struct Aim {
     pub is_for_typing: bool,
     pub is_guarded: bool,
     pub ignores_cover: bool,
+    /// How many presses were stopped because they missed.
+    pub misses: u32,
 }
 
 impl Aim {
@@ -30,6 +32,7 @@ impl Aim {
         is_for_typing: false,
         is_guarded: true,
         ignores_cover: false,
+        misses: 0,
     };
     pub const FIELD: Self =
         Self { needs_still: false, is_for_typing: true, is_guarded: false, ..Self::PRESS };
@@ -159,6 +162,9 @@ impl Acting<'_> {
         turn: u32,
     ) -> Result<()> {
         let page = &self.page;
+        // Where our own pointer is what moves it, it is never still, and another spot may do.
+        let misses = self.misses.get();
+        let aim = Aim { needs_still: aim.needs_still && misses == 0, misses, ..aim };
         let point = self.aim(element, aim, turn).await?;
         if element.document.owner.is_some() {
             // Chrome routes input to a frame by where it was last drawn, which may lag behind.
@@ -172,11 +178,12 @@ impl Acting<'_> {
         match landing.unwrap_or(Landing::Hit) {
             Landing::Hit => Ok(()),
             Landing::Replaced => {
-                self.warn("the page replaced the element while the button was down, so it may not have seen a click");
+                self.warn("the page redrew the element while the button was down, so it got the press but maybe no click");
                 Ok(())
             }
             Landing::Missed | Landing::Slipped => {
                 self.uncommit();
+                self.misses.set(misses + 1);
                 Err(Obstacle::Moving
                     .because("it moves, or is covered, as soon as the pointer comes"))
             }

@@ -46,6 +46,7 @@ async fn text_goes_in_as_keys_in_any_script_and_is_read_back() {
         ("#phone", "5551234567", "(555) 123-4567", "reformatted"),
         ("#late", "5551234567", "(555) 123-4567", "reformatted"),
         ("#short", "123456", "1234", "cut"),
+        ("#phone", "5550000000", "(555) 000-0000", "reformatted"),
         ("#code", "482", "4", "several boxes"),
     ] {
         let result = agent.act("fill", put(selector, value)).await;

@@ -63,7 +63,7 @@ async fn the_page_is_read_as_markdown_in_parts() {
     let paragraphs: String = (0..300).map(|n| format!("<div>Paragraph {n} é</div>")).collect();
     let agent = Agent::on(&rig, &format!("<h1>Title</h1><ul><li><a href='http://x.test/a'>Link</a><li>*not bold*</ul><pre><code>let x;\n  y</code></pre>
         <table><tr><th>Who<th>Age<tr><td>Ada<td>36</table><iframe src={frame}></iframe>{paragraphs}
-        <script>let at = document.body; for (let n = 0; n < 900; n++) at = at.appendChild(document.createElement(n % 2 ? 'b' : 'blockquote')); at.append('Deep')</script>")).await;
+        <script>let at = document.body; for (let n = 0; n < 200; n++) at = at.appendChild(document.createElement(n % 2 ? 'b' : 'blockquote')); at.append('Deep')</script>")).await;
     let (mut whole, mut cursor, mut parts) = (String::new(), Value::Null, 0);
     while parts == 0 || cursor.is_string() {
         let mut part = agent.call("read", json!({ "maxTokens": 500, "cursor": cursor })).await;

@@ -7,6 +7,8 @@ use tabwire_protocol::limits::MIB;
 use tabwire_sdk::{Browser, LoadState, TabId};
 use tabwire_tests::{Raw, Rig, usage};
 
+mod agent_loop;
+
 const ROUNDS: usize = 21;
 
 struct Work {
@@ -26,6 +28,16 @@ struct Subject {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let rig = Rig::start().await;
+    let only = std::env::args().nth(1);
+    if only.as_deref() != Some("page") {
+        bridge(&rig).await;
+    }
+    if only.as_deref() != Some("bridge") {
+        agent_loop::measure(&rig).await;
+    }
+}
+
+async fn bridge(rig: &Rig) {
     let browser = Browser::from(rig.client("bench").await);
     let url = rig.site.page_on("measured.test", "<p>Measured</p>");
     let tab = browser.new_tab().await.unwrap();
@@ -43,14 +55,14 @@ async fn main() {
     };
 
     println!("{:<28}{:>12}{:>12}{:>8}", "median of rounds", "direct ms", "tabwire ms", "ratio");
-    compare(&rig, &mut subject, work("one call, 1 tab", "1 + 1", 1, 300)).await;
+    compare(rig, &mut subject, work("one call, 1 tab", "1 + 1", 1, 300)).await;
     for _ in 1..20 {
         rig.open_in(browser.client(), "<p>Bystander</p>").await;
     }
-    compare(&rig, &mut subject, work("one call, 20 tabs", "1 + 1", 1, 300)).await;
-    compare(&rig, &mut subject, work("50 pipelined calls", "1 + 1", 50, 10)).await;
+    compare(rig, &mut subject, work("one call, 20 tabs", "1 + 1", 1, 300)).await;
+    compare(rig, &mut subject, work("50 pipelined calls", "1 + 1", 50, 10)).await;
     let idle = usage::resident_bytes(rig.host_pid());
-    compare(&rig, &mut subject, work("an 8 MiB reply", &format!("'x'.repeat({})", 8 * MIB), 1, 1))
+    compare(rig, &mut subject, work("an 8 MiB reply", &format!("'x'.repeat({})", 8 * MIB), 1, 1))
         .await;
     let megabytes = |bytes: u64| bytes as f64 / 1e6;
     let after = usage::resident_bytes(rig.host_pid());
@@ -59,6 +71,7 @@ async fn main() {
         megabytes(idle),
         megabytes(after)
     );
+    browser.client().finalize_tabs(&[]).await.unwrap();
 }
 
 async fn compare(rig: &Rig, subject: &mut Subject, work: Work) {
