@@ -15,14 +15,16 @@ import {
 } from "./dom.js";
 import { nameOfItem, neighbourhoodOf, textIn } from "./items.js";
 import { labelsOf } from "./names.js";
-import { formerIdOf, noteSeen } from "./registry.js";
+import { formerIdOf, isReused, noteSeen } from "./registry.js";
 import { statesOf } from "./states.js";
 import { shadowListeners, walk } from "./walk.js";
 
-/** @import {Item} from "./walk.js" */
+/** @import {Item, Pruning} from "./walk.js" */
 
 /** Past this many changed places, reading the whole page is no slower. */
 const MAX_DIRTY = 2000;
+const SLICE_ITEMS = 200;
+const SLICE_MS = 8;
 const MAX_REPORTED = 40;
 const MAX_GLIMPSES = 8;
 
@@ -43,6 +45,8 @@ const record = {
   detached: new Set(),
   /** @type {Set<Node>} */
   restyled: new Set(),
+  /** @type {Element[]} */
+  unread: [],
   /** @type {Set<ShadowRoot>} */
   shadows: new Set(),
   /**
@@ -98,6 +102,7 @@ function stopObserving() {
   observer.disconnect();
   record.observing?.abort();
   record.observing = undefined;
+  record.unread = [];
   for (const nodes of [record.dirty, record.detached, record.restyled, record.unglimpsed])
     nodes.clear();
   scanLater(document);
@@ -153,15 +158,52 @@ export function mutationCount() {
 }
 
 /**
- * Takes the items of the whole page as what the caller knows. During an action they stay unknown,
- * or its result would miss them.
+ * Takes the items of the whole page as what the caller knows, unless that is already on record.
  * @param {Item[]} items
+ * @param {Element[]} [unread] What the walk passed over. It is read when the page is idle.
  */
-export function remember(items) {
+export function remember(items, unread = []) {
   noteSeen(items);
   if (record.observing) return keepObserving();
   keepObserving();
   record.items = new WeakMap();
+  for (const item of items) keep(item);
+  record.unread = unread;
+  if (unread.length) requestIdleCallback(readWhileIdle);
+}
+
+/** @param {IdleDeadline} deadline */
+function readWhileIdle(deadline) {
+  const end = performance.now() + Math.min(deadline.timeRemaining(), SLICE_MS);
+  while (record.unread.length && performance.now() < end) readUnread(SLICE_ITEMS);
+  if (record.unread.length) requestIdleCallback(readWhileIdle);
+}
+
+/** @param {Node} node */
+function isAdded(node) {
+  return (
+    record.dirty.size > 0 &&
+    (record.dirty.has(node) || lineage(node).some((outer) => record.dirty.has(outer)))
+  );
+}
+
+export function readAllUnread() {
+  while (record.unread.length) readUnread(Infinity);
+}
+
+/** @param {number} maxItems */
+function readUnread(maxItems) {
+  const root = record.unread.pop();
+  /** @type {Pruning} */
+  const pruning = {
+    skips: (block, { items }) => block !== root && items > maxItems,
+    skipped: record.unread,
+  };
+  const items = walk(root, pruning);
+  noteSeen(
+    items.filter(({ node }) => !isAdded(node)),
+    true,
+  );
   for (const item of items) keep(item);
 }
 
@@ -183,6 +225,7 @@ function labelText(control) {
 export function beginChanges() {
   if (record.observing) {
     keepObserving();
+    readAllUnread();
     compare();
   } else remember(walk());
   record.glimpses.clear();
@@ -283,7 +326,9 @@ function compare() {
   for (const item of now) {
     keep(item);
     const old = before.get(item.node);
-    const isKept = old?.role === item.role && (item.role !== "text" || old.text === item.text);
+    const isKept =
+      old?.role === item.role &&
+      (old.text === item.text || (item.role !== "text" && !isReused(item)));
     if (isKept) before.delete(item.node);
     if (!isKept || (old.isSilent && !item.isSilent && /^(alert|status)$/.test(item.role))) {
       found.appeared.push(item);
@@ -314,7 +359,7 @@ function withoutReplacements(appeared, removed) {
   const fresh = appeared.filter((item) => !gone.get(keyOf(item))?.shift());
   const left = new Set([...gone.values()].flat());
   // A text that changed in place is new, and its node has not gone.
-  const staying = new Set(fresh.map((item) => item.node));
+  const staying = new Set(fresh.filter((item) => !isReused(item)).map((item) => item.node));
   return [fresh, removed.filter((item) => left.has(item) && !staying.has(item.node))];
 }
 

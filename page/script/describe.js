@@ -81,7 +81,9 @@ function notesOf(item, element, name) {
     const hints = hintsOf(element, item.isLeaf).filter(
       ([kind]) => kind !== "data-testid" || !testId,
     );
-    const shown = hints.filter(([kind], index) => index === 0 || (kind === "id" && !testId));
+    const shown = hints.filter(
+      ([kind], index) => index === 0 || kind === "color" || (kind === "id" && !testId),
+    );
     notes.push(...shown.map(([kind, text]) => ({ name: kind, text })));
   }
   const states =
@@ -90,7 +92,7 @@ function notesOf(item, element, name) {
   if (shown && !name.includes(shown) && !states.some((state) => state.name === "value")) {
     notes.push({ name: "text", text: clip(shown, 80) });
   }
-  notes.push(...states);
+  notes.push(...states.filter((state) => !notes.some((note) => note.name === state.name)));
   const isMarked = states.some((state) => state.name === "disabled");
   if (item.isControl && !isMarked && isDisabled(element)) notes.push({ name: "disabled" });
   if (item.role === "heading") {

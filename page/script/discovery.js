@@ -1,6 +1,6 @@
 // What scripts cannot see, and the host finds for them: closed shadow roots and listeners.
 
-import { closedRoots, descendants, shadowOf } from "./dom.js";
+import { closedRoots, eachElement, shadowOf } from "./dom.js";
 
 /** The most elements that the host is asked about at once, unless they look like shadow hosts. */
 const MAX_PLAIN_SUSPECTS = 400;
@@ -55,21 +55,19 @@ export function takeSuspects() {
   const [likely, plain] = [[], []];
   /** @type {Set<Node>} */
   const trees = new Set([document]);
-  /** @param {Element} element */
-  const consider = (element) => {
+  /** @type {(element: Element, shadow: ShadowRoot | undefined) => void} */
+  const consider = (element, shadow) => {
+    if (shadow) return void trees.add(shadow);
     const tag = element.localName;
-    const shadow = shadowOf(element);
-    if (shadow) trees.add(shadow);
     const isCustom = !HOST_TAGS.has(tag);
-    if ((isCustom && !String(tag).includes("-")) || cleared.has(element) || shadowOf(element))
-      return;
-    if (element.hasAttribute("data-tabwire-cursor")) return;
-    (isCustom || looksLikeHost(element) ? likely : plain).push(element);
+    if ((isCustom && !String(tag).includes("-")) || cleared.has(element)) return;
+    if (!isCustom && !looksLikeHost(element)) plain.push(element);
+    else if (!element.hasAttribute("data-tabwire-cursor")) likely.push(element);
   };
   for (const root of unscanned) {
     trees.add(root.getRootNode());
-    if (root instanceof Element) consider(root);
-    for (const element of descendants(root)) consider(element);
+    if (root instanceof Element) consider(root, shadowOf(root));
+    eachElement(root, consider);
   }
   unscanned.clear();
   const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);

@@ -120,6 +120,22 @@ export function* descendants(root) {
   }
 }
 
+/**
+ * The same as `descendants`, several times faster.
+ * @param {Element | Document | ShadowRoot} root
+ * @param {(element: Element, shadow: ShadowRoot | undefined) => void} visit
+ */
+export function eachElement(root, visit) {
+  const own = root instanceof Element && shadowOf(root);
+  if (own) eachElement(own, visit);
+  const all = root.querySelectorAll("*");
+  for (let index = 0, count = all.length; index < count; index++) {
+    const shadow = shadowOf(all[index]);
+    visit(all[index], shadow);
+    if (shadow) eachElement(shadow, visit);
+  }
+}
+
 export function focusedElement() {
   let focused = document.activeElement;
   for (let inner = focused; inner; inner = shadowOf(inner)?.activeElement ?? null) focused = inner;

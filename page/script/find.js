@@ -33,6 +33,7 @@ const MAX_CHECKED = 30;
 
 /** @param {string} text */
 function fold(text) {
+  if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
   return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 }
 
@@ -132,17 +133,27 @@ function best(matches, count) {
  */
 function prefilter({ terms }) {
   const own = terms.filter((term) => !term.isContext);
-  const starts = own.flatMap((term) => [stem(term.word).slice(0, 3), ...term.synonyms]);
-  const pattern = new RegExp(starts.map((start) => start.replace(/[+?]/g, "\\$&")).join("|"), "i");
-  const roles = new Set(own.flatMap((term) => term.roles));
   const isRoleOnly = own.every((term) => term.roles.length);
+  /** @param {string} text */
+  const escape = (text) => text.replace(/[+?]/g, "\\$&");
+  const starts = own
+    .filter((term) => isRoleOnly || !term.roles.length)
+    .flatMap(({ word, synonyms }) => [
+      // A compound may stand apart in the page, as "log in" does.
+      escape(stem(word).slice(0, 3)),
+      ...synonyms.map((synonym) => (/^\w/.test(synonym) ? `\\b${synonym}\\b` : escape(synonym))),
+    ]);
+  const pattern = new RegExp(starts.join("|"), "i");
+  const roles = new Set(own.flatMap((term) => term.roles));
   return ({ node, role, text, isControl }) => {
     if (isRoleOnly && roles.has(role)) return true;
-    if (pattern.test(text) || (/[^\0-\x7f]/.test(text) && pattern.test(fold(text)))) return true;
+    if (pattern.test(text) || (/\P{ASCII}/u.test(text) && pattern.test(fold(text)))) return true;
     if (role === "text" || !(node instanceof Element)) return false;
-    const isNamedApart = ["aria-label", "aria-labelledby", "title", "data-testid"].some((name) =>
-      node.hasAttribute(name),
-    );
+    const isNamedApart =
+      node.hasAttribute("aria-labelledby") ||
+      ["aria-label", "title", "data-testid"].some((name) =>
+        pattern.test(fold(node.getAttribute(name) ?? "")),
+      );
     return (
       isNamedApart ||
       (isControl && (role !== "link" || isMute(text))) ||
@@ -166,7 +177,8 @@ function aliasesOf(items, index) {
   if (!item.isControl) return aliases;
   for (const name of ["placeholder", "title", "name", "id"])
     aliases.push([name, element.getAttribute(name) ?? ""]);
-  if (item.texts.length) aliases.push(["text", legibleText(item)]);
+  if (item.texts.length && squash(item.text) !== nameOfItem(item))
+    aliases.push(["text", legibleText(item)]);
   if (element instanceof HTMLInputElement) {
     aliases.push(["type", /^(text|button)$/.test(element.type) ? "" : element.type]);
   }
@@ -208,11 +220,14 @@ function scoreOwn({ terms, words }, items, index) {
   const asksForRole = terms.some((term) => term.roles.length && !term.isContext);
   let [hasWord, hasRole, namedWords] = [false, false, 0];
   for (const term of terms) {
+    if (term.isContext) {
+      match.missed.push(term);
+      continue;
+    }
     const inName = strength(term, name.all);
     const isRole =
-      !term.isContext &&
-      (term.roles.includes(item.role) ||
-        (term.roles[0] === "button" && item.isControl && item.role === "generic"));
+      term.roles.includes(item.role) ||
+      (term.roles[0] === "button" && item.isControl && item.role === "generic");
     const alias = aliases
       .map(({ kind, words }) => ({
         kind,
@@ -222,13 +237,13 @@ function scoreOwn({ terms, words }, items, index) {
         kind: "",
         strength: 0,
       });
-    const weight = term.isContext || term.roles.length ? 1.5 : 4;
+    const weight = term.roles.length ? 1.5 : 4;
     if (isRole) {
       hasRole = true;
       match.score += term.roles[0] === item.role ? 4 : 3;
       match.reasons.push(`role is ${item.role}`);
     } else if (inName || alias.strength) {
-      hasWord ||= !term.isContext;
+      hasWord = true;
       namedWords += isNameless ? alias.strength : inName;
       match.score +=
         weight * Math.max(inName, alias.strength) + (inName && alias.strength ? 0.2 : 0);
@@ -236,7 +251,7 @@ function scoreOwn({ terms, words }, items, index) {
       match.reasons.push(
         `${inName >= alias.strength ? "name" : alias.kind} has ${how}"${term.word}"`,
       );
-    } else if (!term.roles.length || term.isContext) match.missed.push(term);
+    } else if (!term.roles.length) match.missed.push(term);
   }
   const isRoleOnly = terms.every((term) => term.isContext || term.roles.length);
   if (!hasWord && !(hasRole && isRoleOnly)) return undefined;
@@ -293,6 +308,12 @@ function* surroundings(items, index) {
   const item = items[index];
   const row = rowOf(item.node);
   if (row && row.element !== item.node) yield ["row", row.pieces.join("\n"), 1];
+  // In "Add to cart", what looks like a place is part of the name.
+  yield [
+    "name",
+    [nameOfItem(item), ...aliasesOf(items, index).map(([, text]) => text)].join("\n"),
+    0.9,
+  ];
   yield ["column", columnOf(item.node) ?? "", 0.9];
   for (let outer = item.parent; outer; outer = outer.parent) {
     const kind = {

@@ -77,6 +77,8 @@ export function armGuard(node, point) {
       (isReceived || isOnTarget(receiver, node, surfaces)),
     );
     if (own.landing === "unseen") own.landing = isHit ? "hit" : "missed";
+    const isDiverted = node && hit && !isHit && isOnTarget(hit, node, surfaces);
+    if (event.type === "mousedown" && isDiverted) own.landing = "missed";
     if (own.landing === "missed") return swallow(event);
     if (node && event.type === "pointerup" && !isHit && own.landing === "hit") {
       const hasMoved = isShown(node) && JSON.stringify(boundsOf(node)) !== bounds;

@@ -197,11 +197,11 @@ export function hintsOf(element, isLeaf = true) {
     ["icon", isField ? "" : [...new Set(icons)].join(" ")],
     ["data-testid", all("data-testid")[0]],
     ["shape", isShape ? `${element.localName} ${fill}` : ""],
-    ["color", isSwatch ? backgroundColor : ""],
     ["href", element.getAttribute("href")],
     ["id", element.getAttribute("id")],
     ["name", element.getAttribute("name")],
     ["class", element.getAttribute("class") || classes.join(" ")],
+    ["color", isSwatch ? backgroundColor : ""],
   ];
   return hints.flatMap(([name, text]) =>
     squash(text) ? [[name, clip(squash(text), HINT_LENGTH)]] : [],

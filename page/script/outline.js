@@ -2,29 +2,40 @@
 
 import { remember, shadowRoots } from "./changes.js";
 import { appearanceOf, describe, isModal } from "./describe.js";
-import { elementOf, holds, isFrame, Refusal } from "./dom.js";
+import { eachElement, elementOf, holds, isFrame, lineage, Refusal } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { idOf, resolve } from "./registry.js";
 import { testIdOf } from "./roles.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
 
-/** @import {Item} from "./walk.js" */
+/** @import {Item, Pruning} from "./walk.js" */
 
-const KEPT_OUTLINES = 4;
+const KEPT_OUTLINES = 8;
+const DIALOGS = "dialog[open],[role=dialog],[role=alertdialog],[role=menu],[role=listbox]";
 
 /** @type {Map<number, {items: Item[], depths: number[]}>} */
 const outlines = new Map();
 let lastOutline = 0;
 
 /**
- * `tiers` has a digit for each line: 0 in a modal, 1 a control on screen, 2 on screen, 3 the rest.
- * @param {{scope?: number, isInteractive?: boolean, omit?: string[]}} options
+ * `tiers` has a digit for each line: 0 in a modal, 1 a control on screen, 2 on screen, 3 the rest,
+ * 9 given out already.
+ * @param {object} options
+ * @param {number} [options.scope]
+ * @param {boolean} [options.isInteractive]
+ * @param {string[]} [options.omit]
+ * @param {number} [options.enough] After this many lines, only what is on screen is read.
+ * @param {{outline: number, indices: number[]}} [options.without] Lines that have been given out.
  */
-export function outline({ scope, isInteractive, omit }) {
+export function outline({ scope, isInteractive, omit, enough, without }) {
   const root = scope ? resolve(scope) : document.documentElement;
-  const all = walk(root);
-  if (!scope) remember(all);
+  const pruning = enough && !omit?.length ? pruningAfter(enough, isInteractive) : undefined;
+  const all = walk(root, pruning);
+  const isPartial = Boolean(pruning?.skipped.length);
+  if (!scope) remember(all, pruning?.skipped);
+  const earlier = without && keptOutline(without.outline).items;
+  const given = new Set(without?.indices.map((index) => earlier?.[index].node));
   const patterns = (omit ?? []).map((pattern) => pattern.toLowerCase()).filter(Boolean);
 
   /** @type {Map<Item | null, {depth: number, isModal: boolean, isOmitted: boolean}>} */
@@ -45,21 +56,59 @@ export function outline({ scope, isInteractive, omit }) {
     }
     if (!hasLine) continue;
     if (isOwner) frames.push({ index: items.length, id: idOf(item), depth: outer.depth });
+    // A frame's line keeps its place, as the lines of its document hang from it.
+    if (given.has(item.node) && !isOwner) continue;
     const isFrameOrControl = item.isControl || item.role !== "text";
     items.push(item);
     depths.push(outer.depth);
-    tiers.push(isInModal ? 0 : !item.isOnScreen ? 3 : isFrameOrControl ? 1 : 2);
+    tiers.push(
+      given.has(item.node) ? 9 : isInModal ? 0 : !item.isOnScreen ? 3 : isFrameOrControl ? 1 : 2,
+    );
   }
 
   outlines.set(++lastOutline, { items, depths });
   outlines.delete(lastOutline - KEPT_OUTLINES);
   return {
     outline: lastOutline,
+    isPartial,
     tiers: tiers.join(""),
     frames,
     url: location.href,
     title: document.title.toWellFormed(),
   };
+}
+
+/** @param {number} id */
+function keptOutline(id) {
+  const kept = outlines.get(id);
+  if (!kept) throw new Refusal("stale", "later snapshots have replaced it");
+  return kept;
+}
+
+/**
+ * @param {number} enough
+ * @param {boolean} [isInteractive]
+ * @returns {Pruning}
+ */
+function pruningAfter(enough, isInteractive) {
+  /** @type {Set<Element> | undefined} */
+  let needed;
+  return {
+    skips: (block, { items, controls }) =>
+      (isInteractive ? controls : items) > enough && !(needed ??= holdersOfFloating()).has(block),
+    skipped: [],
+  };
+}
+
+/** A block that is off screen may hold a fixed box or a dialog that is not. */
+function holdersOfFloating() {
+  /** @type {Element[]} */
+  const floating = [];
+  eachElement(document, (element) => {
+    if (getComputedStyle(element).position === "fixed") floating.push(element);
+  });
+  for (const root of [document, ...shadowRoots()]) floating.push(...root.querySelectorAll(DIALOGS));
+  return new Set(floating.flatMap((element) => [...lineage(element)]));
 }
 
 /**
@@ -77,8 +126,7 @@ function isMatched(item, patterns) {
  * @param {{outline: number, indices: number[]}} wanted
  */
 export function lines({ outline, indices }) {
-  const kept = outlines.get(outline);
-  if (!kept) throw new Refusal("stale", "later snapshots have replaced it");
+  const kept = keptOutline(outline);
   return indices.map((index) => {
     const item = kept.items[index];
     // The page may have changed since the first part.

@@ -1,7 +1,7 @@
 // Facts about one element: for an action's result, inspect, the checks, scroll and sample.
 
 import { boundsOf, placeOf, rectOf, reveal, surfacesOf } from "./aim.js";
-import { touch } from "./changes.js";
+import { shadowRoots, touch } from "./changes.js";
 import {
   clip,
   descendants,
@@ -225,7 +225,8 @@ export function factsOf({ id, attribute }) {
 
 /** The passwords in this document, for the host to keep out of what a script or a log returns. */
 export function passwords() {
-  const fields = [...descendants(document)].filter(isPassword);
+  const roots = [document, ...shadowRoots()];
+  const fields = roots.flatMap((root) => [...root.querySelectorAll("input")]).filter(isPassword);
   return fields.flatMap((field) => rawValueOf(field)?.toWellFormed() || []);
 }
 

@@ -1,5 +1,6 @@
 // The ids behind refs. An id belongs to one node, and to what that node meant when it was shown.
 
+import { readAllUnread } from "./changes.js";
 import { clip, elementOf, nearest, Refusal, squash } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { hintsOf } from "./names.js";
@@ -36,10 +37,13 @@ const firstSeen = new WeakMap();
 
 const clock = { now: 0, lastId: 0 };
 
-/** @param {Item[]} items */
-export function noteSeen(items) {
-  clock.now++;
-  for (const { node } of items) if (!firstSeen.has(node)) firstSeen.set(node, clock.now);
+/**
+ * @param {Item[]} items
+ * @param {boolean} [areOld] For those that an earlier walk passed over.
+ */
+export function noteSeen(items, areOld = false) {
+  const time = areOld ? 0 : ++clock.now;
+  for (const { node } of items) if (!firstSeen.has(node)) firstSeen.set(node, time);
 }
 
 /**
@@ -75,6 +79,15 @@ export function idOf(item) {
   entries.set(id, { node: new WeakRef(node), meaning, shownAt: clock.now });
   if (entries.size > MAX_ENTRIES) entries.delete(entries.keys().next().value ?? 0);
   return id;
+}
+
+/**
+ * Whether an item's ref stands for what its node showed before.
+ * @param {Item} item
+ */
+export function isReused(item) {
+  const known = entries.get(ids.get(item.node) ?? 0);
+  return known !== undefined && isRecycled(known.meaning, meaningOf(item), item.node);
 }
 
 /**
@@ -155,6 +168,7 @@ function heal(id, entry) {
   const hadTwin = entries
     .values()
     .some((other) => other !== entry && other.shownAt === shownAt && isEquivalent(other.meaning));
+  readAllUnread();
   const items = walk();
   noteSeen(items);
   const name = meaning.name;

@@ -3,7 +3,7 @@
 import { shadowRoots } from "./changes.js";
 import { descendants, elementOf, parentOf, Refusal, shadowOf, squash } from "./dom.js";
 import { nameOfItem, textIn } from "./items.js";
-import { testIdOf } from "./roles.js";
+import { isLabelled, testIdOf } from "./roles.js";
 import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
@@ -239,11 +239,16 @@ export function selectorFor(item, items) {
   if (options[0]?.isUnique) return options[0];
   const peers = items.filter((other) => other.role === role);
   if (name && name.length <= 120) {
-    const alike = peers.filter(
-      (other) => (other.text === item.text || !other.text) && nameOfItem(other) === name,
-    );
-    const isSure = alike.length > 1 || peers.length < 300;
-    const matches = isSure ? peers.filter((other) => nameOfItem(other) === name) : alike;
+    // Few can have the name without having its text, and names are costly.
+    const letters = name.replace(/\s/g, "");
+    /** @param {Item} other */
+    const mayShare = (other) =>
+      peers.length < 300 ||
+      other.text === item.text ||
+      !other.text ||
+      other.text.replace(/\s/g, "") === letters ||
+      isLabelled(elementOf(other.node));
+    const matches = peers.filter((other) => mayShare(other) && nameOfItem(other) === name);
     options.push(
       pick(
         `role=${role}[name=${quoted(name)}]`,

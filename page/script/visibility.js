@@ -122,21 +122,33 @@ export function isPlainlyVisible(element) {
  * @param {Element} element
  */
 export function isLegible(element) {
+  if (!legibility.size) queueMicrotask(() => legibility.clear());
+  if (!legibility.has(element)) legibility.set(element, computeLegibility(element));
+  return legibility.get(element) === true;
+}
+
+/**
+ * Kept for one call, within which the page cannot change.
+ * @type {Map<Element, boolean>}
+ */
+const legibility = new Map();
+
+/** @param {Element} element */
+function computeLegibility(element) {
   const style = getComputedStyle(element);
   if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -999) return false;
   if (element instanceof SVGElement) return true;
   for (const outer of lineage(element).take(4)) {
-    const { clip, clipPath, position, display } = getComputedStyle(outer);
+    const { clipPath, position } = getComputedStyle(outer);
     if (/^inset\((50|100)%|^circle\(0(px|%)/.test(clipPath)) return false;
-    const isCutAway = /^rect\(([01])px, \1px, \1px, \1px\)$/.test(clip);
-    if (isCutAway && (position === "absolute" || position === "fixed")) return false;
+    if (position === "static") continue;
+    const isCutAway = /^rect\(([01])px, \1px, \1px, \1px\)$/.test(getComputedStyle(outer).clip);
     if (
-      display === "inline" &&
-      position === "relative" &&
-      outer.getBoundingClientRect().right < -999
-    ) {
+      position === "relative"
+        ? outer.getBoundingClientRect().right < -999 && !isScrolledAway(outer)
+        : isCutAway
+    )
       return false;
-    }
   }
   const hasOutline = style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0;
   return hasOutline || standsOut(element, style.webkitTextFillColor);

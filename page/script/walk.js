@@ -2,7 +2,7 @@
 // page, so whatever can wait until an item is shown is left to describe.js.
 
 import { listened } from "./discovery.js";
-import { eachChild, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
+import { eachChild, elementOf, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
 import { labelsOf } from "./names.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
 import {
@@ -76,10 +76,18 @@ export function newItem(node, role) {
 }
 
 /**
+ * Lets a walk pass over blocks that are off screen.
+ * @typedef {object} Pruning
+ * @property {(block: Element, count: {items: number, controls: number}) => boolean} skips
+ * @property {Element[]} skipped Filled by the walk.
+ */
+
+/**
  * The items in and below `root`, in the page's order.
  * @param {Node} [root]
+ * @param {Pruning} [pruning]
  */
-export function walk(root = document.documentElement) {
+export function walk(root = document.documentElement, pruning) {
   const walker = new Walker();
   const parent = root && parentOf(root);
   if (!root?.isConnected || isConcealed(parent)) return [];
@@ -88,6 +96,7 @@ export function walk(root = document.documentElement) {
     walker.cursor = style.cursor;
     walker.showsText = style.visibility === "visible";
   }
+  walker.pruning = pruning;
   walker.visit(root);
   return walker.items;
 }
@@ -113,6 +122,8 @@ class Walker {
   isOnScreen = true;
   isInLabel = false;
   controlCount = 0;
+  /** @type {Pruning | undefined} */
+  pruning;
   view = currentView();
 
   /** @param {Node} node */
@@ -174,6 +185,10 @@ class Walker {
       if (conceals(element, style, box, this.view) && !isReachedByLabel(element)) return;
       const { width, height } = this.view;
       this.isOnScreen = box.bottom > 0 && box.top < height && box.right > 0 && box.left < width;
+      if (!this.isOnScreen && this.skips(element)) {
+        this.isOnScreen = isOnScreen;
+        return this.breakText();
+      }
       isScrollable = this.isOnScreen && tag !== "html" && tag !== "pre" && scrolls(element, style);
       this.breakText();
     }
@@ -194,6 +209,15 @@ class Walker {
     this.isOnScreen = isOnScreen;
     this.showsText = showedText;
     this.isInLabel = isInLabel;
+  }
+
+  /** @param {Element} block */
+  skips(block) {
+    const { pruning, items, controlCount } = this;
+    if (!pruning || this.absorbers.length || this.isInLabel) return false;
+    const isSkipped = pruning.skips(block, { items: items.length, controls: controlCount });
+    if (isSkipped) pruning.skipped.push(block);
+    return isSkipped;
   }
 
   breakText() {
@@ -255,6 +279,7 @@ class Walker {
   visitItem(element, role, isHandled, isScrollable) {
     const item = this.add(element, role);
     const [start, controlsBefore] = [this.items.length, this.controlCount];
+    const skippedBefore = this.pruning?.skipped.length;
     item.isControl = isHandled || CONTROL_ROLES.has(role);
     item.isScrollable = isScrollable;
     const absorbs = absorbsText(element, role);
@@ -266,7 +291,10 @@ class Walker {
     this.parent = item.parent;
     this.absorbers = outerAbsorbers;
     this.run = null;
-    if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
+    if (skippedBefore !== this.pruning?.skipped.length) {
+      item.isControl = CONTROL_ROLES.has(role);
+      item.isSilent = role === "generic" && !isScrollable && !isLabelled(element);
+    } else if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
     item.isLeaf = this.items.length === start;
     if (item.isControl) this.controlCount++;
   }
@@ -315,8 +343,13 @@ class Walker {
       const isCard = texts.length > 0 && /^(generic|row|listitem|article|cell)$/.test(item.role);
       const isMarked =
         HANDLING_CURSORS.has(this.cursor) || element.getAttribute("draggable") === "true";
+      const isTrack =
+        count === 1 &&
+        inner[0].role === "generic" &&
+        !inner[0].text &&
+        areaOf(inner[0].node) * 2 < areaOf(element);
       item.isControl =
-        isCard && (isMarked || (listened.has(element) && count <= MAX_CARD_ITEMS / 2));
+        isTrack || (isCard && (isMarked || (listened.has(element) && count <= MAX_CARD_ITEMS / 2)));
     } else if (texts.length === 1 && texts[0].role === "text" && texts[0].parent === item) {
       [item.texts, item.text] = [texts[0].texts, texts[0].text];
       this.items.splice(this.items.indexOf(texts[0], start), 1);
@@ -326,6 +359,12 @@ class Walker {
     else if (count === 0) item.isSilent = NEEDS_CONTENT.has(item.role);
     else if (count === 1) item.isSilent = WRAPPER_ROLES.has(item.role);
   }
+}
+
+/** @param {Node} node */
+function areaOf(node) {
+  const { width, height } = elementOf(node).getBoundingClientRect();
+  return width * height;
 }
 
 /**

@@ -155,9 +155,11 @@ impl Acting<'_> {
             Some(owner) => page.inner_document(owner).await?,
             None => page.main_document().await?,
         };
-        let outline = Outline::of_document(page, document, None, &Snapshot::default()).await?;
+        let outline =
+            Outline::of_document(page, document, None, &Snapshot::default(), self.delta_room())
+                .await?;
         let (lines, end) = outline.lines(page, 0, self.delta_room(), usize::MAX).await?;
-        Ok((lines, end < outline.len()))
+        Ok((lines, outline.has_more_after(end)))
     }
 
     async fn changes(&self, observed: &[Rc<Document>]) -> Changes {

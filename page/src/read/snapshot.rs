@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tabwire_protocol::page::{Part, Snapshot};
 
 use super::{Cursor, Reading, budget, missed_frames, unknown_cursor};
@@ -15,14 +15,18 @@ use crate::line::{Line, UNTRUSTED_NOTE, clip, heading};
 use crate::page::Page;
 use crate::session::Call;
 
-/// Few lines are shorter, so a batch of lines asked for by this length usually fills its part.
-const SHORT_LINE: usize = 36;
+/// A batch of lines asked for by this length usually fills its part.
+const SHORT_LINE: usize = 44;
+
+/// Items that get no line count too.
+const SHORTEST_LINE: usize = 24;
 
 /// Room for the line of statistics.
 const STATS_LENGTH: usize = 80;
 
 const IN_MODAL: u8 = b'0';
 const OFF_SCREEN: u8 = b'3';
+const GIVEN_OUT: u8 = b'9';
 
 /// Where every line of a snapshot is. Their text is fetched for one part at a time.
 pub struct Outline {
@@ -30,11 +34,16 @@ pub struct Outline {
     /// In the order in which they are handed out.
     slots: Vec<Slot>,
     missed_frames: usize,
+    scope: Option<LocalId>,
+    wanted: Snapshot,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct DocumentOutline {
     outline: u64,
+    /// Whether it lacks what is off screen and would not have fitted the first part.
+    is_partial: bool,
     tiers: String,
     frames: Vec<InnerFrame>,
     url: String,
@@ -68,7 +77,16 @@ pub async fn snapshot(call: &Call<'_>, wanted: Snapshot) -> Result<Part> {
     )?;
     if let Some(cursor) = &wanted.cursor {
         let (cursor, page) = Cursor::resume(call, cursor).await?;
-        let part = async || match part_at(&page, &cursor, budget, max_lines).await {
+        let Reading::Outline(outline) = &*cursor.reading else { return Err(unknown_cursor()) };
+        let next_part = async || match outline.is_partial() {
+            true => {
+                let rest = outline.rest_after(&page, cursor.offset).await?;
+                part_at(&page, &Cursor::start(Reading::Outline(rest)), false, budget, max_lines)
+                    .await
+            }
+            false => part_at(&page, &cursor, false, budget, max_lines).await,
+        };
+        let part = async || match next_part().await {
             Err(Error::Gone) => Err(unknown_cursor()),
             outcome => outcome,
         };
@@ -76,8 +94,8 @@ pub async fn snapshot(call: &Call<'_>, wanted: Snapshot) -> Result<Part> {
     }
     let page = call.page().await?;
     page.reading(async || {
-        let outline = Outline::take(&page, page.scope(wanted.scope)?, &wanted).await?;
-        part_at(&page, &Cursor::start(Reading::Outline(outline)), budget, max_lines).await
+        let outline = Outline::take(&page, page.scope(wanted.scope)?, &wanted, budget).await?;
+        part_at(&page, &Cursor::start(Reading::Outline(outline)), true, budget, max_lines).await
     })
     .await
 }
@@ -85,13 +103,14 @@ pub async fn snapshot(call: &Call<'_>, wanted: Snapshot) -> Result<Part> {
 async fn part_at(
     page: &Page<'_>,
     cursor: &Cursor,
+    is_first: bool,
     budget: usize,
     max_lines: usize,
 ) -> Result<Part> {
     let Reading::Outline(outline) = &*cursor.reading else { return Err(unknown_cursor()) };
-    let (start, total) = (cursor.offset, outline.slots.len());
+    let start = cursor.offset;
     let mut text = String::new();
-    if let (0, Some((_, root))) = (start, outline.documents.first()) {
+    if let (true, Some((_, root))) = (is_first, outline.documents.first()) {
         text = heading(&page.session.secrets.borrow().mask_url(&root.url), &root.title);
         text.extend(
             missed_frames(outline.missed_frames).map(|warning| format!("warning: {warning}\n")),
@@ -100,11 +119,9 @@ async fn part_at(
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
     let (lines, end) = outline.lines(page, start, room, max_lines).await?;
-    let next = (end < total).then(|| cursor.text_at(page, end));
+    let next = outline.has_more_after(end).then(|| cursor.text_at(page, end));
     text += &match &next {
-        Some(next) => {
-            format!("stats: {} nodes here, {} more at cursor {next}", lines.len(), total - end)
-        }
+        Some(next) => format!("stats: {} nodes here, and more at cursor {next}", lines.len()),
         None => format!("stats: {} nodes", lines.len()),
     };
     text.extend(lines.iter().map(|(document, line)| format!("\n{}", page.render(document, line))));
@@ -113,32 +130,65 @@ async fn part_at(
 
 impl Outline {
     /// Of an element's subtree, or else of the page.
-    pub async fn take(page: &Page<'_>, scope: Option<Element>, wanted: &Snapshot) -> Result<Self> {
+    pub async fn take(
+        page: &Page<'_>,
+        scope: Option<Element>,
+        wanted: &Snapshot,
+        room: usize,
+    ) -> Result<Self> {
         let root = match &scope {
             Some(scope) => Rc::clone(&scope.document),
             None => page.main_document().await?,
         };
-        Self::of_document(page, root, scope.map(|scope| scope.id), wanted).await
+        Self::of_document(page, root, scope.map(|scope| scope.id), wanted, room).await
     }
 
+    /// Reads as much as a first part of `room` characters needs.
     pub async fn of_document(
         page: &Page<'_>,
         root: Rc<Document>,
         scope: Option<LocalId>,
         wanted: &Snapshot,
+        room: usize,
+    ) -> Result<Self> {
+        Self::read(page, root, scope, wanted, |_| json!({ "enough": room / SHORTEST_LINE + 1 }))
+            .await
+    }
+
+    /// All that the lines before `offset` have not shown.
+    async fn rest_after(&self, page: &Page<'_>, offset: usize) -> Result<Self> {
+        let without = |document: &Rc<Document>| {
+            let number = self.documents.iter().position(|(known, _)| Rc::ptr_eq(known, document));
+            let given = self.slots.iter().take(offset).filter(|slot| Some(slot.document) == number);
+            let indices: Vec<_> = given.map(|slot| slot.index).collect();
+            json!({ "without": number.map(|number| json!({ "outline": self.documents[number].1.outline, "indices": indices })) })
+        };
+        let (root, _) = self.documents.first().ok_or(Error::Gone)?;
+        Self::read(page, Rc::clone(root), self.scope, &self.wanted, without).await
+    }
+
+    async fn read(
+        page: &Page<'_>,
+        root: Rc<Document>,
+        scope: Option<LocalId>,
+        wanted: &Snapshot,
+        limits: impl Fn(&Rc<Document>) -> Value,
     ) -> Result<Self> {
         let visit = async |document: &Rc<Document>| {
             page.discover(document).await?;
-            let scope = scope.filter(|_| Rc::ptr_eq(document, &root));
-            let options =
-                json!({ "scope": scope, "isInteractive": wanted.interactive, "omit": wanted.omit });
+            let mut options = limits(document);
+            options["scope"] = json!(scope.filter(|_| Rc::ptr_eq(document, &root)));
+            (options["isInteractive"], options["omit"]) =
+                (json!(wanted.interactive), json!(wanted.omit));
             let outline: DocumentOutline = page.run(document, "outline", options).await?;
             let frames = outline.frames.iter().map(|frame| frame.id).collect();
             Ok((outline, frames))
         };
         let (documents, missed_frames) = page.each_document(Rc::clone(&root), visit).await?;
-        let mut outline = Self { documents, slots: Vec::new(), missed_frames };
+        let mut outline =
+            Self { documents, slots: Vec::new(), missed_frames, scope, wanted: wanted.clone() };
         outline.lay_out(0, 0, None);
+        outline.slots.retain(|slot| slot.tier != GIVEN_OUT);
         outline.slots.sort_by_key(|slot| slot.tier);
         Ok(outline)
     }
@@ -153,8 +203,9 @@ impl Outline {
         };
         let inner: HashMap<_, _> = outline.frames.iter().filter_map(inner_of).collect();
         for (index, tier) in outline.tiers.clone().bytes().enumerate() {
-            let tier =
-                outer_tier.filter(|outer| [IN_MODAL, OFF_SCREEN].contains(outer)).unwrap_or(tier);
+            let tier = outer_tier
+                .filter(|outer| tier != GIVEN_OUT && [IN_MODAL, OFF_SCREEN].contains(outer))
+                .unwrap_or(tier);
             self.slots.push(Slot { document, index, position: self.slots.len(), tier, indent });
             if let Some((inner, depth)) = inner.get(&index) {
                 self.lay_out(*inner, indent + depth + 1, Some(tier));
@@ -162,8 +213,12 @@ impl Outline {
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.slots.len()
+    fn is_partial(&self) -> bool {
+        self.documents.iter().any(|(_, outline)| outline.is_partial)
+    }
+
+    pub fn has_more_after(&self, offset: usize) -> bool {
+        offset < self.slots.len() || self.is_partial()
     }
 
     /// The lines from `start` that fit, in the tree's order, and where the next begin. There is at

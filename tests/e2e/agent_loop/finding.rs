@@ -16,6 +16,7 @@ async fn plain_words_find_the_element_and_its_hint_finds_it_again() {
         <button id=bin><svg class="icon-trash" width=9 height=9></svg></button><button id=cog data-testid=settings-gear></button>
         <div class=card><h3>Blue shirt</h3><button id=add-blue>Add to cart</button></div>
         <div class=card><h3>Red shirt</h3><button id=add-red>Add to cart</button></div>
+        <section><input type=checkbox aria-label=All><ul><li><input id=milk type=checkbox> Buy milk<li><input type=checkbox> Walk</ul></section>
         <button id=save>保存する</button><iframe src={frame}></iframe>
         <table><tr><th>Name<th>Orders<th></tr>{rows}</table><footer><a id=foot-help href=/h>Help</a></footer>"#)).await;
     for (query, id) in [
@@ -36,6 +37,7 @@ async fn plain_words_find_the_element_and_its_hint_finds_it_again() {
         ("preferences", "cog"),
         ("add to cart for the red shirt", "add-red"),
         ("Help link in the footer", "foot-help"),
+        ("the checkbox in the row for Buy milk", "milk"),
         ("card number", "card"),
         ("保存", "save"),
     ] {
