@@ -7,7 +7,7 @@ import { clip, elementOf, lineage, squash } from "./dom.js";
 import { legibleText, nameOfItem } from "./items.js";
 import { hintsOf, isMute } from "./names.js";
 import { resolve } from "./registry.js";
-import { CONTROL_ROLES, testIdOf } from "./roles.js";
+import { CONTROL_ROLES, TEST_ATTRIBUTES, testIdOf } from "./roles.js";
 import { columnOf, contextOf, rowOf } from "./rows.js";
 import { selectorFor } from "./selectors.js";
 import { controlOf, isDisabled } from "./states.js";
@@ -30,6 +30,8 @@ import { walk } from "./walk.js";
 /** How many of the best matches have their surroundings read, and are then checked for cover. */
 const MAX_WITH_CONTEXT = 1500;
 const MAX_CHECKED = 30;
+
+const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
 /** @param {string} text */
 function fold(text) {
@@ -151,12 +153,13 @@ function prefilter({ terms }) {
     if (role === "text" || !(node instanceof Element)) return false;
     const isNamedApart =
       node.hasAttribute("aria-labelledby") ||
-      ["aria-label", "title", "data-testid"].some((name) =>
-        pattern.test(fold(node.getAttribute(name) ?? "")),
+      NAMING_ATTRIBUTES.some(
+        (name) => node.hasAttribute(name) && pattern.test(fold(node.getAttribute(name) ?? "")),
       );
     return (
       isNamedApart ||
-      (isControl && (role !== "link" || isMute(text))) ||
+      (isControl &&
+        (isMute(text) || !/^(link|button)$/.test(role) || node.localName === "button")) ||
       /^(img|group|table|figure)$/.test(role)
     );
   };

@@ -83,9 +83,9 @@ macro_rules! for_all_tools {
             /// Reads the page as Markdown.
             read: Read => Part, Reads;
             /// Takes a picture of the viewport, the whole page or an element.
-            screenshot: Screenshot => Capture, Adjusts;
+            screenshot: Screenshot => Capture, Acts;
             /// Prints the page as a PDF.
-            pdf: Pdf => Capture, Adjusts;
+            pdf: Pdf => Capture, Acts;
             /// Runs JavaScript in the page and returns its value.
             evaluate: Evaluate => Evaluated, Acts;
             /// Clicks an element. It never clicks what covers it.
