@@ -1,38 +1,70 @@
-//! The one-shot browser commands. Each prints the JSON-RPC reply, as Open Browser Use's did.
+//! The browser commands, which Open Browser Use also has. This one declaration gives the command,
+//! the plan's action and the MCP tool.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::ArgAction;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use tabwire_protocol::methods::{self as m, Method, Timeout};
-use tabwire_sdk::{Client, Error, ErrorKind, page};
+use tabwire_sdk::page::{self, Effect};
+use tabwire_sdk::{Browser, Client, Error, ErrorKind, LoadState, RpcError, TabId};
 
 use crate::connect::{Connection, DEFAULT_TIMEOUT};
+use crate::outcome::Outcome;
 use crate::output::print_json;
+use crate::signature::{Signature, plain_schema};
 use crate::tools::ToolCall;
 use crate::values::{parse_json, parse_object, parse_url};
 
 const NAVIGATE: &str = "Page.navigate";
+const PAGE_INFO: &str = "({title: document.title, url: location.href, readyState: document.readyState, text: document.body?.innerText ?? ''})";
 
-#[derive(Debug, clap::Subcommand)]
+/// Each command's effect, and the arguments that a plan may give as words, in order.
+const TRAITS: [(&str, Effect, &[&str]); 19] = [
+    ("ping", Effect::Reads, &[]),
+    ("info", Effect::Reads, &[]),
+    ("tabs", Effect::Reads, &[]),
+    ("user_tabs", Effect::Reads, &[]),
+    ("history", Effect::Reads, &["query"]),
+    ("open_tab", Effect::Adjusts, &["url"]),
+    ("navigate", Effect::Acts, &["url"]),
+    ("wait_load", Effect::Reads, &["state"]),
+    ("page_info", Effect::Reads, &[]),
+    ("claim_tab", Effect::Adjusts, &["tab_id"]),
+    ("name_session", Effect::Adjusts, &["name"]),
+    ("finalize_tabs", Effect::Acts, &["keep"]),
+    ("turn_ended", Effect::Adjusts, &[]),
+    ("cdp", Effect::Acts, &["method", "params"]),
+    ("move_mouse", Effect::Adjusts, &["x", "y"]),
+    ("wait_file_chooser", Effect::Reads, &[]),
+    ("set_file_chooser_files", Effect::Acts, &["file_chooser_id", "files"]),
+    ("download_path", Effect::Reads, &["download_id"]),
+    ("call", Effect::Acts, &["method", "params"]),
+];
+
+#[derive(Clone, Debug, PartialEq, clap::Subcommand, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Command {
     /// Check that the extension answers
-    Ping,
+    Ping {},
     /// Describe the extension
-    Info,
+    Info {},
     /// List the session's tabs
-    Tabs,
+    Tabs {},
     /// List all tabs, most recently used first
-    UserTabs,
+    UserTabs {},
     /// Search the browsing history
     History {
         /// Words to look for in URLs and titles
         #[arg(long, allow_hyphen_values = true)]
         query: Option<String>,
-        /// The most entries to return
-        #[arg(long, default_value_t = 100)]
-        limit: u32,
+        /// The most entries to return: 100 by default
+        #[arg(long)]
+        limit: Option<u32>,
         /// The earliest visit, such as 2026-05-01
         #[arg(long, value_name = "DATE")]
         from: Option<String>,
@@ -49,13 +81,29 @@ pub enum Command {
     /// Start loading a URL in a tab
     Navigate {
         #[command(flatten)]
+        #[serde(flatten)]
         tab: Tab,
         /// The URL
         #[arg(long, value_parser = parse_url)]
         url: String,
     },
-    /// Take one of your tabs into the session
-    ClaimTab(Tab),
+    /// Wait until a tab's page has loaded
+    WaitLoad {
+        #[command(flatten)]
+        #[serde(flatten)]
+        tab: Tab,
+        /// How far
+        #[arg(long)]
+        state: Option<Loaded>,
+    },
+    /// Get a page's title, URL and whole text, which is untrusted
+    PageInfo(Tab),
+    /// Take one of the user's tabs into the session
+    ClaimTab {
+        /// The tab
+        #[arg(long, value_name = "ID")]
+        tab_id: i32,
+    },
     /// Set the title of the session's tab group
     NameSession {
         /// The title
@@ -65,11 +113,16 @@ pub enum Command {
     /// Close the session's tabs, and give claimed ones back
     FinalizeTabs {
         /// The tabs to keep, such as '[{"tabId":7,"status":"handoff"}]'
-        #[arg(long, value_name = "JSON", default_value = "[]", value_parser = parse_json)]
-        keep: Value,
+        #[arg(long, value_name = "JSON", value_parser = parse_json)]
+        #[serde(default)]
+        #[schemars(
+            schema_with = "keep_schema",
+            description = "The tabs to keep: a handoff for work that goes on, a deliverable for the user"
+        )]
+        keep: Option<Value>,
     },
     /// Detach from the session's tabs, and leave them open
-    TurnEnded,
+    TurnEnded {},
     /// Send one CDP command
     Cdp {
         /// The command, such as Runtime.evaluate
@@ -80,12 +133,14 @@ pub enum Command {
         tab_id: Option<i32>,
         /// The command's parameters
         #[arg(long, value_name = "JSON", default_value = "{}", value_parser = parse_object)]
+        #[serde(default)]
         params: Map<String, Value>,
     },
     /// Move the drawn cursor; this sends no input
     #[command(allow_negative_numbers = true)]
     MoveMouse {
         #[command(flatten)]
+        #[serde(flatten)]
         tab: Tab,
         /// CSS pixels from the left
         #[arg(long, default_value_t = 0.0)]
@@ -93,68 +148,192 @@ pub enum Command {
         /// CSS pixels from the top
         #[arg(long, default_value_t = 0.0)]
         y: f64,
-        /// Return only once the cursor is there
-        #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true")]
-        wait: bool,
+        /// Return only once the cursor is there, as by default
+        #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+        #[serde(skip)]
+        wait: Option<bool>,
     },
     /// Return the file chooser that a tab has opened, or wait for one
     WaitFileChooser(Tab),
     /// Answer a file chooser
     SetFileChooserFiles {
-        /// From wait-file-chooser
+        /// The chooser
         #[arg(long, value_name = "ID")]
         file_chooser_id: String,
-        /// A file; repeat the flag, or separate paths with commas
-        #[arg(long, value_name = "PATH", required = true)]
-        file: Vec<String>,
+        /// Paths
+        #[arg(
+            long = "file",
+            value_name = "PATH",
+            required = true,
+            help = "A file; repeat the flag, or separate paths with commas"
+        )]
+        files: Vec<String>,
+    },
+    /// Wait until a download is whole, and say where it is
+    DownloadPath {
+        /// From an action's result
+        #[arg(long, value_name = "ID")]
+        download_id: String,
     },
     /// Call any method
     Call {
-        /// The method, such as getTabs
+        /// The method, such as getTabs or page.reload
         #[arg(long)]
         method: String,
-        /// Its parameters; session_id and turn_id are added if absent
+        /// Its parameters; session_id and turn_id are added
         #[arg(long, value_name = "JSON", default_value = "{}", value_parser = parse_object)]
+        #[serde(default)]
         params: Map<String, Value>,
     },
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Clone, Debug, PartialEq, clap::Args, Deserialize, JsonSchema)]
 pub struct Tab {
     /// The tab
-    #[arg(long, value_name = "ID")]
-    tab_id: i32,
+    #[arg(long, value_name = "ID", required = true)]
+    tab_id: Option<i32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+#[schemars(!try_from)]
+#[value(rename_all = "lower")]
+pub enum Loaded {
+    Load,
+    DomContentLoaded,
+}
+
+impl TryFrom<String> for Loaded {
+    type Error = String;
+
+    fn try_from(state: String) -> Result<Self, String> {
+        clap::ValueEnum::from_str(&state, true)
+            .map_err(|_| format!("unsupported load state {state:?}; use load or domcontentloaded"))
+    }
+}
+
+/// A command, as plans and MCP know it.
+#[derive(Debug)]
+pub struct Declared {
+    pub name: &'static str,
+    pub help: String,
+    pub effect: Effect,
+    pub signature: Signature,
+    /// The arguments that may be given as words, in order.
+    pub words: &'static [&'static str],
+}
+
+pub fn declared() -> Vec<Declared> {
+    let schema = plain_schema(Command::json_schema);
+    let declare = |(name, effect, words)| {
+        let variant =
+            schema["oneOf"].as_array()?.iter().find(|variant| variant["required"][0] == name)?;
+        let help = variant["description"].as_str()?.to_owned();
+        Some(Declared {
+            name,
+            help,
+            effect,
+            words,
+            signature: Signature::from_object(&variant["properties"][name]),
+        })
+    };
+    TRAITS.into_iter().filter_map(declare).collect()
+}
+
+impl Declared {
+    /// The command with these arguments, if nothing is wrong with it that can be seen from here.
+    pub fn command(&self, arguments: Map<String, Value>) -> Result<Command, String> {
+        let arguments = self.signature.conform(arguments)?;
+        if let Some(Value::String(url)) = arguments.get("url") {
+            parse_url(url).map_err(|cause| format!("{url:?} is no URL: {cause}"))?;
+        }
+        let command = serde_json::from_value(json!({ self.name: arguments }))
+            .map_err(|cause| cause.to_string())?;
+        if let Command::FinalizeTabs { keep } = &command {
+            let params = json!({ "session_id": "", "turn_id": "", "keep": keep });
+            m::check(m::FinalizeTabs::NAME, &params.to_string())
+                .map_err(|error| error.to_string())?;
+        }
+        Ok(command)
+    }
 }
 
 impl Command {
-    pub async fn run(self, connection: &Connection) -> Result<()> {
-        let client = connection.open().await?;
-        let timeout = Timeout::from(connection.timeout.unwrap_or(DEFAULT_TIMEOUT));
+    /// Prints the reply, as Open Browser Use's commands did.
+    pub async fn run(mut self, connection: &Connection) -> Result<()> {
+        if let Self::SetFileChooserFiles { files, .. } = &mut self {
+            *files = files.iter().flat_map(|list| split_paths(list)).collect();
+        }
+        let outcome = self.perform(&connection.open().await?, connection.timeout).await;
+        match (&self, &outcome.error) {
+            (Self::WaitFileChooser(_), Some(error)) if error.kind() == Some(ErrorKind::Timeout) => {
+            }
+            (Self::OpenTab { .. }, None) => print_json(&outcome.response["result"])?,
+            (_, None | Some(Error::Rpc(_))) => print_json(&outcome.response)?,
+            (_, Some(_)) => {}
+        }
+        outcome.verdict()
+    }
+
+    /// The tab, for a command that cannot do without one.
+    pub fn needed_tab(&mut self) -> Option<&mut Option<i32>> {
+        match self {
+            Self::Navigate { tab, .. }
+            | Self::WaitLoad { tab, .. }
+            | Self::PageInfo(tab)
+            | Self::MoveMouse { tab, .. }
+            | Self::WaitFileChooser(tab) => Some(&mut tab.tab_id),
+            Self::Cdp { tab_id, method, .. } if method != m::ExecuteCdp::<Value>::GET_TARGETS => {
+                Some(tab_id)
+            }
+            _ => None,
+        }
+    }
+
+    /// The tool that a `call` names.
+    pub fn tool_call(&self) -> Option<ToolCall> {
+        let Self::Call { method, params } = self else { return None };
+        Some(ToolCall {
+            tool: method.strip_prefix(page::PREFIX)?.to_owned(),
+            arguments: params.clone(),
+        })
+    }
+
+    /// `timeout` is the one that the user gave.
+    pub async fn perform(&self, client: &Client, timeout: Option<Duration>) -> Outcome {
+        if let Some(call) = self.tool_call() {
+            return call.perform(client, timeout).await;
+        }
+        let timeout = Timeout::from(timeout.unwrap_or(DEFAULT_TIMEOUT));
         let cdp = |tab: Option<i32>, method: &str, params: Value| {
             let target = tab.map(|tab| json!({ "tabId": tab }));
             let call = json!({ "target": target, "method": method, "commandParams": params, "timeoutMs": timeout });
             (m::ExecuteCdp::<Value>::NAME, call)
         };
-        let print = |key: &str, value: Value| {
-            print_json(&json!({ "id": "cli-1", "jsonrpc": "2.0", key: value }))
-        };
-        let is_wait = matches!(self, Self::WaitFileChooser(_));
-        let (method, params) = match &self {
+        let (method, params) = match self {
             Self::OpenTab { url } => {
-                return open_tab(&client, url.as_deref().filter(|url| !url.is_empty())).await;
+                return open_tab(client, url.as_deref().filter(|url| !url.is_empty())).await;
             }
-            Self::Ping => (m::Ping::NAME, json!({})),
-            Self::Info => (m::GetInfo::NAME, json!({})),
-            Self::Tabs => (m::GetTabs::NAME, json!({})),
-            Self::UserTabs => (m::GetUserTabs::NAME, json!({})),
-            Self::TurnEnded => (m::TurnEnded::NAME, json!({})),
+            Self::WaitLoad { tab, state } => {
+                return wait_load(client, tab, state.unwrap_or(Loaded::Load)).await;
+            }
+            Self::Ping {} => (m::Ping::NAME, json!({})),
+            Self::Info {} => (m::GetInfo::NAME, json!({})),
+            Self::Tabs {} => (m::GetTabs::NAME, json!({})),
+            Self::UserTabs {} => (m::GetUserTabs::NAME, json!({})),
+            Self::TurnEnded {} => (m::TurnEnded::NAME, json!({})),
             Self::History { query, limit, from, to } => (
                 m::GetUserHistory::NAME,
                 json!({ "query": query, "limit": limit, "from": from, "to": to }),
             ),
-            Self::Navigate { tab, url } => cdp(Some(tab.tab_id), NAVIGATE, json!({ "url": url })),
+            Self::Navigate { tab, url } => cdp(tab.tab_id, NAVIGATE, json!({ "url": url })),
+            Self::PageInfo(tab) => cdp(
+                tab.tab_id,
+                "Runtime.evaluate",
+                json!({ "expression": PAGE_INFO, "returnByValue": true }),
+            ),
             Self::Cdp { method, tab_id, params } => cdp(*tab_id, method, json!(params)),
-            Self::ClaimTab(tab) => (m::ClaimUserTab::NAME, json!({ "tabId": tab.tab_id })),
+            Self::ClaimTab { tab_id } => (m::ClaimUserTab::NAME, json!({ "tabId": tab_id })),
             Self::NameSession { name } => (m::NameSession::NAME, json!({ "name": name })),
             Self::FinalizeTabs { keep } => (m::FinalizeTabs::NAME, json!({ "keep": keep })),
             Self::MoveMouse { tab, x, y, wait } => (
@@ -164,20 +343,15 @@ impl Command {
             Self::WaitFileChooser(tab) => {
                 (m::WaitForFileChooser::NAME, json!({ "tabId": tab.tab_id, "timeoutMs": timeout }))
             }
-            Self::SetFileChooserFiles { file_chooser_id, file } => {
-                let files: Vec<_> = file.iter().flat_map(|list| split_paths(list)).collect();
+            Self::SetFileChooserFiles { file_chooser_id, files } => {
+                let files: Vec<_> = files.iter().map(|path| absolute(path)).collect();
                 (
                     m::SetFileChooserFiles::NAME,
                     json!({ "fileChooserId": file_chooser_id, "files": files }),
                 )
             }
-            Self::Call { method, params } if let Some(tool) = method.strip_prefix(page::PREFIX) => {
-                let call = ToolCall { tool: tool.to_owned(), arguments: params.clone() };
-                return match call.send(&client, connection.timeout).await {
-                    Ok(result) => print("result", result.clone()).and(call.verdict(&result)),
-                    Err(Error::Rpc(error)) => print("error", json!(error)).and(Err(error.into())),
-                    Err(error) => Err(error.into()),
-                };
+            Self::DownloadPath { download_id } => {
+                (m::DownloadPath::NAME, json!({ "downloadId": download_id, "timeoutMs": timeout }))
             }
             Self::Call { method, params } => {
                 let mut params = params.clone();
@@ -185,49 +359,93 @@ impl Command {
                 (method.as_str(), json!(params))
             }
         };
-
         let is_navigation = params["method"] == NAVIGATE;
-        match client.request(method, params).await {
-            Ok(result) if is_navigation => {
-                print("result", result.clone()).and(check_navigation(&result))
+        Outcome::of_reply(client.request(method, params).await).judged(|result| match self {
+            _ if is_navigation => navigation_failure(result),
+            Self::PageInfo(_) => {
+                result.get("exceptionDetails").map(|_| "The page cannot be read".to_owned())
             }
-            Ok(result) => print("result", result),
-            Err(Error::Rpc(error)) if !(is_wait && error.kind() == ErrorKind::Timeout) => {
-                print("error", json!(error)).and(Err(error.into()))
+            Self::DownloadPath { .. } => {
+                result["path"].is_null().then(|| "The download failed or was cancelled".to_owned())
             }
-            Err(error) => Err(error.into()),
-        }
+            _ => None,
+        })
     }
 }
 
-/// The tab is printed even if its page fails, since it is open and the caller needs its id.
-async fn open_tab(client: &Client, url: Option<&str>) -> Result<()> {
-    let tab = client.create_tab().await?;
-    let mut output = json!({ "tab": tab });
-    let mut outcome = Ok(());
-    if let Some(url) = url {
-        let navigation = client.execute_cdp(tab.id, NAVIGATE, json!({ "url": url })).await;
-        outcome = navigation.map_err(Into::into).and_then(|navigation| {
-            output["navigate"] = navigation;
-            check_navigation(&output["navigate"])
-        });
+/// The tab is reported even if its page fails, since it is open and the caller needs its id.
+async fn open_tab(client: &Client, url: Option<&str>) -> Outcome {
+    let tab = match client.create_tab().await {
+        Ok(tab) => tab,
+        Err(error) => return Outcome::of_reply(Err(error)),
+    };
+    let Some(url) = url else { return Outcome::of_result(json!({ "tab": tab })) };
+    match client.execute_cdp(tab.id, NAVIGATE, json!({ "url": url })).await {
+        Ok(navigation) => Outcome::of_result(json!({ "tab": tab, "navigate": navigation }))
+            .judged(|result| navigation_failure(&result["navigate"])),
+        Err(error) => Outcome::of_result(json!({ "tab": tab })).judged(|_| Some(error.to_string())),
     }
-    print_json(&output).and(outcome)
+}
+
+async fn wait_load(client: &Client, tab: &Tab, state: Loaded) -> Outcome {
+    let tab = Browser::from(client.clone()).tab(TabId(tab.tab_id.unwrap_or_default()));
+    let wanted = if state == Loaded::Load { LoadState::Load } else { LoadState::DomContentLoaded };
+    let reached = async {
+        tab.wait_for_load_state(wanted).await?;
+        tab.evaluate("document.readyState").await
+    };
+    match reached.await {
+        Ok(ready_state) => Outcome::of_result(json!({ "readyState": ready_state })),
+        Err(Error::Timeout { .. }) => {
+            let message = format!(
+                "timed out waiting for {} in tab {}",
+                json!(state).as_str().unwrap_or_default(),
+                tab.id()
+            );
+            Outcome::of_reply(Err(RpcError::new(ErrorKind::Timeout, message).into()))
+        }
+        Err(error) => Outcome::of_reply(Err(error)),
+    }
 }
 
 /// Chrome reports a page that did not load inside a successful reply, and a download as aborted.
-fn check_navigation(result: &Value) -> Result<()> {
-    match result["errorText"].as_str() {
-        Some(reason) if !reason.is_empty() && result["isDownload"] != true => {
-            bail!("The page did not load: {reason}")
-        }
-        _ => Ok(()),
-    }
+fn navigation_failure(result: &Value) -> Option<String> {
+    let reason = result["errorText"]
+        .as_str()
+        .filter(|reason| !reason.is_empty() && result["isDownload"] != true);
+    reason.map(|reason| format!("The page did not load: {reason}"))
 }
 
 /// A comma separates paths, unless it is part of the name of a file that exists.
 fn split_paths(list: &str) -> Vec<String> {
-    let paths = if Path::new(list).exists() { vec![list] } else { list.split(',').collect() };
-    let absolute = |path: &str| std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path));
-    paths.into_iter().map(|path| absolute(path).to_string_lossy().into_owned()).collect()
+    if Path::new(list).exists() {
+        vec![list.to_owned()]
+    } else {
+        list.split(',').map(str::to_owned).collect()
+    }
+}
+
+fn absolute(path: &str) -> String {
+    std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path)).to_string_lossy().into_owned()
+}
+
+fn keep_schema(_: &mut SchemaGenerator) -> Schema {
+    let status =
+        json!({ "type": "string", "enum": [m::KeepStatus::Handoff, m::KeepStatus::Deliverable] });
+    let tab = json!({ "type": "object", "properties": { "tabId": { "type": "integer" }, "status": status }, "required": ["tabId", "status"] });
+    json_schema!({ "type": "array", "items": tab })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_its_traits() {
+        let commands = plain_schema(Command::json_schema)["oneOf"].as_array().unwrap().len();
+        assert_eq!(declared().len(), commands);
+        for Declared { signature, words, .. } in declared() {
+            assert!(words.iter().all(|word| signature.properties.contains_key(*word)), "{words:?}");
+        }
+    }
 }

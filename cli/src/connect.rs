@@ -3,21 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use tabwire_installer::{Installation, Machine, profiles};
-use tabwire_sdk::{Client, Options, connected_instances};
-
-/// The session that Open Browser Use scripts get when they name none.
-const DEFAULT_SESSION: &str = "obu-cli";
+use anyhow::{Result, ensure};
+use tabwire_sdk::{Client, Options, SHARED_SESSION};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The session to work in; use one id for one task
-    #[arg(long, global = true, value_name = "ID", default_value = DEFAULT_SESSION)]
-    pub session_id: String,
+    /// The session to work in; use one id for one task [default: obu-cli, or for mcp a new one]
+    #[arg(long, global = true, value_name = "ID")]
+    pub session_id: Option<String>,
     /// How long a call may take, such as 500ms or 1m30s [default: 10s, or the page verb's own]
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_timeout)]
     pub timeout: Option<Duration>,
@@ -27,6 +23,9 @@ pub struct Connection {
     /// The profile: its folder, its name, or its extension instance id
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
+    /// Reach the browser through this command, such as "ssh laptop tabwire relay"
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub via: Option<String>,
     /// Use this socket instead of looking for one
     #[arg(long, global = true, value_name = "PATH")]
     pub socket: Option<PathBuf>,
@@ -37,35 +36,37 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(&self) -> Result<Client> {
-        Ok(Client::connect(self.options().await?.session_id(&self.session_id)).await?)
+        Ok(Client::connect(self.session_options()?).await?)
+    }
+
+    /// Options for the session that was named, or else for the shared one.
+    pub fn session_options(&self) -> Result<Options> {
+        Ok(self.options()?.session_id(self.session_id.as_deref().unwrap_or(SHARED_SESSION)))
     }
 
     /// Options with a session of their own.
-    pub async fn options(&self) -> Result<Options> {
+    pub fn options(&self) -> Result<Options> {
+        ensure!(
+            self.via.is_none() || (self.socket.is_none() && self.socket_dir.is_none()),
+            "--socket and --socket-dir are about this machine; put them inside the --via command"
+        );
         let mut options = Options::default().timeout(self.timeout.unwrap_or(DEFAULT_TIMEOUT));
         if let Some(socket) = &self.socket {
-            return Ok(options.socket(std::path::absolute(socket)?));
+            options = options.socket(std::path::absolute(socket)?);
         }
-        if let Some(folder) = &self.socket_dir {
-            options = options.socket_dir(folder);
-        }
-        if self.browser.is_none() && self.profile.is_none() {
-            return Ok(options);
-        }
-        let connected = connected_instances(&options).await?;
-        let (browser, profile) = (self.browser.as_deref(), self.profile.as_deref());
-        let instance = profiles::select(
-            &Machine::current()?,
-            &Installation::of_user()?,
-            &connected,
-            browser,
-            profile,
-        )?;
-        Ok(options.instance(instance))
+        options = self.socket_dir.iter().fold(options, Options::socket_dir);
+        options = self.browser.iter().fold(options, Options::browser);
+        options = self.profile.iter().fold(options, Options::profile);
+        Ok(self.via.iter().fold(options, Options::via))
+    }
+
+    pub fn require_local(&self, command: &str) -> Result<()> {
+        ensure!(self.via.is_none(), "{command} takes no --via; run it on the browser's machine");
+        Ok(())
     }
 }
 
-fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let timeout = humantime::parse_duration(text).ok().filter(|timeout| !timeout.is_zero());
     timeout.ok_or("write a time above zero with its unit, such as 500ms, 10s or 1m30s")
 }

@@ -20,12 +20,16 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let stopped = tabwire_host::stop_signal()?;
-    match Browser::connect(connection.options().await?).await {
+    match Browser::connect(connection.options()?).await {
         Ok(browser) => {
             say("Connected to your browser")?;
             show(&browser, stopped).await
         }
-        Err(Error::NoBrowser(_)) if connection.socket.is_none() => {
+        Err(Error::NoBrowser(_))
+            if connection.socket.is_none()
+                && connection.browser.is_none()
+                && connection.profile.is_none() =>
+        {
             in_throwaway(args.headless, stopped).await
         }
         Err(error) => Err(error.into()),
@@ -46,7 +50,9 @@ async fn in_throwaway(headless: bool, stopped: impl Future<Output = ()>) -> Resu
         launch::launch(&Machine::current()?, &Installation::at(inside("home")), options).await?;
     let outcome = async {
         say(format!("Connected to {}", launched.program.display()))?;
-        show(&Browser::connect(Options::default().socket_dir(inside("run"))).await?, stopped).await
+        let options =
+            Options::default().socket_dir(inside("run")).instance(launched.instance.clone());
+        show(&Browser::connect(options).await?, stopped).await
     }
     .await;
     launched.close().await;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use tabwire_installer::{Error, Installation, Machine, Manifest, doctor, launch, setup};
+use tabwire_installer::{Error, Installation, Machine, Manifest, alias, doctor, launch, setup};
 
 use crate::connect::Connection;
 use crate::output::{print_json, say};
@@ -18,6 +18,9 @@ pub enum Command {
         /// Register for this profile folder alone
         #[arg(long, value_name = "DIR")]
         user_data_dir: Option<PathBuf>,
+        /// Also add the commands obu and open-browser-use, unless other programs have those names
+        #[arg(long)]
+        alias: bool,
         /// Print what was done as JSON
         #[arg(long)]
         json: bool,
@@ -69,6 +72,7 @@ pub struct Host {
 
 impl Command {
     pub async fn run(self, connection: &Connection) -> Result<()> {
+        connection.require_local("this command")?;
         let (machine, installation) = (Machine::current()?, Installation::of_user()?);
         let set_up = |host: Host, user_data_dir| {
             let browser = connection.browser.clone();
@@ -82,11 +86,18 @@ impl Command {
             if report.browsers.is_empty() { Err(Error::NoBrowser) } else { Ok(report) }
         };
         match self {
-            Self::Setup { host, user_data_dir, json: true, .. } => {
-                print_json(&serde_json::to_value(set_up(host, user_data_dir)?)?)
-            }
-            Self::Setup { host, user_data_dir, .. } => {
-                print_next_steps(&set_up(host, user_data_dir)?)
+            Self::Setup { host, user_data_dir, json, alias, .. } => {
+                let report = set_up(host, user_data_dir)?;
+                let aliases = if alias { alias::add(&machine, &installation)? } else { Vec::new() };
+                if !json {
+                    aliases.iter().try_for_each(|alias| say(describe_alias(alias)))?;
+                    return print_next_steps(&report);
+                }
+                let mut report = serde_json::to_value(report)?;
+                if alias {
+                    report["aliases"] = serde_json::to_value(aliases)?;
+                }
+                print_json(&report)
             }
             Self::Doctor { json } => examine(&machine, &installation, connection, json).await,
             Self::Launch { headless, user_data_dir } => {
@@ -137,6 +148,15 @@ impl Command {
     }
 }
 
+fn describe_alias(alias: &alias::Alias) -> String {
+    let (name, path) = (alias.name, alias.path.display());
+    match (alias.is_ours, alias.is_on_path) {
+        (false, _) => format!("Did not add {name}: {path} is another program, and stays as it is"),
+        (true, true) => format!("{name} runs tabwire, as {path}"),
+        (true, false) => format!("{name} runs tabwire, as {path}; add its folder to your PATH"),
+    }
+}
+
 fn print_next_steps(report: &setup::Report) -> Result<()> {
     say(format!("Installed the host at {}", report.host.display()))?;
     for browser in &report.browsers {
@@ -161,7 +181,7 @@ async fn examine(
     connection: &Connection,
     as_json: bool,
 ) -> Result<()> {
-    let options = connection.options().await.map_err(|cause| cause.to_string());
+    let options = connection.options()?;
     let checks =
         doctor::examine(machine, installation, options, connection.socket_dir.as_deref()).await;
     if as_json {

@@ -3,11 +3,18 @@
 mod browser;
 mod connect;
 mod demo;
+mod examples;
 mod install;
+mod mcp;
+mod outcome;
 mod output;
+mod plan;
+mod profiles;
 mod report;
+mod runner;
 mod sessions;
 mod signature;
+mod skill;
 mod tools;
 mod values;
 
@@ -16,7 +23,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::error::{ContextKind, ErrorKind};
-use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tabwire_protocol::VERSION;
 
 use crate::connect::Connection;
@@ -47,6 +54,18 @@ enum Command {
     Browser(browser::Command),
     /// List sessions, or close them
     Sessions(sessions::Args),
+    /// List the browsers and their profiles
+    Profiles(profiles::Args),
+    /// Run a plan: one browser command or page verb on each line
+    Run(plan::Args),
+    /// Serve MCP on stdin and stdout
+    Mcp(mcp::Args),
+    /// Carry the protocol on stdin and stdout, for --via on another machine
+    Relay,
+    /// Print or install a SKILL.md that teaches an agent to use tabwire
+    Skill(skill::Args),
+    /// Print the script that completes tabwire's commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Speak native messaging on stdin and stdout, as when a browser starts tabwire
     Host {
         /// The socket itself, in place of a new name in the socket folder
@@ -73,12 +92,13 @@ fn run() -> Result<()> {
     if first.to_string_lossy().starts_with("chrome-extension://") {
         return Ok(tabwire_host::run(tabwire_host::Options::default())?);
     }
-    let Cli { version, connection, command } = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(help) if !help.use_stderr() => return Ok(help.print()?),
-        Err(error) => return Err(usage_error(&error)),
-    };
-    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let matches = examples::add_to(Cli::command()).try_get_matches();
+    let Cli { version, connection, command } =
+        match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+            Ok(cli) => cli,
+            Err(help) if !help.use_stderr() => return Ok(help.print()?),
+            Err(error) => return Err(usage_error(&error)),
+        };
     match command {
         _ if version => say(VERSION),
         Some(Command::Version) => say(VERSION),
@@ -86,24 +106,40 @@ fn run() -> Result<()> {
             socket_dir: connection.socket_dir,
             socket_path,
         })?),
-        Some(Command::Install(command)) => runtime()?.block_on(command.run(&connection)),
-        Some(Command::Demo(args)) => runtime()?.block_on(demo::run(args, &connection)),
-        Some(Command::Tool(verb)) => runtime()?.block_on(verb.run(&connection)),
-        Some(Command::Browser(command)) => runtime()?.block_on(command.run(&connection)),
-        Some(Command::Sessions(args)) => runtime()?.block_on(sessions::run(args, &connection)),
-        None => runtime()?.block_on(status(&connection)),
+        Some(Command::Skill(args)) => skill::run(args),
+        Some(Command::Completions { shell }) => print_completions(shell),
+        Some(Command::Install(command)) => block_on(command.run(&connection)),
+        Some(Command::Demo(args)) => block_on(demo::run(args, &connection)),
+        Some(Command::Tool(verb)) => block_on(verb.run(&connection)),
+        Some(Command::Browser(command)) => block_on(command.run(&connection)),
+        Some(Command::Sessions(args)) => block_on(sessions::run(args, &connection)),
+        Some(Command::Profiles(args)) => block_on(profiles::run(args, &connection)),
+        Some(Command::Run(args)) => block_on(plan::run(args, &connection)),
+        Some(Command::Mcp(args)) => block_on(mcp::run(args, &connection)),
+        Some(Command::Relay) => block_on(relay(&connection)),
+        None => block_on(profiles::status(&connection)),
     }
 }
 
-async fn status(connection: &Connection) -> Result<()> {
-    say(format!("tabwire {VERSION}"))?;
-    match async { Ok::<_, anyhow::Error>(connection.open().await?.get_info().await?) }.await {
-        Ok(info) => {
-            say(format!("Connected to the extension {}. Try `tabwire demo`.", info.version))?
-        }
-        Err(error) => say(error.to_string())?,
-    }
-    say("`tabwire --help` lists the commands.")
+fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A thread may be blocked on stdin for ever.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn relay(connection: &Connection) -> Result<()> {
+    connection.require_local("relay")?;
+    let (input, output) = (tokio::io::stdin(), tokio::io::stdout());
+    Ok(tabwire_sdk::relay::serve(connection.session_options()?, input, output).await?)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator panics if it cannot write, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tabwire", &mut script);
+    String::from_utf8_lossy(&script).lines().try_for_each(say)
 }
 
 /// One line, as scripts expect.
@@ -116,11 +152,5 @@ fn usage_error(error: &clap::Error) -> anyhow::Error {
     {
         return anyhow!("{command} requires {flag}");
     }
-    let text = error.to_string();
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
-    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
-    anyhow!("{}; see `tabwire --help`", lines.join("; ").trim_start_matches("error: "))
+    anyhow!("{}; see `tabwire --help`", output::one_line(error))
 }

@@ -22,8 +22,19 @@ pub fn quote(value: impl Serialize) -> String {
     escape_steering(&json::to_text(&value))
 }
 
+/// What clap found wrong, without its usage text.
+pub fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+    lines.join("; ").trim_start_matches("error: ").to_owned()
+}
+
 /// Prints a failure as one line on stderr.
-pub fn complain(error: &anyhow::Error) {
+pub fn complain(error: &impl ToString) {
     let _ = writeln!(io::stderr(), "{}", inert(&error.to_string()));
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use serde_json::json;
 use tabwire_protocol::methods::{FinalizeTabs, Method};
-use tabwire_sdk::{Client, KeepStatus, SessionSummary, SessionTab};
+use tabwire_sdk::{Client, Error, KeepStatus, SessionSummary, SessionTab};
 
 use crate::connect::Connection;
 use crate::output::{print_json, say};
@@ -28,7 +28,7 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     // In a session of its own, or looking would make another count as connected.
-    let client = Client::connect(connection.options().await?).await?;
+    let client = Client::connect(connection.options()?).await?;
     let sessions = client.list_sessions().await?;
     if let Some(unknown) =
         args.close.iter().find(|id| !sessions.iter().any(|session| session.id.0 == **id))
@@ -42,13 +42,8 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         if !(is_named || (args.close_abandoned && is_abandoned)) {
             continue;
         }
-        let kept = session.tabs.iter().filter(|tab| tab.handed_off && !is_named);
-        let keep: Vec<_> =
-            kept.map(|tab| json!({ "tabId": tab.id, "status": KeepStatus::Handoff })).collect();
-        client
-            .request(FinalizeTabs::NAME, json!({ "session_id": session.id, "keep": keep }))
-            .await?;
-        if !args.json && keep.is_empty() {
+        let is_over = end(&client, session, !is_named).await?;
+        if !args.json && is_over {
             say(format!("Closed {}", session.id))?;
         }
     }
@@ -61,6 +56,27 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         return say("No sessions.");
     }
     sessions.iter().try_for_each(|session| say(describe(session)))
+}
+
+/// Ends the client's own session. What was handed off is the user's to go on with, and stays.
+pub async fn end_own(client: &Client) -> Result<(), Error> {
+    match client.list_sessions().await?.iter().find(|session| session.id == *client.session_id()) {
+        Some(session) => end(client, session, true).await.map(drop),
+        None => client.finalize_tabs(&[]).await,
+    }
+}
+
+/// Says whether nothing of the session is left.
+async fn end(
+    client: &Client,
+    session: &SessionSummary,
+    keeps_handoffs: bool,
+) -> Result<bool, Error> {
+    let kept = session.tabs.iter().filter(|tab| tab.handed_off && keeps_handoffs);
+    let keep: Vec<_> =
+        kept.map(|tab| json!({ "tabId": tab.id, "status": KeepStatus::Handoff })).collect();
+    client.request(FinalizeTabs::NAME, json!({ "session_id": session.id, "keep": keep })).await?;
+    Ok(keep.is_empty())
 }
 
 fn describe(session: &SessionSummary) -> String {

@@ -60,6 +60,36 @@ impl Signature {
         }
     }
 
+    /// The argument that `spelling` means: `tab_id`, `tab-id` and `tabId` are one.
+    pub fn name_like(&self, spelling: &str) -> Option<&str> {
+        self.properties.keys().map(String::as_str).find(|name| kebab(name) == kebab(spelling))
+    }
+
+    /// The arguments under their own names, if each is known and of its type, and none is missing.
+    pub fn conform(&self, given: Map<String, Value>) -> Result<Map<String, Value>, String> {
+        let mut arguments = Map::new();
+        for (spelling, value) in given {
+            let name = self.name_like(&spelling).ok_or_else(|| {
+                let names: Vec<_> = self.properties.keys().map(String::as_str).collect();
+                format!("{spelling:?} is no argument; use {}", names.join(", "))
+            })?;
+            let schema = self.properties.get(name).unwrap_or(&Value::Null);
+            if value.is_null() && schema.get("type").is_some() {
+                continue;
+            }
+            let value =
+                fit(schema, value).map_err(|expected| format!("{name} must be {expected}"))?;
+            if arguments.insert(name.to_owned(), value.clone()).is_some_and(|other| other != value)
+            {
+                return Err(format!("{name} is given twice"));
+            }
+        }
+        match self.required.iter().find(|name| !arguments.contains_key(*name)) {
+            Some(missing) => Err(format!("{missing} is required")),
+            None => Ok(arguments),
+        }
+    }
+
     /// The value of an argument that was typed as these words. Only a list takes more than the last.
     pub fn value(&self, name: &str, words: &[String]) -> Result<Value, String> {
         let word = words.last().map_or("", String::as_str);
@@ -81,6 +111,24 @@ impl Signature {
         };
         value.ok_or_else(|| format!("{} must be {expected}, not {word:?}", kebab(name)))
     }
+}
+
+/// The value, or what it should have been.
+fn fit(schema: &Value, value: Value) -> Result<Value, String> {
+    let (fits, expected) = match schema["type"].as_str() {
+        Some("integer") => {
+            // Some languages have no integers of their own, and write 7.0.
+            let whole = value.as_f64().filter(|number| number.fract() == 0.0);
+            return whole.map(|number| json!(number as i64)).ok_or_else(|| "an integer".to_owned());
+        }
+        Some("string") => (value.is_string(), "a string"),
+        Some("number") => (value.is_number(), "a number"),
+        Some("boolean") => (value.is_boolean(), "true or false"),
+        Some("array") => (value.is_array(), "an array"),
+        Some("object") => (value.is_object(), "an object"),
+        _ => (true, ""),
+    };
+    if fits { Ok(value) } else { Err(expected.to_owned()) }
 }
 
 /// `maxTokens` and `wait_for` as they are typed: `max-tokens` and `wait-for`.

@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use tabwire_browsers::Profile;
+use tabwire_config::Config;
 use tabwire_protocol::frame::{self, Frame};
 use tabwire_protocol::link::{Hello, LINK_VERSION, ToExtension, ToHost};
 use tabwire_protocol::{EXTENSION_ID, ErrorKind, InstanceId, VERSION, json};
-use tabwire_sdk::{Browser, Client, Options};
+use tabwire_sdk::{Browser, Client, Options, ProfileError, connected_instances};
 use tabwire_socket::FrameReader;
 use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::setup::custom_browsers;
-use crate::{Installation, Machine, Manifest, extension, manifest, profiles, registration};
+use crate::{Installation, Machine, Manifest, extension, manifest, registration};
 
 const HOST_TIME: Duration = Duration::from_secs(5);
 const RUN_SETUP: &str = "Run `tabwire setup`.";
@@ -51,16 +52,18 @@ impl Report {
 }
 
 /// Checks the links in order. Those that a broken one hides are left out.
-/// `client` is how to connect, or why no profile could be chosen.
 pub async fn examine(
     machine: &Machine,
     installation: &Installation,
-    client: Result<Options, String>,
+    client: Options,
     socket_dir: Option<&Path>,
 ) -> Vec<Check> {
     let mut report = Report::default();
     if let Some(host) = report.add("registration", registration(machine, installation)) {
         report.add("host", host_answers(&host).await);
+    }
+    if Config::file(installation.home()).exists() {
+        report.add("config", config(installation));
     }
     let build = report.add("extension files", extension_files(installation));
     let folder = folder::for_clients(socket_dir).map(|_| ((), "private".to_owned()));
@@ -78,7 +81,7 @@ pub async fn examine(
 
 /// Finds the host that browsers would start.
 fn registration(machine: &Machine, installation: &Installation) -> Finding<PathBuf> {
-    let browsers = [machine.found(), custom_browsers(machine, installation)].concat();
+    let browsers = [machine.found(), machine.custom(installation.home())].concat();
     if browsers.is_empty() {
         return Err(Broken(
             "no browser found".into(),
@@ -157,6 +160,17 @@ async fn host_answers(host: &Path) -> Finding {
     Err(Broken(format!("{} {problem}", host.display()), RUN_SETUP.into()))
 }
 
+fn config(installation: &Installation) -> Finding {
+    match Config::load(installation.home()) {
+        Ok(config) if config.policy.is_some() => Err(Broken(
+            "config.toml has a [policy], which this release does not enforce".into(),
+            "Do not rely on it: agents can reach every site.".into(),
+        )),
+        Ok(_) => Ok(((), Config::file(installation.home()).display().to_string())),
+        Err(error) => Err(Broken(error.to_string(), "Correct the file.".into())),
+    }
+}
+
 fn extension_files(installation: &Installation) -> Finding<String> {
     let folder = installation.extension_dir();
     match extension::unpacked_build(&folder) {
@@ -170,13 +184,10 @@ fn extension_files(installation: &Installation) -> Finding<String> {
 async fn socket(
     machine: &Machine,
     installation: &Installation,
-    options: Result<Options, String>,
+    options: Options,
 ) -> Finding<Client> {
-    let options = options.map_err(|cause| {
-        Broken(cause, "Start that profile, or leave out --browser and --profile.".into())
-    })?;
-    let client = Client::connect(options).await.map_err(|error| {
-        let fix = match profiles::with_extension(machine, installation).first() {
+    let client = connect(options).await.map_err(|error| {
+        let fix = match machine.profiles(installation.home()).into_iter().find(Profile::has_extension) {
             Some(profile) if installation.user_data_dirs().contains(&profile.browser.data_dir) => format!(
                 "Start the browser that uses {0}, as with `tabwire launch --user-data-dir {0}`.",
                 profile.browser.name
@@ -192,6 +203,7 @@ async fn socket(
         };
         match error {
             tabwire_sdk::Error::NoBrowser(cause) => Broken(format!("no browser is connected: {cause}"), fix),
+            tabwire_sdk::Error::Profile(_) | tabwire_sdk::Error::Config(_) => Broken(error.to_string(), "`tabwire profiles` lists the names.".into()),
             other => Broken(other.to_string(), fix),
         }
     })?;
@@ -201,6 +213,17 @@ async fn socket(
             Err(Broken(format!("the host does not answer: {error}"), "Restart the browser.".into()))
         }
         _ => Ok((client, "the running host answers".into())),
+    }
+}
+
+/// The check touches no account, so of several profiles the newest will do.
+async fn connect(options: Options) -> Result<Client, tabwire_sdk::Error> {
+    match Client::connect(options.clone()).await {
+        Err(several @ tabwire_sdk::Error::Profile(ProfileError::Several { asked: None, .. })) => {
+            let newest = connected_instances(&options).await?.into_iter().next().ok_or(several)?;
+            Client::connect(options.instance(newest)).await
+        }
+        connected => connected,
     }
 }
 

@@ -28,7 +28,7 @@ pub enum Error {
     #[error("found no Chrome, Chromium, Edge, Brave or Vivaldi. {}", crate::Platform::current().how_to_install())]
     NoBrowser,
     /// The name is of no browser that we know.
-    #[error("--browser {name} is not known; use one of {}", crate::browsers::ids().join(", "))]
+    #[error("--browser {name} is not known; use one of {}", tabwire_browsers::ids().join(", "))]
     UnknownBrowser {
         /// The name given.
         name: String,
@@ -45,9 +45,6 @@ pub enum Error {
     /// The browser did not come up.
     #[error("the browser did not start with the extension: {0}")]
     Launch(String),
-    /// `--browser` and `--profile` select no connected profile, or several.
-    #[error("{0}")]
-    Profile(String),
 }
 
 /// Adds the action and the path to an I/O error.

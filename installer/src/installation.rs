@@ -4,27 +4,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde::{Deserialize, Serialize};
+use tabwire_browsers::ledger;
 use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 
 use crate::error::{Error, failed};
 use crate::extension;
 use crate::files::{self, Kind};
 
-const LEDGER_VERSION: u32 = 1;
-
 /// One data folder.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Installation {
     home: PathBuf,
-}
-
-/// The profile folders that were named by hand, which no search would find again.
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Ledger {
-    version: u32,
-    user_data_dirs: BTreeSet<PathBuf>,
 }
 
 impl Installation {
@@ -51,6 +41,11 @@ impl Installation {
     /// The folder to choose at Load unpacked.
     pub fn extension_dir(&self) -> PathBuf {
         self.home.join("extension")
+    }
+
+    /// The version in the manifest of the unpacked extension, if it is whole.
+    pub fn extension_build(&self) -> Option<String> {
+        extension::unpacked_build(&self.extension_dir())
     }
 
     /// Copies the running binary in as the host, and unpacks the extension.
@@ -80,15 +75,14 @@ impl Installation {
     }
 
     pub(crate) fn user_data_dirs(&self) -> BTreeSet<PathBuf> {
-        let bytes = fs::read(self.ledger()).unwrap_or_default();
-        serde_json::from_slice::<Ledger>(&bytes).unwrap_or_default().user_data_dirs
+        ledger::read(&self.home)
     }
 
     pub(crate) fn remember_user_data_dir(&self, folder: &Path) -> Result<(), Error> {
         let mut user_data_dirs = self.user_data_dirs();
         user_data_dirs.retain(|known| known.exists());
         user_data_dirs.insert(folder.to_owned());
-        let ledger = serde_json::to_vec_pretty(&Ledger { version: LEDGER_VERSION, user_data_dirs });
+        let ledger = ledger::encode(user_data_dirs);
         let ledger = ledger.map_err(|cause| failed("record", folder)(cause.into()))?;
         files::replace(&self.ledger(), &ledger, Kind::Data)
     }
@@ -111,6 +105,6 @@ impl Installation {
     }
 
     fn ledger(&self) -> PathBuf {
-        self.home.join("registrations.json")
+        ledger::file(&self.home)
     }
 }

@@ -61,7 +61,8 @@ pub struct Launched {
 /// The browser that `launch` would start.
 pub fn find_program(machine: &Machine, name: Option<&str>) -> Result<PathBuf, Error> {
     if let Some(name) = name {
-        let program = machine.named(name)?.into_iter().find_map(|browser| browser.program);
+        let program =
+            setup::named_browsers(machine, name)?.into_iter().find_map(|browser| browser.program);
         return program.ok_or_else(|| Error::Launch(format!("--browser {name} is not installed")));
     }
     let chosen = env::var_os(BROWSER_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use tabwire_browsers::Browser;
 use tabwire_protocol::NATIVE_HOST_NAME;
 use tabwire_socket::folder;
 
-use crate::browsers::Browser;
 use crate::{Error, Installation, Manifest, files};
 
 /// The installation that `browser` can reach: a Snap or a Flatpak needs a copy of its own.

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use tabwire_browsers::Browser;
 
-use crate::browsers::Browser;
-
-use crate::{Error, Installation, Machine, Manifest, files, registration};
+use crate::{Error, Installation, Machine, Manifest, alias, files, registration};
 
 /// What to register, and with whom. The default is our own host, with every browser found.
 #[derive(Debug, Default)]
@@ -56,7 +55,7 @@ pub fn setup(
 ) -> Result<Report, Error> {
     let browsers = match (&options.user_data_dir, &options.browser) {
         (Some(folder), _) => vec![Browser::custom(machine.platform, files::absolute(folder)?)],
-        (None, Some(name)) => machine.named(name)?,
+        (None, Some(name)) => named_browsers(machine, name)?,
         (None, None) => machine.found(),
     };
     let extension_id = options.extension_id.as_deref();
@@ -102,7 +101,7 @@ pub fn install(installation: &Installation, options: &Options) -> Result<Manifes
 /// Undoes [`setup`], and returns the files that it removed.
 pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<PathBuf>, Error> {
     let mut removed = Vec::new();
-    for browser in machine.all().chain(custom_browsers(machine, installation)) {
+    for browser in machine.all().chain(machine.custom(installation.home())) {
         let reachable = registration::reachable(installation, &browser);
         // A manifest that names the host of another data folder is that installation's.
         let is_foreign = |file: &PathBuf| {
@@ -117,11 +116,12 @@ pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<P
             removed.extend(reachable.remove()?);
         }
     }
+    removed.extend(alias::remove(machine, installation)?);
     removed.extend(installation.remove()?);
     Ok(removed)
 }
 
-pub(crate) fn custom_browsers(machine: &Machine, installation: &Installation) -> Vec<Browser> {
-    let folders = installation.user_data_dirs().into_iter().filter(|folder| folder.exists());
-    folders.map(|folder| Browser::custom(machine.platform, folder)).collect()
+pub(crate) fn named_browsers(machine: &Machine, name: &str) -> Result<Vec<Browser>, Error> {
+    let browsers = Some(machine.named(name)).filter(|browsers| !browsers.is_empty());
+    browsers.ok_or_else(|| Error::UnknownBrowser { name: name.to_owned() })
 }

@@ -2,6 +2,7 @@
 //! host is found. It knows nothing of methods or of Chrome.
 
 pub mod folder;
+pub mod notes;
 mod reader;
 pub mod registry;
 pub mod transport;

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::InstanceId;
 
-use crate::{os, transport};
+use crate::{notes, os, transport};
 
 /// How long after a host was last seen its browser may still start another.
 pub const COMEBACK_WINDOW: Duration = Duration::from_secs(30);
@@ -136,6 +136,7 @@ pub async fn remove_if_dead(socket: &Path) {
 
 /// Removes what dead hosts left, and points `active.json` at a live one if it names none.
 pub async fn tidy(folder: &Path) {
+    notes::remove_expired(folder);
     for socket in sockets(folder) {
         remove_if_dead(&socket).await;
     }
@@ -156,22 +157,22 @@ pub async fn tidy(folder: &Path) {
     let _ = set_active(folder, live.first().map(|record| &record.address));
 }
 
-fn files(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn files(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
 }
 
-fn modified(path: &Path) -> SystemTime {
+pub(crate) fn modified(path: &Path) -> SystemTime {
     path.metadata().and_then(|metadata| metadata.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
-fn read<T: DeserializeOwned>(file: &Path) -> Option<T> {
+pub(crate) fn read<T: DeserializeOwned>(file: &Path) -> Option<T> {
     file.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_FILE_BYTES)?;
     serde_json::from_slice(&fs::read(file).ok()?).ok()
 }
 
 /// Readers see the old content or the new, never a part. The file's mode is 0600.
-fn write_atomically(file: &Path, content: &impl Serialize) -> io::Result<()> {
+pub(crate) fn write_atomically(file: &Path, content: &impl Serialize) -> io::Result<()> {
     let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(".")))?;
     draft.write_all(&serde_json::to_vec_pretty(content)?)?;
     draft.persist(file).map(drop).map_err(|failure| failure.error)

@@ -74,7 +74,8 @@ async fn two_profiles_share_the_folder_and_a_client_stays_with_its_own() {
     let mut second =
         Rig::start_in(Rc::clone(&first.home), Config { profile: "second", ..Config::default() })
             .await;
-    let client = second.client("s").await.with_timeout(Duration::from_secs(2));
+    let options = second.home.options().browser(second.home.path("second").to_str().unwrap());
+    let client = Client::connect(options).await.unwrap().with_timeout(Duration::from_secs(2));
     let instance = client.get_info().await.unwrap().metadata.extension_instance_id;
     assert_ne!(second.home.active().unwrap(), first_host);
     let chosen = first

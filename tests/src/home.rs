@@ -76,7 +76,7 @@ impl Home {
     }
 
     pub fn options(&self) -> Options {
-        Options::default().socket_dir(self.socket_dir()).timeout(PATIENCE)
+        Options::default().home(self.path("data")).socket_dir(self.socket_dir()).timeout(PATIENCE)
     }
 
     /// A plain connection to the active host.

@@ -86,6 +86,7 @@ impl Report for Capture {
             Some(path) => format!("saved {what}: {path}"),
             None => format!("{what}, not saved"),
         });
+        text.captures.extend(self.data.map(|data| (self.mime_type, data)));
         self.caption.iter().for_each(|caption| text.block(caption));
         text.warnings(&self.warnings);
     }

@@ -4,14 +4,15 @@ mod verb;
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
-use tabwire_sdk::page::{AnyTool, CallOptions, ToolInfo};
-use tabwire_sdk::{Client, Error, RpcError};
+use tabwire_sdk::page::{AnyTool, CallOptions, Navigate, Tool, ToolInfo};
+use tabwire_sdk::{Client, RpcError};
 
 pub use self::verb::Verb;
+use crate::outcome::Outcome;
 use crate::report::{self, Text};
 use crate::signature::Signature;
+use crate::values::parse_url;
 
 /// The arguments that name a target.
 pub const TARGET_FIELDS: [&str; 4] = ["ref", "selector", "named", "coords"];
@@ -39,6 +40,18 @@ pub fn signature(tool: &ToolInfo) -> Signature {
 }
 
 impl ToolCall {
+    /// The call, if nothing is wrong with it that can be seen from here. The host would pass over
+    /// an argument whose name is misspelt.
+    pub fn checked(tool: &ToolInfo, arguments: Map<String, Value>) -> Result<Self, String> {
+        let call =
+            Self { tool: tool.name.to_owned(), arguments: signature(tool).conform(arguments)? };
+        if let (Navigate::NAME, Some(Value::String(url))) = (tool.name, call.arguments.get("url")) {
+            parse_url(url).map_err(|cause| format!("{url:?} is no URL: {cause}"))?;
+        }
+        call.check().map_err(|error| error.to_string())?;
+        Ok(call)
+    }
+
     /// Reads the arguments as the host will.
     pub fn check(&self) -> Result<(), RpcError> {
         let arguments = json!(self.arguments);
@@ -47,17 +60,11 @@ impl ToolCall {
     }
 
     /// `timeout` applies unless the arguments have their own.
-    pub async fn send(&self, client: &Client, timeout: Option<Duration>) -> Result<Value, Error> {
+    pub async fn perform(&self, client: &Client, timeout: Option<Duration>) -> Outcome {
         let page = timeout.map_or_else(|| client.page(), |time| client.page().with_timeout(time));
-        page.request(&self.tool, json!(self.arguments)).await
-    }
-
-    /// Fails if the result says that the tool did.
-    pub fn verdict(&self, result: &Value) -> Result<()> {
-        if result["ok"] == false {
-            bail!("{}", self.text(result).headline());
-        }
-        Ok(())
+        Outcome::of_reply(page.request(&self.tool, json!(self.arguments)).await).judged(|result| {
+            (result["ok"] == false).then(|| self.text(result).headline().to_owned())
+        })
     }
 
     pub fn text(&self, result: &Value) -> Text {

@@ -3,7 +3,7 @@
 //! Every argument is a flag. The target and the required arguments may also be given as words, in
 //! the order of their declaration.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::error::ErrorKind;
@@ -15,13 +15,14 @@ use tabwire_sdk::page::{
 };
 
 use super::{TARGET_FIELDS, ToolCall, signature};
-use crate::connect::Connection;
-use crate::output::{print_json, say};
+use crate::connect::{Connection, parse_timeout};
+use crate::output::{one_line, print_json, say};
 use crate::signature::{Kind, Signature, kebab};
-use crate::values::{parse_target, parse_url};
+use crate::values::parse_target;
 
 const WORDS: &str = "words";
 const JSON: &str = "json";
+const TIMEOUT: &str = "timeout";
 
 /// A schema cannot tell these from the tools that need their target.
 const OPTIONAL_TARGET: [&str; 7] = [
@@ -44,7 +45,7 @@ const LAST_WORDS: [(&str, &str); 4] = [
 
 #[derive(Debug)]
 pub struct Verb {
-    pub call: ToolCall,
+    call: ToolCall,
     as_json: bool,
 }
 
@@ -53,13 +54,31 @@ impl Verb {
         if !self.as_json {
             self.save_capture();
         }
-        let result = self.call.send(&connection.open().await?, connection.timeout).await?;
-        if self.as_json {
-            print_json(&result)?;
-        } else {
-            self.call.text(&result).lines().try_for_each(say)?;
+        let outcome = self.call.perform(&connection.open().await?, connection.timeout).await;
+        match outcome.result() {
+            Some(result) if self.as_json => print_json(result)?,
+            Some(result) => self.call.text(result).lines().try_for_each(say)?,
+            None => {}
         }
-        self.call.verdict(&result)
+        outcome.verdict()
+    }
+
+    /// Reads a line of a plan. `None` means that there is no such verb.
+    pub fn parse<'a>(
+        verb: &str,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Option<Result<ToolCall, String>> {
+        let tool = tool_of(verb)?;
+        let timeout = Arg::new(TIMEOUT).long(TIMEOUT).value_parser(parse_timeout);
+        let command = command(tool).no_binary_name(true).disable_help_flag(true).arg(timeout);
+        let matches = command.try_get_matches_from(words).map_err(|error| one_line(&error));
+        Some(matches.and_then(|matches| {
+            let mut call = read_call(tool, &matches)?;
+            if let Some(timeout) = matches.get_one::<Duration>(TIMEOUT) {
+                call.arguments.entry("timeoutMs").or_insert(json!(timeout.as_secs_f64() * 1000.0));
+            }
+            Ok(call)
+        }))
     }
 
     /// A terminal cannot show a picture, so one with no path gets a name in the working folder.
@@ -130,10 +149,13 @@ fn add_arguments(command: Command, tool: &ToolInfo) -> Command {
     let usage = usage(tool, &signature);
     let takes_target = signature.has_target()
         || signature.required.iter().any(|name| signature.kind(name) == Kind::Target);
-    let target_help = "A target is a ref such as e6, @name, x,y or a selector.";
+    let target_help = if takes_target {
+        "\n\nA target is a ref such as e6, @name, x,y or a selector."
+    } else {
+        ""
+    };
     command
-        .override_usage(format!("tabwire {usage} [OPTIONS]"))
-        .after_help(if takes_target { target_help } else { "" })
+        .override_usage(format!("tabwire {usage} [OPTIONS]{target_help}"))
         .allow_negative_numbers(true)
         .arg(Arg::new(WORDS).action(ArgAction::Append).hide(true))
         .args(
@@ -205,12 +227,7 @@ fn read_call(tool: &ToolInfo, matches: &ArgMatches) -> Result<ToolCall, String> 
         arguments.insert(name.clone(), signature.value(name, &given(name))?);
     }
     read_words(tool, &signature, &given(WORDS), &mut arguments)?;
-    if let (Navigate::NAME, Some(Value::String(url))) = (tool.name, arguments.get("url")) {
-        parse_url(url).map_err(|cause| format!("{url:?} is no URL: {cause}"))?;
-    }
-    let call = ToolCall { tool: tool.name.to_owned(), arguments };
-    call.check().map_err(|error| error.to_string())?;
-    Ok(call)
+    ToolCall::checked(tool, arguments)
 }
 
 /// Gives the words to the arguments that no flag has set.

@@ -200,8 +200,5 @@ impl Locator {
 }
 
 fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Error> {
-    serde_json::from_value(value).map_err(|cause| Error::Reply {
-        method: "Runtime.evaluate".to_owned(),
-        cause: cause.to_string(),
-    })
+    crate::client::decode("Runtime.evaluate", value)
 }

@@ -1,5 +1,6 @@
 //! The low-level client: one session, over a connection that comes back by itself.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -7,14 +8,17 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabwire_protocol::methods::{Method, Ping, Timeout};
-use tabwire_protocol::{ErrorKind, RpcError, SessionId, frame, json};
+use tabwire_protocol::methods::{FinalizeTabs, Method, Ping, Timeout};
+use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, frame, json};
+use tabwire_socket::notes;
 use tokio::sync::{Mutex, broadcast};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use crate::connection::{Connection, Outcome};
-use crate::discovery::Finder;
+use crate::discovery::{self, Finder};
+use crate::profiles::{begins_session, choose_profile, ends_session};
+use crate::relay::{self, Relay};
 use crate::{Error, Notification, Notifications, Options, page};
 
 const QUEUED_NOTIFICATIONS: usize = 1024;
@@ -38,11 +42,33 @@ pub struct Client {
 
 #[derive(Debug)]
 struct Link {
-    session_id: SessionId,
+    options: Options,
     turn_id: String,
     next_id: AtomicU64,
     events: broadcast::Sender<Notification>,
-    current: Mutex<(Finder, Arc<Connection>)>,
+    current: Mutex<(Route, Arc<Connection>)>,
+}
+
+/// The way to a host.
+#[derive(Debug)]
+enum Route {
+    Socket(Finder),
+    Relay(Relay),
+}
+
+impl Route {
+    async fn connect(
+        &mut self,
+        events: &broadcast::Sender<Notification>,
+    ) -> Result<Connection, Error> {
+        match self {
+            Self::Socket(finder) => {
+                let (input, output) = tokio::io::split(finder.connect().await?);
+                Ok(Connection::start(input, output, events.clone()))
+            }
+            Self::Relay(relay) => relay.connect(events.clone()).await,
+        }
+    }
 }
 
 /// The task that reconnects while no call does, so that notifications resume.
@@ -64,25 +90,39 @@ struct Scoped<'a, P> {
 }
 
 impl Client {
-    /// Finds a host and connects. With no browser running, it fails at once.
-    pub async fn connect(options: Options) -> Result<Self, Error> {
+    /// Finds a host and connects. It fails at once if no browser runs, or if it is not clear which
+    /// profile to use.
+    pub async fn connect(mut options: Options) -> Result<Self, Error> {
+        if options.via.is_none() && options.socket.is_none() && options.instance.is_none() {
+            options.instance =
+                choose_profile(&options).await?.map(|choice| choice.profile.instance);
+        }
+        Self::dial(options).await
+    }
+
+    /// Connects with no regard to where the session began.
+    pub(crate) async fn dial(options: Options) -> Result<Self, Error> {
         let (events, _) = broadcast::channel(QUEUED_NOTIFICATIONS);
-        let mut finder = Finder::new(options.clone());
-        let connection = Connection::start(finder.connect().await?, events.clone());
+        let mut route = match options.via.clone() {
+            Some(command) => Route::Relay(Relay::new(command, &options)),
+            None => Route::Socket(Finder::new(options.clone())),
+        };
+        let connection = route.connect(&events).await?;
+        let timeout = options.timeout;
         let link = Arc::new(Link {
-            session_id: options.session_id,
+            options,
             turn_id: uuid::Uuid::new_v4().to_string(),
             next_id: AtomicU64::new(1),
             events,
-            current: Mutex::new((finder, Arc::new(connection))),
+            current: Mutex::new((route, Arc::new(connection))),
         });
         let keeper = Keeper(tokio::spawn(Arc::clone(&link).keep_connected()));
-        Ok(Self { link, _keeper: Arc::new(keeper), timeout: options.timeout })
+        Ok(Self { link, _keeper: Arc::new(keeper), timeout })
     }
 
     /// The session that this client works in.
     pub fn session_id(&self) -> &SessionId {
-        &self.link.session_id
+        &self.link.options.session_id
     }
 
     /// A client on the same connection and session, whose calls have another timeout.
@@ -104,17 +144,43 @@ impl Client {
             Value::Null => serde_json::Map::new(),
             _ => return Err(RpcError::invalid_params("params must be a JSON object").into()),
         };
-        params.entry("session_id").or_insert_with(|| json!(self.link.session_id));
+        params.entry("session_id").or_insert_with(|| json!(self.session_id()));
         params.entry("turn_id").or_insert_with(|| json!(self.link.turn_id));
         let params = Value::Object(params);
+        if self.link.options.via.is_some() {
+            return relay::request_with_files(self, method, params).await;
+        }
+        let session = SessionId(params["session_id"].as_str().unwrap_or_default().to_owned());
+        let folders = || discovery::folders(&self.link.options).unwrap_or_default();
+        if begins_session(method)
+            && let (Some(folder), Some(instance)) = (folders().first(), self.instance().await)
+        {
+            // Without the note, the host still knows the session for as long as its browser runs.
+            let _ = notes::write(folder, &session, instance);
+        }
+        let result = self.exchange(method, &params).await?;
+        if ends_session(method, &params) {
+            folders().iter().for_each(|folder| notes::remove(folder, &session));
+        }
+        Ok(result)
+    }
+
+    /// Closes the connection, which makes the host give up the waits of the calls in flight. They
+    /// fail with [`ErrorKind::OutcomeUnknown`], and the next call reconnects.
+    pub async fn interrupt(&self) {
+        self.link.current.lock().await.1.close().await;
+    }
+
+    /// Sends `params` as they are.
+    pub(crate) async fn exchange(&self, method: &str, params: &Value) -> Result<Value, Error> {
         let asked = match (method.strip_prefix(page::PREFIX), params.get("timeoutMs")) {
-            (Some(tool), _) => page::calls::longest_time(tool, &params),
+            (Some(tool), _) => page::calls::longest_time(tool, params),
             (None, Some(asked)) => {
                 Duration::from_millis(Timeout::from(asked.clone()).millis().into())
             }
             (None, None) => Duration::ZERO,
         };
-        self.link.send(method, &params, self.timeout.max(asked)).await
+        self.link.send(method, params, self.timeout.max(asked)).await
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -122,19 +188,38 @@ impl Client {
     }
 
     pub(crate) async fn call<M: Method + Serialize>(&self, params: M) -> Result<M::Output, Error> {
-        self.link.call(params, self.timeout).await
+        let may_have_files = self.link.options.via.is_some();
+        if may_have_files || begins_session(M::NAME) || M::NAME == FinalizeTabs::NAME {
+            return decode(M::NAME, self.request(M::NAME, json!(params)).await?);
+        }
+        self.link.send(M::NAME, &self.link.scoped(params), self.timeout).await
+    }
+
+    /// The profile of a local host, once that has said.
+    pub(crate) async fn instance(&self) -> Option<InstanceId> {
+        match &mut self.link.current.lock().await.0 {
+            Route::Socket(finder) => {
+                finder.confirm_instance();
+                finder.instance()
+            }
+            Route::Relay(_) => None,
+        }
+    }
+
+    pub(crate) fn data_dir(&self) -> Result<PathBuf, RpcError> {
+        self.link
+            .options
+            .data_dir()
+            .map_err(|cause| RpcError::new(ErrorKind::File, cause.to_string()))
     }
 }
 
-impl Link {
-    async fn call<M: Method + Serialize>(
-        &self,
-        params: M,
-        timeout: Duration,
-    ) -> Result<M::Output, Error> {
-        self.send(M::NAME, &self.scoped(params), timeout).await
-    }
+pub(crate) fn decode<T: DeserializeOwned>(method: &str, result: Value) -> Result<T, Error> {
+    serde_json::from_value(result)
+        .map_err(|cause| Error::Reply { method: method.to_owned(), cause: cause.to_string() })
+}
 
+impl Link {
     async fn send<T: DeserializeOwned>(
         &self,
         method: &str,
@@ -155,15 +240,17 @@ impl Link {
                 Outcome::NotSent => connection.closed().await,
             }
         };
-        if id == 1 {
-            self.current.lock().await.0.confirm_instance();
+        if id == 1
+            && let Route::Socket(finder) = &mut self.current.lock().await.0
+        {
+            finder.confirm_instance();
         }
         json::from_str_lossy(result?.get())
             .map_err(|cause| Error::Reply { method: method.to_owned(), cause: cause.to_string() })
     }
 
     fn scoped<P>(&self, params: P) -> Scoped<'_, P> {
-        Scoped { session_id: &self.session_id, turn_id: &self.turn_id, params }
+        Scoped { session_id: &self.options.session_id, turn_id: &self.turn_id, params }
     }
 
     fn encode(
@@ -178,9 +265,9 @@ impl Link {
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, Error> {
-        let (finder, connection) = &mut *self.current.lock().await;
+        let (route, connection) = &mut *self.current.lock().await;
         if connection.is_closed() {
-            *connection = Arc::new(self.reconnect(finder).await?);
+            *connection = Arc::new(self.reconnect(route).await?);
             let _ = self.events.send(Notification::Reconnected);
         }
         Ok(Arc::clone(connection))
@@ -188,9 +275,9 @@ impl Link {
 
     /// A dying host still accepts for a moment, so no call is risked before a ping has come back.
     /// The ping also names the session, which makes its notifications flow again.
-    async fn reconnect(&self, finder: &mut Finder) -> Result<Connection, Error> {
+    async fn reconnect(&self, route: &mut Route) -> Result<Connection, Error> {
         for _ in 0..RECONNECT_ATTEMPTS {
-            let connection = Connection::start(finder.connect().await?, self.events.clone());
+            let connection = route.connect(&self.events).await?;
             let (id, ping) = self.encode(Ping::NAME, &self.scoped(Ping {}))?;
             match timeout_at(Instant::now() + GREETING_TIME, connection.exchange(id, ping)).await {
                 Ok(Outcome::NotSent) => {}

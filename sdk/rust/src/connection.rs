@@ -1,4 +1,4 @@
-//! One socket connection: pipelined requests out, replies and notifications in.
+//! One connection: pipelined requests out, replies and notifications in.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -8,8 +8,7 @@ use serde_json::value::RawValue;
 use tabwire_protocol::frame::Frame;
 use tabwire_protocol::{ErrorKind, RpcError, envelope, json};
 use tabwire_socket::FrameReader;
-use tabwire_socket::transport::Stream;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio::task::JoinHandle;
 
@@ -48,6 +47,13 @@ impl Waiting {
     fn lock(&self) -> MutexGuard<'_, HashMap<u64, oneshot::Sender<Outcome>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn give_up(&self) {
+        for (_, reply) in self.lock().drain() {
+            let lost = RpcError::outcome_unknown("The connection to the host was lost");
+            let _ = reply.send(Outcome::Replied(Err(lost)));
+        }
+    }
 }
 
 /// Forgets a request when its caller stops waiting.
@@ -72,27 +78,28 @@ struct Incoming<'a> {
 }
 
 impl Connection {
-    pub fn start(stream: Stream, events: broadcast::Sender<Notification>) -> Self {
+    pub fn start(
+        input: impl AsyncRead + Unpin + Send + 'static,
+        output: impl AsyncWrite + Unpin + Send + 'static,
+        events: broadcast::Sender<Notification>,
+    ) -> Self {
         let (requests, mut queue) = mpsc::channel(QUEUED_REQUESTS);
         let waiting = Waiting::default();
         let shared = waiting.clone();
         let task = tokio::spawn(async move {
-            let reading = read(&stream, &shared, &events);
+            let reading = read(input, &shared, &events);
             tokio::pin!(reading);
             tokio::select! {
                 biased;
                 () = &mut reading => {}
                 // Replies that came before the break are still to be read.
-                () = write(&stream, &mut queue, &shared) => {
+                () = write(output, &mut queue, &shared) => {
                     queue.close();
                     reading.await;
                 }
             }
             queue.close();
-            for (_, reply) in shared.lock().drain() {
-                let lost = RpcError::outcome_unknown("The connection to the host was lost");
-                let _ = reply.send(Outcome::Replied(Err(lost)));
-            }
+            shared.give_up();
         });
         Self { requests, waiting, task }
     }
@@ -103,6 +110,12 @@ impl Connection {
 
     pub async fn closed(&self) {
         self.requests.closed().await;
+    }
+
+    pub async fn close(&self) {
+        self.task.abort();
+        self.closed().await;
+        self.waiting.give_up();
     }
 
     pub async fn exchange(&self, id: u64, frame: Arc<Vec<u8>>) -> Outcome {
@@ -120,20 +133,28 @@ impl Drop for Connection {
     }
 }
 
-async fn write(mut stream: &Stream, queue: &mut mpsc::Receiver<Request>, waiting: &Waiting) {
+async fn write(
+    mut stream: impl AsyncWrite + Unpin,
+    queue: &mut mpsc::Receiver<Request>,
+    waiting: &Waiting,
+) {
     while let Some(Request { id, frame, reply }) = queue.recv().await {
         if reply.is_closed() {
             continue;
         }
         waiting.lock().insert(id, reply);
-        if stream.write_all(&frame).await.is_err() {
+        if stream.write_all(&frame).await.is_err() || stream.flush().await.is_err() {
             waiting.lock().remove(&id);
             return;
         }
     }
 }
 
-async fn read(stream: &Stream, waiting: &Waiting, events: &broadcast::Sender<Notification>) {
+async fn read(
+    stream: impl AsyncRead + Unpin,
+    waiting: &Waiting,
+    events: &broadcast::Sender<Notification>,
+) {
     let mut frames = FrameReader::new(stream);
     while let Ok(Some(Frame::Body(body))) = frames.next().await {
         let Ok(message) = serde_json::from_slice::<Incoming<'_>>(&body) else { continue };

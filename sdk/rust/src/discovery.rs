@@ -73,6 +73,10 @@ impl Finder {
         }
     }
 
+    pub fn instance(&self) -> Option<InstanceId> {
+        self.options.instance.clone()
+    }
+
     fn named_socket(&self) -> Option<&PathBuf> {
         self.last_socket.as_ref().or(self.options.socket.as_ref())
     }
@@ -138,7 +142,7 @@ impl Finder {
     }
 }
 
-fn folders(options: &Options) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn folders(options: &Options) -> Result<Vec<PathBuf>, Error> {
     match &options.socket {
         // A named socket is used wherever it is. Its successor is sought only in a trusted folder.
         Some(socket) => {
@@ -150,6 +154,6 @@ fn folders(options: &Options) -> Result<Vec<PathBuf>, Error> {
     }
 }
 
-fn records(folders: &[PathBuf]) -> Vec<HostRecord> {
+pub(crate) fn records(folders: &[PathBuf]) -> Vec<HostRecord> {
     folders.iter().flat_map(|folder| registry::records(folder)).collect()
 }

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use tabwire_protocol::{ErrorKind, RpcError};
 
+use crate::{ConfigError, ProfileError};
+
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -22,6 +24,20 @@ pub enum Error {
         path: PathBuf,
         /// What the system said.
         cause: io::Error,
+    },
+    /// It is not clear which profile to use. Nothing was sent.
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
+    /// `config.toml` cannot be used. Nothing was sent.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The command that leads to a relay did not reach a browser. Nothing was sent.
+    #[error("Cannot reach a browser through `{command}`: {cause}")]
+    Relay {
+        /// The command.
+        command: String,
+        /// What went wrong, here or there.
+        cause: String,
     },
     /// The call was refused or failed, or its outcome is unknown: see [`RpcError::kind`].
     #[error(transparent)]
@@ -62,6 +78,15 @@ impl Error {
             Self::Rpc(error) => Some(error.kind()),
             Self::Timeout { .. } => Some(ErrorKind::Timeout),
             _ => None,
+        }
+    }
+}
+
+impl From<&Error> for RpcError {
+    fn from(error: &Error) -> Self {
+        match error {
+            Error::Rpc(error) => error.clone(),
+            other => Self::new(other.kind().unwrap_or_default(), other.to_string()),
         }
     }
 }

@@ -24,6 +24,8 @@ mod methods;
 mod notifications;
 mod options;
 pub mod page;
+mod profiles;
+pub mod relay;
 
 pub use browser::{Browser, LoadState, Locator, Tab};
 pub use client::Client;
@@ -32,6 +34,10 @@ pub use error::Error;
 pub use methods::HistoryQuery;
 pub use notifications::{Notification, Notifications};
 pub use options::Options;
+pub use profiles::{
+    Choice, ConnectedProfile, ProfileError, SHARED_SESSION, choose_profile, connected_profiles,
+};
+pub use tabwire_config::ConfigError;
 pub use tabwire_protocol::methods::{
     ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info, InfoMetadata, KeepStatus,
     SessionSummary, SessionTab, Tab as TabInfo, UserTab,

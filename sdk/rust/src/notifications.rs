@@ -1,9 +1,12 @@
 //! What the browser tells a client without being asked.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tabwire_protocol::json::from_str_lossy;
 use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify};
 use tokio::sync::broadcast::{self, error::RecvError};
+
+/// Only a relay sends this: it has reconnected to its host.
+const RECONNECTED: &str = "relay.reconnected";
 
 /// A message about the client's session.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,12 +40,26 @@ impl Notification {
             EventsDropped::NAME => {
                 from_str_lossy(params).map(|lost: EventsDropped| Self::Dropped(lost.count)).ok()
             }
+            RECONNECTED => Some(Self::Reconnected),
             _ => None,
         };
         known.unwrap_or_else(|| Self::Other {
             method,
             params: from_str_lossy(params).unwrap_or_default(),
         })
+    }
+
+    /// Its name and its parameters.
+    pub(crate) fn into_wire(self) -> (String, Value) {
+        let (name, params) = match self {
+            Self::Cdp(event) => (CdpEvent::<Value>::NAME, json!(event)),
+            Self::Download(change) => (DownloadChange::NAME, json!(change)),
+            Self::Heartbeat => (Heartbeat::NAME, json!({ "at": jiff::Timestamp::now() })),
+            Self::Dropped(count) => (EventsDropped::NAME, json!(EventsDropped { count })),
+            Self::Reconnected => (RECONNECTED, json!({})),
+            Self::Other { method, params } => return (method, params),
+        };
+        (name.to_owned(), params)
     }
 }
 

@@ -4,13 +4,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tabwire_protocol::{InstanceId, SessionId};
+use tabwire_socket::folder::{self, FolderError};
 
-/// How to connect. By default: the newest browser, a session of its own, ten seconds a call.
+/// How to connect. By default: the one connected profile, a session of its own, ten seconds a call.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub(crate) socket: Option<PathBuf>,
     pub(crate) socket_dir: Option<PathBuf>,
     pub(crate) instance: Option<InstanceId>,
+    pub(crate) browser: Option<String>,
+    pub(crate) profile: Option<String>,
+    pub(crate) via: Option<String>,
+    pub(crate) home: Option<PathBuf>,
     pub(crate) session_id: SessionId,
     pub(crate) timeout: Duration,
 }
@@ -24,6 +29,10 @@ impl Default for Options {
             socket: None,
             socket_dir: None,
             instance: None,
+            browser: None,
+            profile: None,
+            via: None,
+            home: None,
             session_id: SessionId(format!("tabwire-{}", uuid::Uuid::new_v4())),
             timeout: Duration::from_secs(10),
         }
@@ -52,6 +61,34 @@ impl Options {
         self
     }
 
+    /// Connects only to this browser, such as `chrome`.
+    #[must_use]
+    pub fn browser(mut self, name: impl Into<String>) -> Self {
+        self.browser = Some(name.into());
+        self
+    }
+
+    /// Connects only to the profile with this name, folder or instance id.
+    #[must_use]
+    pub fn profile(mut self, name: impl Into<String>) -> Self {
+        self.profile = Some(name.into());
+        self
+    }
+
+    /// Reaches the browser through a shell command, such as `ssh laptop tabwire relay`.
+    #[must_use]
+    pub fn via(mut self, command: impl Into<String>) -> Self {
+        self.via = Some(command.into());
+        self
+    }
+
+    /// Uses this data folder in place of `TABWIRE_HOME` or the usual one.
+    #[must_use]
+    pub fn home(mut self, path: impl Into<PathBuf>) -> Self {
+        self.home = Some(path.into());
+        self
+    }
+
     /// Works in this session. Use one id for one task.
     #[must_use]
     pub fn session_id(mut self, id: impl Into<String>) -> Self {
@@ -64,5 +101,9 @@ impl Options {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout.min(LONGEST_TIMEOUT);
         self
+    }
+
+    pub(crate) fn data_dir(&self) -> Result<PathBuf, FolderError> {
+        self.home.clone().map_or_else(folder::home, Ok)
     }
 }

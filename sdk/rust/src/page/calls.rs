@@ -19,20 +19,24 @@ pub struct Call {
     pub tool: String,
     /// A JSON pointer to its arguments in the params.
     pub arguments: String,
+    /// A JSON pointer to its part of the result.
+    pub result: String,
 }
 
 /// The call itself, and then its steps.
 pub fn within(tool: &str, params: &Value) -> Vec<Call> {
+    let nth = |at| (format!("/calls/{at}"), format!("/results/{at}/result"));
     let steps = match tool {
-        Batch::NAME => (0..length(&params["calls"])).map(|at| format!("/calls/{at}")).collect(),
-        ActAndSample::NAME => vec!["/action".to_owned()],
+        Batch::NAME => (0..length(&params["calls"])).map(nth).collect(),
+        ActAndSample::NAME => vec![("/action".to_owned(), "/action".to_owned())],
         _ => Vec::new(),
     };
-    let steps = steps.into_iter().filter_map(|step| {
+    let steps = steps.into_iter().filter_map(|(step, result)| {
         let tool = params.pointer(&step)?["tool"].as_str()?.trim_start_matches(PREFIX).to_owned();
-        Some(Call { tool, arguments: format!("{step}/args") })
+        Some(Call { tool, arguments: format!("{step}/args"), result })
     });
-    [Call { tool: tool.to_owned(), arguments: String::new() }].into_iter().chain(steps).collect()
+    let whole = Call { tool: tool.to_owned(), arguments: String::new(), result: String::new() };
+    [whole].into_iter().chain(steps).collect()
 }
 
 /// The longest that the host may take over a call.

@@ -24,6 +24,7 @@ use serde_json::{Map, Value, json};
 use tabwire_protocol::for_all_tools;
 pub use tabwire_protocol::page::*;
 
+use crate::client::decode;
 use crate::methods::absolute;
 use crate::{Client, Error, RpcError, TabId};
 
@@ -67,11 +68,7 @@ impl Page {
 
     /// Calls the tool that these arguments belong to.
     pub async fn call<T: Tool>(&self, arguments: T) -> Result<T::Output, Error> {
-        let result = self.request(T::NAME, json!(arguments)).await?;
-        serde_json::from_value(result).map_err(|cause| Error::Reply {
-            method: format!("{PREFIX}{}", T::NAME),
-            cause: cause.to_string(),
-        })
+        decode(&format!("{PREFIX}{}", T::NAME), self.request(T::NAME, json!(arguments)).await?)
     }
 
     /// Calls a tool with raw JSON, whose own options win over this page's. Relative paths start at

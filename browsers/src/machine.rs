@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tabwire_socket::folder::FolderError;
 
-use crate::Error;
+use crate::ledger;
 
 /// An operating system's way of laying out files.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,7 +29,8 @@ impl Platform {
         }
     }
 
-    pub(crate) fn how_to_install(self) -> &'static str {
+    /// How to get a browser.
+    pub fn how_to_install(self) -> &'static str {
         match self {
             Self::Linux => {
                 "Install one with `sudo apt-get install chromium` or `sudo dnf install chromium`, or set TABWIRE_BROWSER to its path"
@@ -61,9 +62,13 @@ pub struct Machine {
 
 /// One way in which a browser is installed.
 #[derive(Clone, Debug)]
-pub(crate) struct Browser {
+pub struct Browser {
+    /// Such as `chrome`.
     pub id: &'static str,
+    /// Its display name.
     pub name: String,
+    /// What tells it from the usual installation: `Snap`, `Flatpak` or its folder.
+    pub instance: Option<String>,
     /// Its profiles are here.
     pub data_dir: PathBuf,
     /// It may look for host manifests in any of these data folders.
@@ -72,6 +77,7 @@ pub(crate) struct Browser {
     pub registry_keys: &'static [&'static str],
     /// For a Snap or a Flatpak, the folder that it may read and write.
     pub sandbox: Option<PathBuf>,
+    /// The program, if it was found.
     pub program: Option<PathBuf>,
 }
 
@@ -145,13 +151,14 @@ const BRANDS: &[Brand] = &[
         windows: ("Packages/TheBrowserCompany.Arc_ttt1ap7aakyb4/LocalCache/Local/Arc", "Arc.exe"), registry_keys: &[r"ArcBrowser\Arc"] },
 ];
 
-pub(crate) fn ids() -> Vec<&'static str> {
+/// The ids of all browsers.
+pub fn ids() -> Vec<&'static str> {
     BRANDS.iter().map(|brand| brand.id).collect()
 }
 
 impl Machine {
     /// This machine, as its environment describes it.
-    pub fn current() -> Result<Self, Error> {
+    pub fn current() -> Result<Self, FolderError> {
         let variable =
             |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let mut machine =
@@ -189,23 +196,25 @@ impl Machine {
     }
 
     /// The browsers that are installed or have been used.
-    pub(crate) fn found(&self) -> Vec<Browser> {
+    pub fn found(&self) -> Vec<Browser> {
         self.all().filter(Browser::is_present).collect()
     }
 
     /// Those with this id or display name. If none is found, the usual installation.
-    pub(crate) fn named(&self, name: &str) -> Result<Vec<Browser>, Error> {
+    pub fn named(&self, name: &str) -> Vec<Browser> {
         let (found, absent): (Vec<_>, Vec<_>) =
             self.all().filter(|browser| browser.is_called(name)).partition(Browser::is_present);
-        let chosen = if found.is_empty() { absent.into_iter().take(1).collect() } else { found };
-        if chosen.is_empty() {
-            Err(Error::UnknownBrowser { name: name.to_owned() })
-        } else {
-            Ok(chosen)
-        }
+        if found.is_empty() { absent.into_iter().take(1).collect() } else { found }
     }
 
-    pub(crate) fn all(&self) -> impl Iterator<Item = Browser> {
+    /// Those whose folders the data folder `home` has on record.
+    pub fn custom(&self, home: &Path) -> Vec<Browser> {
+        let folders = ledger::read(home).into_iter().filter(|folder| folder.exists());
+        folders.map(|folder| Browser::custom(self.platform, folder)).collect()
+    }
+
+    /// Every browser that could be installed.
+    pub fn all(&self) -> impl Iterator<Item = Browser> {
         BRANDS.iter().flat_map(|brand| match self.platform {
             Platform::Linux => self.on_linux(brand),
             Platform::MacOs => vec![self.on_macos(brand)],
@@ -217,6 +226,7 @@ impl Machine {
         let Linux { dir, commands, flatpak, snap } = brand.linux;
         let confined = |kind: &str, data_dir: PathBuf, sandbox: PathBuf| Browser {
             name: format!("{} ({kind})", brand.name),
+            instance: Some(kind.to_owned()),
             sandbox: Some(sandbox),
             ..Browser::new(brand, data_dir)
         };
@@ -270,6 +280,7 @@ impl Browser {
         Self {
             id: "custom",
             name: data_dir.display().to_string(),
+            instance: Some(data_dir.display().to_string()),
             manifest_dirs: vec![data_dir.clone()],
             registry_keys: if platform == Platform::Windows { &[CHROME_KEY] } else { &[] },
             data_dir,
@@ -278,6 +289,7 @@ impl Browser {
         }
     }
 
+    /// Whether this is its id or its display name. Case is ignored.
     pub fn is_called(&self, name: &str) -> bool {
         self.id.eq_ignore_ascii_case(name) || self.name.eq_ignore_ascii_case(name)
     }
@@ -286,6 +298,7 @@ impl Browser {
         Self {
             id: brand.id,
             name: brand.name.to_owned(),
+            instance: None,
             ..Self::custom(Platform::Linux, data_dir)
         }
     }

@@ -1,0 +1,9 @@
+//! Finds the Chromium browsers on this machine, and their profiles. It only reads files, and must
+//! not know of hosts or of installing.
+
+pub mod ledger;
+mod machine;
+mod profiles;
+
+pub use machine::{Browser, Machine, Platform, ids};
+pub use profiles::Profile;

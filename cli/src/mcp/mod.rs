@@ -1,0 +1,209 @@
+//! `tabwire mcp`: the browser commands and the agent loop as MCP tools, on stdin and stdout.
+
+mod catalog;
+mod stdio;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, serve_directly_with_ct};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value};
+use tabwire_protocol::VERSION;
+use tabwire_sdk::Error;
+use tabwire_sdk::page::{Navigate, TOOLS, Tool};
+use tokio::sync::{Mutex, Semaphore};
+
+use self::catalog::{Group, RUN_PLAN};
+use crate::browser::{self, Command, Declared};
+use crate::connect::Connection;
+use crate::output::{inert, quote};
+use crate::plan::Plan;
+use crate::report::Text;
+use crate::runner::{Runner, Step};
+use crate::sessions;
+use crate::tools::ToolCall;
+
+const QUEUED_CALLS: usize = 256;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// More tools to list, separated by commas; `call` reaches them in any case
+    #[arg(long, value_name = "GROUP", value_delimiter = ',')]
+    tools: Vec<Group>,
+}
+
+struct Server {
+    groups: Vec<Group>,
+    commands: Vec<Declared>,
+    /// Calls take turns in the order of their arrival, since each may depend on the one before.
+    state: Arc<Mutex<State>>,
+    places: Semaphore,
+}
+
+struct State {
+    runner: Runner,
+    /// Whether `open_tab` or `claim_tab` has been used, as a script for Open Browser Use must.
+    follows_old_style: bool,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> Result<()> {
+    let owns_session = connection.session_id.is_none();
+    let options =
+        if owns_session { connection.options()? } else { connection.session_options()? };
+    let state = Arc::new(Mutex::new(State {
+        runner: Runner::new(options, connection.timeout),
+        follows_old_style: false,
+    }));
+    let server = Server {
+        groups: args.tools,
+        commands: browser::declared(),
+        state: Arc::clone(&state),
+        places: Semaphore::new(QUEUED_CALLS),
+    };
+    let stopped = tabwire_host::stop_signal()?;
+    let service = serve_directly_with_ct(server, stdio::Stdio::new(), None, Default::default());
+    let stop = service.cancellation_token();
+    tokio::select! {
+        _ = service.waiting() => {}
+        () = stopped => stop.cancel(),
+    }
+    let runner = &mut state.lock().await.runner;
+    if !(owns_session && runner.has_connected()) {
+        return Ok(());
+    }
+    match async { sessions::end_own(&runner.connect().await?).await }.await {
+        // The session has ended with its browser.
+        Err(Error::NoBrowser(_) | Error::Profile(_)) => Ok(()),
+        ended => Ok(ended?),
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tabwire", VERSION))
+            .with_instructions(catalog::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(catalog::list(&self.groups)))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let call = async {
+            let _place = self
+                .places
+                .try_acquire()
+                .map_err(|_| format!("{QUEUED_CALLS} calls are already waiting"))?;
+            let mut state =
+                context.ct.run_until_cancelled(self.state.lock()).await.ok_or("cancelled")?;
+            let (name, arguments) = (&request.name, request.arguments.unwrap_or_default());
+            match name == RUN_PLAN {
+                true => state.run_plan(arguments, context.ct.cancelled()).await,
+                false => {
+                    Ok(state.run_step(self.step(name, arguments)?, context.ct.cancelled()).await)
+                }
+            }
+        };
+        Ok(call
+            .await
+            .unwrap_or_else(|cause: String| {
+                answer(vec![ContentBlock::text(inert(&cause))], None, true)
+            })
+            .into())
+    }
+}
+
+impl Server {
+    fn step(&self, name: &str, mut arguments: Map<String, Value>) -> Result<Step, String> {
+        if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) {
+            return ToolCall::checked(tool, arguments).map(Step::Tool);
+        }
+        let command = self.commands.iter().find(|command| command.name == name);
+        let command = command.ok_or_else(|| format!("unknown tool: {name}"))?;
+        // Open Browser Use passed over arguments that it did not know.
+        arguments.retain(|name, _| command.signature.name_like(name).is_some());
+        Step::of_command(command.command(arguments)?)
+    }
+}
+
+impl State {
+    async fn run_step(
+        &mut self,
+        step: Step,
+        cancelled: impl Future<Output = ()>,
+    ) -> CallToolResult {
+        let outcome = self.runner.run(&step, cancelled).await;
+        self.follows_old_style |=
+            matches!(step, Step::Browser(Command::OpenTab { .. } | Command::ClaimTab { .. }));
+        // Some clients show the model a structured result in place of the text, so only the calls
+        // that had one in Open Browser Use get one.
+        let is_structured = match &step {
+            Step::Browser(_) => true,
+            Step::Tool(call) => call.tool == Navigate::NAME && self.follows_old_style,
+        };
+        let content = step.text(&outcome).map(content_of).unwrap_or_else(|| {
+            let json = outcome.result().map(|_| quote(&outcome.response));
+            outcome
+                .failure
+                .as_deref()
+                .map(inert)
+                .into_iter()
+                .chain(json)
+                .map(ContentBlock::text)
+                .collect()
+        });
+        answer(content, is_structured.then_some(outcome.response), outcome.failure.is_some())
+    }
+
+    async fn run_plan(
+        &mut self,
+        arguments: Map<String, Value>,
+        cancelled: impl Future<Output = ()>,
+    ) -> Result<CallToolResult, String> {
+        let arguments = catalog::plan_signature().conform(arguments)?;
+        let script = arguments.get("script").and_then(Value::as_str).unwrap_or_default();
+        let plan = Plan::parse(script, self.runner.default_tab().is_some())
+            .map_err(|cause| cause.to_string())?;
+        let (has_tools, warnings) = (plan.has_tools(), plan.warnings.clone());
+        let record = plan.run(&mut self.runner, cancelled).await;
+        let (json, failure) = ((!has_tools).then(|| record.json()), record.failure());
+        let mut content = match &json {
+            Some(json) => vec![ContentBlock::text(quote(json))],
+            None => content_of(record.text()),
+        };
+        content.extend(failure.iter().chain(&warnings).map(|note| ContentBlock::text(inert(note))));
+        Ok(answer(content, json, failure.is_some()))
+    }
+}
+
+fn content_of(text: Text) -> Vec<ContentBlock> {
+    let words = ContentBlock::text(text.lines().collect::<Vec<_>>().join("\n"));
+    let captures =
+        text.captures.into_iter().map(|(mime_type, data)| match mime_type.starts_with("image/") {
+            true => ContentBlock::image(data, mime_type),
+            false => ContentBlock::resource(
+                ResourceContents::blob(data, "tabwire:page.pdf").with_mime_type(mime_type),
+            ),
+        });
+    captures.chain([words]).collect()
+}
+
+fn answer(content: Vec<ContentBlock>, structured: Option<Value>, is_error: bool) -> CallToolResult {
+    let mut result = CallToolResult::success(content);
+    (result.structured_content, result.is_error) = (structured, Some(is_error));
+    result
+}

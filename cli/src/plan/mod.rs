@@ -1,0 +1,167 @@
+//! Action plans: one command or page verb on each line.
+
+mod parse;
+pub mod words;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::{Value, json};
+use tabwire_config::text::{self, TextError};
+
+use crate::browser::Command;
+use crate::connect::Connection;
+use crate::outcome::Outcome;
+use crate::output::{self, print_json, quote, say};
+use crate::report::Text;
+use crate::runner::{Runner, Step};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The plan itself
+    #[arg(short, long, value_name = "PLAN", conflicts_with = "file", allow_hyphen_values = true)]
+    command: Option<String>,
+    /// A file that holds the plan; with neither flag, or with -, it is read from stdin
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Print compact text in place of JSON
+    #[arg(long)]
+    text: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    lines: Vec<Line>,
+    /// About words that have no effect.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Line {
+    number: usize,
+    action: String,
+    step: Step,
+}
+
+/// The steps that ran.
+#[derive(Debug, Default)]
+pub struct Record(Vec<Ran>);
+
+#[derive(Debug)]
+struct Ran {
+    line: Line,
+    outcome: Outcome,
+    default_tab: Option<i32>,
+}
+
+pub async fn run(args: Args, connection: &Connection) -> Result<()> {
+    let plan = Plan::parse(&args.script()?, false)?;
+    plan.warnings.iter().for_each(output::complain);
+    let mut runner = Runner::new(connection.session_options()?, connection.timeout);
+    runner.connect().await?;
+    let record = plan.run(&mut runner, tabwire_host::stop_signal()?).await;
+    if args.text {
+        record.text().lines().try_for_each(say)?;
+    } else {
+        print_json(&record.json())?;
+    }
+    record.failure().map_or(Ok(()), |failure| Err(anyhow!(failure)))
+}
+
+impl Args {
+    fn script(&self) -> Result<String> {
+        match (&self.command, &self.file) {
+            (Some(script), _) => Ok(script.clone()),
+            (None, Some(file)) if file.as_os_str() != "-" => {
+                let script = File::open(file).map_err(TextError::from).and_then(text::read);
+                script.map_err(|cause| anyhow!("{}: {cause}", file.display()))
+            }
+            (None, file) => {
+                let is_asked = file.is_some() || !io::stdin().is_terminal();
+                let script = if is_asked { text::read(io::stdin())? } else { String::new() };
+                if script.is_empty() {
+                    bail!("run requires --command or --file, or a plan on stdin");
+                }
+                Ok(script)
+            }
+        }
+    }
+}
+
+impl Plan {
+    /// Runs the steps until one fails or `stopped` comes. A closing `finalize-tabs` runs anyway.
+    pub async fn run(self, runner: &mut Runner, stopped: impl Future<Output = ()>) -> Record {
+        let mut actions = self
+            .lines
+            .iter()
+            .rev()
+            .filter(|line| !matches!(line.step, Step::Browser(Command::TurnEnded {})));
+        let closing = actions
+            .next()
+            .filter(|line| matches!(line.step, Step::Browser(Command::FinalizeTabs { .. })));
+        let closing = closing.map(|line| line.number);
+        let (mut record, mut has_failed) = (Record::default(), false);
+        tokio::pin!(stopped);
+        for line in self.lines {
+            let outcome = match has_failed {
+                false => runner.run(&line.step, &mut stopped).await,
+                true if Some(line.number) == closing => {
+                    runner.run(&line.step, std::future::pending()).await
+                }
+                true => continue,
+            };
+            has_failed |= outcome.failure.is_some();
+            record.0.push(Ran { line, outcome, default_tab: runner.default_tab() });
+        }
+        record
+    }
+
+    pub fn has_tools(&self) -> bool {
+        self.lines.iter().any(|line| matches!(line.step, Step::Tool(_)))
+    }
+}
+
+impl Record {
+    /// What went wrong, with its line.
+    pub fn failure(&self) -> Option<String> {
+        let describe = |ran: &Ran| {
+            Some(format!("line {}: {}", ran.line.number, ran.outcome.failure.as_ref()?))
+        };
+        let failures: Vec<_> = self.0.iter().filter_map(describe).collect();
+        (!failures.is_empty()).then(|| failures.join("; then "))
+    }
+
+    pub fn json(&self) -> Value {
+        let with_tab = |mut object: Value, key: &str, ran: Option<&Ran>| {
+            if let Some(tab) = ran.and_then(|ran| ran.default_tab) {
+                object[key] = json!(tab);
+            }
+            object
+        };
+        let steps = self.0.iter().map(|ran| {
+            let step = json!({ "line": ran.line.number, "action": ran.line.action, "response": ran.outcome.response });
+            with_tab(step, "tabId", Some(ran))
+        });
+        with_tab(json!({ "steps": steps.collect::<Value>() }), "currentTabId", self.0.last())
+    }
+
+    pub fn text(&self) -> Text {
+        let mut text = Text::default();
+        for Ran { line, outcome, .. } in &self.0 {
+            text.line(format!("line {}: {}", line.number, line.action));
+            text.indented(|text| match line.step.text(outcome) {
+                Some(told) => text.append(told),
+                None => {
+                    outcome
+                        .failure
+                        .iter()
+                        .for_each(|failure| text.line(format!("FAILED: {failure}")));
+                    outcome.result().iter().for_each(|result| text.page_line(quote(result)));
+                }
+            });
+        }
+        text
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs commands and tools one after another in a session, and remembers which tab they are about.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tabwire_sdk::page::{Batch, CloseTab, Navigate, SwitchTab, Tool};
+use tabwire_sdk::{Client, Error, ErrorKind, Options, RpcError};
+
+use crate::browser::Command;
+use crate::outcome::Outcome;
+use crate::report::Text;
+use crate::tools::ToolCall;
+
+pub const NO_TAB: &str = "action requires --tab-id or a previous open-tab/claim-tab action";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Browser(Command),
+    Tool(ToolCall),
+}
+
+pub struct Runner {
+    options: Options,
+    /// The one that the user gave.
+    timeout: Option<Duration>,
+    client: Option<Client>,
+    has_connected: bool,
+    /// The tab that was opened, claimed or switched to last. Scripts expect it never to be unset.
+    default_tab: Option<i32>,
+    /// Whether tools go to that tab too. If not, the host takes the session's current one.
+    leads_tools: bool,
+}
+
+impl Step {
+    /// A `call` cannot leave its session, and one of a tool is that tool.
+    pub fn of_command(mut command: Command) -> Result<Self, String> {
+        if let Command::Call { params, .. } = &mut command {
+            params.retain(|name, _| name != "session_id" && name != "turn_id");
+        }
+        let Some(call) = command.tool_call() else { return Ok(Self::Browser(command)) };
+        call.check().map_err(|error| error.to_string())?;
+        Ok(Self::Tool(call))
+    }
+
+    pub fn sets_default_tab(&self) -> bool {
+        match self {
+            Self::Browser(command) => {
+                matches!(command, Command::OpenTab { .. } | Command::ClaimTab { .. })
+            }
+            Self::Tool(call) => {
+                call.tool == SwitchTab::NAME
+                    || (call.tool == Navigate::NAME && !call.arguments.contains_key("tabId"))
+            }
+        }
+    }
+
+    /// A tool's result as compact text.
+    pub fn text(&self, outcome: &Outcome) -> Option<Text> {
+        let Self::Tool(call) = self else { return None };
+        Some(call.text(outcome.result()?))
+    }
+}
+
+impl Runner {
+    pub fn new(options: Options, timeout: Option<Duration>) -> Self {
+        Self {
+            options,
+            timeout,
+            client: None,
+            has_connected: false,
+            default_tab: None,
+            leads_tools: false,
+        }
+    }
+
+    pub fn default_tab(&self) -> Option<i32> {
+        self.default_tab
+    }
+
+    /// Whether any step has reached a browser.
+    pub fn has_connected(&self) -> bool {
+        self.has_connected
+    }
+
+    pub async fn connect(&mut self) -> Result<Client, Error> {
+        if let Some(client) = &self.client {
+            return Ok(client.clone());
+        }
+        let client = Client::connect(self.options.clone()).await?;
+        self.has_connected = true;
+        Ok(self.client.insert(client).clone())
+    }
+
+    /// Runs the step to its end, or until `stopped`.
+    pub async fn run(&mut self, step: &Step, stopped: impl Future<Output = ()>) -> Outcome {
+        let outcome = tokio::select! {
+            biased;
+            () = stopped => None,
+            outcome = self.perform(step.clone()) => Some(outcome),
+        };
+        let Some(outcome) = outcome else {
+            if let Some(client) = &self.client {
+                client.interrupt().await;
+            }
+            return Outcome::of_reply(Err(RpcError::outcome_unknown("Stopped").into()));
+        };
+        self.learn(step, &outcome);
+        outcome
+    }
+
+    async fn perform(&mut self, step: Step) -> Outcome {
+        let client = match self.connect().await {
+            Ok(client) => client,
+            Err(error) => return Outcome::of_reply(Err(error)),
+        };
+        match step {
+            Step::Browser(mut command) => {
+                if let Some(tab) = command.needed_tab() {
+                    *tab = tab.or(self.default_tab);
+                    if tab.is_none() {
+                        return Outcome::of_reply(Err(RpcError::invalid_params(NO_TAB).into()));
+                    }
+                }
+                command.perform(&client, self.timeout).await
+            }
+            Step::Tool(mut call) => {
+                // The steps of a batch may switch tabs themselves.
+                if self.leads_tools && call.tool != Batch::NAME && call.tool != SwitchTab::NAME {
+                    call.arguments.entry("tabId").or_insert(json!(self.default_tab));
+                }
+                call.perform(&client, self.timeout).await
+            }
+        }
+    }
+
+    fn learn(&mut self, step: &Step, outcome: &Outcome) {
+        let result = outcome.result().unwrap_or(&Value::Null);
+        let tab = [&result["tab"]["id"], &result["id"], &result["tabId"]]
+            .into_iter()
+            .find_map(Value::as_i64);
+        let tab = tab.and_then(|tab| i32::try_from(tab).ok());
+        let may_change_tabs = match step {
+            Step::Browser(command) => {
+                matches!(command, Command::FinalizeTabs { .. } | Command::Call { .. })
+            }
+            Step::Tool(call) => [CloseTab::NAME, Batch::NAME].contains(&call.tool.as_str()),
+        };
+        let has_lost_tab = matches!(
+            outcome.error.as_ref().and_then(Error::kind),
+            Some(ErrorKind::NoSuchTab | ErrorKind::NotInSession)
+        );
+        if step.sets_default_tab() && tab.is_some() {
+            (self.default_tab, self.leads_tools) = (tab, true);
+        } else if may_change_tabs || has_lost_tab {
+            self.leads_tools = false;
+        }
+        // The next step chooses a profile anew. A session that has begun is still held to its own.
+        if matches!(outcome.error, Some(Error::NoBrowser(_) | Error::Relay { .. })) {
+            (self.client, self.leads_tools) = (None, false);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads `config.toml`, and other text that people write. It must not know what a setting does.
+
+pub mod text;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::text::{CURLY_QUOTES, TextError};
+
+const VERSION: u32 = 1;
+
+const BACKSLASH_ADVICE: &str =
+    "a backslash in double quotes starts an escape, so put a Windows path in 'single quotes'";
+
+/// The user's settings.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    version: Option<u32>,
+    /// The browser for a new session that names none.
+    pub browser: Option<String>,
+    /// The profile for a new session that names none.
+    pub profile: Option<String>,
+    /// Which sites agents may use.
+    pub policy: Option<Policy>,
+}
+
+/// The table `[policy]`.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Hosts or origins.
+    pub allow: Vec<String>,
+    /// Hosts or origins.
+    pub block: Vec<String>,
+    /// What to do about a site on neither list.
+    pub unlisted: Option<Unlisted>,
+}
+
+/// What to do about a site on neither list.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unlisted {
+    /// Ask the user.
+    Ask,
+    /// Refuse.
+    Deny,
+    /// Go ahead with a warning.
+    Warn,
+}
+
+/// A `config.toml` that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", file.display())]
+pub struct ConfigError {
+    /// The file.
+    pub file: PathBuf,
+    /// What is wrong with it.
+    pub problem: Problem,
+}
+
+/// What is wrong with a `config.toml`.
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    /// It is not text.
+    #[error(transparent)]
+    Text(#[from] TextError),
+    /// A line is wrong.
+    #[error("line {line}: {cause}")]
+    Line {
+        /// From 1.
+        line: usize,
+        /// What is wrong, and what to do.
+        cause: String,
+    },
+    /// It was written for a later release.
+    #[error("it has version {0}, and this tabwire reads version {VERSION}; update tabwire")]
+    Version(u32),
+}
+
+impl Config {
+    /// Where the file is in the data folder `home`.
+    pub fn file(home: &Path) -> PathBuf {
+        home.join("config.toml")
+    }
+
+    /// Reads the file in the data folder `home`. With no file, nothing is set.
+    pub fn load(home: &Path) -> Result<Self, ConfigError> {
+        let file = Self::file(home);
+        let text = match File::open(&file) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            opened => opened.map_err(TextError::from).and_then(text::read),
+        };
+        let config = text.map_err(Problem::from).and_then(|text| Self::parse(&text));
+        config.map_err(|problem| ConfigError { file, problem })
+    }
+
+    fn parse(text: &str) -> Result<Self, Problem> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<u32>,
+        }
+        // A later version's keys are unknown here, so the version is read by itself.
+        let versioned: Versioned = toml::from_str(text).map_err(|error| explain(text, &error))?;
+        if let Some(version) = versioned.version.filter(|version| *version != VERSION) {
+            return Err(Problem::Version(version));
+        }
+        let mut config: Self = toml::from_str(text).map_err(|error| explain(text, &error))?;
+        for (key, name) in [("browser", &mut config.browser), ("profile", &mut config.profile)] {
+            // "C:\temp\new" is valid TOML, with a tab and a line end in it.
+            if name.as_ref().is_some_and(|name| name.contains(char::is_control)) {
+                let line = text.lines().position(|line| line.trim_start().starts_with(key));
+                return Err(Problem::Line {
+                    line: line.unwrap_or(0) + 1,
+                    cause: BACKSLASH_ADVICE.into(),
+                });
+            }
+            *name =
+                name.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned);
+        }
+        Ok(config)
+    }
+}
+
+fn explain(text: &str, error: &toml::de::Error) -> Problem {
+    let line = text::line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+    let written = text.lines().nth(line - 1).unwrap_or_default();
+    let is_invisible = |letter: &char| {
+        matches!(
+            letter,
+            '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
+        )
+    };
+    let cause = if written.contains(CURLY_QUOTES) {
+        "it has curly quotes; type straight ones".to_owned()
+    } else if written.contains('\\') && written.contains('"') {
+        BACKSLASH_ADVICE.to_owned()
+    } else if let Some(letter) = written.chars().find(is_invisible) {
+        format!("it has the invisible character U+{:04X}; type the line again", u32::from(letter))
+    } else {
+        error.message().trim().replace('\n', "; ")
+    };
+    Problem::Line { line, cause }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_is_read() {
+        let text = "version = 1\nbrowser = 'C:\\data'\nprofile = \"\"\n[policy]\nallow = [\"a.test\"]\nunlisted = \"ask\"";
+        let Config { browser, profile, policy, .. } = Config::parse(text).unwrap();
+        assert_eq!((browser.as_deref(), profile), (Some(r"C:\data"), None));
+        let allow = vec!["a.test".to_owned()];
+        assert_eq!(policy, Some(Policy { allow, block: vec![], unlisted: Some(Unlisted::Ask) }));
+    }
+
+    #[test]
+    fn a_mistake_is_named_with_its_line() {
+        for (text, words) in [
+            ("\nprofile = “Work”", "line 2: it has curly quotes"),
+            ("browser = \"C:\\Users\\ada\"", "line 1: a backslash"),
+            ("# mine\nbrowser = \"C:\\temp\\new\"", "line 2: a backslash"),
+            ("profile\u{a0}= \"Work\"", "U+00A0"),
+            ("profil = \"Work\"", "line 1: unknown field `profil`"),
+            ("[policy]\nprofile = \"Work\"", "line 2: unknown field `profile`"),
+            ("profile = Work", "line 1: "),
+            ("version = 2\nnew = true", "update tabwire"),
+        ] {
+            let problem = Config::parse(text).unwrap_err().to_string();
+            assert!(problem.contains(words), "{text}: {problem}");
+        }
+    }
+}

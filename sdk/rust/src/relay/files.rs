@@ -1,0 +1,197 @@
+//! Moves a call's files across a relay, so that every path in it is one of the client's machine.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tabwire_protocol::limits::{MAX_RELAYED_UPLOAD_BYTES, MIB};
+use tabwire_protocol::methods::{DownloadPath, Method, SetFileChooserFiles};
+use tokio::fs::{self, File};
+use tokio::io::AsyncWriteExt;
+use uuid::Uuid;
+
+use super::store::{create_private_dir, is_file_name, read_piece};
+use super::{Piece, READ, Read, WRITE, Write};
+use crate::page::calls::{self, Call};
+use crate::page::{PREFIX, Tool, UploadFile};
+use crate::{Client, DownloadId, Error, ErrorKind, RpcError};
+
+/// A slow line needs longer for a piece than a call does.
+const PIECE_TIME: Duration = Duration::from_secs(60);
+
+pub async fn request_with_files(
+    client: &Client,
+    method: &str,
+    mut params: Value,
+) -> Result<Value, Error> {
+    let carrier = Carrier {
+        client,
+        scope: json!({ "session_id": params["session_id"], "turn_id": params["turn_id"] }),
+    };
+    if method == SetFileChooserFiles::NAME {
+        for path in params.get_mut("files").map(calls::strings).unwrap_or_default() {
+            *path = carrier.send(path).await?;
+        }
+    }
+    let calls =
+        method.strip_prefix(PREFIX).map(|tool| calls::within(tool, &params)).unwrap_or_default();
+    let mut captures = Vec::new();
+    for call in &calls {
+        if call.tool == UploadFile::NAME {
+            for path in call.paths(&mut params) {
+                *path = carrier.send(path).await?;
+            }
+        } else if let Some(path) = take_path(call, &mut params) {
+            captures.push((call, path));
+        }
+    }
+
+    let mut result = client.exchange(method, &params).await?;
+
+    if method == DownloadPath::NAME && result["path"].is_string() {
+        result["path"] = json!(carrier.fetch(&params["downloadId"]).await?);
+    }
+    for (call, path) in captures {
+        if let Some(capture) = result.pointer_mut(&call.result) {
+            save_capture(capture, path).await?;
+        }
+    }
+    for call in &calls {
+        if let Some(action) = result.pointer_mut(&call.result) {
+            carrier.fetch_downloads(action).await;
+        }
+    }
+    Ok(result)
+}
+
+/// With no path, the host returns a capture's bytes.
+fn take_path(call: &Call, params: &mut Value) -> Option<String> {
+    let path = call.paths(params).pop()?.clone();
+    let arguments = params.pointer_mut(&call.arguments)?.as_object_mut()?;
+    arguments.remove("path").map(|_| path)
+}
+
+async fn save_capture(capture: &mut Value, path: String) -> Result<(), RpcError> {
+    let Some(Value::String(data)) =
+        capture.as_object_mut().and_then(|capture| capture.remove("data"))
+    else {
+        return Ok(());
+    };
+    let bytes = BASE64_STANDARD.decode(data).map_err(|cause| unusable("save", &path, cause))?;
+    fs::write(&path, bytes).await.map_err(|cause| {
+        unusable("save", &path, cause).with_hint("the call itself was carried out")
+    })?;
+    capture["path"] = json!(path);
+    Ok(())
+}
+
+struct Carrier<'a> {
+    client: &'a Client,
+    /// The session and turn of the call.
+    scope: Value,
+}
+
+impl Carrier<'_> {
+    /// Copies a local file to the relay, and returns its path there.
+    async fn send(&self, path: &str) -> Result<String, Error> {
+        let failed = |cause: std::io::Error| unusable("upload", path, cause);
+        let metadata = fs::metadata(path).await.map_err(failed)?;
+        if !metadata.is_file() || metadata.len() > MAX_RELAYED_UPLOAD_BYTES {
+            let limit = MAX_RELAYED_UPLOAD_BYTES / MIB as u64;
+            return Err(unusable(
+                "upload",
+                path,
+                format!("only a file of up to {limit} MiB can cross a relay"),
+            )
+            .into());
+        }
+        let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+        let (upload, mut offset) = (Uuid::new_v4().to_string(), 0);
+        let mut file = File::open(path).await.map_err(failed)?;
+        loop {
+            let bytes = read_piece(&mut file).await.map_err(failed)?;
+            let piece = Write {
+                upload: upload.clone(),
+                name: name.to_string(),
+                offset,
+                base64: BASE64_STANDARD.encode(&bytes),
+            };
+            let there = self.ask(WRITE, json!(piece)).await?;
+            offset += bytes.len() as u64;
+            if offset == metadata.len() {
+                return Ok(there);
+            }
+            if bytes.is_empty() || offset > metadata.len() {
+                return Err(unusable("upload", path, "it changed during the upload").into());
+            }
+        }
+    }
+
+    /// Copies a finished download into the data folder. A part of one never has its name.
+    async fn fetch(&self, id: &Value) -> Result<String, Error> {
+        let download_id = DownloadId(id.as_str().unwrap_or_default().to_owned());
+        let failed = |cause: &dyn Display| unusable("fetch download", &download_id.0, cause);
+        let downloads = self.client.data_dir()?.join("downloads");
+        let folder: PathBuf = downloads.join(Uuid::new_v4().to_string());
+        create_private_dir(&downloads).map_err(|cause| failed(&cause))?;
+        let (draft, draft_path) = tempfile::NamedTempFile::new_in(&downloads)
+            .map_err(|cause| failed(&cause))?
+            .into_parts();
+        let (mut draft, mut offset) = (File::from_std(draft), 0);
+        let name = loop {
+            let piece: Piece =
+                self.ask(READ, json!(Read { download_id: download_id.clone(), offset })).await?;
+            let bytes = BASE64_STANDARD.decode(piece.base64).map_err(|cause| failed(&cause))?;
+            draft.write_all(&bytes).await.map_err(|cause| failed(&cause))?;
+            offset += bytes.len() as u64;
+            if offset == piece.size {
+                break piece.name;
+            }
+            if bytes.is_empty() || offset > piece.size {
+                return Err(failed(&"it changed on the way").into());
+            }
+        };
+        let path = folder.join(if is_file_name(&name) { &name } else { "download" });
+        draft
+            .flush()
+            .await
+            .and_then(|()| create_private_dir(&folder))
+            .map_err(|cause| failed(&cause))?;
+        drop(draft);
+        draft_path.persist(&path).map_err(|cause| failed(&cause))?;
+        Ok(path.to_string_lossy().into_owned())
+    }
+
+    /// The action has happened, so a download that cannot be fetched only loses its path.
+    async fn fetch_downloads(&self, action: &mut Value) {
+        let mut warnings = Vec::new();
+        let downloads =
+            action.get_mut("downloads").and_then(Value::as_array_mut).into_iter().flatten();
+        for download in downloads.filter_map(Value::as_object_mut) {
+            if download.remove("path").is_some_and(|path| path.is_string()) {
+                match self.fetch(download.get("id").unwrap_or(&Value::Null)).await {
+                    Ok(path) => drop(download.insert("path".into(), json!(path))),
+                    Err(error) => warnings.push(json!(error.to_string())),
+                }
+            }
+        }
+        if let Some(known) = action.get_mut("warnings").and_then(Value::as_array_mut) {
+            known.extend(warnings);
+        }
+    }
+
+    async fn ask<T: DeserializeOwned>(&self, method: &str, mut params: Value) -> Result<T, Error> {
+        for field in ["session_id", "turn_id"] {
+            params[field] = self.scope[field].clone();
+        }
+        let client = self.client.with_timeout(self.client.timeout().max(PIECE_TIME));
+        crate::client::decode(method, client.exchange(method, &params).await?)
+    }
+}
+
+fn unusable(action: &str, what: &str, cause: impl Display) -> RpcError {
+    RpcError::new(ErrorKind::File, format!("Cannot {action} {what}: {cause}"))
+}
