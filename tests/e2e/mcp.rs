@@ -1,0 +1,157 @@
+//! `tabwire mcp`, with the official client and line by line.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::rc::Rc;
+
+use rustix::process::Signal;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdout};
+
+use crate::prelude::*;
+use crate::verbs::FORM;
+
+pub struct Mcp {
+    process: Child,
+    output: Lines<BufReader<ChildStdout>>,
+}
+
+impl Mcp {
+    pub fn start(home: &Home, flags: &[&str]) -> Self {
+        let mut command = home.command(Home::binary());
+        let mut process = command
+            .arg("mcp")
+            .args(flags)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        Self { output: BufReader::new(process.stdout.take().unwrap()).lines(), process }
+    }
+
+    async fn write(&mut self, text: &str) {
+        self.process.stdin.as_mut().unwrap().write_all(text.as_bytes()).await.unwrap();
+    }
+
+    async fn read_line(&mut self) -> String {
+        tokio::time::timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap().unwrap()
+    }
+
+    async fn read(&mut self) -> Value {
+        serde_json::from_str(&self.read_line().await).unwrap()
+    }
+
+    pub async fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.write(&format!("{}\n", tool_call(1, tool, arguments))).await;
+        self.read().await["result"].take()
+    }
+
+    pub async fn end(mut self) {
+        drop(self.process.stdin.take());
+        assert!(
+            tokio::time::timeout(PATIENCE, self.process.wait()).await.unwrap().unwrap().success()
+        );
+    }
+}
+
+fn tool_call(id: u32, tool: &str, arguments: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": arguments } })
+}
+
+#[tokio::test]
+async fn the_official_client_uses_old_and_new_tools() {
+    let rig = Rig::start().await;
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    for handshake in ["legacy", "auto"] {
+        let mut script = rig.home.command(tests.join("../target/python/bin/python"));
+        script
+            .arg(tests.join("python/mcp_client.py"))
+            .arg(Home::binary())
+            .args([&rig.site.page(FORM), handshake]);
+        assert_eq!(Run::of(&mut script).await.ok(), "done\n");
+        assert_eq!(rig.strip().await.len(), 1, "the session was finalized on exit");
+    }
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn it_starts_with_no_browser_and_connects_when_one_appears() {
+    let home = Rc::new(Home::default());
+    let mut mcp = Mcp::start(&home, &[]);
+    mcp.write("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}\n").await;
+    let list = mcp.read_line().await;
+    assert!(list.contains("open_tab") && list.len() <= 20_000, "{}", list.len());
+    let early = mcp.call("ping", json!({})).await;
+    assert!(early["isError"] == true && early.to_string().contains("No browser"), "{early}");
+
+    let mut rig = Rig::start_in(home, Config::default()).await;
+    assert_eq!(mcp.call("open_tab", json!({})).await["isError"], false);
+    rig.quit().await;
+    assert_eq!(mcp.call("tabs", json!({})).await["isError"], true);
+    rig.reopen().await;
+    assert_eq!(mcp.call("open_tab", json!({})).await["isError"], false);
+    mcp.end().await;
+}
+
+#[tokio::test]
+async fn only_its_own_session_is_finalized_and_handoffs_stay() {
+    let rig = Rig::start().await;
+    let open = async |mcp: &mut Mcp| {
+        mcp.call("open_tab", json!({})).await["structuredContent"]["result"]["tab"]["id"].take()
+    };
+    let (mut named, mut first, mut second) = (
+        Mcp::start(&rig.home, &["--session-id", "mine"]),
+        Mcp::start(&rig.home, &[]),
+        Mcp::start(&rig.home, &[]),
+    );
+    let (kept, handed_off) = (open(&mut named).await, open(&mut first).await);
+    first
+        .call("finalize_tabs", json!({ "keep": [{ "tabId": handed_off, "status": "handoff" }] }))
+        .await;
+    open(&mut first).await;
+    open(&mut second).await;
+    assert_eq!(rig.client("probe").await.list_sessions().await.unwrap().len(), 3);
+
+    named.end().await;
+    first.end().await;
+    // A client that is in a hurry sends a signal, in the middle of a wait.
+    second.write(&format!("{}\n", tool_call(2, "wait_file_chooser", json!({})))).await;
+    signal(second.process.id().unwrap(), Signal::TERM);
+    second.end().await;
+    let mut left: Vec<_> = rig.strip().await.iter().map(|tab| tab["id"].clone()).collect();
+    left.sort_by_key(Value::as_i64);
+    assert_eq!(left, [json!(rig.users_tab), kept, handed_off]);
+}
+
+#[tokio::test]
+async fn a_script_that_pipes_its_calls_in_gets_every_answer_in_order() {
+    let rig = Rig::start().await;
+    let mut mcp = Mcp::start(&rig.home, &[]);
+    let slow = json!({ "expression": "new Promise(done => setTimeout(done, 6000, 42))", "awaitPromise": true });
+    mcp.write("{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\"2024-11-05\"}}\n").await;
+    assert_eq!(mcp.read().await["result"]["protocolVersion"], "2024-11-05");
+    for (line, code) in [
+        ("{", -32700),
+        ("7", -32600),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"fly"}"#, -32601),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call"}"#, -32602),
+    ] {
+        mcp.write(&format!("\r\n{line}\r\n")).await;
+        assert_eq!(mcp.read().await["error"]["code"], code, "{line}");
+    }
+    let batch = json!([
+        tool_call(1, "open_tab", json!({ "url": rig.site.page(FORM) })),
+        tool_call(2, "wait_load", json!({}))
+    ]);
+    mcp.write(&format!(
+        "{batch}\n{}",
+        tool_call(3, "cdp", json!({ "method": "Runtime.evaluate", "params": slow }))
+    ))
+    .await;
+    drop(mcp.process.stdin.take());
+    for id in 1..=3 {
+        let reply = mcp.read().await;
+        assert!(reply["id"] == id && reply["result"]["isError"] == false, "{reply}");
+    }
+    mcp.end().await;
+}
