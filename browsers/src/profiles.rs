@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tabwire_protocol::{EXTENSION_ID, InstanceId};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Browser, Machine};
 
@@ -49,6 +50,11 @@ fn profiles_of(browser: Browser) -> Vec<Profile> {
     profiles
 }
 
+/// A name that was pasted may have another form of `ë`, or a no-break space.
+fn folded(name: &str) -> String {
+    name.nfkc().collect::<String>().to_lowercase()
+}
+
 fn read_json(file: &Path) -> Value {
     serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }
@@ -74,7 +80,7 @@ impl Profile {
     /// Whether this is its folder, its display name or its target. Case is ignored.
     pub fn is_called(&self, name: &str) -> bool {
         let mut names = [&self.directory].into_iter().chain(&self.display_name);
-        names.any(|known| known.to_lowercase() == name.to_lowercase()) || self.is_target(name)
+        names.any(|known| folded(known) == folded(name)) || self.is_target(name)
     }
 
     /// Whether tabwire's extension has run in it.
@@ -91,7 +97,7 @@ impl Profile {
 
     fn is_target(&self, name: &str) -> bool {
         let short = format!("{}:{}", self.browser.id, self.directory);
-        [short, self.target()].iter().any(|target| target.to_lowercase() == name.to_lowercase())
+        [short, self.target()].iter().any(|target| folded(target) == folded(name))
     }
 
     fn storage(&self) -> PathBuf {

@@ -241,6 +241,12 @@ pub fn declared() -> Vec<Declared> {
 }
 
 impl Declared {
+    /// Whether an unknown argument is passed over, as Open Browser Use did. A misspelt `keep` is
+    /// not, since it would close the tabs that were to stay.
+    pub fn is_lenient(&self) -> bool {
+        !self.signature.properties.contains_key("keep")
+    }
+
     /// The command with these arguments, if nothing is wrong with it that can be seen from here.
     pub fn command(&self, arguments: Map<String, Value>) -> Result<Command, String> {
         let arguments = self.signature.conform(arguments)?;
@@ -335,7 +341,9 @@ impl Command {
             Self::Cdp { method, tab_id, params } => cdp(*tab_id, method, json!(params)),
             Self::ClaimTab { tab_id } => (m::ClaimUserTab::NAME, json!({ "tabId": tab_id })),
             Self::NameSession { name } => (m::NameSession::NAME, json!({ "name": name })),
-            Self::FinalizeTabs { keep } => (m::FinalizeTabs::NAME, json!({ "keep": keep })),
+            Self::FinalizeTabs { keep } => {
+                (m::FinalizeTabs::NAME, json!({ "keep": keep.as_ref().unwrap_or(&json!([])) }))
+            }
             Self::MoveMouse { tab, x, y, wait } => (
                 m::MoveMouse::NAME,
                 json!({ "tabId": tab.tab_id, "x": x, "y": y, "waitForArrival": wait }),

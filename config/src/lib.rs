@@ -136,6 +136,8 @@ fn explain(text: &str, error: &toml::de::Error) -> Problem {
     };
     let cause = if written.contains(CURLY_QUOTES) {
         "it has curly quotes; type straight ones".to_owned()
+    } else if written.starts_with("```") {
+        "it is a Markdown fence; delete it".to_owned()
     } else if written.contains('\\') && written.contains('"') {
         BACKSLASH_ADVICE.to_owned()
     } else if let Some(letter) = written.chars().find(is_invisible) {

@@ -16,7 +16,9 @@ use crate::registry;
 
 const EXTENSION: &str = "session";
 const VERSION: u32 = 1;
-const LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// How long a note is kept after it was last written.
+pub const LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,10 +32,10 @@ pub fn file(folder: &Path, session: &SessionId) -> PathBuf {
     folder.join(format!("{}.{EXTENSION}", Uuid::new_v5(&Uuid::nil(), session.0.as_bytes())))
 }
 
-/// The profile in which `session` began.
-pub fn read(folder: &Path, session: &SessionId) -> Option<InstanceId> {
+/// The profile in which `session` began, unless its note is older than `max_age`.
+pub fn read(folder: &Path, session: &SessionId, max_age: Duration) -> Option<InstanceId> {
     let file = file(folder, session);
-    registry::read::<Note>(&file).filter(|_| !has_expired(&file)).map(|note| note.instance_id)
+    registry::read::<Note>(&file).filter(|_| !is_older(&file, max_age)).map(|note| note.instance_id)
 }
 
 /// Notes that `session` is in this profile.
@@ -47,11 +49,11 @@ pub fn remove(folder: &Path, session: &SessionId) {
 }
 
 pub(crate) fn remove_expired(folder: &Path) {
-    for file in registry::files(folder, EXTENSION).filter(|file| has_expired(file)) {
+    for file in registry::files(folder, EXTENSION).filter(|file| is_older(file, LIFETIME)) {
         let _ = fs::remove_file(file);
     }
 }
 
-fn has_expired(file: &Path) -> bool {
-    registry::modified(file).elapsed().is_ok_and(|age| age > LIFETIME)
+fn is_older(file: &Path, max_age: Duration) -> bool {
+    registry::modified(file).elapsed().is_ok_and(|age| age > max_age)
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use rustix::process::Signal;
+use tabwire_installer::{Machine, launch};
 use tabwire_sdk::{Error, ProfileError};
 
 use crate::mcp::Mcp;
@@ -64,7 +65,7 @@ async fn profiles_are_listed_by_name_and_none_is_guessed() {
     assert_eq!((agent_tabs(&home).await, agent_tabs(&work).await), (0, 0));
     run(&home, "doctor").await.ok();
 
-    run(&home, "open-tab --profile WÖRK").await.ok();
+    run(&home, "open-tab --profile WO\u{308}RK").await.ok();
     run(&home, &format!("open-tab --browser {}", listed[1]["target"].as_str().unwrap())).await.ok();
     let mut mcp = Mcp::start(&home.home, &["--profile", "home"]);
     mcp.call("open_tab", json!({})).await;
@@ -108,6 +109,29 @@ async fn a_session_stays_with_the_profile_where_it_began() {
     assert_refused(run(&home, "open-tab --session-id s").await, &["several profiles"]);
     run(&home, "open-tab --session-id s --profile Home").await.ok();
     assert_eq!(agent_tabs(&home).await, 1);
+}
+
+#[tokio::test]
+async fn two_profiles_of_one_browser_are_told_apart() {
+    let rig = Rig::start().await;
+    let program = launch::find_program(&Machine::current().unwrap(), None).unwrap();
+    let mut second_start = launch::command(&program, &rig.home.path("profile"));
+    rig.home
+        .enter(&mut second_start)
+        .env("DISPLAY", &rig.display.name)
+        .arg("--profile-directory=Other");
+    Run::of(&mut second_start).await;
+    until("both are connected", async || {
+        run(&rig, "profiles --connected --json").await.json().as_array().unwrap().len() == 2
+    })
+    .await;
+    assert_refused(run(&rig, "open-tab").await, &["several profiles", ":Default", ":Other"]);
+    run(&rig, "open-tab --profile other").await.ok();
+    assert_eq!(agent_tabs(&rig).await, 0);
+    run(&rig, "open-tab --profile default").await.ok();
+    assert_eq!(agent_tabs(&rig).await, 1);
+    // The shared session is now open in both.
+    assert_refused(run(&rig, "finalize-tabs").await, &["several profiles"]);
 }
 
 #[tokio::test]

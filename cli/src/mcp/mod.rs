@@ -134,8 +134,8 @@ impl Server {
         }
         let command = self.commands.iter().find(|command| command.name == name);
         let command = command.ok_or_else(|| format!("unknown tool: {name}"))?;
-        // Open Browser Use passed over arguments that it did not know.
-        arguments.retain(|name, _| command.signature.name_like(name).is_some());
+        arguments
+            .retain(|name, _| !command.is_lenient() || command.signature.name_like(name).is_some());
         Step::of_command(command.command(arguments)?)
     }
 }

@@ -108,6 +108,9 @@ fn read_command<'a>(
         }
     }
     ignored.extend(positional);
+    if let Some(word) = ignored.first().filter(|_| !command.is_lenient()) {
+        return Err(format!("{} does not expect {word:?}", kebab(command.name)));
+    }
     let mut arguments = Map::new();
     for (name, words) in given {
         arguments.insert(name.to_owned(), signature.value(name, &words)?);
@@ -164,6 +167,7 @@ mod tests {
             (r"upload-file e1 docs\cv.pdf", "Windows path"),
             ("screenshot #chart", "quote a selector"),
             ("click e1 --colour red", "--colour"),
+            ("finalize-tabs --kept []", "does not expect \"--kept\""),
             ("call page.fly", "No handler"),
             ("# nothing", "no actions"),
         ] {

@@ -16,6 +16,9 @@ use crate::{Client, Error, InstanceId, Options};
 /// The session of every command that names none. It may be open in several profiles.
 pub const SHARED_SESSION: &str = "obu-cli";
 
+/// Few finalize the shared session, and yesterday's task must not choose the profile for today's.
+const SHARED_NOTE_LIFETIME: Duration = Duration::from_secs(60 * 60);
+
 /// How long a host has to say which sessions it holds.
 const ASKING_TIME: Duration = Duration::from_secs(2);
 
@@ -109,7 +112,9 @@ pub async fn connected_profiles(options: &Options) -> Result<Vec<ConnectedProfil
 pub async fn choose_profile(options: &Options) -> Result<Option<Choice>, Error> {
     let (folders, session) = (folders(options)?, &options.session_id);
     let chooser = Chooser { options, connected: connected_profiles(options).await? };
-    let noted = folders.iter().find_map(|folder| notes::read(folder, session));
+    let is_shared = session.0 == SHARED_SESSION;
+    let max_age = if is_shared { SHARED_NOTE_LIFETIME } else { notes::LIFETIME };
+    let noted = folders.iter().find_map(|folder| notes::read(folder, session, max_age));
     let asked =
         Names { browser: options.browser.clone(), profile: options.profile.clone(), source: "" };
     let chosen = if asked.is_empty() {
@@ -117,7 +122,7 @@ pub async fn choose_profile(options: &Options) -> Result<Option<Choice>, Error> 
     } else {
         let named = chooser.by_names(&asked)?;
         chooser.check_not_elsewhere(named).await?;
-        if noted.is_some_and(|noted| noted != named.instance) && session.0 != SHARED_SESSION {
+        if noted.is_some_and(|noted| noted != named.instance) && !is_shared {
             folders.iter().for_each(|folder| notes::remove(folder, session));
         }
         Some(named)

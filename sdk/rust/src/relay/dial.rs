@@ -3,23 +3,34 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::{frame, json};
+use tabwire_protocol::frame::{self, Frame};
+use tabwire_socket::FrameReader;
+use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
 use super::{OPEN, Open, Opened, VERSION};
-use crate::connection::{Connection, Outcome};
-use crate::{Error, ErrorKind, Notification, Options};
+use crate::connection::Connection;
+use crate::{Error, Notification, Options, RpcError};
 
 /// Enough for a person to answer ssh's questions.
 const LOGIN_TIME: Duration = Duration::from_secs(60);
 const EXIT_TIME: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: u64 = 2048;
+
+const NO_RELAY: &str = "it did not speak tabwire's protocol; it must run `tabwire relay`, with no terminal and nothing else on stdout";
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Answer {
+    Opened { result: Opened },
+    Refused { error: RpcError },
+}
 
 #[derive(Debug)]
 pub struct Relay {
@@ -46,25 +57,36 @@ impl Relay {
         events: broadcast::Sender<Notification>,
     ) -> Result<Connection, Error> {
         let (mut process, log) = self.start().map_err(|cause| self.failed(cause.to_string()))?;
-        let (Some(input), Some(output)) = (process.stdin.take(), process.stdout.take()) else {
+        let (Some(mut input), Some(mut output)) = (process.stdin.take(), process.stdout.take())
+        else {
             return Err(self.failed("it has no stdin or stdout".to_owned()));
         };
-        let connection = Connection::start(output, input, events);
         let request = json!({ "jsonrpc": "2.0", "id": 0, "method": OPEN, "params": self.greeting });
-        let frame = frame::encode(&[request.to_string().as_bytes()]).unwrap_or_default();
-        let cause = match timeout(self.time, connection.exchange(0, Arc::new(frame))).await {
-            Ok(Outcome::Replied(Ok(opened))) => {
-                if let Ok(Opened { instance_id: Some(instance) }) = json::from_str_lossy(opened.get()) {
-                    self.greeting.profile = Some(instance.0);
+        let greet = async {
+            // If the command has already ended, its output and its status say why.
+            let _ = input
+                .write_all(&frame::encode(&[request.to_string().as_bytes()]).unwrap_or_default())
+                .await;
+            FrameReader::new(&mut output).next().await
+        };
+        let cause = match timeout(self.time, greet).await {
+            Ok(Ok(Some(Frame::Body(body)))) => match serde_json::from_slice(&body) {
+                Ok(Answer::Opened { result }) => {
+                    self.greeting.profile =
+                        result.instance_id.map(|id| id.0).or(self.greeting.profile.take());
+                    self.process = Some(process);
+                    return Ok(Connection::start(output, input, events));
                 }
-                self.process = Some(process);
-                return Ok(connection);
-            }
-            Ok(Outcome::Replied(Err(error))) if error.kind() != ErrorKind::OutcomeUnknown => error.to_string(),
-            Ok(_) => match timeout(EXIT_TIME, process.wait()).await {
-                Ok(Ok(status)) if !status.success() => format!("it ended with {status}{}", last_words(log)),
-                _ => "it did not speak tabwire's protocol; it must run `tabwire relay`, with no terminal and nothing else on stdout".to_owned(),
+                Ok(Answer::Refused { error }) => error.to_string(),
+                Err(_) => NO_RELAY.to_owned(),
             },
+            Ok(Ok(None)) => match timeout(EXIT_TIME, process.wait()).await {
+                Ok(Ok(status)) if !status.success() => {
+                    format!("it ended with {status}{}", last_words(log))
+                }
+                _ => NO_RELAY.to_owned(),
+            },
+            Ok(_) => NO_RELAY.to_owned(),
             Err(_) => format!("it did not answer in {:?}{}", self.time, last_words(log)),
         };
         Err(self.failed(cause))
