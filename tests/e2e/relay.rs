@@ -69,9 +69,9 @@ async fn files_cross_as_bytes() {
     }
 
     // A folder that only the client has: /proc/self/cwd is each process's own.
-    run(&["screenshot", "/proc/self/cwd/shot.png"]).await.ok();
-    run(&["batch", r#"[{"tool":"pdf","args":{"path":"page.pdf"}}]"#]).await.ok();
-    assert!(std::fs::read(far.path("shot.png")).unwrap().starts_with(b"\x89PNG"));
+    run(&["screenshot", "/proc/self/cwd/shot.jpg"]).await.ok();
+    run(&["batch", r#"[{"tool":"page.pdf","args":{"path":"page.pdf"}}]"#]).await.ok();
+    assert!(std::fs::read(far.path("shot.jpg")).unwrap().starts_with(b"\xff\xd8"));
     assert!(std::fs::read(far.path("page.pdf")).unwrap().starts_with(b"%PDF"));
     rig.assert_user_was_left_alone().await;
 }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::store::{create_private_dir, is_file_name, read_piece};
 use super::{Piece, READ, Read, WRITE, Write};
 use crate::page::calls::{self, Call};
-use crate::page::{PREFIX, Tool, UploadFile};
+use crate::page::{ImageFormat, PREFIX, Tool, UploadFile};
 use crate::{Client, DownloadId, Error, ErrorKind, RpcError};
 
 /// A slow line needs longer for a piece than a call does.
@@ -71,6 +71,10 @@ pub async fn request_with_files(
 fn take_path(call: &Call, params: &mut Value) -> Option<String> {
     let path = call.paths(params).pop()?.clone();
     let arguments = params.pointer_mut(&call.arguments)?.as_object_mut()?;
+    if [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)) {
+        // The host would have told this from the path.
+        arguments.entry("format").or_insert(json!(ImageFormat::Jpeg));
+    }
     arguments.remove("path").map(|_| path)
 }
 
