@@ -135,7 +135,13 @@ fn write_probe(label: &str, probe: &Probe, text: &mut Text) {
         probe.value_requested.as_ref().filter(|_| probe.value_requested != probe.value),
     );
     facts += &text.field("files", probe.files.as_ref());
-    facts += &text.field("shows", probe.display_text.as_ref().filter(|shown| !shown.is_empty()));
+    facts += &text.field(
+        "shows",
+        probe
+            .display_text
+            .as_ref()
+            .filter(|shown| !shown.is_empty() && probe.display_text != probe.value),
+    );
     if let Some(control) = probe.owner_control.as_ref().filter(|control| control.changed) {
         facts += &text.field("control-was", control.display_text_before.as_ref());
         facts += &text.field("control-now", control.display_text_after.as_ref());
