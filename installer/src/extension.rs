@@ -9,7 +9,8 @@ use tabwire_protocol::VERSION;
 use crate::Error;
 use crate::files::{self, Kind};
 
-const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
+// Each use of a `const` may put another copy of these bytes in the binary.
+static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 const MANIFEST: &str = "manifest.json";
 
 /// The manifest version for a binary. Chrome keeps running its cached worker unless the version
