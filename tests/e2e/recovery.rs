@@ -51,7 +51,8 @@ async fn check_recovery(rig: &Rig, limit: Duration, break_link: impl AsyncFnOnce
     assert_eq!(rig.group_of(added).await, "Survivor/blue");
     assert_eq!(tab_ids(&client).await, [tab.id(), added]);
     assert!(!old.socket_path.exists());
-    assert_eq!(std::fs::read_dir(rig.home.socket_dir()).unwrap().count(), 3);
+    // The socket, its record, active.json and the session's note.
+    assert_eq!(std::fs::read_dir(rig.home.socket_dir()).unwrap().count(), 4);
 }
 
 #[tokio::test]
@@ -74,7 +75,8 @@ async fn two_profiles_share_the_folder_and_a_client_stays_with_its_own() {
     let mut second =
         Rig::start_in(Rc::clone(&first.home), Config { profile: "second", ..Config::default() })
             .await;
-    let client = second.client("s").await.with_timeout(Duration::from_secs(2));
+    let options = second.home.options().browser(second.home.path("second").to_str().unwrap());
+    let client = Client::connect(options).await.unwrap().with_timeout(Duration::from_secs(2));
     let instance = client.get_info().await.unwrap().metadata.extension_instance_id;
     assert_ne!(second.home.active().unwrap(), first_host);
     let chosen = first
