@@ -15,7 +15,8 @@ step() {
 install_system_packages() {
   local pair missing=() sudo=()
   for pair in cc:build-essential chromium:chromium Xvfb:xvfb openbox:openbox xdotool:xdotool \
-    xclip:xclip xmessage:x11-utils openssl:openssl shellcheck:shellcheck /usr/bin/python3:python3 npm:npm; do
+    xclip:xclip xmessage:x11-utils openssl:openssl shellcheck:shellcheck /usr/bin/python3:python3 npm:npm \
+    go:golang-go; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
@@ -55,14 +56,19 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 [ -x target/python/bin/pip ] || python3 -m venv target/python
 target/python/bin/pip install --quiet --requirement tests/python/requirements.txt
-npm ci --prefix tests/lint --silent --no-audit --no-fund
+for package in tests/lint sdk/js; do
+  npm ci --prefix "$package" --silent --no-audit --no-fund
+done
 PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
+typed_python=(sdk/python/src sdk/python/tests tests/sdks)
+go_modules=(sdk/go tests/sdks/go)
 
 step "Formatters"
 cargo fmt --all --check
 rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
-ruff format --quiet --no-cache --line-length 100 --check tests/python
-prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,css,html}'
+ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests/python "${typed_python[@]}"
+prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,ts,css,html}' '!sdk/js/{dist,src/generated}/**'
+gofmt -d "${go_modules[@]}" | (! grep '')
 
 step "Linters"
 cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
@@ -75,12 +81,24 @@ for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
   fi
 done
 ruff check --quiet --no-cache tests/python
-eslint --config tests/lint/eslint.config.mjs extension/static page/script tests/fixtures tests/lint/*.mjs
-shellcheck .ci/run installer/install.sh tests/run.sh
+ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
+eslint --config tests/lint/eslint.config.mjs extension/static page/script tests/fixtures \
+  tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks
+for module in "${go_modules[@]}"; do
+  (cd "$module" && go vet)
+done
+(cd sdk/go && GOOS=windows go vet)
+shellcheck .ci/run installer/install.sh tests/run.sh tests/sdks/install.sh
 
-step "Type checker"
+step "Type checkers"
 tsc --project tests/lint/tsconfig.json
+tsc --project sdk/js
+mypy --strict --no-error-summary --cache-dir target/mypy "${typed_python[@]}"
+mypy --strict --no-error-summary --cache-dir target/mypy-windows --platform win32 sdk/python/src
 
 step "Tests"
+PYTHONPATH=sdk/python/src python -m unittest discover --quiet --start-directory sdk/python/tests
+node --test sdk/js/tests/*.test.mjs
+(cd sdk/go && go test -timeout 2m)
 cargo build --quiet --locked --workspace --all-targets
 cargo test --locked --workspace

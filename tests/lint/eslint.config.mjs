@@ -1,8 +1,22 @@
-import js from "@eslint/js";
-import globals from "globals";
+import process from "node:process";
 
-export default [
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+export default defineConfig([
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, ...globals.webextensions } } },
   { files: ["tests/fixtures/gauntlet/*.js"], languageOptions: { sourceType: "script" } },
-];
+  {
+    files: ["**/*.ts"],
+    extends: [typescript.configs.recommended],
+    rules: { "@typescript-eslint/explicit-module-boundary-types": "error" },
+  },
+  {
+    files: ["sdk/js/src/**/*.ts"],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: process.cwd() } },
+  },
+]);

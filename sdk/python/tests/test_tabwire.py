@@ -1,0 +1,86 @@
+"""What is particular to Python. tests/e2e/sdks holds what all SDKs share."""
+
+import json
+import os
+import queue
+import threading
+import unittest
+from pathlib import Path
+from typing import Any
+
+import tabwire
+from tabwire._connection import encode
+from tabwire._mailbox import Mailbox
+from tabwire._waits import reply_wait
+
+PATIENCE = 30
+NOWHERE = Path(__file__).with_name("nothing.sock")
+
+
+class SdkTest(unittest.TestCase):
+    def test_the_wait_outlasts_the_hosts(self) -> None:
+        table = Path(__file__).parents[3] / "tests/sdks/waits.json"
+        for row in json.loads(table.read_text()):
+            wait = reply_wait(row["method"], row["params"], 10_000)
+            self.assertEqual(round(wait * 1000), row["waitMs"], row)
+
+    def test_bad_input_is_refused_before_connecting(self) -> None:
+        client = tabwire.Client(socket_path=NOWHERE)
+        cycle: dict[str, object] = {}
+        cycle["self"] = cycle
+        bad: list[Any] = [{"x": float("nan")}, {"x": object()}, {"x": b"bytes"}, cycle, [1]]
+        for params in bad:
+            with self.assertRaises(tabwire.TabwireError) as caught:
+                client.request("ping", params)
+            self.assertEqual(caught.exception.kind, "invalid_params")
+        with self.assertRaisesRegex(tabwire.TabwireError, "positive number"):
+            tabwire.Client(timeout=0)
+        with self.assertRaisesRegex(tabwire.TabwireError, "not 'idle'"):
+            tabwire.Browser(client).tab(1).goto("about:blank", "idle")  # type: ignore[arg-type]
+
+    def test_paths_and_lone_surrogates_are_written_as_json(self) -> None:
+        frame = encode(1, "m", {"path": Path("/a"), "text": "é\\\ud800"})
+        self.assertEqual(
+            json.loads(frame[4:].decode())["params"], {"path": "/a", "text": "é\\\ud800"}
+        )
+
+    def test_a_slow_handler_loses_the_oldest_and_survives_its_own_failure(self) -> None:
+        heard: queue.Queue[tabwire.Notification] = queue.Queue()
+        released = threading.Event()
+
+        def handler(notification: tabwire.Notification) -> None:
+            heard.put(notification)
+            if notification["method"] == "first":
+                released.wait(PATIENCE)
+                raise ValueError("the handler's own fault")
+
+        mailbox = Mailbox(handler)
+        self.addCleanup(mailbox.close)
+        mailbox.put({"method": "first", "params": {}})
+        heard.get(timeout=PATIENCE)
+        for number in range(1030):
+            mailbox.put({"method": str(number), "params": {}})
+        with self.assertLogs("tabwire"):
+            released.set()
+            self.assertEqual(heard.get(timeout=PATIENCE)["params"], {"count": 6})
+        self.assertEqual(heard.get(timeout=PATIENCE)["method"], "6")
+
+    def test_a_forked_process_needs_a_client_of_its_own(self) -> None:
+        def kind_of_failure(client: tabwire.Client) -> str:
+            with self.assertRaises(tabwire.TabwireError) as caught:
+                client.ping()
+            return caught.exception.kind
+
+        inherited = tabwire.Client(socket_path=NOWHERE)
+        self.assertEqual(kind_of_failure(inherited), "no_browser")
+        if child := os.fork():
+            self.assertEqual(os.waitpid(child, 0)[1], 0)
+            return
+        kinds = []
+        try:
+            kinds = [
+                kind_of_failure(inherited),
+                kind_of_failure(tabwire.Client(socket_path=NOWHERE)),
+            ]
+        finally:
+            os._exit(kinds != ["closed", "no_browser"])
