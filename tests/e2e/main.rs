@@ -18,6 +18,7 @@ mod plans;
 mod profiles;
 mod recovery;
 mod relay;
+mod sdks;
 mod sessions;
 mod socket;
 mod uploads;

@@ -11,8 +11,18 @@ use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, 
 use crate::model::{Body, Call, Field, Shape, Type};
 
 /// The failures that arise in an SDK, and so never cross the wire.
-const CLIENT_ERROR_KINDS: [&str; 10] =
-    ["no_browser", "several_profiles", "no_such_profile", "session_elsewhere", "config", "connect", "closed", "reply", "navigation", "script"];
+const CLIENT_ERROR_KINDS: [&str; 10] = [
+    "no_browser",
+    "several_profiles",
+    "no_such_profile",
+    "session_elsewhere",
+    "config",
+    "connect",
+    "closed",
+    "reply",
+    "navigation",
+    "script",
+];
 
 /// `executeCdp` nests its arguments, so each SDK writes it out. The other one always fails.
 const NOT_GENERATED: [&str; 2] = [<m::ExecuteCdp>::NAME, m::ExecuteUnhandledCommand::NAME];

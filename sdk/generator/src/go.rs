@@ -33,20 +33,25 @@ pub fn calls(api: &Api) -> String {
     let constants = join(&api.constants, "\n", |(name, value)| {
         let name = name.to_lower_camel_case();
         match value.as_array() {
-            Some(texts) => format!("var {name} = []string{{{}}}\n", join(texts, ", ", ToString::to_string)),
+            Some(texts) => {
+                format!("var {name} = []string{{{}}}\n", join(texts, ", ", ToString::to_string))
+            }
             None => format!("const {name} = {value}\n"),
         }
     });
     let methods = join(&api.methods, "\n", bridge_method);
     let tools = join(&api.tools, "\n", tool_method);
-    format!("// {NOTICE}\n\npackage tabwire\n\nimport \"context\"\n\n{constants}\n{methods}\n{tools}")
+    format!(
+        "// {NOTICE}\n\npackage tabwire\n\nimport \"context\"\n\n{constants}\n{methods}\n{tools}"
+    )
 }
 
 fn declaration(api: &Api, Type { name, help, body }: &Type) -> String {
     let declaration = match body {
         Body::Words(words) => {
             let width = words.iter().map(|word| exported(word).len()).max().unwrap_or_default();
-            let constant = |word: &String| format!("\t{name}{:width$} {name} = {word:?}\n", exported(word));
+            let constant =
+                |word: &String| format!("\t{name}{:width$} {name} = {word:?}\n", exported(word));
             format!("type {name} string\n\nconst (\n{})\n", join(words, "", constant))
         }
         Body::Alias(shape) => format!("type {name} = {}\n", annotation(shape)),
@@ -61,9 +66,9 @@ fn record(api: &Api, name: &str, fields: &[Field]) -> String {
         let has_telling_zero = match &field.shape {
             Shape::Bool | Shape::Integer | Shape::Number => true,
             Shape::Text => MAY_BE_EMPTY.contains(&(name, &field.name)),
-            Shape::Named(named) => {
-                api.types().any(|found| found.name == *named && matches!(found.body, Body::Record(_)))
-            }
+            Shape::Named(named) => api
+                .types()
+                .any(|found| found.name == *named && matches!(found.body, Body::Record(_))),
             _ => false,
         };
         let pointer = if has_telling_zero && !field.is_required { "*" } else { "" };
@@ -78,13 +83,16 @@ fn record(api: &Api, name: &str, fields: &[Field]) -> String {
 fn bridge_method(call: &Call) -> String {
     let (required, optional) = call.split_arguments();
     let parameter = |field: &Field| with_initialisms(&field.name);
-    let mut parameters: Vec<_> = required.iter().map(|field| {
-        let annotation = match &field.shape {
-            Shape::List(item) if matches!(**item, Shape::Named(_)) => "[]Params".to_owned(),
-            shape => annotation(shape),
-        };
-        format!("{} {annotation}", parameter(field))
-    }).collect();
+    let mut parameters: Vec<_> = required
+        .iter()
+        .map(|field| {
+            let annotation = match &field.shape {
+                Shape::List(item) if matches!(**item, Shape::Named(_)) => "[]Params".to_owned(),
+                shape => annotation(shape),
+            };
+            format!("{} {annotation}", parameter(field))
+        })
+        .collect();
     let entries = join(required, ", ", |field| format!("{:?}: {}", field.name, parameter(field)));
     let mut params = format!("Params{{{entries}}}");
     let mut help = call.help.to_owned();

@@ -27,7 +27,10 @@ pub fn outdated_files() -> anyhow::Result<Vec<(PathBuf, String)>> {
     let constants = vec![
         ("MAX_MESSAGE_BYTES", json!(MAX_MESSAGE_BYTES)),
         ("COMEBACK_WINDOW_MS", json!(COMEBACK_WINDOW.as_millis())),
-        ("SESSION_OPENERS", json!(["createTab", "claimUserTab", "nameSession", "page.navigate", "page.batch"])),
+        (
+            "SESSION_OPENERS",
+            json!(["createTab", "claimUserTab", "nameSession", "page.navigate", "page.batch"]),
+        ),
     ];
     let error_kind = bridge::error_kind()?;
     let api = Api { tools, tool_types, methods, bridge_types, error_kind, constants };

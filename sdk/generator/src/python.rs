@@ -54,12 +54,16 @@ fn declaration(Type { name, help, body }: &Type) -> String {
     };
     let assignment = match body {
         Body::Words(words) => {
-            format!("{name}: TypeAlias = Literal[{}]", join(words, ", ", |word| format!("{word:?}")))
+            format!(
+                "{name}: TypeAlias = Literal[{}]",
+                join(words, ", ", |word| format!("{word:?}"))
+            )
         }
         Body::Alias(shape) => format!("{name}: TypeAlias = {:?}", annotation(shape, "")),
         // A class cannot have a keyword for a key.
         Body::Record(fields) if fields.iter().any(|field| is_keyword(&field.name)) => {
-            let entry = |field: &Field| format!("    {:?}: {},\n", field.name, value_of(field, "\""));
+            let entry =
+                |field: &Field| format!("    {:?}: {},\n", field.name, value_of(field, "\""));
             format!("{name} = TypedDict({name:?}, {{\n{}}})", join(fields, "", entry))
         }
         Body::Record(fields) => {
@@ -95,12 +99,15 @@ fn method(call: &Call, prefix: &str) -> String {
         parameters.insert(1, "*".to_owned());
     }
     let documented = call.arguments.iter().filter(|field| !field.help.is_empty());
-    let help = join(documented, "", |field| format!("\n        {}: {}", parameter(field), field.help));
+    let help =
+        join(documented, "", |field| format!("\n        {}: {}", parameter(field), field.help));
     let help = match help.as_str() {
         "" => call.help.to_owned(),
         _ => format!("{}\n{help}\n        ", call.help),
     };
-    let entries = |fields| join(fields, ", ", |field: &Field| format!("{:?}: {}", field.name, parameter(field)));
+    let entries = |fields| {
+        join(fields, ", ", |field: &Field| format!("{:?}: {}", field.name, parameter(field)))
+    };
     let result = annotation(&call.result, "types.");
     format!(
         "    async def {}({}) -> {result}:\n{}        \

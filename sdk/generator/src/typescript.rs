@@ -8,12 +8,14 @@ use crate::model::{Api, Body, Call, Field, Shape, Type, join};
 
 pub fn types(api: &Api) -> String {
     let types = join(api.types(), "\n", declaration);
-    let arguments = join(&api.tools, "\n", |tool| interface(&arguments_name(tool), &tool.arguments));
+    let arguments =
+        join(&api.tools, "\n", |tool| interface(&arguments_name(tool), &tool.arguments));
     format!("// {NOTICE}\n\n{types}\n{arguments}")
 }
 
 pub fn calls(api: &Api) -> String {
-    let constants = join(&api.constants, "", |(name, value)| format!("export const {name} = {value};\n"));
+    let constants =
+        join(&api.constants, "", |(name, value)| format!("export const {name} = {value};\n"));
     let methods = join(&api.methods, "\n", bridge_method);
     let tools = join(&api.tools, "\n", tool_method);
     format!(

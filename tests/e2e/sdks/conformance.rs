@@ -1,0 +1,249 @@
+//! The one scenario that every SDK goes through, in a real browser.
+
+use std::fs;
+use std::path::Path;
+
+use rustix::process::Signal;
+
+use super::driver::{Driver, Sdk, bridge, python};
+use crate::prelude::*;
+
+struct Scenario<'a> {
+    rig: &'a Rig,
+    driver: Driver,
+    tab: Value,
+}
+
+pub async fn conforms(sdk: Sdk) {
+    let rig = Rig::start().await;
+    let mut driver = Driver::connected(sdk, &rig.home, json!({})).await;
+    driver.ok(json!(["subscribe"])).await;
+    driver.ok(bridge("nameSession", &[("name", json!("Größe ✓"))])).await;
+    let tab = driver.ok(json!(["newTab"])).await;
+    assert_eq!(rig.group_of(tab_id(&tab)).await, "Größe ✓/blue");
+
+    let mut scenario = Scenario { rig: &rig, driver, tab };
+    scenario.helpers().await;
+    scenario.errors().await;
+    scenario.agent_loop().await;
+    scenario.files().await;
+    scenario.other_bridge_methods().await;
+    scenario.recovery().await;
+    scenario.ending(sdk).await;
+    rig.assert_user_was_left_alone().await;
+}
+
+impl Scenario<'_> {
+    async fn helpers(&mut self) {
+        let late =
+            "<script>onload = () => document.body.append(document.createElement('hr'))</script>";
+        let url = self.show(&format!("<title>Prices 😀</title><p id='a\"b'>Tea</p>{late}")).await;
+        assert_eq!(self.evaluate("[document.querySelectorAll('hr').length]").await, json!([1]));
+        assert_eq!(self.evaluate("Promise.resolve({ a: null })").await, json!({ "a": null }));
+        for (helper, expected) in [("title", "Prices 😀"), ("url", &url), ("domSnapshot", "Tea")]
+        {
+            assert_eq!(self.driver.ok(json!(["tab", self.tab, helper])).await, expected);
+        }
+        let quoted = json!(["innerText", self.tab, r#"[id='a"b']"#, 30_000]);
+        assert_eq!(self.driver.ok(quoted).await, "Tea");
+        let waiting = self.driver.start(json!(["innerText", self.tab, "h1", 30_000])).await;
+        self.evaluate("document.body.innerHTML = '<h1>Later</h1>'").await;
+        assert_eq!(self.driver.result(waiting).await, "Later");
+
+        let second = self.driver.ok(json!(["newTab"])).await;
+        self.driver.ok(json!(["tab", second, "close"])).await;
+        assert_eq!(self.rig.chrome_tab(tab_id(&second)).await, Value::Null);
+    }
+
+    async fn errors(&mut self) {
+        let tab = &self.tab;
+        let command = json!({ "expression": "new Promise(() => {})", "awaitPromise": true });
+        let hang = json!({
+            "target": { "tabId": tab }, "method": "Runtime.evaluate", "commandParams": command,
+            "timeoutMs": 200,
+        });
+        for (operation, kind, words) in [
+            (json!(["request", "nothing", {}]), "method_not_found", "the methods are"),
+            (
+                bridge("attach", &[("tabId", json!(self.rig.users_tab))]),
+                "not_in_session",
+                "not part of",
+            ),
+            (json!(["request", "executeCdp", hang]), "timeout", "CDP command"),
+            (json!(["innerText", tab, "#none", 500]), "timeout", "#none"),
+            (json!(["tab", tab, "evaluate", "throw new Error('boom')"]), "script", "boom"),
+            (json!(["page", tab, "click", { "ref": "six" }]), "invalid_params", "such as e6"),
+            (
+                json!(["tab", tab, "goto", "http://nowhere.invalid/"]),
+                "navigation",
+                "ERR_NAME_NOT_RESOLVED",
+            ),
+        ] {
+            self.driver.fails(operation, kind, words).await;
+        }
+    }
+
+    async fn agent_loop(&mut self) {
+        let url = self.rig.site.page(
+            "<label>Name <input></label><button disabled>Never</button><p></p>
+            <button onclick=\"document.querySelector('p').append('Hello ' + document.querySelector('input').value)\">Greet</button>",
+        );
+        let loaded = self.tool("navigate", json!({ "url": url })).await;
+        assert_eq!((&loaded["ok"], &loaded["navigation"]["to"]), (&json!(true), &json!(url)));
+        let snapshot = self.tool("snapshot", json!({ "interactive": true })).await;
+        assert!(
+            snapshot["text"].as_str().unwrap().contains(r#"button "Greet" [ref=e"#),
+            "{snapshot}"
+        );
+
+        let found =
+            self.tool("find", json!({ "query": "the name field", "maxCandidates": 1 })).await;
+        let field = &found["candidates"][0];
+        assert_eq!((&field["role"], &field["actionable"]), (&json!("textbox"), &json!(true)));
+        let filled = self.tool("fill", json!({ "ref": field["ref"], "value": "Ada" })).await;
+        assert_eq!(filled["element"]["value"], "Ada");
+        let calls = json!([
+            { "tool": "click", "args": { "selector": "text=Greet" } },
+            { "tool": "verify_text", "args": { "selector": "p", "text": "Hello Ada" } },
+        ]);
+        let batch = self.tool("batch", json!({ "calls": calls })).await;
+        assert_eq!((&batch["ok"], &batch["completed"]), (&json!(true), &json!(2)), "{batch}");
+        assert_eq!(self.evaluate("document.querySelector('p').innerText").await, "Hello Ada");
+
+        let refused =
+            self.tool("click", json!({ "selector": "[disabled]", "timeoutMs": 500 })).await;
+        assert_eq!(
+            (&refused["ok"], &refused["failure"]["kind"]),
+            (&json!(false), &json!("disabled"))
+        );
+        let in_current_tab = json!(["page", null, "evaluate", { "expression": "location.href" }]);
+        assert_eq!(self.driver.ok(in_current_tab).await["value"], url);
+    }
+
+    async fn files(&mut self) {
+        let link = self.rig.site.download("prices.csv", "1,2,3");
+        self.show(&format!("<input type=file><a href={link}>Prices</a>")).await;
+        let by_hand = Browser::from(self.rig.client("s").await).tab(tab_id(&self.tab));
+
+        click(&by_hand, "input").await;
+        let mut chooser = self.in_tab("waitForFileChooser", &[]).await;
+        let files = json!([self.rig.home.write("upload.txt", "up")]);
+        let answer = [("fileChooserId", chooser["fileChooserId"].take()), ("files", files)];
+        self.driver.ok(bridge("setFileChooserFiles", &answer)).await;
+        assert_eq!(self.evaluate("document.querySelector('input').files[0].text()").await, "up");
+
+        click(&by_hand, "a").await;
+        let id = self.in_tab("waitForDownload", &[]).await["downloadId"].take();
+        let saved = self.driver.ok(bridge("downloadPath", &[("downloadId", id.clone())])).await;
+        assert_eq!(fs::read_to_string(saved["path"].as_str().unwrap()).unwrap(), "1,2,3");
+        let change = self.driver.next(|line| line["params"]["status"] == "complete").await;
+        assert_eq!((&change["method"], &change["params"]["id"]), (&json!("onDownloadChange"), &id));
+    }
+
+    async fn other_bridge_methods(&mut self) {
+        assert_eq!(self.driver.ok(bridge("ping", &[])).await, "pong");
+        assert_eq!(self.driver.ok(bridge("getInfo", &[])).await["type"], "extension");
+        assert_eq!(self.driver.ok(bridge("getTabs", &[])).await[0]["id"], self.tab);
+        assert_eq!(self.driver.ok(bridge("getUserTabs", &[])).await.as_array().unwrap().len(), 2);
+        let search =
+            json!({ "query": "user", "limit": 1, "from": "2001-01-01", "to": "2999-01-01" });
+        let history = self.driver.ok(json!(["bridge", "getUserHistory", [], search])).await;
+        assert_eq!(history[0]["title"], "The user's page");
+
+        self.in_tab("moveMouse", &[("x", json!(5.5)), ("y", json!(6))]).await;
+        self.in_tab("writeClipboardText", &[("text", json!("first"))]).await;
+        assert_eq!(
+            self.in_tab("readClipboard", &[]).await["items"][0]["entries"][0]["text"],
+            "first"
+        );
+        let items = json!([{ "entries": [{ "mime_type": "text/plain", "text": "second" }] }]);
+        self.in_tab("writeClipboard", &[("items", items)]).await;
+        assert_eq!(self.in_tab("readClipboardText", &[]).await["text"], "second");
+
+        self.in_tab("detach", &[]).await;
+        assert!(!self.rig.is_attached(tab_id(&self.tab)).await);
+        self.in_tab("attach", &[]).await;
+        assert!(self.rig.is_attached(tab_id(&self.tab)).await);
+        self.driver.ok(bridge("turnEnded", &[])).await;
+        assert!(!self.rig.is_attached(tab_id(&self.tab)).await);
+    }
+
+    async fn recovery(&mut self) {
+        let enable = [("method", json!("Runtime.enable")), ("commandParams", json!({}))];
+        self.in_tab("executeCdp", &enable).await;
+        let script =
+            "window.runs = (window.runs ?? 0) + 1; console.log('running'); new Promise(() => {})";
+        let in_flight = self.driver.start(json!(["tab", self.tab, "evaluate", script])).await;
+        self.until_logged("running").await;
+        signal(self.rig.host_pid(), Signal::KILL);
+        self.driver.failure(in_flight, "outcome_unknown", "outcome unknown").await;
+        self.driver.next(|line| line["method"] == "onReconnected").await;
+        assert_eq!(self.evaluate("console.log('again'); runs").await, 1);
+        self.until_logged("again").await;
+    }
+
+    async fn ending(mut self, sdk: Sdk) {
+        let users = self.rig.user_opens("Mine").await;
+        self.driver.ok(bridge("claimUserTab", &[("tabId", json!(users))])).await;
+        let keep = json!([{ "tabId": self.tab, "status": "handoff" }]);
+        self.driver.ok(bridge("finalizeTabs", &[("keep", keep)])).await;
+        // Rust has no asynchronous clean-up. Elsewhere it closes all but what was handed off.
+        if sdk != Sdk::Rust {
+            self.driver.ok(bridge("createTab", &[])).await;
+            self.driver.ok(json!(["finish"])).await;
+        }
+        let mut open: Vec<_> =
+            self.rig.strip().await.iter().map(|tab| tab_id(&tab["id"])).collect();
+        open.sort();
+        assert_eq!(open, [self.rig.users_tab, tab_id(&self.tab), users]);
+        self.driver.assert_exits().await;
+    }
+
+    async fn show(&mut self, html: &str) -> String {
+        let url = self.rig.site.page(html);
+        self.driver.ok(json!(["tab", self.tab, "goto", url])).await;
+        url
+    }
+
+    async fn evaluate(&mut self, script: &str) -> Value {
+        self.driver.ok(json!(["tab", self.tab, "evaluate", script])).await
+    }
+
+    async fn tool(&mut self, name: &str, arguments: Value) -> Value {
+        self.driver.ok(json!(["page", self.tab, name, arguments])).await
+    }
+
+    async fn in_tab(&mut self, method: &str, more: &[(&str, Value)]) -> Value {
+        self.driver.ok(bridge(method, &[&[("tabId", self.tab.clone())], more].concat())).await
+    }
+
+    async fn until_logged(&mut self, text: &str) {
+        let event =
+            self.driver.next(|line| line["params"]["params"]["args"][0]["value"] == text).await;
+        assert_eq!(
+            (&event["method"], &event["params"]["source"]["tabId"]),
+            (&json!("onCDPEvent"), &self.tab)
+        );
+    }
+}
+
+fn tab_id(id: &Value) -> TabId {
+    serde_json::from_value(id.clone()).unwrap()
+}
+
+#[tokio::test]
+async fn scripts_for_open_browser_use_need_only_another_import() {
+    let rig = Rig::start().await;
+    let original = Path::new(env!("CARGO_MANIFEST_DIR")).join("python/existing_scripts.py");
+    let script =
+        fs::read_to_string(original).unwrap().replace("from open_browser_use ", "from tabwire ");
+    let link = rig.site.download("issues.csv", "1,2,3");
+    let style = "<style>input, a { display: block; height: 40px }</style>";
+    let html = format!(
+        "<title>Issues</title>{style}<input type=file><a href={link}>Three open issues</a>"
+    );
+    let mut command = python(&rig.home);
+    command.args(["-c", &script, &rig.site.page(&html)]).arg(rig.home.write("upload.txt", "up"));
+    assert_eq!(Run::of(&mut command).await.ok(), "high level\nlow level\nfiles\n");
+    assert_eq!(rig.strip().await.len(), 1);
+}
