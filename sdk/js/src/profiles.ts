@@ -23,13 +23,9 @@ export interface Choice {
 /** Undefined if there is no binary to ask, or no host has named its profile. */
 export async function askBinary(settings: Settings): Promise<Choice | undefined> {
   const { sessionId, browser, profile, socketDir } = settings;
-  const values = Object.entries({
-    "session-id": sessionId,
-    browser,
-    profile,
-    "socket-dir": socketDir,
-  });
-  const flags = values.flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
+  const values = Object.entries({ browser, profile, "socket-dir": socketDir });
+  const given = values.flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
+  const flags = [`--session-id=${sessionId}`, ...given];
   const output =
     (await run(join(dataFolder(), "bin/tabwire"), flags)) ?? (await run("tabwire", flags));
   const { error, socketPath, instanceId, sessionNote } = parseObject(output ?? "");

@@ -1,8 +1,11 @@
 """What is particular to Python. tests/e2e/sdks holds what all SDKs share."""
 
+import gc
 import json
 import os
 import queue
+import socket
+import tempfile
 import threading
 import unittest
 from pathlib import Path
@@ -64,6 +67,16 @@ class SdkTest(unittest.TestCase):
             released.set()
             self.assertEqual(heard.get(timeout=PATIENCE)["params"], {"count": 6})
         self.assertEqual(heard.get(timeout=PATIENCE)["method"], "6")
+
+    def test_a_client_that_is_dropped_disconnects(self) -> None:
+        with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as silent:
+            silent.bind(f"{folder}/s")
+            silent.listen()
+            tabwire.connect(socket_path=f"{folder}/s", timeout=0.01)
+            gc.collect()
+            with silent.accept()[0] as peer, peer.makefile("rb") as stream:
+                peer.settimeout(PATIENCE)
+                self.assertEqual(json.loads(stream.read()[4:])["method"], "ping")
 
     def test_a_forked_process_needs_a_client_of_its_own(self) -> None:
         def kind_of_failure(client: tabwire.Client) -> str:

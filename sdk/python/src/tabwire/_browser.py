@@ -7,8 +7,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, Self, TypeAlias, Unpack
 
 from ._client import Client
-from ._errors import TabwireError, as_object, timed_out
+from ._errors import TabwireError, timed_out
 from ._generated import ToolCalls
+from ._json import as_object
 from ._options import Options
 
 LoadState: TypeAlias = Literal["load", "domcontentloaded"]

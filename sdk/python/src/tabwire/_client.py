@@ -1,6 +1,7 @@
 """The low-level asyncio client."""
 
 import inspect
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self, Unpack
 
@@ -23,6 +24,7 @@ class Client(BridgeCalls):
         self.session_id = settings.session_id
         self.timeout = settings.timeout
         self._link = Link(settings)
+        weakref.finalize(self, self._link.abandon)
 
     async def connect(self) -> None:
         """Connects now. With no browser running, it fails at once."""

@@ -9,12 +9,16 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeAlias
 
-from ._errors import TabwireError, as_object, from_reply
+from ._errors import TabwireError, from_reply
 from ._generated import MAX_MESSAGE_BYTES
+from ._json import as_object, parse_object
 
 Streams: TypeAlias = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _LENGTH = struct.Struct("=I")
+
+# asyncio holds tasks weakly, and one that is collected while it waits is logged as a fault.
+_READERS: set[asyncio.Task[None]] = set()
 
 
 class NotSentError(Exception):
@@ -35,6 +39,8 @@ class Connection:
         # None in place of a reply means that the connection was lost.
         self._waiting: dict[int, asyncio.Future[dict[str, Any] | None]] = {}
         self._reading = asyncio.create_task(self._read())
+        _READERS.add(self._reading)
+        self._reading.add_done_callback(_READERS.discard)
 
     @property
     def is_closed(self) -> bool:
@@ -62,6 +68,11 @@ class Connection:
     def abort(self) -> None:
         if not self.is_closed:
             self._writer.transport.abort()
+
+    def abort_from_any_thread(self) -> None:
+        # If the loop has ended, so has the connection.
+        with suppress(RuntimeError):
+            self._reading.get_loop().call_soon_threadsafe(self.abort)
 
     async def close(self) -> None:
         self.abort()
@@ -93,11 +104,7 @@ class Connection:
         self._on_close()
 
     def _deliver(self, body: bytes) -> None:
-        try:
-            message = as_object(json.loads(body))
-        except (ValueError, RecursionError):
-            return
-        match message:
+        match message := parse_object(body):
             case {"id": int(request_id)}:
                 if (reply := self._waiting.get(request_id)) and not reply.done():
                     reply.set_result(message)

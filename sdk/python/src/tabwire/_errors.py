@@ -1,7 +1,6 @@
 """Why a call failed."""
 
-from typing import Any
-
+from ._json import as_object
 from .types import ErrorKind
 
 
@@ -35,8 +34,3 @@ def timed_out(what: str, seconds: float) -> TabwireError:
 def no_browser(cause: str) -> TabwireError:
     hint = "start your browser, or run `tabwire doctor` to see why"
     return TabwireError("no_browser", f"No browser is connected: {cause}.", hint)
-
-
-def as_object(value: object) -> dict[str, Any]:
-    """Reads JSON that should be an object, as an empty one if it is not."""
-    return value if isinstance(value, dict) else {}

@@ -1,6 +1,5 @@
 """The folders in which hosts may be sought, and the records in them. Nothing here writes."""
 
-import json
 import os
 import stat
 import sys
@@ -9,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._errors import as_object, no_browser
+from ._errors import no_browser
 from ._generated import COMEBACK_WINDOW_MS
+from ._json import parse_object
 
 _SHARED_FOLDER = Path("/tmp/open-browser-use")
 _MAX_RECORD_BYTES = 64 * 1024
@@ -94,8 +94,8 @@ def _read(file: Path) -> tuple[dict[str, Any], float]:
     try:
         found = file.stat()
         if stat.S_ISREG(found.st_mode) and found.st_size <= _MAX_RECORD_BYTES:
-            return as_object(json.loads(file.read_bytes())), time.time() - found.st_mtime
-    except (OSError, ValueError, RecursionError):
+            return parse_object(file.read_bytes()), time.time() - found.st_mtime
+    except OSError:
         pass
     return {}, 0
 

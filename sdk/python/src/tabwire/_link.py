@@ -102,6 +102,12 @@ class Link:
         if self._connection:
             await self._connection.close()
 
+    def abandon(self) -> None:
+        """Closes the line of a client that was collected, which may happen on any thread."""
+        self._is_closed = True
+        if self._connection:
+            self._connection.abort_from_any_thread()
+
     async def _exchange(self, request_id: int, frame: bytes) -> Any:
         while True:
             with suppress(NotSentError):

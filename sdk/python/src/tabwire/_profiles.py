@@ -3,16 +3,20 @@
 import asyncio
 import json
 import os
-import subprocess
+from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ._errors import TabwireError, as_object, timed_out
+from ._errors import TabwireError, timed_out
 from ._folders import HostRecord, data_folder
 from ._generated import COMEBACK_WINDOW_MS, SESSION_OPENERS
+from ._json import as_list, as_object, parse_object
 from ._options import Settings
+
+# The binary waits for a host that is restarting.
+_BINARY_SECONDS = COMEBACK_WINDOW_MS / 1000 + 10
 
 
 @dataclass
@@ -33,16 +37,20 @@ class Choice:
         """Removes the note, if this call has ended the session."""
         if not self.session_note or method != "finalizeTabs":
             return
-        keep = params.get("keep")
-        kept = keep if isinstance(keep, list | tuple) else []
-        if all(as_object(tab).get("status") != "handoff" for tab in kept):
+        if all(as_object(tab).get("status") != "handoff" for tab in as_list(params.get("keep"))):
             with suppress(OSError):
                 os.unlink(self.session_note)
 
 
 async def ask_binary(settings: Settings) -> Choice | None:
     """None if there is no binary to ask, or no host has named its profile."""
-    answer = await asyncio.to_thread(_run_binary, settings)
+    values = {
+        "browser": settings.browser,
+        "profile": settings.profile,
+        "socket-dir": settings.socket_dir and Path(settings.socket_dir),
+    }
+    flags = [f"--{name}={value}" for name, value in values.items() if value]
+    answer = parse_object(await _run_binary([f"--session-id={settings.session_id}", *flags]))
     if error := as_object(answer.get("error")):
         raise TabwireError(error.get("kind", "other"), str(error.get("message")))
     match answer:
@@ -68,32 +76,28 @@ def choose_among(connected: list[HostRecord], settings: Settings) -> Choice | No
     return Choice(chosen.socket_path, chosen.instance_id) if chosen else None
 
 
-def _run_binary(settings: Settings) -> dict[str, object]:
-    values = {
-        "session-id": settings.session_id,
-        "browser": settings.browser,
-        "profile": settings.profile,
-        "socket-dir": settings.socket_dir and Path(settings.socket_dir),
-    }
-    flags = [f"--{name}={value}" for name, value in values.items() if value]
-    # It waits for a host that is restarting.
-    limit = COMEBACK_WINDOW_MS / 1000 + 10
+async def _run_binary(flags: list[str]) -> bytes:
     for program in (str(data_folder() / "bin" / "tabwire"), "tabwire"):
         command = [program, "profiles", "--choose", *flags]
         try:
-            run = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=limit, check=False
+            process = await asyncio.create_subprocess_exec(
+                *command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL
             )
-        except subprocess.TimeoutExpired:
-            raise timed_out("`tabwire profiles --choose`", limit) from None
         except ValueError as cause:
             raise TabwireError("invalid_params", f"An option cannot be used: {cause}") from None
-        except OSError:
+        except (OSError, NotImplementedError):
             continue
-        with suppress(ValueError):
-            return as_object(json.loads(run.stdout))
-        break
-    return {}
+        try:
+            async with asyncio.timeout(_BINARY_SECONDS):
+                return (await process.communicate())[0]
+        except TimeoutError:
+            raise timed_out("`tabwire profiles --choose`", _BINARY_SECONDS) from None
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    process.kill()
+                await process.wait()
+    return b""
 
 
 def _private(path: str, flags: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeGuard
 
-from ._errors import as_object
+from ._json import as_list, as_object
 
 TOOL_PREFIX = "page."
 LONGEST_MS = 2**31 - 1
@@ -28,15 +28,11 @@ def is_positive(value: object) -> TypeGuard[float]:
 def _tool_ms(arguments: Mapping[str, object], inherited_ms: float) -> float:
     """`timeoutMs` applies anew to each field of a form, and to each tool inside another."""
     each = _millis(arguments.get("timeoutMs"), inherited_ms)
-    rounds = 1 + len(_items(arguments.get("fields"))) + ("submit" in arguments)
-    steps = [*_items(arguments.get("calls")), arguments.get("action")]
+    rounds = 1 + len(as_list(arguments.get("fields"))) + ("submit" in arguments)
+    steps = [*as_list(arguments.get("calls")), arguments.get("action")]
     inner = sum(_tool_ms(as_object(as_object(step).get("args")), each) for step in steps if step)
     return rounds * (each + _GATHERING_MS) + _millis(arguments.get("durationMs"), 0) + inner
 
 
 def _millis(value: object, default: float) -> float:
     return min(value, LONGEST_MS) if is_positive(value) else default
-
-
-def _items(value: object) -> list[object]:
-    return list(value) if isinstance(value, list | tuple) else []
