@@ -92,18 +92,18 @@ func (c *Client) Finish() error {
 			HandedOff bool
 		}
 	}](context.Background(), c, "listSessions", nil)
+	if err != nil {
+		return err
+	}
+	var keep []Params
 	for _, session := range sessions {
-		if session.ID != c.SessionID() {
-			continue
-		}
-		var keep []Params
 		for _, tab := range session.Tabs {
-			if tab.HandedOff {
+			if session.ID == c.SessionID() && tab.HandedOff {
 				keep = append(keep, Params{"tabId": tab.ID, "status": "handoff"})
 			}
 		}
-		_, err = c.FinalizeTabs(keep)
 	}
+	_, err = c.FinalizeTabs(keep)
 	return err
 }
 

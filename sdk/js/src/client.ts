@@ -66,10 +66,10 @@ export class Client extends BridgeCalls {
    */
   async finish(): Promise<void> {
     try {
-      const sessions = this.#link.isInUse ? await this.listSessions() : [];
-      const tabs = sessions.find((session) => session.id === this.sessionId)?.tabs;
-      const kept = tabs?.filter((tab) => tab.handedOff);
-      if (kept) await this.finalizeTabs(kept.map((tab) => ({ tabId: tab.id, status: "handoff" })));
+      if (!this.#link.isInUse) return;
+      const session = (await this.listSessions()).find(({ id }) => id === this.sessionId);
+      const kept = session?.tabs.filter((tab) => tab.handedOff) ?? [];
+      await this.finalizeTabs(kept.map((tab) => ({ tabId: tab.id, status: "handoff" })));
     } finally {
       this.close();
     }

@@ -60,14 +60,14 @@ class Client(BridgeCalls):
         Tabs that were handed off or delivered stay open.
         """
         try:
-            for session in await self.list_sessions() if self._link.is_in_use else []:
-                if session["id"] == self.session_id:
-                    keep: list[Keep] = [
-                        {"tabId": tab["id"], "status": "handoff"}
-                        for tab in session["tabs"]
-                        if tab["handedOff"]
-                    ]
-                    await self.finalize_tabs(keep)
+            if self._link.is_in_use:
+                keep: list[Keep] = [
+                    {"tabId": tab["id"], "status": "handoff"}
+                    for session in await self.list_sessions()
+                    for tab in session["tabs"]
+                    if session["id"] == self.session_id and tab["handedOff"]
+                ]
+                await self.finalize_tabs(keep)
         finally:
             await self.close()
 
