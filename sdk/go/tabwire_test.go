@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,5 +87,27 @@ func TestASlowHandlerLosesTheOldest(t *testing.T) {
 	close(released)
 	if notice, next := <-heard, <-heard; notice.Params["count"] != 6.0 || next.Method != "6" {
 		t.Error(notice, next)
+	}
+}
+
+func TestTheUsualFoldersIncludeThoseOfConfinedBrowsers(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	for _, name := range []string{"TABWIRE_HOME", "TABWIRE_SOCKET_DIR", "XDG_DATA_HOME"} {
+		t.Setenv(name, "")
+	}
+	var folders []string
+	for _, run := range []string{"snap/open/common", ".local/share", "snap/safe/common", ".var/app/safe/data"} {
+		folder := filepath.Join(home, run, "tabwire/run")
+		os.MkdirAll(folder, 0o700)
+		folders = append(folders, folder)
+	}
+	os.Chmod(folders[0], 0o777)
+	found, _ := socketFolders("")
+	if len(found) > 0 && found[0] == sharedFolder {
+		found = found[1:]
+	}
+	if !reflect.DeepEqual(found, folders[1:]) {
+		t.Error(found)
 	}
 }

@@ -10,9 +10,11 @@ import threading
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import tabwire
 from tabwire._connection import encode
+from tabwire._folders import socket_folders
 from tabwire._mailbox import Mailbox
 from tabwire._waits import reply_wait
 
@@ -77,6 +79,17 @@ class SdkTest(unittest.TestCase):
             with silent.accept()[0] as peer, peer.makefile("rb") as stream:
                 peer.settimeout(PATIENCE)
                 self.assertEqual(json.loads(stream.read()[4:])["method"], "ping")
+
+    def test_the_usual_folders_include_those_of_confined_browsers(self) -> None:
+        runs = [".local/share", "snap/safe/common", ".var/app/safe/data", "snap/open/common"]
+        with tempfile.TemporaryDirectory() as home:
+            folders = [Path(home, run, "tabwire/run") for run in runs]
+            for folder in folders:
+                folder.mkdir(mode=0o700, parents=True)
+            folders.pop().chmod(0o777)
+            with mock.patch.dict(os.environ, {"HOME": home}, clear=True):
+                found = socket_folders(None)
+        self.assertEqual([folder for folder in found if folder.is_relative_to(home)], folders)
 
     def test_a_forked_process_needs_a_client_of_its_own(self) -> None:
         def kind_of_failure(client: tabwire.Client) -> str:
