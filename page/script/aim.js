@@ -2,13 +2,13 @@
 
 import { touch } from "./changes.js";
 import { describeCover } from "./describe.js";
+import { listened } from "./discovery.js";
 import { elementAt, elementOf, holds, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
 import { armGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { labelsOf } from "./names.js";
 import { resolve } from "./registry.js";
 import { CONTROL_ROLES, isDropDown, roleOf } from "./roles.js";
-import { listened } from "./discovery.js";
 import { isDisabled } from "./states.js";
 import { isPlainlyVisible, isShown, visiblePart } from "./visibility.js";
 

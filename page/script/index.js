@@ -8,30 +8,29 @@ import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
 import {
   beginTyping,
+  compareTyped,
   describeField,
   endTyping,
-  fileInputOf,
-  findChoice,
-  findOptions,
   focusedId,
   focusForKey,
-  compareTyped,
-  giveFile,
   hasValue,
-  noteBeforeOpening,
-  openChooser,
-  optionId,
-  selection,
   setAndAnnounce,
   setSilently,
-  standBeside,
 } from "./fields.js";
+import { fileInputOf, giveFile, openChooser } from "./files.js";
 import { find } from "./find.js";
 import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from "./guard.js";
 import { drawMarks, markable, removeMarks } from "./marks.js";
+import {
+  findChoice,
+  findOptions,
+  noteBeforeOpening,
+  optionId,
+  selection,
+  standBeside,
+} from "./options.js";
 import { frameOwners, lines, outline } from "./outline.js";
 import {
-  endSampling,
   factsOf,
   hitAt,
   idAt,
@@ -41,12 +40,11 @@ import {
   markTarget,
   passwords,
   probe,
-  scroll,
-  scrollPosition,
-  startSampling,
   viewport,
 } from "./probe.js";
 import { resolve } from "./registry.js";
+import { endSampling, startSampling } from "./sampling.js";
+import { scroll, scrollPosition } from "./scrolling.js";
 import { countShown, query, searchText } from "./search.js";
 import { closeWindow, connectHook, needsDiscovery, openWindow, settle } from "./work.js";
 
@@ -57,14 +55,10 @@ const OPERATIONS = {
   armDropGuard,
   armHoverGuard,
   armMuffler,
-  compareTyped,
-  focusedId,
-  focusForKey,
-  pointInView,
-  showWhole,
   article,
   beginTyping,
   closeWindow,
+  compareTyped,
   countShown,
   describeField,
   drawMarks,
@@ -75,6 +69,8 @@ const OPERATIONS = {
   find,
   findChoice,
   findOptions,
+  focusedId,
+  focusForKey,
   frameGeometry,
   frameOwners,
   hasValue,
@@ -95,6 +91,7 @@ const OPERATIONS = {
   outline,
   passOutward,
   passwords,
+  pointInView,
   probe,
   query,
   removeMarks,
@@ -105,6 +102,7 @@ const OPERATIONS = {
   setAndAnnounce,
   setSilently,
   settle,
+  showWhole,
   standBeside,
   startSampling,
   takeChanges,

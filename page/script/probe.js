@@ -1,6 +1,6 @@
-// Facts about one element: for an action's result, inspect, the checks, scroll and sample.
+// Facts about one element: for an action's result, inspect and the checks.
 
-import { boundsOf, placeOf, rectOf, reveal, surfacesOf } from "./aim.js";
+import { boundsOf, rectOf, surfacesOf } from "./aim.js";
 import { shadowRoots, touch } from "./changes.js";
 import {
   clip,
@@ -11,14 +11,13 @@ import {
   isFrame,
   lineage,
   nearest,
-  nextFrame,
-  parentOf,
   Refusal,
 } from "./dom.js";
 import { itemOf, nameOfItem, textIn } from "./items.js";
 import { acceptOwnChanges, idOf, peek, resolve, takeHealed } from "./registry.js";
 import { isDropDown, roleOf, testIdOf } from "./roles.js";
 import { rowOf } from "./rows.js";
+import { pageScroller } from "./scrolling.js";
 import {
   checkedOf,
   controlOf,
@@ -29,11 +28,10 @@ import {
   shownValueOf,
   valueOf,
 } from "./states.js";
-import { isShown, scrolls } from "./visibility.js";
+import { isShown } from "./visibility.js";
 
 /** @import {Point} from "./aim.js" */
 
-const MAX_POINTS = 2000;
 const MAX_VALUE_LENGTH = 2000;
 const USUAL_STYLES =
   "display visibility opacity position cursor pointerEvents overflow overflowX overflowY zIndex flexDirection justifyContent alignItems".split(
@@ -228,140 +226,4 @@ export function passwords() {
   const roots = [document, ...shadowRoots()];
   const fields = roots.flatMap((root) => [...root.querySelectorAll("input")]).filter(isPassword);
   return fields.flatMap((field) => rawValueOf(field)?.toWellFormed() || []);
-}
-
-function pageScroller() {
-  return document.scrollingElement ?? document.documentElement;
-}
-
-/**
- * What scrolls when the user scrolls over a node, or over the page.
- * @param {Node | undefined} node
- */
-function scrollerOf(node) {
-  const page = pageScroller();
-  if (node)
-    return (
-      lineage(node).find((element) => element !== document.documentElement && scrolls(element)) ??
-      page
-    );
-  if (page.scrollHeight > page.clientHeight + 1 || page.scrollWidth > page.clientWidth + 1)
-    return page;
-  // An application often fills the window, and scrolls in a pane.
-  const panes = [...descendants(document)].filter(
-    (element) => element.clientHeight > innerHeight / 2 && scrolls(element),
-  );
-  return panes.sort((one, other) => other.clientWidth - one.clientWidth)[0] ?? page;
-}
-
-/**
- * @param {{id?: number, to?: string, by?: {x?: number, y?: number}, intoView?: boolean, isByPage?: boolean}} wanted
- */
-export async function scroll({ id, to, by, intoView, isByPage }) {
-  const node = id ? resolve(id) : undefined;
-  if (node && isByPage) by = { y: elementOf(node).clientHeight * 0.9 };
-  if (node && !isShown(node)) throw new Refusal("hidden", "it is not visible");
-  const isRevealing = node && (intoView || (!to && !by));
-  if (node) touch(node);
-  const scroller = scrollerOf(!to && !by && node ? (parentOf(node) ?? node) : node);
-  const before = [scroller.scrollLeft, scroller.scrollTop].join();
-  if (isRevealing) reveal(node, "center");
-  const { scrollWidth, scrollHeight } = scroller;
-  const edges = {
-    top: { top: -scrollHeight },
-    bottom: { top: scrollHeight },
-    left: { left: -scrollWidth },
-    right: { left: scrollWidth },
-  };
-  if (to) scroller.scrollTo({ ...new Map(Object.entries(edges)).get(to), behavior: "instant" });
-  if (by) scroller.scrollBy({ left: by.x ?? 0, top: by.y ?? 0, behavior: "instant" });
-  const hasMoved = [scroller.scrollLeft, scroller.scrollTop].join() !== before;
-  lastScroller = scroller;
-  await nextFrame();
-  if (
-    isRevealing &&
-    !to &&
-    !by &&
-    node.isConnected &&
-    !placeOf(node).bbox &&
-    boundsOf(node).bottom > boundsOf(node).top
-  ) {
-    throw new Refusal("off_screen", "no scrolling brings it into view");
-  }
-  return hasMoved || Boolean(isRevealing);
-}
-
-/** @type {Element | undefined} */
-let lastScroller;
-
-/**
- * Where the last scroll ended, or where the wheel scrolls at a point. It waits out smooth scrolling.
- * @param {{point?: Point}} wanted
- */
-export async function scrollPosition({ point }) {
-  const hit = point && elementAt(point.x, point.y);
-  const scroller = hit ? scrollerOf(hit) : (lastScroller ?? pageScroller());
-  for (let before = "", frames = 0; point && frames < 60; frames++) {
-    const now = [scroller.scrollLeft, scroller.scrollTop].join();
-    if (now === before && frames > 2) break;
-    before = now;
-    await nextFrame();
-  }
-  const {
-    scrollLeft: x,
-    scrollTop: y,
-    scrollWidth,
-    scrollHeight,
-    clientWidth,
-    clientHeight,
-  } = scroller;
-  return {
-    x,
-    y,
-    scrollWidth,
-    scrollHeight,
-    clientWidth,
-    clientHeight,
-    atTop: y < 1,
-    atBottom: y + clientHeight >= scrollHeight - 1,
-  };
-}
-
-/** @type {Map<number, Promise<{points: number[][], isCut: boolean}>>} */
-const samplings = new Map();
-let lastSampling = 0;
-
-/**
- * Takes the first point at once, so that an action that follows cannot come before it.
- * @param {{id?: number, metric: string, durationMs: number, intervalMs?: number}} wanted
- */
-export function startSampling({ id, metric, durationMs, intervalMs }) {
-  const element = id ? elementOf(resolve(id)) : pageScroller();
-  const boxKey = metric.startsWith("bbox") && metric.slice(4).toLowerCase();
-  const read = () =>
-    Number(
-      boxKey ? Reflect.get(element.getBoundingClientRect(), boxKey) : Reflect.get(element, metric),
-    );
-  const start = performance.now();
-  const points = [[0, read()]];
-  const sampling = (async () => {
-    for (let elapsed = 0; elapsed < durationMs;) {
-      const due = Math.min(points.length * (intervalMs ?? 0), durationMs);
-      await (intervalMs
-        ? new Promise((resolve) => setTimeout(resolve, Math.ceil(due - elapsed)))
-        : nextFrame());
-      if (points.length >= MAX_POINTS || !element.isConnected) return { points, isCut: true };
-      elapsed = performance.now() - start;
-      points.push([Math.round(elapsed), read()]);
-    }
-    return { points, isCut: false };
-  })();
-  samplings.set(++lastSampling, sampling);
-  samplings.delete(lastSampling - 16);
-  return lastSampling;
-}
-
-/** @param {{sampling: number}} started */
-export function endSampling({ sampling }) {
-  return samplings.get(sampling);
 }

@@ -1,0 +1,45 @@
+// The page's part in upload_file.
+
+import { descendants, elementOf, nearest, Refusal } from "./dom.js";
+import { announce } from "./fields.js";
+import { itemOf } from "./items.js";
+import { idOf, resolve } from "./registry.js";
+import { controlOf, fileNames, isDisabled } from "./states.js";
+
+/**
+ * The file input that a target is, labels, or is alone in holding.
+ * @param {{id: number}} target
+ */
+export function fileInputOf({ id }) {
+  const element = elementOf(resolve(id, true));
+  /** @param {Element} part */
+  const isFileInput = (part) => part instanceof HTMLInputElement && part.type === "file";
+  const own = controlOf(nearest(element, "label") ?? element);
+  const inner = [...descendants(element).take(200)].filter(isFileInput);
+  const input = [element, own].find(isFileInput) ?? (inner.length === 1 ? inner[0] : undefined);
+  if (input && isDisabled(input)) throw new Refusal("disabled", "it is disabled");
+  return input ? idOf(itemOf(input)) : null;
+}
+
+/**
+ * Unlike a click, this opens the chooser of a hidden input with no untrusted event.
+ * @param {{id: number}} target
+ */
+export function openChooser({ id }) {
+  /** @type {HTMLInputElement} */ (resolve(id)).showPicker();
+}
+
+/**
+ * @param {HTMLInputElement} input
+ * @param {{name: string, mimeType: string, base64: string}} file
+ */
+export function giveFile(input, { name, mimeType, base64 }) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  const transfer = new DataTransfer();
+  transfer.items.add(new File([bytes], name, { type: mimeType }));
+  input.files = transfer.files;
+  if (!fileNames(input).length) throw new Refusal("failed", "the input did not take the file");
+  announce(input);
+}

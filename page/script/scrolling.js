@@ -1,0 +1,106 @@
+// Scrolling, and where that has led.
+
+import { boundsOf, placeOf, reveal } from "./aim.js";
+import { touch } from "./changes.js";
+import { descendants, elementAt, elementOf, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
+import { resolve } from "./registry.js";
+import { isShown, scrolls } from "./visibility.js";
+
+/** @import {Point} from "./aim.js" */
+
+export function pageScroller() {
+  return document.scrollingElement ?? document.documentElement;
+}
+
+/**
+ * What scrolls when the user scrolls over a node, or over the page.
+ * @param {Node | undefined} node
+ */
+function scrollerOf(node) {
+  const page = pageScroller();
+  if (node)
+    return (
+      lineage(node).find((element) => element !== document.documentElement && scrolls(element)) ??
+      page
+    );
+  if (page.scrollHeight > page.clientHeight + 1 || page.scrollWidth > page.clientWidth + 1)
+    return page;
+  // An application often fills the window, and scrolls in a pane.
+  const panes = [...descendants(document)].filter(
+    (element) => element.clientHeight > innerHeight / 2 && scrolls(element),
+  );
+  return panes.sort((one, other) => other.clientWidth - one.clientWidth)[0] ?? page;
+}
+
+/**
+ * @param {{id?: number, to?: string, by?: {x?: number, y?: number}, intoView?: boolean, isByPage?: boolean}} wanted
+ */
+export async function scroll({ id, to, by, intoView, isByPage }) {
+  const node = id ? resolve(id) : undefined;
+  if (node && isByPage) by = { y: elementOf(node).clientHeight * 0.9 };
+  if (node && !isShown(node)) throw new Refusal("hidden", "it is not visible");
+  const isRevealing = node && (intoView || (!to && !by));
+  if (node) touch(node);
+  const scroller = scrollerOf(!to && !by && node ? (parentOf(node) ?? node) : node);
+  const before = [scroller.scrollLeft, scroller.scrollTop].join();
+  if (isRevealing) reveal(node, "center");
+  const { scrollWidth, scrollHeight } = scroller;
+  const edges = {
+    top: { top: -scrollHeight },
+    bottom: { top: scrollHeight },
+    left: { left: -scrollWidth },
+    right: { left: scrollWidth },
+  };
+  if (to) scroller.scrollTo({ ...new Map(Object.entries(edges)).get(to), behavior: "instant" });
+  if (by) scroller.scrollBy({ left: by.x ?? 0, top: by.y ?? 0, behavior: "instant" });
+  const hasMoved = [scroller.scrollLeft, scroller.scrollTop].join() !== before;
+  lastScroller = scroller;
+  await nextFrame();
+  if (
+    isRevealing &&
+    !to &&
+    !by &&
+    node.isConnected &&
+    !placeOf(node).bbox &&
+    boundsOf(node).bottom > boundsOf(node).top
+  ) {
+    throw new Refusal("off_screen", "no scrolling brings it into view");
+  }
+  return hasMoved || Boolean(isRevealing);
+}
+
+/** @type {Element | undefined} */
+let lastScroller;
+
+/**
+ * Where the last scroll ended, or where the wheel scrolls at a point. It waits out smooth scrolling.
+ * @param {{point?: Point}} wanted
+ */
+export async function scrollPosition({ point }) {
+  const hit = point && elementAt(point.x, point.y);
+  const scroller = hit ? scrollerOf(hit) : (lastScroller ?? pageScroller());
+  for (let before = "", frames = 0; point && frames < 60; frames++) {
+    const now = [scroller.scrollLeft, scroller.scrollTop].join();
+    if (now === before && frames > 2) break;
+    before = now;
+    await nextFrame();
+  }
+  const {
+    scrollLeft: x,
+    scrollTop: y,
+    scrollWidth,
+    scrollHeight,
+    clientWidth,
+    clientHeight,
+  } = scroller;
+  return {
+    x,
+    y,
+    scrollWidth,
+    scrollHeight,
+    clientWidth,
+    clientHeight,
+    atTop: y < 1,
+    atBottom: y + clientHeight >= scrollHeight - 1,
+  };
+}
