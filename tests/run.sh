@@ -56,9 +56,11 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
 [ -x target/python/bin/pip ] || python3 -m venv target/python
 target/python/bin/pip install --quiet --requirement tests/python/requirements.txt
-for package in tests/lint sdk/js; do
+for package in tests/lint tests/todomvc sdk/js; do
   npm ci --prefix "$package" --silent --no-audit --no-fund
 done
+[ -d target/miniwob/miniwob-1.1.0.dist-info ] ||
+  target/python/bin/pip install --quiet --no-deps --upgrade --target target/miniwob miniwob==1.1.0
 PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
 typed_python=(sdk/python/src sdk/python/tests tests/sdks)
 go_modules=(sdk/go tests/sdks/go)

@@ -2,6 +2,7 @@
 
 mod fields;
 mod finding;
+mod foreign_pages;
 mod gauntlet;
 mod navigation;
 mod pointer;
