@@ -382,12 +382,6 @@ def walk_menu(agent, task):
     agent.click(lines.first("menuitem", last))
 
 
-@solves("click-pie")
-def pie_menu(agent, task):
-    agent.click(agent.lines().first(name="+"))
-    agent.click(controls(agent.lines()).first(name=quoted(task)[0]))
-
-
 @solves("navigate-tree")
 def open_folders(agent, task):
     opened = set()
