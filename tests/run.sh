@@ -54,6 +54,7 @@ esac
 
 cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+[ -d "$(rustc --print sysroot)/share/doc/rust/html" ] || rustup component add rust-docs
 [ -x target/python/bin/pip ] || python3 -m venv target/python
 target/python/bin/pip install --quiet --requirement tests/python/requirements.txt
 for package in tests/lint tests/todomvc sdk/js; do
