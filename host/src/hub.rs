@@ -34,6 +34,10 @@ impl Hub {
         result
     }
 
+    pub fn look<T>(&self, read: impl FnOnce(&Router) -> T) -> T {
+        read(&self.router.borrow())
+    }
+
     /// Waits until the router satisfies `condition`.
     pub async fn until(&self, condition: impl Fn(&Router) -> bool) {
         while !condition(&self.router.borrow()) {

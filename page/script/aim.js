@@ -3,14 +3,23 @@
 import { touch } from "./changes.js";
 import { describeCover } from "./describe.js";
 import { listened } from "./discovery.js";
-import { elementAt, elementOf, holds, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
+import {
+  elementAt,
+  elementOf,
+  holds,
+  lineage,
+  nearest,
+  nextFrame,
+  parentOf,
+  Refusal,
+} from "./dom.js";
 import { armGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { labelsOf } from "./names.js";
 import { resolve } from "./registry.js";
 import { CONTROL_ROLES, isDropDown, roleOf } from "./roles.js";
-import { isDisabled } from "./states.js";
-import { isPlainlyVisible, isShown, visiblePart } from "./visibility.js";
+import { controlOf, isDisabled } from "./states.js";
+import { isPlainlyVisible, isShown, scrolls, visiblePart } from "./visibility.js";
 
 /** @typedef {{x: number, y: number}} Point */
 /** @import {Edges} from "./visibility.js" */
@@ -112,7 +121,7 @@ export function aimPoint(node, misses = 0) {
   const surfaces = surfacesOf(node);
   for (const surface of surfaces) {
     const holder = elementOf(surface);
-    for (const box of boxesOf(surface).slice(0, 8)) {
+    for (const box of boxesToTry(surface)) {
       const part = visiblePart(box, holder);
       if (!part || part.right - part.left < 2 || part.bottom - part.top < 2) continue;
       for (const spot of spots) {
@@ -122,11 +131,44 @@ export function aimPoint(node, misses = 0) {
         if (!hit) continue;
         if (!isOnTarget(hit, node, surfaces)) fallback.cover ??= hit;
         else if (!isInnerControl(hit, holder, node)) return { point: { x, y } };
-        else if (surface === node) fallback.point ??= { x, y };
+        else if (surface === node && !(node instanceof HTMLLabelElement))
+          fallback.point ??= { x, y };
+        else fallback.cover ??= hit;
       }
     }
   }
   return fallback;
+}
+
+/**
+ * A node's boxes, and then those of its own texts, for when a link takes up most of it.
+ * @param {Node} surface
+ */
+function* boxesToTry(surface) {
+  yield* boxesOf(surface).slice(0, 8);
+  const texts = document.createTreeWalker(surface, NodeFilter.SHOW_TEXT);
+  const range = document.createRange();
+  for (let count = 0; count < 6 && texts.nextNode(); count++) {
+    range.selectNode(texts.currentNode);
+    yield* [...range.getClientRects()].slice(0, 2);
+  }
+}
+
+/**
+ * Scrolls a node to just below, or just above, what covers it.
+ * @param {Node} node
+ * @param {Element} cover
+ * @param {boolean} isBelow
+ */
+function scrollPast(node, cover, isBelow) {
+  const bar = lineage(cover).find((outer) => /sticky|fixed/.test(getComputedStyle(outer).position));
+  if (!bar || holds(bar, node)) return;
+  const [own, other] = [boundsOf(node), bar.getBoundingClientRect()];
+  const scroller = lineage(parentOf(node)).find(
+    (outer) => outer !== document.documentElement && scrolls(outer),
+  );
+  const top = isBelow ? own.top - other.bottom - 1 : own.bottom - other.top + 1;
+  (scroller ?? window).scrollBy({ top, behavior: "instant" });
 }
 
 /**
@@ -220,6 +262,15 @@ export async function aim({
     hasScrolled = true;
     if ((found = look()).point) break;
   }
+  for (const isBelow of [true, false]) {
+    if (found.point || !found.cover) break;
+    const { cover } = found;
+    scrollPast(surface, cover, isBelow);
+    found = look();
+    if (found.point) break;
+    reveal(surface, ALIGNMENTS[0]);
+    found = { cover };
+  }
   if (needsStill || hasScrolled) {
     const before = JSON.stringify(boundsOf(surface));
     await nextFrame();
@@ -229,7 +280,10 @@ export async function aim({
     found = look();
   }
   if (!found.point) throw missed(node, found.cover);
-  if (needsEnabled && isDisabled(elementOf(node))) throw new Refusal("disabled", "it is disabled");
+  const takesNoClick =
+    isGuarded && nearest(controlOf(elementOf(node)), ":is(button,input,select,textarea):disabled");
+  if (takesNoClick || (needsEnabled && isDisabled(elementOf(node))))
+    throw new Refusal("disabled", "it is disabled");
   if (isGuarded) armGuard(node, found.point);
   return forInput(found.point);
 }

@@ -1,6 +1,6 @@
 // What a person can read, as plain HTML that the host turns into Markdown.
 
-import { eachChild, elementOf, isFrame, OWN_ELEMENTS } from "./dom.js";
+import { eachChild, elementOf, isA, isFrame, OWN_ELEMENTS } from "./dom.js";
 import { itemOf } from "./items.js";
 import { idOf, resolve } from "./registry.js";
 import { checkedOf, shownValueOf } from "./states.js";
@@ -48,7 +48,7 @@ export function article({ scope }) {
       conceals(element, style, element.getBoundingClientRect(), view)
     )
       return;
-    if (element.matches(OWN_ELEMENTS)) return;
+    if (isA(element, OWN_ELEMENTS)) return;
     const isVisible = style.visibility === "visible";
     if (isFrame(element)) {
       if (isVisible) parts.push(html.toWellFormed(), idOf(itemOf(element)));

@@ -1,6 +1,6 @@
 // An item as the host gets it, to write a line from.
 
-import { clip, elementOf, isFrame, lineage } from "./dom.js";
+import { clip, elementOf, isA, isFrame, lineage } from "./dom.js";
 import { itemOf, legibleText, nameOfItem } from "./items.js";
 import { hintsOf, isMute } from "./names.js";
 import { idOf } from "./registry.js";
@@ -107,7 +107,7 @@ function notesOf(item, element, name) {
 
 /** @param {Element} element */
 export function isModal(element) {
-  return element.ariaModal === "true" || element.matches("dialog:modal");
+  return element.ariaModal === "true" || isA(element, "dialog:modal");
 }
 
 /**

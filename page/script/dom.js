@@ -85,11 +85,20 @@ export function* lineage(node) {
 }
 
 /**
+ * `matches`, which a form's field of that name would shadow.
+ * @param {Element} element
+ * @param {string} selector
+ */
+export function isA(element, selector) {
+  return Element.prototype.matches.call(element, selector);
+}
+
+/**
  * @param {Node | null} node
  * @param {string} selector
  */
 export function nearest(node, selector) {
-  return lineage(node).find((element) => Element.prototype.matches.call(element, selector));
+  return lineage(node).find((element) => isA(element, selector));
 }
 
 /**

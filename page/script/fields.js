@@ -1,7 +1,7 @@
 // The page's part in fill and press.
 
 import { touch } from "./changes.js";
-import { descendants, elementOf, focusedElement, holds, nearest, Refusal } from "./dom.js";
+import { descendants, elementOf, focusedElement, holds, isA, nearest, Refusal } from "./dom.js";
 import { armKeyGuard, guardedNode, takeGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { acceptOwnChanges, idOf, resolve } from "./registry.js";
@@ -32,12 +32,12 @@ function fieldOf(node) {
       : elementOf(node),
   );
   if (element instanceof HTMLOptionElement) return element.closest("select") ?? element;
-  if (element.matches(FIELD_SELECTOR) || checkedOf(element)) return element;
+  if (isA(element, FIELD_SELECTOR) || checkedOf(element)) return element;
   if (element instanceof HTMLElement && element.isContentEditable) {
     return nearest(element, "[contenteditable]") ?? document.body;
   }
   const inner = [...descendants(element).take(200)].filter(
-    (part) => part.matches(FIELD_SELECTOR) && isShown(part),
+    (part) => isA(part, FIELD_SELECTOR) && isShown(part),
   );
   return inner.length === 1 ? inner[0] : element;
 }
@@ -124,6 +124,17 @@ export function beginTyping({ id, isSlow }) {
   };
 }
 
+/**
+ * Chrome takes minutes to insert many lines as input. The key that follows announces them.
+ * @param {{id: number, text: string}} bulk
+ */
+export function putBulk({ id, text }) {
+  const field = resolve(id);
+  if (!(field instanceof HTMLTextAreaElement))
+    throw new Refusal("bad_value", "it takes at most 1000 lines at once");
+  field.value = field.maxLength > 0 ? text.slice(0, field.maxLength - 1) : text;
+}
+
 /** @type {WeakMap<Element, string>} */
 const typedOver = new WeakMap();
 
@@ -166,6 +177,15 @@ function judgeValue(boxes, value) {
   const lines = (text) =>
     isEditor(first) ? text.replace(/\s*\n\s*/g, "\n").trim() : text.replace(/\r\n?/g, "\n");
   if (lines(actual) === lines(value)) return boxes.length > 1 ? "spread" : "same";
+  if (
+    value.trim() &&
+    actual.trim() &&
+    Math.abs(Number(value) - Number(actual)) > 0 &&
+    !value.startsWith(actual) &&
+    actual !== typedOver.get(first)
+  ) {
+    return "altered";
+  }
   const [wanted, got] = [essence(value), essence(actual)];
   if (wanted && got.includes(wanted) && got.length - wanted.length <= 3) return "formatted";
   if (!actual || actual === typedOver.get(first) || (wanted && !got))

@@ -59,6 +59,7 @@ export function armGuard(node, point) {
   const own = newGuard(node);
   const signal = AbortSignal.any([own.stop.signal, AbortSignal.timeout(GUARD_MS)]);
   const surfaces = node ? surfacesOf(node) : [];
+  const typedIn = focusedElement()?.matches(":read-write") ? focusedElement() : null;
   const bounds = node && JSON.stringify(boundsOf(node));
   /** @param {Event} event */
   const judge = (event) => {
@@ -82,7 +83,10 @@ export function armGuard(node, point) {
     if (own.landing === "missed") return swallow(event);
     if (node && event.type === "pointerup" && !isHit && own.landing === "hit") {
       const hasMoved = isShown(node) && JSON.stringify(boundsOf(node)) !== bounds;
-      own.landing = hasMoved ? "slipped" : node.isConnected ? "hit" : "replaced";
+      // A field that loses the focus often shows an error and shifts the page, and then pressing
+      // again is right. What moves for another reason may have acted on the press already.
+      const isShifted = hasMoved && typedIn !== null && focusedElement() !== typedIn;
+      own.landing = isShifted ? "slipped" : hasMoved || !node.isConnected ? "replaced" : "hit";
     }
     if (event.type === "pointerup" && isHit && event.button === 0) own.awaitsClick = true;
     if (event.type === "click") own.awaitsClick = false;

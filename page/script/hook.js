@@ -16,9 +16,11 @@ export function hook(channel) {
   const MAX_TOTAL_DELAY_MS = 1500;
   /** What repeats itself is waited for this long, as it may be a scripted animation. */
   const LOOP_MS = 600;
-  const MAX_STEPS = 12;
+  const MAX_STEPS = 16;
   const MAX_TRACKED = 200;
   const LOAD_DELAY_MS = 100;
+  const INPUT_EVENTS =
+    "pointermove pointerdown pointerup keydown keyup input change drop wheel".split(" ");
   const OPEN_MS = 3_600_000;
 
   const { apply, construct } = Reflect;
@@ -85,9 +87,10 @@ export function hook(channel) {
     if (before && cause && pending.size < MAX_TRACKED) {
       /** @param {unknown} mark */
       const isRepeat = (mark) =>
-        before.steps.filter((step) => step === mark).length >= (typeof mark === "function" ? 1 : 2);
+        before.steps.filter((step) => step === mark).length >=
+        (typeof mark === "function" ? 1 : String(mark).startsWith("setTimeout") ? 4 : 2);
       const isLoop =
-        label === "an interval" || marks.some(isRepeat) || before.steps.length > MAX_STEPS * 2;
+        label === "an interval" || marks.some(isRepeat) || before.steps.length > MAX_STEPS;
       const isLate =
         (delayMs ?? 0) > (isLoad ? LOAD_DELAY_MS : MAX_DELAY_MS) ||
         cause.delayMs > MAX_TOTAL_DELAY_MS;
@@ -167,19 +170,28 @@ export function hook(channel) {
 
   /** @param {unknown} url */
   const pathOf = (url) =>
-    (url instanceof Request
+    url instanceof Request
       ? url.url
       : typeof url === "string" || url instanceof URL
         ? `${url}`
-        : ""
-    ).split("?")[0];
+        : "";
+
+  /**
+   * @param {string | undefined} url
+   * @param {unknown} body Calls to one endpoint differ in it.
+   */
+  function beginRequest(url, body) {
+    if (!currentCause() && !isLoad && !asked.some((other) => "isBackground" in other))
+      note({ kind: "background", isBackground: true });
+    return begin("a request", [`${url} ${typeof body === "string" ? body.slice(0, 500) : ""}`]);
+  }
 
   wrapTimer("setTimeout", ["clearTimeout", "clearInterval"], "a timer");
   wrapTimer("setInterval", ["clearTimeout", "clearInterval"], "an interval");
   wrapTimer("requestAnimationFrame", ["cancelAnimationFrame"], "an animation");
   wrap(window, "fetch", (original, self, args) => {
     const promise = apply(original, self, args);
-    return follow(promise, begin("a request", [pathOf(args[0])]));
+    return follow(promise, beginRequest(pathOf(args[0]), args[1]?.body));
   });
   for (const reader of ["json", "text", "blob", "arrayBuffer", "formData"]) {
     wrap(Response.prototype, reader, (original, self, args) => {
@@ -198,13 +210,26 @@ export function hook(channel) {
   wrap(XMLHttpRequest.prototype, "send", (original, self, args) => {
     const result = apply(original, self, args);
     if (self.readyState === XMLHttpRequest.DONE) return result;
-    const [work, done] = [begin("a request", [paths.get(self)]), new AbortController()];
+    const [work, done] = [beginRequest(paths.get(self), args[0]), new AbortController()];
     const options = { capture: true, signal: done.signal };
     for (const type of ["readystatechange", "load", "error"])
       apply(listen, self, [type, work.enter, options]);
     apply(listen, self, ["loadend", () => (work.end(), work.enter(), done.abort()), options]);
     return result;
   });
+
+  for (const [owner, method, end] of /** @type {const} */ ([
+    [window.IDBFactory, "open", "success"],
+    [window.IDBDatabase, "transaction", "complete"],
+  ])) {
+    wrap(owner?.prototype, method, (original, self, args) => {
+      const request = apply(original, self, args);
+      const work = begin("its database", [method]);
+      for (const type of [end, "error", "abort", "blocked"])
+        apply(listen, request, [type, () => (work.end(), work.enter())]);
+      return request;
+    });
+  }
 
   wrap(Element.prototype, "attachShadow", (original, self, args) => {
     const root = apply(original, self, args);
@@ -280,21 +305,24 @@ export function hook(channel) {
     inputAt = now();
     enter({ steps: [], delayMs: 0 }, windowId);
   }
-  for (const type of [
-    "pointermove",
-    "pointerdown",
-    "pointerup",
-    "keydown",
-    "keyup",
-    "input",
-    "change",
-    "drop",
-    "wheel",
-  ]) {
-    addEventListener(type, onInput, { capture: true, passive: true });
+
+  function startListening() {
+    for (const type of INPUT_EVENTS)
+      addEventListener(type, onInput, { capture: true, passive: true });
+    addEventListener(channel, onOrder);
+  }
+  startListening();
+  // These two remove every listener of the window.
+  for (const method of ["open", "write"]) {
+    wrap(Document.prototype, method, (original, self, args) => {
+      const result = apply(original, self, args);
+      startListening();
+      return result;
+    });
   }
 
-  addEventListener(channel, (event) => {
+  /** @param {Event} event */
+  function onOrder(event) {
     event.preventDefault();
     const order = /** @type {CustomEvent} */ (event).detail;
     if (order === "open") {
@@ -302,6 +330,7 @@ export function hook(channel) {
       pending.clear();
       enter({ steps: [], delayMs: 0 }, ++windowId);
     }
+    if (order === "renew") enter({ steps: [], delayMs: 0 }, windowId);
     if (order === "poll") grace--;
     const labels = [...pending.values()]
       .filter((work) => now() < work.until)
@@ -316,5 +345,5 @@ export function hook(channel) {
       pending.clear();
     }
     apply(dispatch, window, [new CustomEventClass(`${channel}-state`, { detail })]);
-  });
+  }
 }

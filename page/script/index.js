@@ -14,6 +14,7 @@ import {
   focusedId,
   focusForKey,
   hasValue,
+  putBulk,
   setAndAnnounce,
   setSilently,
 } from "./fields.js";
@@ -27,6 +28,7 @@ import {
   noteBeforeOpening,
   optionId,
   selection,
+  showsChoice,
   standBeside,
 } from "./options.js";
 import { frameOwners, lines, outline } from "./outline.js";
@@ -102,8 +104,10 @@ const OPERATIONS = {
   setAndAnnounce,
   setSilently,
   settle,
+  showsChoice,
   showWhole,
   standBeside,
+  putBulk,
   startSampling,
   takeChanges,
   takeGuard,

@@ -1,6 +1,6 @@
 // Accessible names, computed as Chrome does, and hints for what has none.
 
-import { clip, descendants, eachChild, squash } from "./dom.js";
+import { clip, descendants, eachChild, isFrame, squash } from "./dom.js";
 import { CONTENT_ROLES, roleOf } from "./roles.js";
 import { isPassword, shownValueOf } from "./states.js";
 
@@ -194,7 +194,7 @@ export function hintsOf(element, isLeaf = true) {
   /** @type {[string, string | null | undefined][]} */
   const hints = [
     ["title", all("title")[0] ?? all("data-tooltip")[0] ?? all("data-original-title")[0]],
-    ["icon", isField ? "" : [...new Set(icons)].join(" ")],
+    [isFrame(element) ? "src" : "icon", isField ? "" : [...new Set(icons)].join(" ")],
     ["data-testid", all("data-testid")[0]],
     ["shape", isShape ? `${element.localName} ${fill}` : ""],
     ["href", element.getAttribute("href")],

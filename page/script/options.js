@@ -1,11 +1,12 @@
 // The page's part in select and choose_option.
 
-import { clip, descendants, elementOf, holds, Refusal, squash } from "./dom.js";
+import { clip, descendants, elementOf, holds, lineage, Refusal, squash } from "./dom.js";
 import { focus } from "./fields.js";
-import { itemOf, nameOfItem } from "./items.js";
+import { itemOf, nameOfItem, textIn } from "./items.js";
 import { acceptOwnChanges, idOf, noteSeen, resolve } from "./registry.js";
-import { CONTROL_ROLES } from "./roles.js";
+import { CONTROL_ROLES, roleOf } from "./roles.js";
 import { innermost, plainTest } from "./selectors.js";
+import { rawValueOf } from "./states.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
 
@@ -33,8 +34,9 @@ export function findOptions({ id, values, isExact }) {
     const wanted = squash(value);
     /** @type {((option: HTMLOptionElement) => boolean)[]} */
     const tests = [
-      (option) => option.value === value,
+      // Labels come first, as they are what a snapshot shows.
       (option) => squash(option.label) === wanted,
+      (option) => option.value === value,
       (option) => squash(option.label).toLowerCase() === wanted.toLowerCase(),
       (option) => !isExact && plainTest(value, false)(squash(option.label)),
     ];
@@ -95,6 +97,7 @@ export function selection({ id }) {
   const select = /** @type {HTMLSelectElement} */ (resolve(id));
   return {
     indices: [...select.selectedOptions].map((option) => option.index),
+    value: rawValueOf(select),
     isAnnounced: changeHeard,
   };
 }
@@ -171,4 +174,20 @@ export function findChoice({ id, option, isExact, isOpened }) {
     isOpen: options.length > 0,
     scroller: scroller && idOf(scroller),
   };
+}
+
+/**
+ * A menu shows no choice, and a combobox may show it beside itself, as a chip.
+ * @param {{id: number, option: string}} chosen
+ */
+export function showsChoice({ id, option }) {
+  acceptOwnChanges(id);
+  const control = elementOf(resolve(id));
+  const around = lineage(control)
+    .take(3)
+    .filter((outer) => outer !== document.body && outer !== document.documentElement);
+  return (
+    roleOf(control) !== "combobox" ||
+    around.some((outer) => plainTest(option, false)(textIn(outer)))
+  );
 }

@@ -8,6 +8,7 @@ import {
   elementAt,
   elementOf,
   focusedElement,
+  isA,
   isFrame,
   lineage,
   nearest,
@@ -57,6 +58,7 @@ function surroundingsOf(node) {
   const isInRow = row?.isCollection && row.element !== node;
   return {
     owner,
+    checked: checkedOf(controlOf(elementOf(node))),
     ownerText: briefText(owner),
     row: isInRow ? row : undefined,
     rowText: isInRow ? briefText(row.element) : undefined,
@@ -97,6 +99,10 @@ export function probe({ id, isOwn }) {
     .find((element) => roleOf(element) || testIdOf(element));
   return {
     stillAttached: true,
+    isUntoggled:
+      checked !== undefined &&
+      checked === before?.checked &&
+      !(checked === "true" && /radio/.test(roleOf(control))),
     healed,
     focused: hasFocus(elementOf(node)),
     checked: checked === undefined ? undefined : checked === "true",
@@ -110,7 +116,7 @@ export function probe({ id, isOwn }) {
       changed: Boolean(before) && before?.ownerText !== ownerText,
     },
     container: row && {
-      kind: row.element.matches("tr,[role=row]") ? "table" : "list",
+      kind: isA(row.element, "tr,[role=row]") ? "table" : "list",
       rowKey: row.keys.find((key) => rowText?.includes(key)),
       rowText,
       changed: Boolean(before) && before?.rowText !== rowText,

@@ -1,10 +1,10 @@
 // The ids behind refs. An id belongs to one node, and to what that node meant when it was shown.
 
 import { readAllUnread } from "./changes.js";
-import { clip, elementOf, nearest, Refusal, squash } from "./dom.js";
+import { clip, elementOf, lineage, nearest, Refusal, squash } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { hintsOf } from "./names.js";
-import { forgetRows, isSameRow, rowOf, survives, withoutNumbers } from "./rows.js";
+import { forgetRows, isSameRow, piecesOf, rowOf, survives, withoutNumbers } from "./rows.js";
 import { walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
@@ -17,7 +17,9 @@ const MAX_ENTRIES = 100_000;
  * @property {string} role
  * @property {string} name
  * @property {boolean} isControl
- * @property {string} place The route, and the dialog that it is in.
+ * @property {string} route
+ * @property {string} dialog The first text of the dialog that it is in.
+ * @property {string} heading The heading above it, unless a row tells what it belongs to.
  * @property {Row | undefined} row
  */
 
@@ -53,15 +55,27 @@ export function noteSeen(items, areOld = false) {
 function meaningOf(item) {
   const element = elementOf(item.node);
   const dialog = nearest(element, "dialog,[role=dialog],[role=alertdialog]");
-  const place = `${location.pathname} ${dialog ? dialogText(dialog) : ""}`;
+  const route =
+    location.pathname + location.search + (/^#[!/]/.test(location.hash) ? location.hash : "");
   const name = nameOfItem(item) || (item.isControl ? `${hintsOf(element)[0] ?? ""}` : "");
   const row = item.node.isConnected ? rowOf(item.node) : undefined;
-  return { role: item.role, name, isControl: item.isControl, place, row };
+  const heading = item.isControl && !row?.keys.length ? headingAbove(element) : "";
+  const title = dialog && item.isControl ? (piecesOf(dialog)[0] ?? "") : "";
+  return { role: item.role, name, isControl: item.isControl, route, dialog: title, heading, row };
 }
 
-/** @param {Element} dialog */
-function dialogText(dialog) {
-  return squash(dialog.textContent?.slice(0, 400)).slice(0, 80);
+/** @param {Element} element */
+function headingAbove(element) {
+  for (const outer of lineage(element).take(6)) {
+    let before = outer.previousElementSibling;
+    for (let steps = 0; before && steps < 8; steps++, before = before.previousElementSibling) {
+      const heading = [before, before.firstElementChild].find((part) =>
+        /^h[1-6]$/.test(part?.localName ?? ""),
+      );
+      if (heading) return squash(heading.textContent).slice(0, 120);
+    }
+  }
+  return "";
 }
 
 /**
@@ -120,8 +134,29 @@ function isRecycled(before, now, node) {
  */
 function isRenamed(before, now) {
   if (!before.isControl && before.role !== "text") return false;
+  if (/\p{Sc}/u.test(before.name)) return before.name !== now.name;
   if (before.row?.neighbours.size) return !survives(before.name, [now.name], before.row.neighbours);
   return withoutNumbers(before.name) !== withoutNumbers(now.name);
+}
+
+/**
+ * The text that made a node something else, before and now.
+ * @param {Meaning} before
+ * @param {Meaning} now
+ * @param {Item} item
+ */
+function changeOfMeaning(before, now, item) {
+  // A field's name may grow by an error message, and a combobox's may be its value.
+  const isField = /^(textbox|searchbox|spinbutton|slider)$/.test(now.role);
+  const isExtended = now.name.includes(before.name) || before.name.includes(now.name);
+  const isNameless = !nameOfItem(item) || /^(combobox|listbox)$/.test(now.role);
+  if (!isNameless && !(isField && isExtended) && isRenamed(before, now))
+    return [before.name, now.name];
+  if (now.role !== "button") return undefined;
+  if (before.dialog !== now.dialog && before.dialog !== before.name)
+    return [before.dialog, now.dialog];
+  const isOtherRecord = before.route !== now.route && before.heading !== now.heading;
+  return isOtherRecord && before.heading && now.heading ? [before.heading, now.heading] : undefined;
 }
 
 /**
@@ -143,11 +178,11 @@ export function resolve(id, isForAction = false) {
     entries.delete(id);
     throw new Refusal("stale", "its row now shows something else");
   }
-  const isField = /^(textbox|searchbox|combobox|spinbutton|slider|listbox)$/.test(now.role);
-  const isComparable = entry.meaning.role === now.role && now.name !== "" && !isField;
-  if (isForAction && isComparable && nameOfItem(item) && isRenamed(entry.meaning, now)) {
-    const [before, after] = [entry.meaning, now].map(({ name }) => JSON.stringify(clip(name, 60)));
-    throw new Refusal("stale", `it was ${before}, and is now ${after}`);
+  const change =
+    isForAction && entry.meaning.role === now.role && changeOfMeaning(entry.meaning, now, item);
+  if (change) {
+    const [before, after] = change.map((text) => JSON.stringify(clip(text, 60)));
+    throw new Refusal("stale", `what was ${before} is now ${after}`);
   }
   return node;
 }
@@ -162,7 +197,10 @@ function heal(id, entry) {
   const isEquivalent = (other) =>
     other.role === meaning.role &&
     other.name === meaning.name &&
-    other.place === meaning.place &&
+    other.dialog === meaning.dialog &&
+    other.heading === meaning.heading &&
+    other.route.split(/[?#]/)[0] === meaning.route.split(/[?#]/)[0] &&
+    (other.route === meaning.route || Boolean(meaning.row?.keys.length)) &&
     (!meaning.row?.keys.length ||
       (Boolean(other.row) && isSameRow(meaning.row, other.row, undefined)));
   const hadTwin = entries

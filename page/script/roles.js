@@ -102,6 +102,17 @@ export function roleOf(element) {
   return nativeRole(element);
 }
 
+/** @param {string} word */
+export function isKnownRole(word) {
+  const ours = ["text", "generic", ...TAG_ROLES.values()];
+  return (
+    CONTROL_ROLES.has(word) ||
+    CONTENT_ROLES.has(word) ||
+    OTHER_ROLES.has(word) ||
+    ours.includes(word)
+  );
+}
+
 /** @param {Element} element */
 function nativeRole(element) {
   const tag = element.localName;

@@ -1,7 +1,8 @@
 // Rows of tables and lists, and the text that tells one from its neighbours.
 
-import { clip, lineage, parentOf, squash } from "./dom.js";
+import { clip, isA, lineage, parentOf, squash } from "./dom.js";
 import { textIn } from "./items.js";
+import { isPassword, shownValueOf } from "./states.js";
 
 const ROW_SELECTOR =
   "tr,li,[role=row],[role=listitem],[role=option],[role=treeitem],[role=article]";
@@ -47,7 +48,7 @@ export function rowOf(node) {
     // A row of buttons inside a row of data gets its meaning from the latter.
     if (element !== node && hasOwnText(element, node)) return row;
     ownRow ??= row;
-    if (element.matches("tr,[role=row]")) return row;
+    if (isA(element, "tr,[role=row]")) return row;
   }
   return ownRow;
 }
@@ -70,8 +71,8 @@ function hasOwnText(row, node) {
  * @returns {Row | null}
  */
 function readRow(element) {
-  if (element.matches(CELL_SELECTOR)) return null;
-  const isDeclared = element.matches(ROW_SELECTOR);
+  if (isA(element, CELL_SELECTOR)) return null;
+  const isDeclared = isA(element, ROW_SELECTOR);
   const peers = peersOf(element, isDeclared);
   if (!isDeclared && !peers.length) return null;
   const pieces = piecesOf(element);
@@ -118,7 +119,7 @@ function* textNodes(element) {
 }
 
 /** @param {Element} element */
-function piecesOf(element) {
+export function piecesOf(element) {
   let pieces = rowCache.pieces.get(element);
   if (!pieces) {
     // Frameworks split "Order {n}" into two text nodes.
@@ -126,6 +127,12 @@ function piecesOf(element) {
     pieces = [...byParent.values()].map((texts) =>
       clip(squash(texts.map((text) => text.data).join("")), 80),
     );
+    for (const part of [...element.querySelectorAll("img,input")].slice(0, 6)) {
+      const shown =
+        part instanceof HTMLImageElement ? part.alt : !isPassword(part) && shownValueOf(part);
+      if (shown) pieces.push(clip(squash(shown), 80));
+    }
+    if (rowCache.pieces.size === 0) queueMicrotask(forgetRows);
     rowCache.pieces.set(element, pieces);
   }
   return pieces;
@@ -160,21 +167,26 @@ export function survives(text, pieces, neighbours) {
  */
 export function isSameRow(before, now, element) {
   const pieces = now?.pieces ?? (element ? piecesOf(element) : []);
-  const worded = before.keys.filter((key) => /\p{L}/u.test(key));
-  const keys = worded.length ? worded : before.keys;
+  // A number that comes first is an id. Others are amounts, which change.
+  const keys = before.keys.filter((key, index) => index === 0 || /\p{L}/u.test(key));
   const kept = keys.filter((key) => survives(key, pieces, before.neighbours));
-  return kept[0] === keys[0] && kept.length * 2 >= keys.length;
+  const firstWorded = keys.find((key) => /\p{L}/u.test(key)) ?? keys[0];
+  return (
+    kept[0] === keys[0] &&
+    kept.length * 2 >= keys.length &&
+    (!keys.length || kept.includes(firstWorded) || /^\D*\d{3}/.test(keys[0]))
+  );
 }
 
 /** @param {Node} node */
 export function contextOf(node) {
   const row = rowOf(node);
-  if (!row || (row.element === node && !row.element.matches(ROW_SELECTOR))) return undefined;
+  if (!row || (row.element === node && !isA(row.element, ROW_SELECTOR))) return undefined;
   const text = textIn(row.element);
   if (!row.isCollection && text.length > 200) return undefined;
   const keys = row.keys.filter((key) => text.includes(key));
   return {
-    collection: row.element.matches("tr,[role=row]") ? "table" : "list",
+    collection: isA(row.element, "tr,[role=row]") ? "table" : "list",
     rowKey: keys.find((key) => /\p{L}/u.test(key)) ?? keys[0],
     column: columnOf(node),
     rowText: clip(text, 200),

@@ -5,6 +5,7 @@ import { touch } from "./changes.js";
 import { descendants, elementAt, elementOf, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
 import { resolve } from "./registry.js";
 import { isShown, scrolls } from "./visibility.js";
+import { renewCause } from "./work.js";
 
 /** @import {Point} from "./aim.js" */
 
@@ -42,6 +43,7 @@ export async function scroll({ id, to, by, intoView, isByPage }) {
   const isRevealing = node && (intoView || (!to && !by));
   if (node) touch(node);
   const scroller = scrollerOf(!to && !by && node ? (parentOf(node) ?? node) : node);
+  renewCause();
   const before = [scroller.scrollLeft, scroller.scrollTop].join();
   if (isRevealing) reveal(node, "center");
   const { scrollWidth, scrollHeight } = scroller;

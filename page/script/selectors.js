@@ -1,9 +1,9 @@
 // Selectors: CSS through shadow roots, and the role=, text= and xpath= forms. `>>` chains them.
 
 import { shadowRoots } from "./changes.js";
-import { descendants, elementOf, parentOf, Refusal, shadowOf, squash } from "./dom.js";
+import { descendants, elementOf, isA, parentOf, Refusal, shadowOf, squash } from "./dom.js";
 import { nameOfItem, textIn } from "./items.js";
-import { isLabelled, testIdOf } from "./roles.js";
+import { isKnownRole, isLabelled, testIdOf } from "./roles.js";
 import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
@@ -52,9 +52,11 @@ function matchStep(step, root) {
   if (engine === "role") return byRole(body, items());
   if (engine === "text" || /^["']/.test(step)) {
     const fits = textTest(body, /^["']/.test(body));
-    return innermost(items().filter((item) => !item.isSilent && fits(nameOfItem(item)))).map(
-      (item) => item.node,
-    );
+    const found = innermost(items().filter((item) => !item.isSilent && fits(nameOfItem(item))));
+    // "Save" means the button of that name, even if "Save as draft" comes first.
+    const isWhole = (/** @type {Item} */ item) =>
+      Number(nameOfItem(item).toLowerCase() === body.toLowerCase());
+    return found.sort((one, other) => isWhole(other) - isWhole(one)).map((item) => item.node);
   }
   if (engine === "xpath" || /^\(*\.{0,2}\//.test(step)) return byXPath(body, root);
   if (engine === "id" || engine.startsWith("data-")) {
@@ -114,6 +116,7 @@ function byRole(body, items) {
   );
   const role = body.replace(condition, "").trim();
   if (!/^[a-z]+$/.test(role)) throw badSelector('write it as role=button[name="Save"]');
+  if (!isKnownRole(role)) throw badSelector(`snapshots have no role ${role}`);
   let found = items.filter((item) => item.role === role);
   for (const [, key, operator, written = "true", flag] of body.matchAll(condition)) {
     if (key !== "name") {
@@ -139,7 +142,7 @@ function stateWord(key, element) {
   if (key === "level") return element.ariaLevel ?? element.localName.slice(1);
   if (key === "pressed") return element.ariaPressed ?? "false";
   if (key === "selected")
-    return `${element.ariaSelected === "true" || element.matches("option:checked")}`;
+    return `${element.ariaSelected === "true" || isA(element, "option:checked")}`;
   throw badSelector(`a role has no ${key}`);
 }
 

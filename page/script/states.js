@@ -1,6 +1,6 @@
 // What a control holds, and whether it can be operated. Passwords are masked here, for every tool.
 
-import { clip, focusedElement, nearest, squash } from "./dom.js";
+import { clip, focusedElement, isA, nearest, squash } from "./dom.js";
 import { isDropDown, isEditor } from "./roles.js";
 
 const VALUE_LENGTH = 100;
@@ -14,6 +14,10 @@ const VALUELESS_TYPES = /^(checkbox|radio|button|submit|reset|image)$/;
  * @type {WeakSet<Element>}
  */
 const oncePasswords = new WeakSet();
+/** @type {WeakSet<Element>} */
+const plainFields = new WeakSet();
+/** @type {string[]} */
+let latestPasswords = [];
 
 /** @param {Node} node */
 export function isPassword(node) {
@@ -22,6 +26,12 @@ export function isPassword(node) {
   if (node.type === "password" || node.autocomplete.includes("password") || isMasked()) {
     oncePasswords.add(node);
   }
+  // Such a button may also put a new, plain field in its place.
+  if (!plainFields.has(node) && node.value && latestPasswords.includes(node.value))
+    oncePasswords.add(node);
+  if (!oncePasswords.has(node)) plainFields.add(node);
+  else if (!latestPasswords.includes(node.value))
+    latestPasswords = [node.value, ...latestPasswords].slice(0, 8);
   return oncePasswords.has(node);
 }
 
@@ -172,8 +182,8 @@ export function statesOf(element) {
   if (marked) addWord("class", marked[1]);
   addFlag("readonly", isReadOnly(control));
   addFlag("required", control.hasAttribute("required") || control.ariaRequired === "true");
-  addFlag("invalid", control.ariaInvalid === "true" || control.matches(":user-invalid"));
-  addFlag("disabled", control.matches(":disabled,[aria-disabled=true]"));
+  addFlag("invalid", control.ariaInvalid === "true" || isA(control, ":user-invalid"));
+  addFlag("disabled", isA(control, ":disabled,[aria-disabled=true]"));
   return states;
 }
 

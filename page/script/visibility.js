@@ -139,7 +139,8 @@ function computeLegibility(element) {
   if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -999) return false;
   if (element instanceof SVGElement) return true;
   for (const outer of lineage(element).take(4)) {
-    const { clipPath, position } = getComputedStyle(outer);
+    const { clipPath, filter, position } = getComputedStyle(outer);
+    if (filter.includes("opacity(0)")) return false;
     if (/^inset\((50|100)%|^circle\(0(px|%)/.test(clipPath)) return false;
     if (position === "static") continue;
     const isCutAway = /^rect\(([01])px, \1px, \1px, \1px\)$/.test(getComputedStyle(outer).clip);

@@ -2,7 +2,7 @@
 // page, so whatever can wait until an item is shown is left to describe.js.
 
 import { listened } from "./discovery.js";
-import { eachChild, elementOf, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
+import { eachChild, elementOf, isA, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
 import { labelsOf } from "./names.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
 import {
@@ -253,7 +253,7 @@ class Walker {
     if (element instanceof HTMLLabelElement && element.control) return false;
     if (element === document.body || element === document.documentElement) return false;
     const isInControl = this.isInLabel || this.absorbers.some((item) => item.isControl);
-    return (isListened || !isInControl) && !element.matches(OWN_ELEMENTS);
+    return (isListened || !isInControl) && !isA(element, OWN_ELEMENTS);
   }
 
   /**
@@ -302,7 +302,7 @@ class Walker {
   /** @param {Element} element */
   visitChildren(element) {
     const shadow = shadowOf(element);
-    if (shadow && element.matches(OWN_ELEMENTS)) return;
+    if (shadow && isA(element, OWN_ELEMENTS)) return;
     if (shadow) for (const listener of shadowListeners) listener(shadow);
     if (element instanceof HTMLDetailsElement && !element.open) {
       const summary = element.querySelector(":scope > summary");

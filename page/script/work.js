@@ -2,9 +2,11 @@
 // input started is done. hook.js, in the page's own world, knows what that work is.
 
 import { beginChanges, glimpse, mutationCount, noteAdditions, shadowRoots } from "./changes.js";
+import { describe } from "./describe.js";
 import { hasUnscanned, suspectAll } from "./discovery.js";
-import { nextFrame } from "./dom.js";
+import { clip, focusedElement, nextFrame } from "./dom.js";
 import { takeGuard } from "./guard.js";
+import { itemOf } from "./items.js";
 import { frameOwners } from "./outline.js";
 
 /** How many frames in a row may each bring more mutations, before they count as an animation. */
@@ -23,6 +25,8 @@ const work = {
   /** @type {AbortController | undefined} */
   listening: undefined,
   downloadCount: 0,
+  /** @type {Element[]} */
+  invalid: [],
 };
 
 /** @param {string} channel */
@@ -32,7 +36,7 @@ export function connectHook(channel) {
 
 /**
  * Events are all that two worlds share.
- * @param {"open" | "poll" | "peek" | "close"} order
+ * @param {"open" | "poll" | "peek" | "renew" | "close"} order
  * @returns {HookState}
  */
 function tellHook(order) {
@@ -53,6 +57,11 @@ export function needsDiscovery() {
   noteAdditions();
   tellHook("peek");
   return hasUnscanned();
+}
+
+/** For what we do to the page with no input event. */
+export function renewCause() {
+  tellHook("renew");
 }
 
 function animations() {
@@ -77,6 +86,11 @@ export function openWindow({ isDiscovered }) {
   Reflect.get(window, "navigation")?.addEventListener("navigate", countDownload, {
     signal: work.listening.signal,
   });
+  work.invalid = [];
+  /** @param {Event} event */
+  const noteInvalid = ({ target }) =>
+    target instanceof Element && work.invalid.length < 100 && work.invalid.push(target);
+  addEventListener("invalid", noteInvalid, { capture: true, signal: work.listening.signal });
   tellHook("open");
   return frameOwners();
 }
@@ -113,6 +127,7 @@ export async function settle({ patienceMs, isLoad, isBystander }) {
     unfinished,
     downloadCount: work.downloadCount,
     needsDiscovery: needsDiscovery(),
+    invalid: refusedField(),
   });
   if (isBystander && !tellHook("peek").pending.length) return report([]);
   const start = performance.now();
@@ -135,6 +150,13 @@ export async function settle({ patienceMs, isLoad, isBystander }) {
     }
     if (pending.length && !isLoad) glimpse();
   }
+}
+
+/** A browser that will not submit a form puts the focus in the field that it objects to. */
+function refusedField() {
+  const field = work.invalid.find((invalid) => invalid === focusedElement());
+  const message = field && Reflect.get(field, "validationMessage");
+  return field && { line: describe(itemOf(field)), message: clip(String(message), 200) };
 }
 
 /** Resolves with what the page asked of the browser, and how the browser stands to each. */

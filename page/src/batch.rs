@@ -32,7 +32,7 @@ pub async fn batch(call: &Call<'_>, batch: Batch) -> Result<BatchResult> {
         let result = step.run(call).await;
         let stops = !result.ok && batch.stop_on_error != Some(false);
         results.push(result);
-        if stops {
+        if stops || (call.has_left)() {
             break;
         }
     }
@@ -53,7 +53,7 @@ impl<'a> Checked<'a> {
         let mode = call.options.mode.filter(|_| tool != SetDialogPolicy::NAME);
         let mut params = json!(CallOptions { mode, ..call.options.clone() });
         for (name, value) in step.args.iter().flatten() {
-            params[name] = value.clone();
+            params[if name == "tab_id" { "tabId" } else { name }] = value.clone();
         }
         AnyTool::decode(tool, &params)?;
         CallOptions::decode(tool, &params)?;
@@ -61,7 +61,7 @@ impl<'a> Checked<'a> {
     }
 
     pub async fn run(&self, call: &Call<'_>) -> StepResult {
-        let outcome = Box::pin(call.session.call(self.tool, &self.params)).await;
+        let outcome = Box::pin(call.session.call(self.tool, &self.params, call.has_left)).await;
         let error = match &outcome {
             Err(error) => Some(error.to_string()),
             Ok(result) if result["ok"] == false => {

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::backend::Reply;
 use crate::document::Document;
-use crate::error::{Error, Result};
+use crate::error::{Error, Obstacle, Result};
 use crate::journal::{FrameId, Journal, OpenDialog};
 use crate::session::Session;
 
@@ -82,11 +82,18 @@ pub struct Page<'s> {
     pub obstacle: RefCell<Option<RpcError>>,
     /// The call's `timeoutMs`.
     pub patience: Duration,
+    pub has_left: &'s dyn Fn() -> bool,
     deadline: Cell<Instant>,
 }
 
 impl<'s> Page<'s> {
-    pub fn new(session: &'s Session, watched: Watched, tab: Rc<Tab>, patience: Duration) -> Self {
+    pub fn new(
+        session: &'s Session,
+        watched: Watched,
+        tab: Rc<Tab>,
+        patience: Duration,
+        has_left: &'s dyn Fn() -> bool,
+    ) -> Self {
         let deadline = Cell::new(Instant::now() + patience);
         Self {
             session,
@@ -94,6 +101,7 @@ impl<'s> Page<'s> {
             tab,
             obstacle: RefCell::new(watched.obstacle),
             patience,
+            has_left,
             deadline,
         }
     }
@@ -104,6 +112,14 @@ impl<'s> Page<'s> {
 
     pub fn restart_clock(&self) {
         self.deadline.set(Instant::now() + self.patience);
+    }
+
+    pub fn require_caller(&self) -> Result<()> {
+        if (self.has_left)() {
+            Err(Obstacle::Failed.because("the caller has left"))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn journal(&self) -> Borrowed<'_, Journal> {
@@ -151,6 +167,7 @@ impl<'s> Page<'s> {
                     let pause = Duration::from_millis(10) * turn.min(8)
                         + began.elapsed().min(Duration::from_millis(300)) / 2;
                     let _ = timeout_at(self.deadline.get(), sleep(pause)).await;
+                    self.require_caller()?;
                     turn += 1;
                 }
                 outcome => return outcome,

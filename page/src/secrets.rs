@@ -46,6 +46,16 @@ impl Secrets {
         spellings.fold(text.to_owned(), |text, spelling| text.replace(&spelling, MASK))
     }
 
+    /// Masks what a page echoes, but only passwords that no ordinary text would hold.
+    pub fn mask_echoes(&self, value: &mut Value) {
+        let is_unlike_a_word =
+            |secret: &&String| secret.len() >= 8 && !secret.chars().all(char::is_alphabetic);
+        let strong = Self(self.0.iter().filter(is_unlike_a_word).cloned().collect());
+        if !strong.0.is_empty() {
+            strong.mask_json(value);
+        }
+    }
+
     /// A page that logs each key also logs a password's beginnings.
     pub fn mask_log(&self, text: &str) -> String {
         let beginnings = self.0.iter().flat_map(|secret| {

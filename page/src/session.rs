@@ -40,6 +40,7 @@ pub(crate) struct Call<'s> {
     pub session: &'s Session,
     pub tool: &'s str,
     pub options: CallOptions,
+    pub has_left: &'s dyn Fn() -> bool,
     /// The tab of the call's ref, which needs no `tabId` beside it.
     tab_of_ref: Option<TabId>,
 }
@@ -59,11 +60,28 @@ impl Session {
     }
 
     /// Runs the tool `name`. An action that could not be done is a result, with `ok` false.
-    pub async fn call(&self, name: &str, params: &Value) -> Result<Value, RpcError> {
+    /// Once `has_left` says that the caller has gone, it tries nothing again and begins no new step.
+    pub async fn call(
+        &self,
+        name: &str,
+        params: &Value,
+        has_left: &dyn Fn() -> bool,
+    ) -> Result<Value, RpcError> {
         let tool = AnyTool::decode(name, params)?;
         let options = CallOptions::decode(name, params)?;
-        let call = Call { session: self, tool: name, options, tab_of_ref: self.tab_of_ref(params) };
-        call.run(tool).await.map_err(|error| error.into_rpc(name))
+        let call = Call {
+            session: self,
+            tool: name,
+            options,
+            has_left,
+            tab_of_ref: self.tab_of_ref(params),
+        };
+        let is_text = !matches!(tool, AnyTool::Screenshot(_) | AnyTool::Pdf(_) | AnyTool::Batch(_));
+        let mut result = call.run(tool).await.map_err(|error| error.into_rpc(name))?;
+        if is_text {
+            self.secrets.borrow().mask_echoes(&mut result);
+        }
+        Ok(result)
     }
 
     /// Whether the tool `name` only waits, and may be dropped when its caller has left.
@@ -196,8 +214,8 @@ impl<'s> Call<'s> {
     pub async fn page(&self) -> Result<Page<'s>> {
         let watch = WatchTab { tab_id: self.options.tab_id.or(self.tab_of_ref), select: false };
         self.watch(watch).await?.ok_or_else(|| {
-            let error = RpcError::new(ErrorKind::NoSuchTab, "The session has no tab");
-            error.with_hint("navigate opens one, and claimUserTab borrows one of the user's").into()
+            let error = RpcError::new(ErrorKind::NoSuchTab, "The session has no current tab");
+            error.with_hint("navigate opens one, switch_tab names one, and claimUserTab borrows one of the user's").into()
         })
     }
 
@@ -207,7 +225,7 @@ impl<'s> Call<'s> {
         session.keep_tabs(&watched.tabs);
         let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());
         tab.reconcile(&watched);
-        Ok(Some(Page::new(session, watched, tab, self.patience()?)))
+        Ok(Some(Page::new(session, watched, tab, self.patience()?, self.has_left)))
     }
 }
 

@@ -56,9 +56,10 @@ impl Pages {
         let Some(call) = admitted else { return Ok(()) };
         let (hub, name) = (Rc::clone(hub), name.to_owned());
         spawn_local(async move {
+            let has_left = || !hub.look(|router| router.is_awaited(call));
             let outcome = tokio::select! {
                 biased;
-                outcome = agent.session.call(&name, &params) => outcome.map(|result| result.to_string()),
+                outcome = agent.session.call(&name, &params, &has_left) => outcome.map(|result| result.to_string()),
                 () = hub.until(|router| !router.is_awaited(call)), if Session::only_waits(&name) => return,
             };
             hub.update(|router| router.finish(call, outcome.as_deref()));

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{ActionResult, ChooseOption, Modifier, Select};
 
-use super::fill::{Field, FieldKind, UNTRUSTED};
+use super::fill::{Field, FieldKind, PUT_BACK, UNTRUSTED};
 use super::keyboard::stroke;
 use super::pointer::{Aim, Press};
 use super::{Acting, Plan, keys};
@@ -20,6 +20,7 @@ const MAX_VALUES: usize = 200;
 #[serde(rename_all = "camelCase")]
 struct Selection {
     indices: Vec<usize>,
+    value: String,
     is_announced: bool,
 }
 
@@ -54,7 +55,7 @@ pub async fn select(call: &Call<'_>, select: Select) -> Result<ActionResult> {
     plan.with_value(&select.values.join(", "))
         .run(async |acting| {
             let (element, field) = acting.reach_field(&locator, fits).await?;
-            acting.choose_values(&element, field.kind, &select.values, true).await
+            acting.choose_for_good(&element, field.kind, &select.values, true).await
         })
         .await
 }
@@ -77,20 +78,40 @@ pub async fn choose_option(call: &Call<'_>, wanted: ChooseOption) -> Result<Acti
             }
             let (element, field) = acting.reach_field(&locator, |_| Ok(())).await?;
             acting
-                .choose_values(&element, field.kind, std::slice::from_ref(&wanted.option), is_exact)
+                .choose_for_good(
+                    &element,
+                    field.kind,
+                    std::slice::from_ref(&wanted.option),
+                    is_exact,
+                )
                 .await
         })
         .await
 }
 
 impl Acting<'_> {
-    pub async fn choose_values(
+    async fn choose_for_good(
         &self,
         select: &Element,
         kind: FieldKind,
         values: &[String],
         is_exact: bool,
     ) -> Result<()> {
+        let Some(held) = self.choose_values(select, kind, values, is_exact).await? else {
+            return Ok(());
+        };
+        self.settle_once().await;
+        self.expect_value(select, &held, PUT_BACK).await
+    }
+
+    /// Returns the value that the select then has, unless it has gone.
+    pub async fn choose_values(
+        &self,
+        select: &Element,
+        kind: FieldKind,
+        values: &[String],
+        is_exact: bool,
+    ) -> Result<Option<String>> {
         // The options may still be on their way, as those of a city are after its country.
         let finding = self.page.patiently(async |turn| {
             match self
@@ -115,7 +136,8 @@ impl Acting<'_> {
         match (kind, indices.as_slice()) {
             (FieldKind::DropDown, [index]) => self.choose_in_drop_down(select, *index).await,
             _ => self.choose_in_list(select, &indices).await,
-        }
+        }?;
+        Ok(self.selection(select).await?.map(|now| now.value))
     }
 
     /// For a click on an option of a closed drop-down.
@@ -221,20 +243,30 @@ impl Acting<'_> {
             let is_first = step.get("to").is_some();
             let has_moved: bool =
                 page.ask(&control.document.element(scroller), "scroll", step).await?;
+            if has_moved {
+                // It may draw its rows from a timer, or after a request.
+                self.settle().await;
+            }
             choice = look(true).await?;
             step = json!({ "isByPage": true });
             if !has_moved && !is_first {
                 break;
             }
         }
-        let option = control
+        let chosen = control
             .document
             .element(choice.id.ok_or_else(|| Obstacle::NoOption.because(choice.problem))?);
         self.is_last_step.set(true);
         self.uncommit();
         page.patiently(async |turn| {
-            self.click_once(&option, Aim::PRESS, &Press::default(), turn).await
+            self.click_once(&chosen, Aim::PRESS, &Press::default(), turn).await
         })
-        .await
+        .await?;
+        self.settle_once().await;
+        let showing = page.ask(control, "showsChoice", json!({ "option": option }));
+        if let Ok(Some(false)) = self.unless_leaving(showing).await {
+            self.warn("the option was clicked, but the combobox does not show it");
+        }
+        Ok(())
     }
 }

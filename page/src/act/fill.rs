@@ -81,8 +81,15 @@ struct Filled {
     field: Element,
     /// The value that was asked for, as a result may show it.
     requested: String,
-    /// Whether the field was found to hold exactly that.
-    is_exact: bool,
+    held: Held,
+}
+
+/// What a field was found to hold, and must still hold when the page's work is done.
+enum Held {
+    Typed,
+    Value(String),
+    /// The page has changed it, and a warning has said so.
+    Unknown,
 }
 
 pub async fn fill(call: &Call<'_>, fill: Fill) -> Result<ActionResult> {
@@ -114,6 +121,9 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
                 let skipped = (index as u32 + 1..form.fields.len() as u32).collect();
                 acting.result().fill_failure =
                     Some(FillFailure { at_index: index as u32, skipped });
+                if index > 0 {
+                    acting.page.require_caller()?;
+                }
                 acting.page.restart_clock();
                 acting.is_last_step.set(index + 1 == locators.len());
                 match acting.fill(locator, &field.value).await {
@@ -126,6 +136,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
             }
             if outcome.is_ok() {
                 acting.result().fill_failure = None;
+                acting.settle().await;
             }
             let mut probes = Vec::new();
             for (index, (one, field)) in filled.iter().zip(&form.fields).enumerate() {
@@ -147,11 +158,18 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
             acting.subject.replace(None);
             outcome?;
             let Some(submit) = locators.get(form.fields.len()) else { return Ok(()) };
+            acting.page.require_caller()?;
             acting.page.restart_clock();
             acting.is_last_step.set(true);
-            acting.click(submit, Aim::PRESS, &Press::default()).await.map_err(|error| {
+            let clicked = acting.click(submit, Aim::PRESS, &Press::default()).await;
+            clicked.map_err(|error| {
                 prefixed("the fields are filled, but submit was not clicked", error)
-            })
+            })?;
+            acting.settle_once().await;
+            match acting.form_refusal.take() {
+                Some(refusal) => Err(Obstacle::Rejected.because(refusal)),
+                None => Ok(()),
+            }
         })
         .await
 }
@@ -223,8 +241,17 @@ impl Acting<'_> {
             FieldKind::File => {
                 Err(Obstacle::WrongElement.because("it is a file input; use upload_file"))
             }
-            FieldKind::Other => Err(Obstacle::WrongElement
-                .because(format!("it is a {}, and takes no text", quote(&field.role)))),
+            FieldKind::Other => Err(Obstacle::WrongElement.because(format!(
+                "it is a {}, and takes no text; use click, press or drag",
+                quote(&field.role)
+            ))),
+            // Chrome would drop the comma of "1,5", and keep 15.
+            _ if field.r#type == "number"
+                && !value.is_empty()
+                && !value.trim().parse::<f64>().is_ok_and(f64::is_finite) =>
+            {
+                Err(Obstacle::BadValue.because("it takes a number, such as -1.5"))
+            }
             _ => Ok(()),
         };
         let (element, field) = self.reach_field(locator, fits).await?;
@@ -233,16 +260,19 @@ impl Acting<'_> {
             self.page.session.secrets.borrow_mut().add(value.to_owned());
             requested = if value.is_empty() { "empty" } else { "filled" }.to_owned();
         }
-        let is_exact = match field.kind {
-            FieldKind::Toggle => self.set_toggle(&element, &field, value).await.map(|()| false)?,
-            FieldKind::Stepped => self.set_stepped(&element, &field, value).await?,
-            FieldKind::Text => self.replace_text(&element, value).await?,
+        let held = match field.kind {
+            FieldKind::Toggle => {
+                Held::Value(self.set_toggle(&element, &field, value).await?.to_string())
+            }
+            FieldKind::Stepped => Held::Value(self.set_stepped(&element, &field, value).await?),
+            FieldKind::Text if self.replace_text(&element, value).await? => Held::Typed,
+            FieldKind::Text => Held::Unknown,
             _ => self
                 .choose_values(&element, field.kind, &[value.to_owned()], true)
-                .await
-                .map(|()| false)?,
+                .await?
+                .map_or(Held::Unknown, Held::Value),
         };
-        Ok(Filled { field: element, requested, is_exact })
+        Ok(Filled { field: element, requested, held })
     }
 
     /// Returns whether the field then holds exactly `value`.
@@ -302,7 +332,7 @@ impl Acting<'_> {
         }
     }
 
-    async fn set_toggle(&self, element: &Element, field: &Field, value: &str) -> Result<()> {
+    async fn set_toggle(&self, element: &Element, field: &Field, value: &str) -> Result<bool> {
         let wanted = match value.trim().to_lowercase().as_str() {
             "true" | "on" | "yes" | "checked" | "1" => true,
             "false" | "off" | "no" | "unchecked" | "0" => false,
@@ -312,19 +342,21 @@ impl Acting<'_> {
             }
         };
         if field.is_checked == wanted {
-            return Ok(());
+            return Ok(wanted);
         }
         self.page
             .patiently(async |turn| {
                 self.click_once(element, Aim::PRESS, &Press::default(), turn).await
             })
             .await?;
-        self.expect_value(element, &wanted.to_string(), "it was clicked, and did not change").await
+        self.expect_value(element, &wanted.to_string(), "it was clicked, and did not change")
+            .await?;
+        Ok(wanted)
     }
 
     /// Typing a date depends on the user's locale. So the value is set in silence, and stepped away
     /// unheard, and the key that steps back makes Chrome announce it.
-    async fn set_stepped(&self, element: &Element, field: &Field, value: &str) -> Result<bool> {
+    async fn set_stepped(&self, element: &Element, field: &Field, value: &str) -> Result<String> {
         let page = &self.page;
         let set: SetSilently = page.ask(element, "setSilently", json!({ "value": value })).await?;
         let holds = async || {
@@ -332,7 +364,7 @@ impl Acting<'_> {
                 .await
         };
         if set.is_unchanged {
-            return Ok(false);
+            return Ok(set.value);
         }
         self.until_focused(element).await?;
         let mut is_announced = false;
@@ -353,11 +385,16 @@ impl Acting<'_> {
             page.ask::<()>(element, "setAndAnnounce", json!({ "value": set.value })).await?;
             self.expect_value(element, &set.value, "the page put another value back").await?;
         }
-        Ok(set.value == value)
+        Ok(set.value)
     }
 
     /// A page may take a frame or a request to show a change.
-    async fn expect_value(&self, element: &Element, value: &str, complaint: &str) -> Result<()> {
+    pub async fn expect_value(
+        &self,
+        element: &Element,
+        value: &str,
+        complaint: &str,
+    ) -> Result<()> {
         let holds = async || match self
             .unless_leaving(self.page.ask(
                 element,
@@ -377,8 +414,10 @@ impl Acting<'_> {
 
     /// A controlled field may change its value back a moment later.
     async fn recheck(&self, filled: &Filled, value: &str) -> Result<()> {
-        if !filled.is_exact {
-            return Ok(());
+        match &filled.held {
+            Held::Typed => {}
+            Held::Value(held) => return self.expect_value(&filled.field, held, PUT_BACK).await,
+            Held::Unknown => return Ok(()),
         }
         let comparing = self.page.ask(&filled.field, "compareTyped", json!({ "value": value }));
         match self.unless_leaving(comparing).await {
@@ -399,5 +438,7 @@ impl Acting<'_> {
         }
     }
 }
+
+pub const PUT_BACK: &str = "the page took the value, and then put another in its place";
 
 pub const UNTRUSTED: &str = "Chrome has no trusted input for this, so the page got script-made events, which some pages ignore";

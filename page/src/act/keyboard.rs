@@ -14,6 +14,7 @@ use crate::session::Call;
 
 /// A longer text is put in at once, and only its end is typed.
 const MAX_TYPED_CHARACTERS: usize = 120;
+const MAX_INSERTED_LINES: usize = 1000;
 
 pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
     let chord = Chord::parse(&press.key)?;
@@ -91,7 +92,12 @@ impl Acting<'_> {
             true => text.char_indices().next_back().map_or(0, |(at, _)| at),
             false => 0,
         };
-        let (bulk, typed) = text.split_at(bulk_end);
+        let (mut bulk, typed) = text.split_at(bulk_end);
+        if bulk.lines().nth(MAX_INSERTED_LINES).is_some() {
+            self.page
+                .ask::<()>(field, "putBulk", json!({ "text": std::mem::take(&mut bulk) }))
+                .await?;
+        }
         // As plain keys, a line break would send a chat's message and a tab would leave the field.
         let line_break = stroke("Shift+Enter")?;
         let stroke = |character: char| match character {

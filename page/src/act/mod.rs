@@ -78,6 +78,8 @@ pub struct Acting<'s> {
     is_last_step: Cell<bool>,
     has_settled: Cell<bool>,
     misses: Cell<u32>,
+    /// Why the browser would not submit a form.
+    form_refusal: RefCell<Option<String>>,
     /// The observed documents with elements that the host has not looked at.
     undiscovered: RefCell<Vec<Rc<Document>>>,
 }
@@ -88,6 +90,14 @@ pub struct TargetKind {
     pub is_option: bool,
     pub is_drop_down: bool,
     pub is_frame: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Probed {
+    #[serde(flatten)]
+    found: Probe,
+    is_untoggled: bool,
 }
 
 impl<'c, 's> Plan<'c, 's> {
@@ -151,6 +161,7 @@ impl<'c, 's> Plan<'c, 's> {
             is_last_step: Cell::new(true),
             has_settled: Cell::new(false),
             misses: Cell::new(0),
+            form_refusal: RefCell::default(),
             undiscovered: RefCell::default(),
         };
         let outcome = acting.carry_out(self.style, body).await;
@@ -318,12 +329,12 @@ impl<'s> Acting<'s> {
     }
 
     pub async fn probe(&self, element: &Element, is_changed_by_us: bool) -> Probe {
-        let found: Probe = self
-            .page
-            .ask(element, "probe", json!({ "isOwn": is_changed_by_us }))
-            .await
-            .unwrap_or_default();
+        let probing = self.page.ask(element, "probe", json!({ "isOwn": is_changed_by_us }));
+        let Probed { found, is_untoggled } = probing.await.unwrap_or_default();
         let reference = self.page.ref_of(element.clone());
+        if is_untoggled && is_changed_by_us && self.result().action.r#type == "click" {
+            self.warn(format!("{reference} was clicked, and is checked or unchecked as before"));
+        }
         if found.healed == Some(true) {
             self.warn(format!("{reference} was healed: the page had replaced its node, and its one equivalent was used"));
         }

@@ -178,7 +178,7 @@ impl Acting<'_> {
         match landing.unwrap_or(Landing::Hit) {
             Landing::Hit => Ok(()),
             Landing::Replaced => {
-                self.warn("the page redrew the element while the button was down, so it got the press but maybe no click");
+                self.warn("the page moved or redrew the element while the button was down, so it got the press but maybe no click");
                 Ok(())
             }
             Landing::Missed | Landing::Slipped => {

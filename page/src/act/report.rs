@@ -271,6 +271,9 @@ impl Acting<'_> {
             "prompt" if kind == "permission" => RequestOutcome::AskedHuman,
             _ => RequestOutcome::Denied,
         };
+        if kind == "background" {
+            return self.warn("the page also makes requests by itself, so not all that is listed may be the action's doing");
+        }
         let result = &mut *self.result();
         match kind.as_str() {
             "permission" => result
@@ -348,6 +351,14 @@ impl Acting<'_> {
                 self.warn("the page could not be loaded, and the tab shows Chrome's error page")
             }
             _ => {}
+        }
+        if !is_new_page
+            && journal.network.slice(marks.requests).requests.iter().any(|request| {
+                request.r#type == "document"
+                    && request.error.as_ref().is_some_and(|error| !error.contains("ABORTED"))
+            })
+        {
+            self.warn("a frame's page could not be loaded");
         }
         if journal.lost_events > marks.lost_events {
             self.warn(format!(

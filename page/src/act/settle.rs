@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 use super::Acting;
 use crate::document::Document;
 use crate::journal::{Journal, Load};
+use crate::line::{Line, quote};
 use crate::page::FRAME_PATIENCE;
 
 /// A request that takes longer may be one that never ends. An explicit `timeoutMs` lifts this.
@@ -35,6 +36,14 @@ struct Settled {
     unfinished: Vec<String>,
     download_count: u64,
     needs_discovery: bool,
+    invalid: Option<Invalid>,
+}
+
+/// The field for which the browser would not submit a form.
+#[derive(Deserialize)]
+struct Invalid {
+    line: Line,
+    message: String,
 }
 
 impl Acting<'_> {
@@ -122,6 +131,19 @@ impl Acting<'_> {
                 // Chrome holds our commands back from here until the next page has come.
                 () = leaving => return None,
             };
+            let may_submit =
+                ["click", "press", "fill_form"].contains(&self.result().action.r#type.as_str());
+            if let (Some(Invalid { line, message }), true) =
+                (&settled.invalid, may_submit && self.has_settled.get())
+            {
+                let refusal = format!(
+                    "the form was not submitted: {} says {}",
+                    page.render(document, line),
+                    quote(message)
+                );
+                self.warn(&refusal);
+                self.form_refusal.replace(Some(refusal));
+            }
             if settled.needs_discovery {
                 self.undiscovered.borrow_mut().push(Rc::clone(document));
             }

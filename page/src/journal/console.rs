@@ -25,7 +25,9 @@ impl Console {
             "consoleAPICalled" => (text_at(params, "type"), format_arguments(&params["args"])),
             "exceptionThrown" => (PAGE_ERROR, exception_text(&params["exceptionDetails"])),
             // The browser asks for the icon, not the page.
-            "entryAdded" if !text_at(entry, "url").ends_with("/favicon.ico") => {
+            "entryAdded" if text_at(entry, "url").ends_with("/favicon.ico") => return,
+            // Chrome says this of our own script in a sandboxed frame.
+            "entryAdded" if !text_at(entry, "text").starts_with("Blocked script execution") => {
                 (text_at(entry, "level"), text_at(entry, "text").to_owned())
             }
             _ => return,

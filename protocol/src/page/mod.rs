@@ -218,6 +218,7 @@ wire! {
     /// What every tool takes beside its own arguments.
     CallOptions {
         /// The tab. The default is the session's current one.
+        #[serde(alias = "tab_id")]
         pub tab_id: Option<TabId>,
         /// How long to wait, up to an hour. The default is 5000 for actions on a page and
         /// `wait_for`, and 30000 for the rest.

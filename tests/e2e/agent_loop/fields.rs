@@ -79,7 +79,7 @@ async fn a_field_that_does_not_take_the_text_is_no_success() {
         ("#off", "disabled"),
         ("#button", "wrong_element"),
         ("#deaf", "rejected"),
-        ("#number", "rejected"),
+        ("#number", "bad_value"),
         ("#day", "bad_value"),
         ("#jumpy", "rejected"),
     ] {
@@ -218,4 +218,43 @@ async fn files_reach_hidden_inputs_and_scripted_choosers() {
     assert_warns(&agent.act("click", at("#single")).await, "file chooser");
     assert_eq!(agent.evaluate("got").await, json!(["a", "b", "c"]));
     rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
+async fn what_the_page_or_the_browser_takes_back_is_no_success() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<input id=undone type=checkbox onchange="fetch('/after/100').then(() => this.checked = false)">
+        <select id=reverted onchange="setTimeout(() => this.value = 'A', 100)"><option>A<option>B</select>
+        <form onsubmit="event.preventDefault(); document.title = 'sent'"><input id=tick type=checkbox><input name=matches id=need required>
+          <select id=resets onchange="tick.checked = false"><option>A<option>B</select><button id=send>Send</button></form>
+        <input id=stuck type=checkbox onclick="return false"><fieldset disabled><button id=off>Off</button></fieldset>
+        <label id=terms><input id=agree type=checkbox hidden>I <a href=#terms>accept the very long terms and conditions of sale</a></label>
+        <p id=stepper onpointerdown="this.append('+'); this.style.marginTop = '90px'">0</p><textarea id=lines></textarea>"#).await;
+    let patient = |mut call: Value| {
+        call["timeoutMs"] = json!(20_000);
+        call
+    };
+    agent.refused("fill", patient(put("#undone", "true")), "rejected").await;
+    agent
+        .refused("select", patient(json!({ "selector": "#reverted", "values": ["B"] })), "rejected")
+        .await;
+    for fields in
+        [vec![put("#need", "")], vec![put("#need", "x"), put("#tick", "true"), put("#resets", "B")]]
+    {
+        agent
+            .refused(
+                "fill_form",
+                patient(json!({ "fields": fields, "submit": at("#send") })),
+                "rejected",
+            )
+            .await;
+    }
+    assert_warns(&agent.act("click", at("#stuck")).await, "as before");
+    agent.refused("click", json!({ "selector": "#off", "force": true }), "disabled").await;
+    agent.act("click", at("#terms")).await;
+    assert_warns(&agent.act("click", at("#stepper")).await, "maybe no click");
+    assert_quiet(&agent.act("fill", put("#lines", &("x y\n".repeat(5000) + "z"))).await);
+    let state =
+        agent.evaluate("[document.title, agree.checked, location.hash, stepper.textContent]").await;
+    assert_eq!(state, json!(["", true, "", "0+"]));
 }

@@ -139,3 +139,30 @@ async fn waits_end_with_their_condition() {
     );
     agent.act("wait_for", json!({ "text": "Ready", "state": "disappear" })).await;
 }
+
+#[tokio::test]
+async fn no_call_falls_into_the_users_tab_or_outlives_its_caller() {
+    let rig = Rig::start().await;
+    let agent = Agent::new(&rig, "agent").await;
+    let users = rig.user_opens("<title>Draft</title>").await;
+    agent.client.claim_user_tab(users).await.unwrap();
+    agent.client.create_tab().await.unwrap();
+    agent.act("close_tab", json!({})).await;
+    agent.refused("close_tab", json!({}), "no_such_tab").await;
+    agent
+        .goto(&rig.site.page("<button disabled onclick=\"document.title = 'clicked'\">Go</button>"))
+        .await;
+    assert_eq!(rig.chrome_tab(users).await["title"], "Draft");
+
+    let mut leaver = rig.home.raw("agent").await;
+    leaver.send("page.click", json!({ "selector": "button", "timeoutMs": 600_000 })).await;
+    until("the click waits", async || {
+        agent.call("hover", json!({ "selector": "button", "timeoutMs": 0 })).await["error"]
+            .to_string()
+            .contains("another action")
+    })
+    .await;
+    drop(leaver);
+    agent.act("hover", at("button")).await;
+    assert_eq!(agent.evaluate("document.title").await, "");
+}

@@ -121,3 +121,38 @@ async fn refs_outlive_a_detachment_and_are_not_used_again_by_the_next_host() {
     agent.refused("click", json!({ "ref": one }), "stale").await;
     assert_eq!(agent.click(&after[0].reference).await["console"]["errors"], json!(["late"]));
 }
+
+#[tokio::test]
+async fn a_ref_is_refused_once_its_node_belongs_to_another_record() {
+    let rig = Rig::start().await;
+    let agent = Agent::new(&rig, "agent").await;
+    let table = "<table><tr><td>101<td>Paid<td><button>Go</button><tr><td>102<td>Open<td><button>Go</button><tr><td>103<td>Open<td><button>Go</button></table>";
+    for (html, change) in [
+        (
+            table,
+            "document.querySelectorAll('td:first-child').forEach(cell => cell.textContent -= -100)",
+        ),
+        (
+            "<li><input id=a value=Ann><button>Go</button><li><input id=b value=Bob><button>Go</button>",
+            "a.value = 'Bob'; b.value = 'Cy'",
+        ),
+        (
+            "<main id=m><h1>Alice</h1><button>Go</button></main>",
+            "m.innerHTML = '<h1>Bob</h1><button>Go</button>'",
+        ),
+        (
+            "<h1 id=h>Alice</h1><button>Go</button>",
+            "h.textContent = 'Bob'; location.hash = '#/bob'",
+        ),
+        (
+            "<dialog open><p id=p>Delete one?</p><button>Go</button></dialog>",
+            "p.textContent = 'Delete all?'",
+        ),
+        ("<button id=b>Pay $10</button>", "b.textContent = 'Pay $9000'"),
+    ] {
+        agent.goto(&rig.site.page(html)).await;
+        let button = agent.lines().await.into_iter().find(|line| line.role == "button").unwrap();
+        agent.evaluate(change).await;
+        agent.refused("click", json!({ "ref": button.reference }), "stale").await;
+    }
+}

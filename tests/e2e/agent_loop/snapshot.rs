@@ -168,7 +168,7 @@ async fn no_tool_shows_a_password() {
     let agent = Agent::on(&rig, &format!(r#"<form action={next}>
         <label>Old <input id=old type=password value=stored-secret></label>
         <label>New <input id=pw name=pw type=password oninput="console.error('now', this.value)"></label>
-        <button type=button id=eye onclick="pw.type = 'text'">Show</button><button id=go>Go</button></form>"#)).await;
+        <button type=button id=eye onclick="old.outerHTML = `<input id=old value=${{old.value}}>`; pw.type = 'text'">Show</button><button id=go>Go</button></form>"#)).await;
     let mut seen =
         vec![agent.act("fill", json!({ "selector": "#pw", "value": "typed-secret" })).await];
     assert_eq!([&seen[0]["element"]["value"], &seen[0]["action"]["value"]], ["filled", "filled"]);

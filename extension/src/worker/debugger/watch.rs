@@ -12,9 +12,12 @@ pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched
         let sessions = &worker.durable.sessions;
         let tabs: Vec<_> = sessions.tabs_of(session).map(|(tab, _)| tab).collect();
         let current = sessions.current(session).filter(|tab| tabs.contains(tab));
-        (tabs, current)
+        // A call that was meant for a tab that has gone must not land in one of the user's.
+        let made = sessions.tabs_of(session).find(|(_, tab)| !tab.is_claimed()).map(|(id, _)| id);
+        let first = tabs.first().copied().filter(|_| sessions.current(session).is_none());
+        (tabs, current.or(made).or(first))
     });
-    let Some(tab) = call.tab_id.or(current).or(tabs.first().copied()) else { return Ok(None) };
+    let Some(tab) = call.tab_id.or(current) else { return Ok(None) };
     with(|worker| worker.permit(session, tab))?;
     if call.select {
         update(|worker| worker.durable.sessions.set_current(session, Some(tab)));
