@@ -27,6 +27,8 @@ import { isPlainlyVisible, isShown, scrolls, visiblePart } from "./visibility.js
 /** Where in a box to try, from its middle outward. */
 const SPOTS = [0.5, 0.25, 0.75, 0.08, 0.92].flatMap((y, _, all) => all.map((x) => ({ x, y })));
 
+const MAX_MOVE_MS = 3000;
+
 /** @type {ScrollLogicalPosition[]} */
 const ALIGNMENTS = ["center", "end", "start"];
 
@@ -334,14 +336,16 @@ function missed(node, cover) {
 }
 
 /**
- * A transition's first frame has not moved yet.
+ * An eased move hardly changes a box in its first and last frames.
  * @param {Node} node
  */
 function isAnimated(node) {
   return lineage(node).some((element) =>
     element.getAnimations().some((animation) => {
       const effect = animation.effect;
-      if (!animation.pending || !(effect instanceof KeyframeEffect)) return false;
+      if (animation.playState !== "running" || !(effect instanceof KeyframeEffect)) return false;
+      const { progress, endTime } = effect.getComputedTiming();
+      if (progress === null || !(Number(endTime) < MAX_MOVE_MS)) return false;
       return effect
         .getKeyframes()
         .some((frame) => /transform|translate|left|top|margin/.test(Object.keys(frame).join()));

@@ -242,7 +242,9 @@ impl Sessions {
     fn retire(&mut self, session: &SessionId, tab: FormerTab) {
         let Some(session) = self.sessions.get_mut(session) else { return };
         let pointers = session.former.iter_mut().map(|former| &mut former.replaced_by);
-        for pointer in pointers.chain([&mut session.current]).filter(|id| **id == Some(tab.id)) {
+        // A current tab that has gone stays on record, so that no claimed one takes its place.
+        let current = tab.replaced_by.map(|_| &mut session.current);
+        for pointer in pointers.chain(current).filter(|id| **id == Some(tab.id)) {
             *pointer = tab.replaced_by;
         }
         push_bounded(&mut session.former, MAX_FORMER_TABS, tab);

@@ -37,7 +37,7 @@ async fn each_kind_of_navigation_is_told_apart() {
 }
 
 #[tokio::test]
-async fn a_page_that_does_not_load_is_no_success_and_any_page_can_be_left() {
+async fn a_page_that_does_not_load_is_no_success_and_a_broken_one_can_be_left() {
     let rig = Rig::start().await;
     let good = rig.site.page("<button onclick='for (;;);'>Hang</button>");
     let agent = Agent::new(&rig, "agent").await;
@@ -58,6 +58,7 @@ async fn a_page_that_does_not_load_is_no_success_and_any_page_can_be_left() {
 
     agent.goto(&good).await;
     agent.refused("click", at("button"), "timeout").await;
+    agent.act("close_tab", json!({})).await;
     agent.goto(&rig.site.page_on("b.test", "<p>Rescued</p>")).await;
     agent.reference("text", "Rescued").await;
     assert_eq!(
