@@ -17,7 +17,7 @@ use crate::connect::{Connection, DEFAULT_TIMEOUT};
 use crate::outcome::Outcome;
 use crate::output::print_json;
 use crate::signature::{Signature, plain_schema};
-use crate::tools::ToolCall;
+use crate::tools::{self, ToolCall};
 use crate::values::{parse_json, parse_object, parse_url};
 
 const NAVIGATE: &str = "Page.navigate";
@@ -296,19 +296,31 @@ impl Command {
         }
     }
 
-    /// The tool that a `call` names.
-    pub fn tool_call(&self) -> Option<ToolCall> {
+    /// The tool that a `call` names, checked as if it had been called by its own name.
+    pub fn tool_call(&self) -> Option<Result<ToolCall, String>> {
         let Self::Call { method, params } = self else { return None };
-        Some(ToolCall {
-            tool: method.strip_prefix(page::PREFIX)?.to_owned(),
-            arguments: params.clone(),
-        })
+        let name = method.strip_prefix(page::PREFIX)?;
+        let Some(tool) = tools::named(method) else {
+            return Some(Ok(ToolCall { tool: name.to_owned(), arguments: params.clone() }));
+        };
+        let (ids, arguments): (Map<_, _>, Map<_, _>) = params
+            .clone()
+            .into_iter()
+            .partition(|(name, _)| name == "session_id" || name == "turn_id");
+        Some(ToolCall::checked(tool, arguments).map(|mut call| {
+            call.arguments.extend(ids);
+            call
+        }))
     }
 
     /// `timeout` is the one that the user gave.
     pub async fn perform(&self, client: &Client, timeout: Option<Duration>) -> Outcome {
-        if let Some(call) = self.tool_call() {
-            return call.perform(client, timeout).await;
+        match self.tool_call() {
+            Some(Ok(call)) => return call.perform(client, timeout).await,
+            Some(Err(cause)) => {
+                return Outcome::of_reply(Err(RpcError::invalid_params(cause).into()));
+            }
+            None => {}
         }
         let timeout = Timeout::from(timeout.unwrap_or(DEFAULT_TIMEOUT));
         let cdp = |tab: Option<i32>, method: &str, params: Value| {

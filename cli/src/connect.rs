@@ -55,8 +55,11 @@ impl Connection {
             options = options.socket(std::path::absolute(socket)?);
         }
         options = self.socket_dir.iter().fold(options, Options::socket_dir);
-        options = self.browser.iter().fold(options, Options::browser);
-        options = self.profile.iter().fold(options, Options::profile);
+        // A script passes an unset variable as an empty word.
+        options =
+            self.browser.iter().filter(|name| !name.is_empty()).fold(options, Options::browser);
+        options =
+            self.profile.iter().filter(|name| !name.is_empty()).fold(options, Options::profile);
         Ok(self.via.iter().fold(options, Options::via))
     }
 

@@ -31,7 +31,7 @@ use crate::output::say;
 
 /// Work in background tabs of the Chrome that you are signed in to.
 #[derive(Debug, Parser)]
-#[command(name = "tabwire", disable_version_flag = true)]
+#[command(name = "tabwire", disable_version_flag = true, args_override_self = true)]
 struct Cli {
     /// Print the version
     #[arg(short, long, action = ArgAction::SetTrue)]

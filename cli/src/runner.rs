@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tabwire_protocol::methods::{FinalizeTabs, Method};
 use tabwire_sdk::page::{Batch, CloseTab, Navigate, SwitchTab, Tool};
 use tabwire_sdk::{Client, Error, ErrorKind, Options, RpcError};
 
@@ -26,6 +27,7 @@ pub struct Runner {
     client: Option<Client>,
     has_connected: bool,
     /// The tab that was opened, claimed or switched to last. Scripts expect it never to be unset.
+    /// No other takes its place when it has gone, since that could be one of the user's.
     default_tab: Option<i32>,
     /// Whether tools go to that tab too. If not, the host takes the session's current one.
     leads_tools: bool,
@@ -37,7 +39,9 @@ impl Step {
         if let Command::Call { params, .. } = &mut command {
             params.retain(|name, _| name != "session_id" && name != "turn_id");
         }
-        let Some(call) = command.tool_call() else { return Ok(Self::Browser(command)) };
+        let Some(call) = command.tool_call().transpose()? else {
+            return Ok(Self::Browser(command));
+        };
         call.check().map_err(|error| error.to_string())?;
         Ok(Self::Tool(call))
     }
@@ -51,6 +55,13 @@ impl Step {
                 call.tool == SwitchTab::NAME
                     || (call.tool == Navigate::NAME && !call.arguments.contains_key("tabId"))
             }
+        }
+    }
+
+    pub fn finalizes(&self) -> bool {
+        match self {
+            Self::Browser(Command::Call { method, .. }) => method == FinalizeTabs::NAME,
+            _ => matches!(self, Self::Browser(Command::FinalizeTabs { .. })),
         }
     }
 
@@ -135,10 +146,12 @@ impl Runner {
 
     fn learn(&mut self, step: &Step, outcome: &Outcome) {
         let result = outcome.result().unwrap_or(&Value::Null);
-        let tab = [&result["tab"]["id"], &result["id"], &result["tabId"]]
-            .into_iter()
-            .find_map(Value::as_i64);
-        let tab = tab.and_then(|tab| i32::try_from(tab).ok());
+        let tab = tab_in(result);
+        if let Step::Tool(call) = step
+            && call.tool == Batch::NAME
+        {
+            self.default_tab = tab_after_batch(call, result).or(self.default_tab);
+        }
         let may_change_tabs = match step {
             Step::Browser(command) => {
                 matches!(command, Command::FinalizeTabs { .. } | Command::Call { .. })
@@ -159,4 +172,19 @@ impl Runner {
             (self.client, self.leads_tools) = (None, false);
         }
     }
+}
+
+fn tab_in(result: &Value) -> Option<i32> {
+    let ids = [&result["tab"]["id"], &result["id"], &result["tabId"]];
+    i32::try_from(ids.into_iter().find_map(Value::as_i64)?).ok()
+}
+
+/// The tab from the last step that would have set the default one as a call of its own.
+fn tab_after_batch(batch: &ToolCall, result: &Value) -> Option<i32> {
+    let steps = batch.arguments.get("calls")?.as_array()?.iter().zip(result["results"].as_array()?);
+    steps.rev().find_map(|(step, ran)| {
+        let names_tab = batch.arguments.contains_key("tabId") || !step["args"]["tabId"].is_null();
+        let moves = ran["tool"] == SwitchTab::NAME || (ran["tool"] == Navigate::NAME && !names_tab);
+        tab_in(&ran["result"]).filter(|_| moves)
+    })
 }

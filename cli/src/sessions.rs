@@ -27,8 +27,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
-    // In a session of its own, or looking would make another count as connected.
-    let client = Client::connect(connection.options()?).await?;
+    let options = match args.close.as_slice() {
+        // Its id leads to its profile.
+        [id] if !args.close_abandoned => connection.options()?.session_id(id.as_str()),
+        // In a session of its own, or looking would make another count as connected.
+        _ => connection.options()?,
+    };
+    let client = Client::connect(options).await?;
     let sessions = client.list_sessions().await?;
     if let Some(unknown) =
         args.close.iter().find(|id| !sessions.iter().any(|session| session.id.0 == **id))

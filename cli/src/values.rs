@@ -6,9 +6,13 @@ use tabwire_sdk::page::{Point, Ref, Target};
 
 /// Checked here, so that a typing mistake leaves no blank tab behind.
 pub fn parse_url(text: &str) -> Result<String, &'static str> {
-    let has_scheme = text
-        .split_once(':')
-        .is_some_and(|(_, rest)| !rest.starts_with(|first: char| first.is_ascii_digit()));
+    let has_scheme = text.split_once(':').is_some_and(|(scheme, rest)| {
+        scheme
+            .trim_start()
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+            && !rest.starts_with(|first: char| first.is_ascii_digit())
+    });
     (has_scheme || text.is_empty())
         .then(|| text.to_owned())
         .ok_or("it needs a scheme, such as https://")

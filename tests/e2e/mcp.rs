@@ -77,11 +77,12 @@ async fn the_official_client_uses_old_and_new_tools() {
 #[tokio::test]
 async fn it_starts_with_no_browser_and_connects_when_one_appears() {
     let home = Rc::new(Home::default());
-    let mut mcp = Mcp::start(&home, &[]);
+    let flags = ["--profile", "", "--browser", "", "--timeout", "1s", "--timeout", "10s"];
+    let mut mcp = Mcp::start(&home, &flags);
     mcp.write("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}\n").await;
     let list = mcp.read_line().await;
     assert!(list.contains("open_tab") && list.len() <= 20_000, "{}", list.len());
-    let early = mcp.call("ping", json!({})).await;
+    let early = mcp.call("ping", Value::Null).await;
     assert!(early["isError"] == true && early.to_string().contains("No browser"), "{early}");
 
     let mut rig = Rig::start_in(home, Config::default()).await;
@@ -89,7 +90,24 @@ async fn it_starts_with_no_browser_and_connects_when_one_appears() {
     rig.quit().await;
     assert_eq!(mcp.call("tabs", json!({})).await["isError"], true);
     rig.reopen().await;
-    assert_eq!(mcp.call("open_tab", json!({})).await["isError"], false);
+    let mut opened = mcp.call("open_tab", json!({})).await;
+    let first = opened["structuredContent"]["result"]["tab"]["id"].take();
+    let long = mcp.call("evaluate", json!({ "expression": "window.mark = 'x'.repeat(1e6)" })).await;
+    assert!(long.to_string().len() < 51_000 && long.to_string().contains("(cut: "));
+
+    // The browser tools follow a batch to its tab, and take no other when that has gone.
+    mcp.call("open_tab", json!({})).await;
+    let switch = json!({ "tool": "switch_tab", "args": { "tab_id": first } });
+    mcp.call("batch", json!({ "calls": [switch] })).await;
+    let mark = json!({ "method": "Runtime.evaluate", "params": { "expression": "mark.length" } });
+    assert_eq!(
+        mcp.call("cdp", mark).await["structuredContent"]["result"]["result"]["value"],
+        1_000_000
+    );
+    assert_eq!(mcp.call("close_tab", json!({})).await["isError"], false);
+    for _ in 0..2 {
+        assert_eq!(mcp.call("page_info", json!({})).await["isError"], true);
+    }
     mcp.end().await;
 }
 
@@ -129,7 +147,9 @@ async fn a_script_that_pipes_its_calls_in_gets_every_answer_in_order() {
     let mut mcp = Mcp::start(&rig.home, &[]);
     let slow = json!({ "expression": "new Promise(done => setTimeout(done, 6000, 42))", "awaitPromise": true });
     mcp.write("{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\",\"params\":{\"protocolVersion\":\"2024-11-05\"}}\n").await;
-    assert_eq!(mcp.read().await["result"]["protocolVersion"], "2024-11-05");
+    let greeting = mcp.read().await["result"].take();
+    assert_eq!(greeting["protocolVersion"], "2024-11-05");
+    assert_eq!(greeting["capabilities"]["tools"]["listChanged"], false);
     for (line, code) in [
         ("{", -32700),
         ("7", -32600),
@@ -137,7 +157,9 @@ async fn a_script_that_pipes_its_calls_in_gets_every_answer_in_order() {
         (r#"{"jsonrpc":"2.0","id":1,"method":"tools/call"}"#, -32602),
     ] {
         mcp.write(&format!("\r\n{line}\r\n")).await;
-        assert_eq!(mcp.read().await["error"]["code"], code, "{line}");
+        let error = mcp.read().await["error"].take();
+        assert_eq!(error["code"], code, "{line}");
+        assert_eq!(error["message"] == "Method not found", code == -32601, "{error}");
     }
     let batch = json!([
         tool_call(1, "open_tab", json!({ "url": rig.site.page(FORM) })),

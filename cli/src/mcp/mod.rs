@@ -30,6 +30,9 @@ use crate::tools::ToolCall;
 
 const QUEUED_CALLS: usize = 256;
 
+/// A script's value is one line of any length, and could fill a model's context.
+const LINE_CHARACTERS: usize = 50_000;
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// More tools to list, separated by commas; `call` reaches them in any case
@@ -85,7 +88,9 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        let mut capabilities = ServerCapabilities::builder().enable_tools().build();
+        capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(false));
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("tabwire", VERSION))
             .with_instructions(catalog::INSTRUCTIONS)
     }
@@ -191,7 +196,9 @@ impl State {
 }
 
 fn content_of(text: Text) -> Vec<ContentBlock> {
-    let words = ContentBlock::text(text.lines().collect::<Vec<_>>().join("\n"));
+    let words = ContentBlock::text(
+        text.lines().map(|line| shortened(&line)).collect::<Vec<_>>().join("\n"),
+    );
     let captures =
         text.captures.into_iter().map(|(mime_type, data)| match mime_type.starts_with("image/") {
             true => ContentBlock::image(data, mime_type),
@@ -200,6 +207,14 @@ fn content_of(text: Text) -> Vec<ContentBlock> {
             ),
         });
     captures.chain([words]).collect()
+}
+
+fn shortened(line: &str) -> String {
+    let end = line.char_indices().nth(LINE_CHARACTERS);
+    match end.and_then(|(end, _)| line.split_at_checked(end)) {
+        Some((kept, rest)) => format!("{kept}\n(cut: {} more bytes; ask for less)", rest.len()),
+        None => line.to_owned(),
+    }
 }
 
 fn answer(content: Vec<ContentBlock>, structured: Option<Value>, is_error: bool) -> CallToolResult {

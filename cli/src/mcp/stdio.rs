@@ -59,6 +59,10 @@ impl Stdio {
                 .then(|| refuse(&json["id"], -32602, &format!("tools/call requires {missing}")));
             return None;
         }
+        // Go and Python write an absent map as null.
+        if let Some(params) = json.get_mut("params").and_then(Value::as_object_mut) {
+            params.retain(|name, value| name != "arguments" || !value.is_null());
+        }
         if json["method"] == "initialize" {
             complete_greeting(&mut json["params"]);
         }
@@ -84,7 +88,11 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let message = json!(message);
+        let mut message = json!(message);
+        // rmcp gives only the method's name.
+        if message["error"]["code"] == -32601 {
+            message["error"]["message"] = json!("Method not found");
+        }
         self.owed.remove(&message["id"].to_string());
         std::future::ready(write_line(&message))
     }

@@ -98,9 +98,7 @@ impl Plan {
             .iter()
             .rev()
             .filter(|line| !matches!(line.step, Step::Browser(Command::TurnEnded {})));
-        let closing = actions
-            .next()
-            .filter(|line| matches!(line.step, Step::Browser(Command::FinalizeTabs { .. })));
+        let closing = actions.next().filter(|line| line.step.finalizes());
         let closing = closing.map(|line| line.number);
         let (mut record, mut has_failed) = (Record::default(), false);
         tokio::pin!(stopped);

@@ -7,13 +7,15 @@ use tabwire_config::text;
 
 use super::words::{self, BACKSLASH_ADVICE, Word};
 use super::{Line, Plan};
-use crate::browser::{self, Declared};
+use crate::browser::{self, Command, Declared};
 use crate::runner::{NO_TAB, Step};
 use crate::signature::{Kind, kebab};
 use crate::tools::Verb;
 
 /// The actions whose words may be paths.
 const FILE_ACTIONS: [&str; 4] = ["set-file-chooser-files", "upload-file", "screenshot", "pdf"];
+
+const LOST_BACKSLASH: &str = "a backslash is an escape here, even in quotes; write \\\\ for one";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
@@ -38,6 +40,16 @@ impl Plan {
                 && command.needed_tab().is_some_and(|tab| tab.is_none() && !has_tab)
             {
                 return Err(fail(NO_TAB.to_owned()));
+            }
+            if arguments.iter().any(|word| word.lost_backslash) {
+                match step {
+                    Step::Tool(_) => return Err(fail(LOST_BACKSLASH.to_owned())),
+                    // Plans for Open Browser Use may count on it.
+                    Step::Browser(Command::Cdp { .. } | Command::Call { .. }) => {
+                        plan.warnings.push(format!("line {number}: {LOST_BACKSLASH}"));
+                    }
+                    Step::Browser(_) => {}
+                }
             }
             has_tab |= step.sets_default_tab();
             let warn = |word| format!("line {number}: {} ignores {word:?}", action.text);
@@ -141,10 +153,17 @@ mod tests {
             ("wait-load domcontentloaded", "wait-load --state domcontentloaded --colour red"),
             ("finalize-tabs []", "finalize-tabs --keep=[]"),
             ("fill e4 ''", r#"call page.fill '{"ref":"e4","value":"","session_id":"other"}'"#),
+            ("close-tab --tab-id 7", r#"call page.close_tab '{"tab_id":7}'"#),
+            (
+                r#"batch '[{"tool":"page.reload","args":{"tab_id":7}}]'"#,
+                r#"batch '[{"tool":"page.reload","args":{"tabId":7}}]'"#,
+            ),
             ("reload --timeout 2s", "reload --timeout-ms 2000"),
         ] {
             assert_eq!(steps(words), steps(flags));
         }
+        assert!(steps("finalize-tabs\ncall finalizeTabs").iter().all(Step::finalizes));
+        assert_eq!(Plan::parse(r"cdp A.\b", true).unwrap().warnings.len(), 1);
         let warnings = Plan::parse("tabs --colour red extra", false).unwrap().warnings;
         assert_eq!(
             warnings,
@@ -169,6 +188,12 @@ mod tests {
             ("click e1 --colour red", "--colour"),
             ("finalize-tabs --kept []", "does not expect \"--kept\""),
             ("call page.fly", "No handler"),
+            (r#"call page.close_tab '{"tab":7}'"#, "\"tab\" is no argument"),
+            (r#"batch '[{"tool":"close_tab","args":{"tab":7}}]'"#, "step 1: \"tab\" is no"),
+            (r#"batch '[{"tool":"close_tab","tabId":7}]'"#, "step 1: \"tabId\" is no"),
+            (r"fill e1 'CORP\ada'", "backslash"),
+            (r"evaluate '/\(/.test(1)'", "backslash"),
+            ("open-tab example.com/?u=a:b", "needs a scheme"),
             ("# nothing", "no actions"),
         ] {
             let error = Plan::parse(script, false).unwrap_err().to_string();

@@ -43,7 +43,9 @@ pub fn split(line: &str) -> Result<Vec<Word>, WordError> {
                 if ends_with_drive(&word.text) && !"\\\"'".contains(escaped) {
                     return Err(WordError::WindowsPath);
                 }
-                word.lost_backslash |= escaped.is_alphanumeric() || "._".contains(escaped);
+                word.lost_backslash |= escaped.is_alphanumeric()
+                    || "._".contains(escaped)
+                    || (quote.is_some() && !"\\\"' #".contains(escaped));
                 word.text.push(escaped);
             }
             (Some(open), _) if letter == open => quote = None,
@@ -70,8 +72,13 @@ pub fn split(line: &str) -> Result<Vec<Word>, WordError> {
             _ => word.get_or_insert_default().text.push(letter),
         }
     }
+    if quote.is_some() {
+        let curly =
+            word.and_then(|word| word.text.chars().rfind(|letter| CURLY_QUOTES.contains(letter)));
+        return Err(curly.map_or(WordError::Quote, WordError::CurlyQuote));
+    }
     words.extend(word);
-    if quote.is_some() { Err(WordError::Quote) } else { Ok(words) }
+    Ok(words)
 }
 
 /// Such as `C:`, alone or after something that is no letter.
@@ -109,6 +116,7 @@ mod tests {
             ("a 'b", WordError::Quote),
             ("a b\\", WordError::Escape),
             ("a “b c”", WordError::CurlyQuote('“')),
+            ("a 'b’", WordError::CurlyQuote('’')),
             ("a --b=‘c’", WordError::CurlyQuote('‘')),
             ("a —tab-id 7", WordError::Dash('—')),
             (r"a 'C:\Users\ada'", WordError::WindowsPath),

@@ -5,7 +5,9 @@ mod verb;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
-use tabwire_sdk::page::{AnyTool, CallOptions, Navigate, Tool, ToolInfo};
+use tabwire_sdk::page::{
+    ActAndSample, AnyTool, Batch, CallOptions, Navigate, PREFIX, Step, TOOLS, Tool, ToolInfo,
+};
 use tabwire_sdk::{Client, RpcError};
 
 pub use self::verb::Verb;
@@ -39,17 +41,48 @@ pub fn signature(tool: &ToolInfo) -> Signature {
     signature
 }
 
+/// The tool of this name, with or without `page.`.
+pub fn named(name: &str) -> Option<&'static ToolInfo> {
+    TOOLS.iter().find(|tool| tool.name == name.strip_prefix(PREFIX).unwrap_or(name))
+}
+
+/// A step is held to the same rules as a call of its own. The host refuses an unknown tool.
+fn conform_step(step: &mut Map<String, Value>) -> Result<(), String> {
+    *step =
+        Signature::of(<Step as schemars::JsonSchema>::json_schema).conform(std::mem::take(step))?;
+    let tool = step.get("tool").and_then(Value::as_str).and_then(named);
+    if let (Some(tool), Some(Value::Object(arguments))) = (tool, step.get_mut("args")) {
+        *arguments = ToolCall::checked(tool, std::mem::take(arguments))?.arguments;
+    }
+    Ok(())
+}
+
 impl ToolCall {
     /// The call, if nothing is wrong with it that can be seen from here. The host would pass over
     /// an argument whose name is misspelt.
     pub fn checked(tool: &ToolInfo, arguments: Map<String, Value>) -> Result<Self, String> {
-        let call =
+        let mut call =
             Self { tool: tool.name.to_owned(), arguments: signature(tool).conform(arguments)? };
         if let (Navigate::NAME, Some(Value::String(url))) = (tool.name, call.arguments.get("url")) {
             parse_url(url).map_err(|cause| format!("{url:?} is no URL: {cause}"))?;
         }
+        for (number, step) in (1..).zip(call.steps()) {
+            conform_step(step).map_err(|cause| format!("step {number}: {cause}"))?;
+        }
         call.check().map_err(|error| error.to_string())?;
         Ok(call)
+    }
+
+    /// The calls inside this one, each with its `tool` and `args`.
+    fn steps(&mut self) -> Vec<&mut Map<String, Value>> {
+        let steps = match self.tool.as_str() {
+            Batch::NAME => {
+                self.arguments.get_mut("calls").and_then(Value::as_array_mut).map(Vec::as_mut_slice)
+            }
+            ActAndSample::NAME => self.arguments.get_mut("action").map(std::slice::from_mut),
+            _ => None,
+        };
+        steps.into_iter().flatten().filter_map(Value::as_object_mut).collect()
     }
 
     /// Reads the arguments as the host will.

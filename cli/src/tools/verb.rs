@@ -83,15 +83,27 @@ impl Verb {
 
     /// A terminal cannot show a picture, so one with no path gets a name in the working folder.
     fn save_capture(&mut self) {
-        let ToolCall { tool, arguments } = &mut self.call;
-        let extension = match tool.as_str() {
-            Screenshot::NAME => arguments.get("format").and_then(Value::as_str).unwrap_or("png"),
-            Pdf::NAME => "pdf",
-            _ => return,
-        };
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-        let path = format!("tabwire-{now}.{extension}");
-        arguments.entry("path").or_insert(json!(path));
+        let save = |tool: &str, arguments: &mut Map<String, Value>, stem: String| {
+            let extension = match tool {
+                Screenshot::NAME => {
+                    arguments.get("format").and_then(Value::as_str).unwrap_or("png")
+                }
+                Pdf::NAME => "pdf",
+                _ => return,
+            };
+            let path = format!("{stem}.{extension}");
+            arguments.entry("path").or_insert(json!(path));
+        };
+        save(&self.call.tool, &mut self.call.arguments, format!("tabwire-{now}"));
+        for (number, step) in (1..).zip(self.call.steps()) {
+            let tool = step.get("tool").and_then(Value::as_str).and_then(super::named);
+            if let (Some(tool), Value::Object(arguments)) =
+                (tool, step.entry("args").or_insert(json!({})))
+            {
+                save(tool.name, arguments, format!("tabwire-{now}-{number}"));
+            }
+        }
     }
 }
 
