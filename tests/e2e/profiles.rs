@@ -104,6 +104,9 @@ async fn a_session_stays_with_the_profile_where_it_began() {
     run(&home, "open-tab --session-id s").await.ok();
     run(&home, "open-tab --session-id t --profile Wörk").await.ok();
     assert_eq!(agent_tabs(&home).await, 0);
+    run(&home, "open-tab --session-id u --profile Wörk").await.ok();
+    assert!(run(&home, "sessions --close u").await.ok().starts_with("Closed u"));
+    assert_eq!(run(&home, "sessions --close u --profile Wörk").await.code, 1);
 
     run(&home, "finalize-tabs --session-id s").await.ok();
     assert_refused(run(&home, "open-tab --session-id s").await, &["several profiles"]);

@@ -45,6 +45,8 @@ async fn a_form_is_filled_in_with_verbs() {
     assert_eq!(run(&["evaluate", "photo.files[0].text()", "--json"]).await.json()["value"], "me");
     run(&["screenshot", "shot.png"]).await.ok();
     assert!(std::fs::read(rig.home.path("shot.png")).unwrap().starts_with(b"\x89PNG"));
+    let batched = run(&["batch", r#"[{"tool":"screenshot"}]"#]).await.ok();
+    assert!(batched.contains("-1.png"), "{batched}");
     let saved = run(&["pdf"]).await.ok();
     let path = saved.lines().next().unwrap().rsplit_once(": ").unwrap().1;
     assert!(std::fs::read(path).unwrap().starts_with(b"%PDF"));
@@ -55,7 +57,10 @@ async fn a_form_is_filled_in_with_verbs() {
 async fn what_was_not_done_exits_with_1() {
     let rig = Rig::start().await;
     rig.home.tabwire(&["goto", &rig.site.page(FORM)]).await.ok();
-    let cases: [(&[&str], &str); 6] = [
+    let misspelt = ["call", "--method", "page.close_tab", "--params", r#"{"tab":7}"#];
+    assert_eq!(rig.home.tabwire(&misspelt).await.code, 1);
+    let cases: [(&[&str], &str); 7] = [
+        (&["fill-form", "#pay", "x", "--submit", "#pay"], "before any submit"),
         (&["click", "#pay"], "disabled"),
         (&["click", "#nothing", "--json"], "\"ok\": false"),
         (&["verify-text", "#pay", "Refund"], "found \"Pay\""),

@@ -57,7 +57,8 @@ impl Report for ActionResult {
             text.page_line(format!("field {} ({}): {error}", field.index, field.target_summary));
         }
         if let Some(stop) = fill_failure {
-            text.line(format!("stopped at field {}; not tried: {:?}", stop.at_index, stop.skipped));
+            let (at, skipped) = (stop.at_index, stop.skipped);
+            text.line(format!("stopped at field {at}, before any submit; not tried: {skipped:?}"));
         }
         text.warnings(&warnings);
         write_navigation(&navigation, text);
