@@ -196,9 +196,7 @@ impl State {
 }
 
 fn content_of(text: Text) -> Vec<ContentBlock> {
-    let words = ContentBlock::text(
-        text.lines().map(|line| shortened(&line)).collect::<Vec<_>>().join("\n"),
-    );
+    let words = ContentBlock::text(text.lines().map(shortened).collect::<Vec<_>>().join("\n"));
     let captures =
         text.captures.into_iter().map(|(mime_type, data)| match mime_type.starts_with("image/") {
             true => ContentBlock::image(data, mime_type),
