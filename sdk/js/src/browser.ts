@@ -44,7 +44,8 @@ export class Browser {
   }
 
   /** Opens a background tab, and loads `url` if it is given. */
-  async newTab({ url, ...options }: GotoOptions & { url?: string } = {}): Promise<Tab> {
+  async newTab(wanted: GotoOptions & { url?: string } = {}): Promise<Tab> {
+    const { url, ...options } = named(wanted, "{ url }");
     const tab = this.tab((await this.client.createTab()).id);
     if (url) await tab.goto(url, options);
     return tab;
@@ -103,7 +104,7 @@ export class Tab {
 
   /** Loads `url`, waits for the page, and returns the result of CDP's `Page.navigate`. */
   async goto(url: string, options: GotoOptions = {}): Promise<Record<string, unknown>> {
-    const { waitUntil: state = "load", timeoutMs } = options;
+    const { waitUntil: state = "load", timeoutMs } = named(options, "{ waitUntil }");
     hasReached(state);
     const navigation = await this.cdp("Page.navigate", { url }, timeoutMs);
     const reason = asText(navigation.errorText);
@@ -114,7 +115,7 @@ export class Tab {
 
   /** Waits until the current page has reached `state`. */
   async waitForLoadState(options: WaitOptions & { state?: LoadState } = {}): Promise<void> {
-    const { state = "load", timeoutMs } = options;
+    const { state = "load", timeoutMs } = named(options, "{ state }");
     await this.poll(hasReached(state), `${state} in tab ${this.id}`, timeoutMs);
   }
 
@@ -208,4 +209,10 @@ async function until<T>(
     if (!(performance.now() < deadline)) throw timedOut(what, timeoutMs);
     await sleep(POLL_MS);
   }
+}
+
+/** Plain JavaScript may pass a string, which would read as no options at all. */
+function named<T>(options: T, example: string): T {
+  if (typeof options === "object") return options;
+  throw new TabwireError("invalid_params", `Pass an object of options, such as ${example}`);
 }

@@ -31,6 +31,7 @@ test("bad input is refused before connecting", async () => {
   assert.throws(() => new OpenBrowserUseClient({ timeoutMs: NaN }), /positive number/);
   const tab = new Browser(client).tab(1);
   await assert.rejects(tab.goto("about:blank", { waitUntil: "idle" }), /not "idle"/);
+  await assert.rejects(new Browser(client).newTab("about:blank"), { kind: "invalid_params" });
 });
 
 test("the usual folders include those of confined browsers", (context) => {
