@@ -45,9 +45,10 @@ fn main() -> Result<()> {
 }
 
 fn compile(root: &Path, target_dir: &Path) -> Result<PathBuf> {
+    let profile = if env::var("PROFILE")? == "release" { "extension" } else { "extension-dev" };
     let status = Command::new(env::var("CARGO")?)
         .current_dir(root)
-        .args(["build", "--locked", "--package", "tabwire-extension", "--profile", "extension"])
+        .args(["build", "--locked", "--package", "tabwire-extension", "--profile", profile])
         .args(["--target", TARGET, "--target-dir"])
         .arg(target_dir)
         .env_remove("RUSTFLAGS")
@@ -60,7 +61,7 @@ fn compile(root: &Path, target_dir: &Path) -> Result<PathBuf> {
         status.success(),
         "the extension did not build; if the target is missing, run `rustup target add {TARGET}`"
     );
-    Ok(target_dir.join(TARGET).join("extension/tabwire_extension.wasm"))
+    Ok(target_dir.join(TARGET).join(profile).join("tabwire_extension.wasm"))
 }
 
 fn collect(folder: &Path, prefix: &str, files: &mut Vec<(String, PathBuf)>) -> Result<()> {
