@@ -70,6 +70,12 @@ mcp --via "ssh laptop tabwire relay"
 relay --profile Work
 profiles --connected
 sessions --close-abandoned --idle 1h
+policy block bank.example
+policy allow '*.example.com' https://intranet:8443
+policy unlisted ask
+policy confirm claim upload
+policy set allow_file_urls true
+ask-user "Please sign in"
 skill --install
 completions zsh
 "#;

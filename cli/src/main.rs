@@ -9,6 +9,7 @@ mod mcp;
 mod outcome;
 mod output;
 mod plan;
+mod policy;
 mod profiles;
 mod report;
 mod runner;
@@ -54,6 +55,8 @@ enum Command {
     Browser(browser::Command),
     /// List sessions, or close them
     Sessions(sessions::Args),
+    /// Show or change which sites agents may use
+    Policy(policy::Args),
     /// List the browsers and their profiles
     Profiles(profiles::Args),
     /// Run a plan: one browser command or page verb on each line
@@ -106,6 +109,7 @@ fn run() -> Result<()> {
             socket_dir: connection.socket_dir,
             socket_path,
         })?),
+        Some(Command::Policy(args)) => policy::run(args, &connection),
         Some(Command::Skill(args)) => skill::run(args),
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Install(command)) => block_on(command.run(&connection)),

@@ -1,5 +1,7 @@
-//! Reads `config.toml`, and other text that people write. It must not know what a setting does.
+//! Reads and edits `config.toml`, and reads other text that people write. It must not know what a
+//! setting does.
 
+mod edit;
 pub mod text;
 
 use std::fs::File;
@@ -7,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use tabwire_protocol::policy::{MAX_PATTERNS, Policy};
 
 use crate::text::{CURLY_QUOTES, TextError};
 
@@ -25,31 +28,8 @@ pub struct Config {
     /// The profile for a new session that names none.
     pub profile: Option<String>,
     /// Which sites agents may use.
-    pub policy: Option<Policy>,
-}
-
-/// The table `[policy]`.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Policy {
-    /// Hosts or origins.
-    pub allow: Vec<String>,
-    /// Hosts or origins.
-    pub block: Vec<String>,
-    /// What to do about a site on neither list.
-    pub unlisted: Option<Unlisted>,
-}
-
-/// What to do about a site on neither list.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unlisted {
-    /// Ask the user.
-    Ask,
-    /// Refuse.
-    Deny,
-    /// Go ahead with a warning.
-    Warn,
+    #[serde(default)]
+    pub policy: Policy,
 }
 
 /// A `config.toml` that cannot be used.
@@ -90,11 +70,7 @@ impl Config {
     /// Reads the file in the data folder `home`. With no file, nothing is set.
     pub fn load(home: &Path) -> Result<Self, ConfigError> {
         let file = Self::file(home);
-        let text = match File::open(&file) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
-            opened => opened.map_err(TextError::from).and_then(text::read),
-        };
-        let config = text.map_err(Problem::from).and_then(|text| Self::parse(&text));
+        let config = read(&file).and_then(|text| Self::parse(&text));
         config.map_err(|problem| ConfigError { file, problem })
     }
 
@@ -112,17 +88,34 @@ impl Config {
         for (key, name) in [("browser", &mut config.browser), ("profile", &mut config.profile)] {
             // "C:\temp\new" is valid TOML, with a tab and a line end in it.
             if name.as_ref().is_some_and(|name| name.contains(char::is_control)) {
-                let line = text.lines().position(|line| line.trim_start().starts_with(key));
-                return Err(Problem::Line {
-                    line: line.unwrap_or(0) + 1,
-                    cause: BACKSLASH_ADVICE.into(),
-                });
+                let (line, cause) = (line_of(text, key), BACKSLASH_ADVICE.into());
+                return Err(Problem::Line { line, cause });
             }
             *name =
                 name.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned);
         }
+        for (key, list) in [("allow", &config.policy.allow), ("block", &config.policy.block)] {
+            if list.len() > MAX_PATTERNS {
+                let cause = format!("{key} has more than the limit of {MAX_PATTERNS} sites");
+                return Err(Problem::Line { line: line_of(text, key), cause });
+            }
+        }
         Ok(config)
     }
+}
+
+/// No file reads as an empty one. A link that leads nowhere is an error: the rules may be behind it.
+fn read(file: &Path) -> Result<String, Problem> {
+    match File::open(file) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && !file.is_symlink() => {
+            Ok(String::new())
+        }
+        opened => Ok(opened.map_err(TextError::from).and_then(text::read)?),
+    }
+}
+
+fn line_of(text: &str, key: &str) -> usize {
+    text.lines().position(|line| line.trim_start().starts_with(key)).unwrap_or(0) + 1
 }
 
 fn explain(text: &str, error: &toml::de::Error) -> Problem {
@@ -157,8 +150,8 @@ mod tests {
         let text = "version = 1\nbrowser = 'C:\\data'\nprofile = \"\"\n[policy]\nallow = [\"a.test\"]\nunlisted = \"ask\"";
         let Config { browser, profile, policy, .. } = Config::parse(text).unwrap();
         assert_eq!((browser.as_deref(), profile), (Some(r"C:\data"), None));
-        let allow = vec!["a.test".to_owned()];
-        assert_eq!(policy, Some(Policy { allow, block: vec![], unlisted: Some(Unlisted::Ask) }));
+        let (allow, unlisted) = (vec!["a.test".parse().unwrap()], "ask".parse().ok());
+        assert_eq!(policy, Policy { allow, unlisted, ..Policy::default() });
     }
 
     #[test]
@@ -170,6 +163,10 @@ mod tests {
             ("profile\u{a0}= \"Work\"", "U+00A0"),
             ("profil = \"Work\"", "line 1: unknown field `profil`"),
             ("[policy]\nprofile = \"Work\"", "line 2: unknown field `profile`"),
+            (
+                "[policy]\nblock = [\n\"a.test\",\n\"b.test/x\"]",
+                "line 4: \"b.test/x\" is not a site",
+            ),
             ("profile = Work", "line 1: "),
             ("version = 2\nnew = true", "update tabwire"),
         ] {

@@ -18,7 +18,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use crate::hub::Hub;
 use crate::pages::Pages;
 use crate::router::{ClientCall, ConnectionId, Output, Router};
-use crate::uploads;
+use crate::{policy, uploads};
 
 /// Paces retries while the system refuses, and the checks on a client that has stopped writing.
 const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -103,6 +103,7 @@ async fn submit(body: &[u8], id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>)
         Ok(request) => request,
         Err(rejection) => return hub.update(|router| router.reject(id, &rejection)),
     };
+    policy::refresh(hub).await;
     let submitted = match request.method.strip_prefix(page::PREFIX) {
         Some(tool) => pages.start(hub, id, &request, tool),
         None => prepare(&request).await.map(|call| {

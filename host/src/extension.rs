@@ -15,7 +15,7 @@ use tokio::task::{spawn_local, yield_now};
 use crate::hub::Hub;
 use crate::pace::Pace;
 use crate::router::{Effect, Router};
-use crate::uploads;
+use crate::{policy, uploads};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(8);
 
@@ -80,6 +80,10 @@ fn items(message: &str) -> Vec<ToHost<&RawValue>> {
 fn carry_out(effect: Effect, hub: &Rc<Hub>) {
     match effect {
         Effect::Introduced(instance) => hub.introduce(instance),
+        Effect::EditPolicy(edit) => {
+            let hub = Rc::clone(hub);
+            spawn_local(async move { policy::edit(&hub, edit).await });
+        }
         Effect::ReadFile { call, file, offset } => {
             let hub = Rc::clone(hub);
             spawn_local(async move {

@@ -7,10 +7,12 @@ use std::rc::Rc;
 use tabwire_protocol::InstanceId;
 use tokio::sync::Notify;
 
+use crate::policy::PolicyFile;
 use crate::router::{ConnectionId, Router};
 
 #[derive(Debug, Default)]
 pub struct Hub {
+    pub policy: PolicyFile,
     router: RefCell<Router>,
     writers: RefCell<HashMap<ConnectionId, Rc<Notify>>>,
     extension_writer: Notify,

@@ -7,6 +7,7 @@ mod hub;
 mod log;
 mod pace;
 mod pages;
+mod policy;
 mod publication;
 mod router;
 mod uploads;
@@ -81,6 +82,7 @@ async fn serve(options: Options) -> Result<(), Error> {
     let hub = Rc::new(Hub::default());
     let pages = Rc::new(pages::Pages::default());
     let stopped = stop_signal()?;
+    policy::reload(&hub).await;
     let (mut publication, listener) = Publication::new(options).await?;
     tracing::info!(version = VERSION, socket = ?publication.socket(), "listening");
     let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
@@ -94,10 +96,13 @@ async fn serve(options: Options) -> Result<(), Error> {
             instance = hub.introduced() => publication.set_instance(instance).await,
             () = &mut relaying => break,
             () = &mut stopped => break,
-            _ = upkeep.tick() => if let Some(listener) = publication.repair().await {
-                accepting.abort();
-                accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
-            },
+            _ = upkeep.tick() => {
+                policy::reload(&hub).await;
+                if let Some(listener) = publication.repair().await {
+                    accepting.abort();
+                    accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
+                }
+            }
         }
     }
 

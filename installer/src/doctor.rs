@@ -162,10 +162,6 @@ async fn host_answers(host: &Path) -> Finding {
 
 fn config(installation: &Installation) -> Finding {
     match Config::load(installation.home()) {
-        Ok(config) if config.policy.is_some() => Err(Broken(
-            "config.toml has a [policy], which this release does not enforce".into(),
-            "Do not rely on it: agents can reach every site.".into(),
-        )),
         Ok(_) => Ok(((), Config::file(installation.home()).display().to_string())),
         Err(error) => Err(Broken(error.to_string(), "Correct the file.".into())),
     }

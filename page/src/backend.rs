@@ -8,7 +8,7 @@ use serde_json::Value;
 use tabwire_protocol::RpcError;
 use tabwire_protocol::TabId;
 use tabwire_protocol::methods::{Tab, Target};
-use tabwire_protocol::watch::{WatchTab, Watched};
+use tabwire_protocol::watch::{Review, WatchTab, Watched};
 
 /// The answer to a call that has already left. Dropping it does not take the call back.
 pub type Reply<T> = LocalBoxFuture<'static, Result<T, RpcError>>;
@@ -33,6 +33,12 @@ pub trait Backend {
 
     /// Answers the file chooser that a tab has just opened.
     fn choose_files(&self, tab: TabId, paths: Vec<String>) -> Reply<()>;
+
+    /// Says what the site policy made of a tab's latest navigation. A refusal is the error.
+    fn review(&self, tab: TabId, timeout: Duration) -> Reply<Review>;
+
+    /// Leaves a tab to the user until they are done. Dropping this reply does withdraw the request.
+    fn lend_tab(&self, tab: TabId, message: String, timeout: Duration) -> Reply<()>;
 
     /// Ref numbers that the session has never had, not even under an earlier host.
     fn reserve_refs(&self) -> Range<u64>;

@@ -103,11 +103,20 @@ impl Error {
     /// Whether the call itself was wrong or not allowed, which even an action answers with an error.
     pub fn is_about_the_call(&self) -> bool {
         use ErrorKind::{
-            InvalidParams, LimitExceeded, NotInSession, OutcomeUnknown, Paused, VersionMismatch,
+            InvalidParams, LimitExceeded, NotInSession, OutcomeUnknown, Paused, Stopped,
+            VersionMismatch,
         };
-        [InvalidParams, LimitExceeded, NotInSession, OutcomeUnknown, Paused, VersionMismatch]
-            .iter()
-            .any(|kind| self.is_kind(*kind))
+        [
+            InvalidParams,
+            LimitExceeded,
+            NotInSession,
+            OutcomeUnknown,
+            Paused,
+            Stopped,
+            VersionMismatch,
+        ]
+        .iter()
+        .any(|kind| self.is_kind(*kind))
     }
 
     pub fn failure(&self) -> Failure {

@@ -80,6 +80,8 @@ pub struct Page<'s> {
     pub tab: Rc<Tab>,
     /// Why the tab cannot be attached to.
     pub obstacle: RefCell<Option<RpcError>>,
+    /// Whether a site policy applies.
+    pub is_restricted: bool,
     /// The call's `timeoutMs`.
     pub patience: Duration,
     pub has_left: &'s dyn Fn() -> bool,
@@ -100,6 +102,7 @@ impl<'s> Page<'s> {
             id: watched.tab_id,
             tab,
             obstacle: RefCell::new(watched.obstacle),
+            is_restricted: watched.is_restricted,
             patience,
             has_left,
             deadline,

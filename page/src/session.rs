@@ -21,6 +21,7 @@ use crate::{act, batch, read};
 
 const ACTION_PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(30);
+const USER_PATIENCE: Duration = Duration::from_secs(300);
 const MAX_TIMEOUT_MS: f64 = 3_600_000.0;
 
 /// The agent loop of one session. Calls may overlap.
@@ -86,7 +87,8 @@ impl Session {
 
     /// Whether the tool `name` only waits, and may be dropped when its caller has left.
     pub fn only_waits(name: &str) -> bool {
-        [<p::WaitFor as p::Tool>::NAME, <p::Sample as p::Tool>::NAME].contains(&name)
+        [<p::WaitFor as p::Tool>::NAME, <p::Sample as p::Tool>::NAME, <p::AskUser as p::Tool>::NAME]
+            .contains(&name)
     }
 
     /// Takes an event of one of the session's tabs.
@@ -169,6 +171,7 @@ impl<'s> Call<'s> {
                 json(async { act::dialog::set_policy(self, call) }).await
             }
             AnyTool::WaitFor(call) => json(act::wait::wait_for(self, call)).await,
+            AnyTool::AskUser(call) => json(act::user::ask(self, call)).await,
             AnyTool::SwitchTab(_) => json(act::tabs::switch(self)).await,
             AnyTool::CloseTab(_) => json(act::tabs::close(self)).await,
             AnyTool::Snapshot(call) => json(read::snapshot::snapshot(self, call)).await,
@@ -205,6 +208,7 @@ impl<'s> Call<'s> {
                 Ok(Duration::from_secs_f64(millis / 1000.0))
             }
             Some(_) => Err(Error::invalid(format!("timeoutMs must be from 0 to {MAX_TIMEOUT_MS}"))),
+            None if self.tool == <p::AskUser as p::Tool>::NAME => Ok(USER_PATIENCE),
             None if !is_navigation && act::is_action(self.tool) => Ok(ACTION_PATIENCE),
             None => Ok(PATIENCE),
         }

@@ -32,7 +32,7 @@ pub enum ErrorKind {
     DialogOpen,
     /// The debugger is not attached, or was detached during the call.
     Detached,
-    /// The user pressed Cancel on Chrome's debugging bar.
+    /// The user has paused the session, or has taken its tab over.
     Paused,
     /// The deadline passed.
     Timeout,
@@ -52,6 +52,14 @@ pub enum ErrorKind {
     Stale,
     /// No element matches.
     NotFound,
+    /// The site policy forbids it.
+    Blocked,
+    /// The user was asked, and said no.
+    Declined,
+    /// The user was asked, and did not answer in time.
+    Unanswered,
+    /// The user has stopped the session.
+    Stopped,
     /// A kind from a later release, or an error from a server that sends none.
     #[default]
     #[serde(other)]

@@ -13,6 +13,7 @@ pub mod methods;
 pub mod notifications;
 #[cfg(feature = "page")]
 pub mod page;
+pub mod policy;
 pub mod watch;
 
 pub use error::{ErrorKind, RpcError};

@@ -6,7 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::chunk::Chunk;
-use crate::{CallId, InstanceId, RpcError, SessionId};
+use crate::policy::{Edit, Outcome, Standing};
+use crate::{CallId, InstanceId, RpcError, SessionId, TabId};
 
 /// Raised only when a change leaves older peers unable to work. [`Hello`] and [`Welcome`] keep
 /// their shape for ever, so that any two releases can tell that they differ.
@@ -38,6 +39,12 @@ pub enum ToExtension<P> {
     },
     /// The answer to [`ToHost::ReadFile`].
     FilePiece(FilePiece),
+    /// The user's policy. It comes before the first call, and again whenever it changes.
+    Policy(Standing),
+    /// Why a [`ToHost::EditPolicy`] was not carried out.
+    EditFailed(String),
+    /// A tool of the agent loop has begun, for the popup to show.
+    Tool(SessionId, String),
 }
 
 /// An item from the extension. `P` is the form of an opaque payload.
@@ -67,6 +74,26 @@ pub enum ToHost<P> {
         file: usize,
         /// The first byte wanted.
         offset: u64,
+    },
+    /// The user has changed the policy in the popup.
+    EditPolicy(Edit),
+    /// A session's tab shows another page.
+    Site {
+        /// The tab.
+        tab: TabId,
+        /// The page's origin, if it is of the web.
+        site: Option<String>,
+    },
+    /// The policy or the user has decided something that no call's result may show.
+    Verdict {
+        /// Whom it concerns.
+        session: SessionId,
+        /// `navigation`, `frame`, or the name of a hook.
+        action: String,
+        /// The origin that it was about.
+        site: Option<String>,
+        /// What was decided.
+        verdict: Outcome,
     },
 }
 
@@ -105,6 +132,9 @@ pub struct Call<P> {
     /// The local files that the call names, which the host has found readable.
     #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<LocalFile>,
+    /// Whether the host makes it, as a part of a client's call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inner: bool,
 }
 
 /// A file to upload.

@@ -1,9 +1,9 @@
 //! What the host's agent loop asks of the extension beyond the public methods. No client can call
-//! [`WatchTab`] or hear [`TabNews`].
+//! these, or hear [`TabNews`].
 
 use serde::{Deserialize, Serialize};
 
-use crate::methods::Method;
+use crate::methods::{Done, Method, Timeout};
 use crate::notifications::{CdpEvent, DownloadChange, Notify};
 use crate::{CdpSessionId, RpcError, TabId, TargetId};
 
@@ -39,6 +39,52 @@ pub struct Watched {
     pub dialog: Option<String>,
     /// Why the tab could not be attached to.
     pub obstacle: Option<RpcError>,
+    /// Whether sites are limited, so that [`ReviewTab`] may have something to say.
+    #[serde(default)]
+    pub is_restricted: bool,
+}
+
+/// Asks what the policy made of a tab's latest navigation, and waits if the user is being asked.
+/// A refusal is the error.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReviewTab {
+    /// The tab.
+    pub tab_id: TabId,
+    /// How long to wait for the user.
+    pub timeout_ms: Timeout,
+}
+
+impl Method for ReviewTab {
+    const NAME: &'static str = "reviewTab";
+    type Output = Review;
+}
+
+/// A navigation that was not refused.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Review {
+    /// That the site is unlisted, or that frames were refused.
+    pub warnings: Vec<String>,
+    /// Whether it was held until the user approved it, and is being made again.
+    pub is_repeated: bool,
+}
+
+/// Leaves a tab to the user, and returns when they press Continue.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LendTab {
+    /// The tab.
+    pub tab_id: TabId,
+    /// What to tell the user. `None` withdraws the request.
+    pub message: Option<String>,
+    /// How long to wait for them.
+    pub timeout_ms: Timeout,
+}
+
+impl Method for LendTab {
+    const NAME: &'static str = "lendTab";
+    type Output = Done;
 }
 
 /// What happened in a session's tab. `P` is the form of a CDP payload.

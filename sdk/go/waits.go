@@ -11,6 +11,7 @@ const (
 	toolPrefix           = "page."
 	graceMs              = 500
 	longestToolDefaultMs = 30_000
+	askUserDefaultMs     = 300_000
 	gatheringMs          = 3000
 )
 
@@ -34,7 +35,9 @@ func replyWait(method string, params []byte, fallback time.Duration) time.Durati
 	// A value of the wrong type is passed over here, and refused by the host.
 	_ = json.Unmarshal(params, &asked)
 	wait := asked.timeoutOr(millis(fallback))
-	if strings.HasPrefix(method, toolPrefix) {
+	if method == "page.ask_user" {
+		wait = math.Max(millis(fallback), asked.toolMs(askUserDefaultMs))
+	} else if strings.HasPrefix(method, toolPrefix) {
 		wait = math.Max(millis(fallback), asked.toolMs(longestToolDefaultMs))
 	}
 	return time.Duration(math.Min(wait+graceMs, math.MaxInt32)) * time.Millisecond

@@ -15,6 +15,7 @@ mod letting_go;
 mod load;
 mod mcp;
 mod plans;
+mod policy;
 mod profiles;
 mod recovery;
 mod relay;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -17,6 +17,8 @@ struct Resource {
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
     never_ends: bool,
+    /// The body of each request for it.
+    requests: Vec<String>,
 }
 
 type Resources = Arc<Mutex<Vec<Resource>>>;
@@ -77,6 +79,12 @@ impl Site {
         url
     }
 
+    /// The bodies of the requests that have come for a URL, under any host name.
+    pub fn requests(&self, url: &str) -> Vec<String> {
+        let index: usize = url.rsplit('/').next().unwrap().parse().unwrap();
+        self.resources.lock().unwrap()[index].requests.clone()
+    }
+
     /// With a `location` header it is a redirect.
     pub fn serve(
         &self,
@@ -86,7 +94,12 @@ impl Site {
     ) -> String {
         let headers = headers.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
         let mut resources = self.resources.lock().unwrap();
-        resources.push(Resource { headers, body: body.into(), never_ends: false });
+        resources.push(Resource {
+            headers,
+            body: body.into(),
+            never_ends: false,
+            requests: Vec::new(),
+        });
         format!("http://{host}:{}/{}", self.port, resources.len() - 1)
     }
 }
@@ -97,10 +110,16 @@ async fn respond_late(Path(millis): Path<u64>) -> &'static str {
     "Late answer"
 }
 
-async fn respond(State(resources): State<Resources>, Path(index): Path<usize>) -> Response {
-    let Some(Resource { headers, body, never_ends }) =
-        resources.lock().unwrap().get(index).cloned()
-    else {
+async fn respond(
+    State(resources): State<Resources>,
+    Path(index): Path<usize>,
+    sent: Bytes,
+) -> Response {
+    let found = resources.lock().unwrap().get_mut(index).map(|resource| {
+        resource.requests.push(String::from_utf8_lossy(&sent).into_owned());
+        resource.clone()
+    });
+    let Some(Resource { headers, body, never_ends, .. }) = found else {
         return Response::builder().status(StatusCode::NOT_FOUND).body("Not here".into()).unwrap();
     };
     let is_redirect = headers.iter().any(|(name, _)| *name == "location");

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwire_protocol::{RpcError, TabId};
+use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use super::{call, run};
 use crate::state::strip::{ChromeTab, Group};
@@ -36,6 +36,12 @@ pub async fn get(tab: TabId) -> Result<ChromeTab, RpcError> {
 /// All tabs, window by window, in the order of their strips.
 pub async fn all() -> Result<Vec<ChromeTab>, RpcError> {
     query(json!({})).await
+}
+
+/// The tab that the user is looking at.
+pub async fn in_front() -> Result<ChromeTab, RpcError> {
+    let found = query(json!({ "active": true, "lastFocusedWindow": true })).await?.pop();
+    found.ok_or_else(|| RpcError::new(ErrorKind::NoSuchTab, "No tab is in front"))
 }
 
 pub async fn in_window(window: WindowId) -> Result<Vec<ChromeTab>, RpcError> {

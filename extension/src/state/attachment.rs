@@ -23,6 +23,9 @@ pub struct Attachment {
     /// Whether the host's agent loop listens, and what it has switched on is still on.
     #[serde(skip)]
     pub is_watched: bool,
+    /// Whether requests pass service workers by, as they must for the site policy.
+    #[serde(skip)]
+    pub bypasses_workers: bool,
     pub is_crashed: bool,
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.

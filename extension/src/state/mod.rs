@@ -6,6 +6,12 @@ pub mod choosers;
 pub mod downloads;
 pub mod focus;
 pub mod handoffs;
+pub mod holds;
+pub mod limits;
+pub mod pages;
+pub mod questions;
+pub mod recent;
+pub mod rules;
 pub mod sessions;
 pub mod strip;
 
@@ -33,8 +39,11 @@ pub struct Durable {
     pub attachments: HashMap<TabId, attachment::Attachment>,
     pub choosers: choosers::Choosers,
     pub downloads: downloads::Downloads,
-
-    /// The user pressed Cancel on the debugging bar, and has not resumed since.
+    pub limits: limits::Limits,
+    pub holds: holds::Holds,
+    /// The tab that the user has offered to any session, and the origin that it showed then.
+    pub offered: Option<(TabId, String)>,
+    /// The user has paused all sessions, or pressed Cancel on the debugging bar.
     pub is_paused: bool,
 }
 
@@ -58,7 +67,9 @@ impl Durable {
     /// Takes the tab out of its session.
     pub fn disown(&mut self, tab: TabId) -> Option<sessions::OwnedTab> {
         self.downloads.forget_tab(tab);
-        self.sessions.remove_tab(tab)
+        let owned = self.sessions.remove_tab(tab)?;
+        self.limits.note_visit(&owned.session, tab, None);
+        Some(owned)
     }
 }
 

@@ -1,26 +1,29 @@
 //! Borrowing one of the user's tabs, and putting it back as it was.
 
 use serde_json::json;
-use tabwire_protocol::methods::Tab;
+use tabwire_protocol::methods::{Tab, Timeout};
+use tabwire_protocol::policy::{Hook, Verdict};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
-use super::{groups, locks, persist, with};
+use super::{approvals, groups, locks, persist, policy, with};
 use crate::chrome::{self, tabs};
+use crate::state::questions::Subject;
 use crate::state::sessions::Origin;
 use crate::state::strip::{ChromeTab, Group, Home};
 
-pub async fn claim(session: &SessionId, id: TabId) -> Result<Tab, RpcError> {
+pub async fn claim(session: &SessionId, id: TabId, timeout: Timeout) -> Result<Tab, RpcError> {
+    let approved = claimable(id).await?;
+    admit(session, &approved, timeout).await?;
     let _turn = locks::layout(session).await;
-    with(|worker| worker.require_unpaused())?;
-    let tab = tabs::get(id).await.map_err(|_| {
-        RpcError::new(ErrorKind::NoSuchTab, format!("No tab with id: {id}."))
-            .with_hint("take tabId from getUserTabs")
+    let tab = claimable(id).await?;
+    with(|worker| {
+        worker.require_active(session)?;
+        if worker.gate(session).confirms(Hook::Claim) && origin(&tab.url) != origin(&approved.url) {
+            let message = format!("Tab {id} went to another site while the user was asked");
+            return Err(RpcError::new(ErrorKind::Blocked, message).with_hint("claim it again"));
+        }
+        worker.verdict_on(session, &tab).without_asking().map_err(|cause| nameless(id, &cause))
     })?;
-    if tab.is_internal() {
-        let message = format!("Chrome internal tab {id} cannot be claimed");
-        return Err(RpcError::new(ErrorKind::PageRestricted, message)
-            .with_hint("claim a tab that shows a web page, or use createTab"));
-    }
     let strip = tabs::in_window(tab.window_id).await?;
     let mut group = match tab.group_id {
         Some(group) => tabs::group(group).await,
@@ -39,13 +42,89 @@ pub async fn claim(session: &SessionId, id: TabId) -> Result<Tab, RpcError> {
             sessions.rename(session, Some(&restored.title))?;
         }
         worker.durable.take_back(id);
+        worker.durable.offered.take_if(|(offered, _)| *offered == id);
+        worker.pages.of(id).show(&tab.url);
         Ok::<_, RpcError>(is_new)
     })?;
     if is_new {
         groups::join(session, &tab, restored.map(|group| group.id)).await;
     }
+    policy::announce_site(id);
+    policy::fence::settle_soon();
     persist::save().await?;
     Ok(Tab { id, title: tab.title, url: tab.url, active: true })
+}
+
+pub async fn claimable(id: TabId) -> Result<ChromeTab, RpcError> {
+    let tab = tabs::get(id).await.map_err(|_| {
+        RpcError::new(ErrorKind::NoSuchTab, format!("No tab with id: {id}."))
+            .with_hint("take tabId from getUserTabs")
+    })?;
+    if tab.is_internal() {
+        let message = format!("Chrome internal tab {id} cannot be claimed");
+        return Err(RpcError::new(ErrorKind::PageRestricted, message)
+            .with_hint("claim a tab that shows a web page, or use createTab"));
+    }
+    Ok(tab)
+}
+
+/// Whether the user has offered the tab, it is still on that site, and no list forbids it.
+pub fn is_offered_to(session: &SessionId, tab: &ChromeTab) -> bool {
+    with(|worker| {
+        worker
+            .durable
+            .offered
+            .as_ref()
+            .is_some_and(|(id, site)| *id == tab.id && *site == origin(&tab.url))
+            && !matches!(worker.verdict_on(session, tab), Verdict::Deny(_))
+    })
+}
+
+/// One answer of the user's covers both the site and the claim.
+async fn admit(session: &SessionId, tab: &ChromeTab, timeout: Timeout) -> Result<(), RpcError> {
+    let (verdict, is_own, confirms) = with(|worker| {
+        let is_own = worker.owner(tab.id).as_ref() == Some(session);
+        (worker.verdict_on(session, tab), is_own, worker.gate(session).confirms(Hook::Claim))
+    });
+    let is_approved = is_own || is_offered_to(session, tab);
+    let detail = format!("{} ({})", tab.title, origin(&tab.url));
+    match verdict {
+        Verdict::Deny(cause) => Err(nameless(tab.id, &cause)),
+        Verdict::Ask(site) if is_own || !(is_approved || confirms) => {
+            let asked = approvals::ask(session, Subject::Visit(tab.id, site.into()), timeout).await;
+            asked.map_err(|cause| nameless(tab.id, &cause))
+        }
+        verdict => {
+            if !is_approved {
+                approvals::confirm(session, Hook::Claim, detail, timeout).await?;
+            }
+            if let Verdict::Ask(site) = verdict {
+                with(|worker| worker.durable.limits.grant(session, tab.id, site.into()));
+            }
+            Ok(())
+        }
+    }
+}
+
+/// An error that named the site would list the user's tabs for whoever tried each id.
+fn nameless(tab: TabId, cause: &RpcError) -> RpcError {
+    let (message, hint) = match cause.kind() {
+        ErrorKind::Blocked if cause.message().contains("://") => (
+            format!(
+                "Tab {tab} is on a site that the lists in [policy], or the session's own, put off limits"
+            ),
+            "the user can see and change them with `tabwire policy`",
+        ),
+        ErrorKind::Declined => {
+            (format!("The user said no to claiming tab {tab}."), cause.hint().unwrap_or_default())
+        }
+        ErrorKind::Unanswered => (
+            format!("The user has not answered in time whether tab {tab} may be claimed."),
+            cause.hint().unwrap_or("claim it again"),
+        ),
+        _ => return cause.clone(),
+    };
+    RpcError::new(cause.kind(), message).with_hint(hint)
 }
 
 /// Gives a tab that has left its session its window, position, pin and group back.

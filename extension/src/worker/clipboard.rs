@@ -46,7 +46,7 @@ async fn ask(
     let _turn = locks::take(Key::Clipboard).await;
     with(|worker| worker.permit(session, tab))?;
     let outcome = async {
-        open_focused().await?;
+        open_focused(session).await?;
         chrome::call("runtime.sendMessage", (request,)).await?
     }
     .await;
@@ -56,7 +56,7 @@ async fn ask(
 }
 
 /// `navigator.clipboard` works only in a focused document, and the debugger can say that it is.
-async fn open_focused() -> Result<(), RpcError> {
+async fn open_focused(session: &SessionId) -> Result<(), RpcError> {
     let options = json!({
         "url": DOCUMENT,
         "reasons": ["CLIPBOARD"],
@@ -71,7 +71,7 @@ async fn open_focused() -> Result<(), RpcError> {
             .and(Err(RpcError::new(ErrorKind::Browser, "The clipboard's document did not open")));
     };
     let target = Target { target_id: Some(document.id), ..Target::default() };
-    with(|worker| worker.require_unpaused())?;
+    with(|worker| worker.require_active(session))?;
     debugger::attach(&target).await?;
     let focusing =
         debugger::send(&target, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));

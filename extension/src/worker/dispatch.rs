@@ -1,45 +1,77 @@
 //! Hands each call to the code that carries it out.
 
-use serde::Serialize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 use tabwire_protocol::link::Call;
 use tabwire_protocol::methods::{
-    AnyCall, Done, DownloadPath, Info, InfoMetadata, Method, SetFileChooserFiles, WaitForDownload,
-    WaitForFileChooser,
+    AnyCall, Done, DownloadPath, Info, InfoMetadata, Method, SetFileChooserFiles, Timeout,
+    WaitForDownload, WaitForFileChooser,
 };
-use tabwire_protocol::watch::WatchTab;
+use tabwire_protocol::policy::Hook;
+use tabwire_protocol::watch::{LendTab, ReviewTab, WatchTab};
 use tabwire_protocol::{EXTENSION_ID, ErrorKind, NATIVE_HOST_NAME, RpcError, SessionId};
 
 use super::{
-    claim, clipboard, cursor, debugger, downloads, finalize, history, idle, link, tabs, uploads,
+    approvals, claim, clipboard, control, cursor, debugger, downloads, finalize, history, idle,
+    link, policy, tabs, uploads, with,
 };
 use crate::chrome::{Opaque, runtime};
+use crate::state::holds::Hold;
+use crate::time;
 
 /// The name by which Open Browser Use scripts know this kind of back end.
 const COMPATIBLE_NAME: &str = "Open Browser Use Chrome";
 
+/// How long a call with no deadline of its own waits for the user's approval.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Patience {
+    timeout_ms: Timeout,
+}
+
+impl Default for Patience {
+    /// Just under the ten seconds after which clients give up without knowing why.
+    fn default() -> Self {
+        Self { timeout_ms: Duration::from_millis(9_500).into() }
+    }
+}
+
 /// Waits stop when their client leaves, or they would use up what they wait for.
 /// Every other call runs to its end, so that nothing is left half done.
 pub fn ends_with_its_client(method: &str) -> bool {
-    [WaitForFileChooser::NAME, SetFileChooserFiles::NAME, WaitForDownload::NAME, DownloadPath::NAME]
-        .contains(&method)
+    [
+        WaitForFileChooser::NAME,
+        SetFileChooserFiles::NAME,
+        WaitForDownload::NAME,
+        DownloadPath::NAME,
+        LendTab::NAME,
+    ]
+    .contains(&method)
 }
 
 pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
-    let Call { id, method, session, params, files } = call;
+    let Call { id, method, session, params, files, inner } = call;
     let session = &session.unwrap_or(SessionId(String::new()));
-    if method == WatchTab::NAME {
-        return value(debugger::watch::watch(session, params.read()?)).await;
+    match method.as_str() {
+        WatchTab::NAME => return value(debugger::watch::watch(session, params.read()?)).await,
+        ReviewTab::NAME => return value(policy::navigation::review(session, params.read()?)).await,
+        LendTab::NAME => return done(control::lend(session, params.read()?)).await,
+        _ => {}
     }
-    let decoded =
-        AnyCall::<Opaque>::decode(&method, serde_wasm_bindgen::Deserializer::from(params.0))
-            .ok_or_else(|| {
-                RpcError::new(
-                    ErrorKind::VersionMismatch,
-                    format!("The extension is too old for {method}"),
-                )
-                .with_hint("run `tabwire setup`, then reload the extension at chrome://extensions")
-            })?
-            .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))?;
+    let patience = || params.read::<Patience>().unwrap_or_default().timeout_ms;
+    let decoded = AnyCall::<Opaque>::decode(
+        &method,
+        serde_wasm_bindgen::Deserializer::from(params.0.clone()),
+    )
+    .ok_or_else(|| {
+        RpcError::new(ErrorKind::VersionMismatch, format!("The extension is too old for {method}"))
+            .with_hint("run `tabwire setup`, then reload the extension at chrome://extensions")
+    })?
+    .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))?;
+
+    admit(session, &method, &decoded, inner)?;
+    let confirm = |hook, detail: String| approvals::confirm(session, hook, detail, patience());
 
     match decoded {
         AnyCall::ExecuteCdp(call) => debugger::execute(session, call).await,
@@ -48,9 +80,18 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
         AnyCall::ListSessions(_) => Ok(Opaque::of(&idle::list_sessions())),
         AnyCall::CreateTab(_) => value(tabs::create(session)).await,
         AnyCall::GetTabs(_) => value(tabs::list(session)).await,
-        AnyCall::GetUserTabs(_) => value(tabs::list_all()).await,
-        AnyCall::GetUserHistory(search) => value(history::search(search)).await,
-        AnyCall::ClaimUserTab(call) => value(claim::claim(session, call.tab_id)).await,
+        AnyCall::GetUserTabs(_) => value(tabs::list_all(session)).await,
+        AnyCall::GetUserHistory(search) => {
+            let words = search.query.as_ref().filter(|words| !words.is_empty());
+            confirm(
+                Hook::History,
+                words.map_or("All of it".into(), |words| format!("To look for: {words}")),
+            )
+            .await?;
+            value(history::search(session, search)).await
+        }
+        AnyCall::RestrictSession(lists) => done(policy::restrict(session, lists)).await,
+        AnyCall::ClaimUserTab(call) => value(claim::claim(session, call.tab_id, patience())).await,
         AnyCall::FinalizeTabs(call) => done(finalize::finalize(session, &call.keep)).await,
         AnyCall::NameSession(call) => done(super::groups::rename(session, call.name)).await,
         AnyCall::TurnEnded(_) => done(finalize::end_turn(session)).await,
@@ -59,13 +100,19 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
         AnyCall::MoveMouse(call) => done(cursor::move_to(session, call)).await,
         AnyCall::WaitForFileChooser(call) => value(uploads::wait(session, call)).await,
         AnyCall::SetFileChooserFiles(call) => {
-            done(uploads::answer(session, id, &call.file_chooser_id, &files)).await
+            done(uploads::answer(session, id, &call.file_chooser_id, &files, patience())).await
         }
         AnyCall::WaitForDownload(call) => value(downloads::wait(session, call)).await,
         AnyCall::DownloadPath(call) => value(downloads::path(session, call)).await,
-        AnyCall::ReadClipboardText(call) => value(clipboard::read_text(session, call.tab_id)).await,
+        AnyCall::ReadClipboardText(call) => {
+            confirm(Hook::Clipboard, String::new()).await?;
+            value(clipboard::read_text(session, call.tab_id)).await
+        }
         AnyCall::WriteClipboardText(call) => done(clipboard::write_text(session, call)).await,
-        AnyCall::ReadClipboard(call) => value(clipboard::read(session, call.tab_id)).await,
+        AnyCall::ReadClipboard(call) => {
+            confirm(Hook::Clipboard, String::new()).await?;
+            value(clipboard::read(session, call.tab_id)).await
+        }
         AnyCall::WriteClipboard(call) => done(clipboard::write(session, call)).await,
         AnyCall::ExecuteUnhandledCommand(call) => {
             let command = call.r#type.as_deref().unwrap_or("undefined");
@@ -73,6 +120,39 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
             Err(RpcError::new(ErrorKind::Unsupported, message))
         }
     }
+}
+
+/// Refuses what a paused session, or any under a broken config, may not do, and notes the rest.
+fn admit(
+    session: &SessionId,
+    method: &str,
+    call: &AnyCall<Opaque>,
+    is_inner: bool,
+) -> Result<(), RpcError> {
+    with(|worker| {
+        match call {
+            AnyCall::Ping(_) | AnyCall::GetInfo(_) | AnyCall::ListSessions(_) => return Ok(()),
+            // These only give something up.
+            AnyCall::RestrictSession(_) | AnyCall::TurnEnded(_) | AnyCall::Detach(_) => {}
+            // A stopped session has no tabs left. A paused one's may have the user in them.
+            AnyCall::FinalizeTabs(_) => {
+                if worker.durable.holds.get(session) == Some(Hold::Paused)
+                    || worker.questions.awaits_help(session)
+                {
+                    worker.require_active(session)?;
+                }
+            }
+            _ => {
+                worker.require_active(session)?;
+                worker.gate(session).policy()?;
+            }
+        }
+        if !is_inner {
+            let name = if let AnyCall::ExecuteCdp(call) = call { &call.method } else { method };
+            worker.recent.note(session, name, time::now());
+        }
+        Ok(())
+    })
 }
 
 /// Boxed, so that the future of every `executeCdp` is not as large as that of the largest method.

@@ -4,11 +4,13 @@ use serde::Deserialize;
 use tabwire_protocol::methods::{Download, DownloadPath, SavedFile, WaitForDownload};
 use tabwire_protocol::notifications::{DownloadChange, DownloadStatus};
 use tabwire_protocol::watch::TabNews;
-use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId, TabId};
+use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId};
 
 use super::debugger::{Use, watch};
+use super::policy::navigation::Navigation;
 use super::{outbox, until, with};
 use crate::state::downloads::Starter;
+use crate::state::pages::TOP;
 use crate::time;
 
 #[derive(Debug, Deserialize)]
@@ -30,15 +32,6 @@ pub struct Delta {
 #[derive(Debug, Deserialize)]
 struct Changed {
     current: Option<String>,
-}
-
-/// A frame's navigation, as `chrome.webNavigation` reports it.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Navigation {
-    tab_id: TabId,
-    frame_id: i32,
-    url: String,
 }
 
 pub async fn wait(session: &SessionId, call: WaitForDownload) -> Result<Download, RpcError> {
@@ -79,6 +72,7 @@ pub async fn path(session: &SessionId, call: DownloadPath) -> Result<SavedFile, 
         RpcError::new(ErrorKind::Timeout, format!("Timed out waiting for download {id}."))
             .with_hint(hint)
     })?;
+    with(|worker| worker.require_active(session))?;
     Ok(SavedFile { path })
 }
 
@@ -117,19 +111,21 @@ pub fn on_changed(delta: Delta) {
 }
 
 fn announce((Starter { session, tab }, change): (Starter, DownloadChange)) {
-    outbox::notify(Some(session.clone()), &change);
+    if with(|worker| worker.require_active(&session).is_ok()) {
+        outbox::notify(Some(session.clone()), &change);
+    }
     watch::tell(&session, &TabNews::Download { tab, change });
     crate::worker::changed();
 }
 
 pub fn on_navigation_started(navigation: &Navigation) {
-    if navigation.frame_id == 0 {
+    if navigation.frame_id == TOP {
         with(|worker| worker.durable.downloads.popup_heads_for(navigation.tab_id, &navigation.url));
     }
 }
 
 pub fn on_navigation_committed(navigation: &Navigation) {
-    if navigation.frame_id == 0 && navigation.url != "about:blank" {
+    if navigation.frame_id == TOP && navigation.url != "about:blank" {
         with(|worker| worker.durable.downloads.popup_showed_page(navigation.tab_id));
     }
 }

@@ -5,6 +5,7 @@ use tabwire_protocol::RpcError;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
+use super::policy::{fence, navigation};
 use super::{debugger, downloads, focus, persist, popups, status, tabs, warn_on_error};
 use crate::chrome::{Opaque, from_js};
 
@@ -18,10 +19,13 @@ enum Event {
     DownloadChanged,
     DownloadCreated,
     NavigationCommitted,
+    NavigationFailed,
     NavigationStarted,
+    NotificationClicked,
     PopupConnected,
     Startup,
     TabActivated,
+    TabCreated,
     TabOpenedByPage,
     TabRemoved,
     TabReplaced,
@@ -42,10 +46,24 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         }
         Event::DownloadCreated => downloads::on_created(from_js(first)?),
         Event::DownloadChanged => downloads::on_changed(from_js(first)?),
-        Event::NavigationStarted => downloads::on_navigation_started(&from_js(first)?),
-        Event::NavigationCommitted => downloads::on_navigation_committed(&from_js(first)?),
+        Event::NavigationStarted => {
+            let started = from_js(first)?;
+            navigation::on_started(&started);
+            downloads::on_navigation_started(&started);
+        }
+        Event::NavigationCommitted => {
+            let committed = from_js(first)?;
+            navigation::on_committed(&committed);
+            downloads::on_navigation_committed(&committed);
+        }
+        Event::NavigationFailed => navigation::on_failed(from_js(first)?),
+        Event::NotificationClicked => spawn_local(status::open_popup()),
+        Event::TabCreated => navigation::on_tab_created(&from_js(first)?),
         Event::TabOpenedByPage => popups::on_opened(from_js(first)?),
-        Event::TabActivated => focus::on_tab_activated(from_js(first)?),
+        Event::TabActivated => {
+            focus::on_tab_activated(from_js(first)?);
+            fence::settle_soon();
+        }
         Event::WindowFocused => focus::on_window_focused(from_js(first)?),
         Event::TabRemoved => tabs::on_removed(from_js(first)?),
         Event::TabReplaced => tabs::on_replaced(from_js(second)?, from_js(first)?),

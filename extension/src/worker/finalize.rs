@@ -38,12 +38,26 @@ pub async fn finalize(session: &SessionId, keep: &[Keep]) -> Result<(), RpcError
         settled.extend(plan.iter().map(|(tab, _)| *tab));
         outcome = outcome.and(carry_out(session, &plan).await);
     }
-    update(|worker| worker.durable.sessions.end_if_empty(session));
+    update(|worker| {
+        worker.questions.withdraw(|open| open.session == *session);
+        worker.durable.sessions.end_if_empty(session);
+    });
     // A session with no tabs may be one whose handoff the browser has restored, still unclaimed.
     if !settled.is_empty() {
         outcome = outcome.and(record_handoff(session).await);
     }
     outcome.and(persist::save().await)
+}
+
+/// For when the user stops a session. No tab closes: they may want what is in it.
+pub async fn release_all(session: &SessionId) -> Result<(), RpcError> {
+    let _turn = locks::layout(session).await;
+    let plan: Vec<_> = with(|worker| {
+        worker.durable.sessions.tabs_of(session).rev().map(|(id, _)| (id, Fate::GiveBack)).collect()
+    });
+    let outcome = carry_out(session, &plan).await;
+    update(|worker| worker.durable.sessions.end_if_empty(session));
+    outcome.and(record_handoff(session).await)
 }
 
 /// Notes the session's group on disk for as long as it has tabs that were handed off.

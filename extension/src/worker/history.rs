@@ -2,9 +2,10 @@
 
 use js_sys::Date;
 use serde::Deserialize;
-use serde_json::json;
-use tabwire_protocol::RpcError;
+use serde_json::{Value, json};
 use tabwire_protocol::methods::{GetUserHistory, HistoryEntry};
+use tabwire_protocol::policy::Gate;
+use tabwire_protocol::{RpcError, SessionId};
 
 use super::with;
 use crate::state::Millis;
@@ -28,12 +29,13 @@ struct Visit {
     visit_time: Millis,
 }
 
-pub async fn search(search: GetUserHistory) -> Result<Vec<HistoryEntry>, RpcError> {
-    with(|worker| worker.require_unpaused())?;
+pub async fn search(
+    session: &SessionId,
+    search: GetUserHistory,
+) -> Result<Vec<HistoryEntry>, RpcError> {
     let limit = search.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT);
     let mut query = json!({
         "text": search.query.unwrap_or_default(),
-        "maxResults": limit.min(i32::MAX as u32),
         // With no start, Chrome searches only the last 24 hours.
         "startTime": date("from", search.from)?.unwrap_or(0.0).max(0.0),
     });
@@ -42,7 +44,7 @@ pub async fn search(search: GetUserHistory) -> Result<Vec<HistoryEntry>, RpcErro
         // Chrome takes zero for no end at all.
         query["endTime"] = to.max(1.0).into();
     }
-    let mut items: Vec<Item> = chrome::call("history.search", (query,)).await?;
+    let mut items = open_items(session, query, limit.min(i32::MAX as u32) as usize).await?;
     // Chrome gives each URL's latest visit, which may be after the time asked about.
     let to = to.unwrap_or(Millis::INFINITY);
     for item in items.iter_mut().filter(|item| item.last_visit_time > to) {
@@ -58,6 +60,32 @@ pub async fn search(search: GetUserHistory) -> Result<Vec<HistoryEntry>, RpcErro
         date_visited: time::iso(item.last_visit_time).unwrap_or_default(),
     };
     Ok(items.into_iter().map(describe).collect())
+}
+
+/// The newest `limit` items that are not off limits.
+async fn open_items(
+    session: &SessionId,
+    mut query: Value,
+    limit: usize,
+) -> Result<Vec<Item>, RpcError> {
+    let mut asked = limit;
+    loop {
+        query["maxResults"] = asked.into();
+        let mut items: Vec<Item> = chrome::call("history.search", (&query,)).await?;
+        let is_all = items.len() < asked;
+        with(|worker| {
+            let gate = worker.gate(session);
+            items.retain(|item| {
+                !gate.is_fenced()
+                    || (!Gate::follows_creator(&item.url) && gate.verdict(&item.url).is_open())
+            });
+        });
+        if is_all || items.len() >= limit {
+            items.truncate(limit);
+            return Ok(items);
+        }
+        asked = asked.saturating_mul(8).min(i32::MAX as usize);
+    }
 }
 
 fn date(field: &str, text: Option<String>) -> Result<Option<Millis>, RpcError> {

@@ -6,7 +6,7 @@ use gloo_timers::callback::Interval;
 use tabwire_protocol::methods::{SessionSummary, SessionTab};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, debugger, focus, locks, warn_on_error, with};
+use super::{Worker, debugger, focus, locks, policy, status, warn_on_error, with};
 use crate::state::attachment::Wakefulness;
 use crate::time;
 
@@ -62,6 +62,10 @@ fn sweep() {
         spawn_local(focus::check_for_other_program());
     }
     locks::forget_unused();
+    with(|worker| worker.questions.expire(now));
+    policy::navigation::settle_newborns();
+    policy::fence::settle_soon();
+    status::publish();
 
     to_rest.into_iter().for_each(|(tab, rest)| debugger::rest(tab, rest));
     only_read.into_iter().for_each(debugger::release_choosers);

@@ -16,10 +16,10 @@ use tokio::sync::oneshot;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
-use super::{dispatch, outbox, status, with};
+use super::{dispatch, outbox, policy, status, with};
 use crate::chrome::runtime::{self, listener};
 use crate::chrome::{Opaque, failure, from_js};
-use crate::popup::LinkStatus;
+use crate::popup::model::LinkStatus;
 use crate::time;
 
 #[wasm_bindgen]
@@ -116,7 +116,13 @@ fn advise(cause: &str) -> String {
 }
 
 fn receive(item: JsValue) {
-    let Ok(item) = from_js::<ToExtension<Opaque>>(item) else { return };
+    let Ok(item) = from_js::<ToExtension<Opaque>>(item.clone()) else {
+        // A later host's policy must not be skipped like other news: that would open every site.
+        if js_sys::Reflect::has(&item, &"policy".into()).unwrap_or_default() {
+            policy::set(Err("the extension is too old for it; run `tabwire setup`".to_owned()));
+        }
+        return;
+    };
     match item {
         ToExtension::Call(call) => begin(call),
         ToExtension::Chunk(chunk) => assemble(chunk),
@@ -139,6 +145,13 @@ fn receive(item: JsValue) {
             status::set_link(
                 mismatch(&host, &hello()).map_or(LinkStatus::Connected, LinkStatus::Broken),
             );
+        }
+        ToExtension::Policy(standing) => policy::set(standing),
+        ToExtension::EditFailed(cause) => {
+            status::complain(format!("The change was not saved: {cause}"))
+        }
+        ToExtension::Tool(session, name) => {
+            with(|worker| worker.recent.note(&session, &name, time::now()))
         }
         ToExtension::Fatal(cause) => {
             LINK.with_borrow_mut(|link| {

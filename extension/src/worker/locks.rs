@@ -17,6 +17,7 @@ pub enum Key {
     Attachment(TabId),
     Deliverables,
     Clipboard,
+    Fence,
 }
 
 pub type Turn = OwnedMutexGuard<()>;

@@ -1,8 +1,10 @@
 //! The service worker: calls from the host and events from Chrome, acting on one shared state.
 
+mod approvals;
 mod claim;
 mod clipboard;
 mod close;
+mod control;
 mod cursor;
 mod debugger;
 mod dispatch;
@@ -17,6 +19,7 @@ mod link;
 mod locks;
 mod outbox;
 mod persist;
+mod policy;
 mod popups;
 mod status;
 mod tabs;
@@ -34,6 +37,9 @@ use crate::state::activity::Activity;
 use crate::state::attachment::Attachment;
 use crate::state::focus::Focus;
 use crate::state::handoffs::Handoffs;
+use crate::state::pages::Pages;
+use crate::state::questions::Questions;
+use crate::state::recent::Recent;
 use crate::{chrome, time};
 
 /// Starts a stopped worker again. Chrome stretches it to 30 seconds for a packed extension.
@@ -45,6 +51,9 @@ struct Worker {
     handoffs: Handoffs,
     activity: Activity,
     focus: Focus,
+    pages: Pages,
+    questions: Questions,
+    recent: Recent,
 }
 
 thread_local! {
@@ -60,6 +69,7 @@ pub async fn start_worker() {
     warn_on_error(chrome::run("alarms.create", watchdog).await);
     let instance = persist::restore().await;
     focus::survey().await;
+    policy::navigation::survey().await;
     // These run once the events that woke the worker have been handled.
     time::after(0, async {
         wasm_bindgen_futures::spawn_local(tabs::reconcile());
@@ -82,6 +92,7 @@ fn update<T>(work: impl FnOnce(&mut Worker) -> T) -> T {
 
 fn changed() {
     wake_waiters();
+    policy::fence::settle_soon();
     persist::save_soon();
 }
 
@@ -108,19 +119,24 @@ impl Worker {
         self.durable.sessions.tab(tab).map(|owned| owned.session.clone())
     }
 
-    fn require_unpaused(&self) -> Result<(), RpcError> {
-        if !self.durable.is_paused {
+    /// Whether the user lets `session` work at all.
+    fn require_active(&self, session: &SessionId) -> Result<(), RpcError> {
+        self.durable.holds.require_none(session)?;
+        let message = if self.durable.is_paused {
+            "The user has paused tabwire, or cancelled debugging. \
+             Only the user can resume it, from the tabwire popup in the toolbar."
+        } else if self.questions.awaits_help(session) {
+            "The session is paused until the user has answered its ask_user."
+        } else {
             return Ok(());
-        }
-        let message = "The user cancelled debugging, so tabwire is paused. \
-                       Only the user can resume it, from the tabwire popup in the toolbar.";
+        };
         Err(RpcError::new(ErrorKind::Paused, message))
     }
 
     /// Whether `session` may act on `tab` now.
     fn permit(&self, session: &SessionId, tab: TabId) -> Result<(), RpcError> {
-        self.durable.sessions.require(session, tab)?;
-        self.require_unpaused()
+        self.require_active(session)?;
+        self.durable.sessions.require(session, tab).map(drop)
     }
 }
 

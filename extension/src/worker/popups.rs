@@ -8,7 +8,7 @@ use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, debugger, focus, groups, locks, update, with};
+use super::{Worker, debugger, focus, groups, locks, policy, update, with};
 use crate::chrome::tabs;
 use crate::state::downloads::Starter;
 use crate::state::sessions::Origin;
@@ -25,6 +25,7 @@ pub struct Opened {
 
 pub fn on_opened(opened: Opened) {
     let Opened { source_tab_id: opener, tab_id: tab, url } = opened;
+    policy::navigation::on_opened(opener, tab);
     let Some(session) = with(|worker| adopter(worker, opener, tab)) else { return };
     let is_driven = update(|worker| {
         worker.durable.sessions.add_tab(&session, tab, Origin::Made).ok()?;
@@ -58,5 +59,7 @@ fn adopter(worker: &mut Worker, opener: TabId, tab: TabId) -> Option<SessionId> 
     let owned = worker.durable.sessions.tab(opener).filter(|owned| !owned.is_handed_off)?;
     let is_by_user = worker.focus.is_in_front(opener, Some(tab))
         && !worker.activity.has_gesture(opener, time::now());
-    (!is_by_user && !worker.durable.is_paused).then(|| owned.session.clone())
+    let is_workable = worker.require_active(&owned.session).is_ok()
+        && worker.require_unsealed(&owned.session, opener).is_ok();
+    (!is_by_user && is_workable).then(|| owned.session.clone())
 }

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::methods::{Tab, UserTab};
+use tabwire_protocol::policy::cdp::{HIDDEN_TITLE, HIDDEN_URL};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{debugger, groups, locks, persist, update, warn_on_error, with};
+use super::{claim, debugger, groups, locks, persist, update, warn_on_error, with};
 use crate::chrome::tabs::{self, Window};
 use crate::chrome::{self, runtime};
 use crate::state::sessions::{Origin, OwnedTab};
@@ -26,11 +27,14 @@ pub struct Change {
 
 pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
     let _turn = locks::layout(session).await;
-    with(|worker| worker.require_unpaused().and_then(|()| worker.durable.sessions.open(session)))?;
+    with(|worker| {
+        worker.require_active(session).and_then(|()| worker.durable.sessions.open(session))
+    })?;
     let tab = open_blank(session).await?;
     with(|worker| {
         worker.durable.sessions.add_tab(session, tab.id, Origin::Made)?;
         worker.durable.sessions.set_current(session, Some(tab.id));
+        worker.pages.of(tab.id).top = Some(String::new());
         Ok::<_, RpcError>(())
     })?;
     groups::join(session, &tab, None).await;
@@ -50,23 +54,27 @@ pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
     });
     let current =
         tabs.iter().find(|tab| Some(tab.id) == current).or(tabs.first()).map(|tab| tab.id);
-    let describe = |tab: ChromeTab| Tab {
-        id: tab.id,
-        active: Some(tab.id) == current,
-        title: tab.title,
-        url: tab.url,
+    let describe = |tab: ChromeTab| {
+        let (title, url) = match with(|worker| worker.may_list(session, &tab)) {
+            true => (tab.title, tab.url),
+            false => (HIDDEN_TITLE.to_owned(), HIDDEN_URL.to_owned()),
+        };
+        Tab { id: tab.id, active: Some(tab.id) == current, title, url }
     };
     Ok(tabs.into_iter().map(describe).collect())
 }
 
-pub async fn list_all() -> Result<Vec<UserTab>, RpcError> {
-    with(|worker| worker.require_unpaused())?;
+pub async fn list_all(session: &SessionId) -> Result<Vec<UserTab>, RpcError> {
     let mut tabs = tabs::all().await?;
+    tabs.retain(|tab| {
+        with(|worker| worker.may_list(session, tab)) || claim::is_offered_to(session, tab)
+    });
     let groups = tabs::groups(json!({})).await;
     tabs.sort_by(|a, b| b.last_accessed.unwrap_or(0.0).total_cmp(&a.last_accessed.unwrap_or(0.0)));
     let filled = |text: String| (!text.is_empty()).then_some(text);
     let describe = |tab: ChromeTab| UserTab {
         id: tab.id,
+        shared: claim::is_offered_to(session, &tab).then_some(true),
         title: filled(tab.title),
         url: filled(tab.url),
         last_opened: tab.last_accessed.and_then(time::iso),
@@ -80,7 +88,8 @@ pub async fn list_all() -> Result<Vec<UserTab>, RpcError> {
 
 /// Takes a tab out of its session and leaves it where it is.
 pub async fn let_go(tab: TabId) -> Result<(), RpcError> {
-    update(|worker| worker.durable.disown(tab));
+    disown(tab);
+    warn_on_error(super::policy::fence::settle().await);
     debugger::detach(tab).await
 }
 
@@ -116,7 +125,11 @@ pub fn on_updated(tab: TabId, change: Change) {
     }
     // Our own pages can use all of our APIs, so a client that ran in one could reach any tab.
     if change.url.is_some_and(|url| url.starts_with(&runtime::url(""))) {
-        return spawn_local(async move { warn_on_error(let_go(tab).await) });
+        return spawn_local(async move {
+            warn_on_error(let_go(tab).await);
+            // The client may have had a script put into each new document.
+            warn_on_error(chrome::run("tabs.reload", (tab,)).await);
+        });
     }
     if change.group_id.is_some_and(|group| Some(group) != owned.group) {
         spawn_local(async move {
@@ -146,13 +159,25 @@ pub fn on_removed(tab: TabId) {
     });
     if with(|worker| worker.owner(tab)).is_some() {
         debugger::on_lost(tab, "target_closed");
-        update(|worker| worker.durable.disown(tab));
+        disown(tab);
     }
+    with(|worker| worker.pages.forget(tab));
+}
+
+fn disown(tab: TabId) {
+    update(|worker| {
+        worker.questions.withdraw(|open| open.subject.tab() == Some(tab));
+        worker.durable.disown(tab)
+    });
 }
 
 pub fn on_replaced(old: TabId, new: TabId) {
     debugger::on_lost(old, "target_closed");
-    update(|worker| worker.durable.sessions.replace_tab(old, new));
+    update(|worker| {
+        worker.pages.of(new).top = worker.pages.of(old).top.take();
+        worker.pages.forget(old);
+        worker.durable.sessions.replace_tab(old, new);
+    });
 }
 
 async fn open_blank(session: &SessionId) -> Result<ChromeTab, RpcError> {

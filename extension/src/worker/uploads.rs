@@ -11,12 +11,13 @@ use tabwire_protocol::methods::{FileChooser, Target, Timeout, WaitForFileChooser
 use tabwire_protocol::{CallId, CdpSessionId, ChooserId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::debugger::{self, Use, world};
-use super::{link, until, update, with};
+use super::{approvals, link, until, update, with};
 use crate::chrome::debugger::{at, send};
 use crate::chrome::scripting::Script;
 use crate::chrome::{self, runtime};
 use crate::state::choosers::Chooser;
 use crate::time;
+use tabwire_protocol::policy::Hook;
 
 /// `Page.fileChooserOpened`.
 #[derive(Debug, Deserialize)]
@@ -130,8 +131,13 @@ pub async fn answer(
     call: CallId,
     id: &ChooserId,
     files: &[LocalFile],
+    timeout: Timeout,
 ) -> Result<(), RpcError> {
     let chooser = find(session, id)?;
+    if !files.is_empty() {
+        let detail = approvals::upload_detail(chooser.tab, files.iter().map(|file| &*file.path));
+        approvals::confirm(session, Hook::Upload, detail, timeout).await?;
+    }
     let tab = Use::drive(session, chooser.tab)?;
     if files.len() > 1 && !chooser.is_multiple {
         return Err(RpcError::invalid_params("File chooser does not accept multiple files")

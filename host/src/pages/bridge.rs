@@ -15,10 +15,11 @@ use tabwire_protocol::envelope::RequestId;
 use tabwire_protocol::frame::{Decoder, Frame};
 use tabwire_protocol::link::LocalFile;
 use tabwire_protocol::methods::{
-    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Tab, Target, WaitForFileChooser,
+    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Tab, Target, Timeout,
+    WaitForFileChooser,
 };
 use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
-use tabwire_protocol::watch::{TabNews, WatchTab, Watched};
+use tabwire_protocol::watch::{LendTab, Review, ReviewTab, TabNews, WatchTab, Watched};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json};
 use tokio::sync::{Notify, oneshot};
 
@@ -162,6 +163,16 @@ impl Bridge {
     }
 }
 
+/// Withdraws the request for the user's help when its caller stops waiting.
+struct Loan(Bridge, TabId);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let withdrawal = LendTab { tab_id: self.1, message: None, timeout_ms: Timeout::default() };
+        drop(self.0.call(withdrawal, Vec::new()));
+    }
+}
+
 #[derive(Deserialize)]
 struct OnlyId {
     id: u64,
@@ -211,6 +222,16 @@ impl Backend for Bridge {
                 .map(drop)
         }
         .boxed_local()
+    }
+
+    fn review(&self, tab_id: TabId, timeout: Duration) -> Reply<Review> {
+        self.call(ReviewTab { tab_id, timeout_ms: timeout.into() }, Vec::new())
+    }
+
+    fn lend_tab(&self, tab_id: TabId, message: String, timeout: Duration) -> Reply<()> {
+        let lend = LendTab { tab_id, message: Some(message), timeout_ms: timeout.into() };
+        let (answer, loan) = (self.call(lend, Vec::new()), Loan(self.clone(), tab_id));
+        answer.map_ok(drop).inspect(|_| drop(loan)).boxed_local()
     }
 
     fn reserve_refs(&self) -> Range<u64> {

@@ -11,6 +11,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use tabwire_page::{Backend, Session};
 use tabwire_protocol::envelope::Request;
+use tabwire_protocol::link::ToExtension;
+use tabwire_protocol::page::TOOLS;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
 use tokio::task::{AbortHandle, spawn_local};
 
@@ -54,6 +56,11 @@ impl Pages {
         let admitted =
             hub.update(|router| router.admit(client, request.id.clone(), Some(&id), Vec::new()));
         let Some(call) = admitted else { return Ok(()) };
+        if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) {
+            hub.update(|router| {
+                router.tell_extension(&ToExtension::Tool(id, tool.name.to_owned()))
+            });
+        }
         let (hub, name) = (Rc::clone(hub), name.to_owned());
         spawn_local(async move {
             let has_left = || !hub.look(|router| router.is_awaited(call));

@@ -15,6 +15,7 @@ use tabwire_protocol::link::{
     self, FilePiece, Hello, LINK_VERSION, LocalFile, ToExtension, ToHost, Welcome,
 };
 use tabwire_protocol::notifications::Notify;
+use tabwire_protocol::policy::Edit;
 use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CallId, ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
 
@@ -52,6 +53,7 @@ pub enum Output {
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Introduced(InstanceId),
+    EditPolicy(Edit),
     ReadFile { call: CallId, file: LocalFile, offset: u64 },
 }
 
@@ -122,7 +124,8 @@ impl Router {
 
     pub fn call(&mut self, id: ConnectionId, request: Option<RequestId>, call: ClientCall<'_>) {
         if let Some(call_id) = self.admit(id, request, call.session.as_ref(), call.files.clone()) {
-            self.uplink.push_call(call_id, id, &call);
+            let is_inner = self.connections.get(&id).is_some_and(|from| from.is_watcher);
+            self.uplink.push_call(call_id, id, &call, is_inner);
         }
     }
 
@@ -203,12 +206,19 @@ impl Router {
             ToHost::Result(call, result) => self.finish(call, Ok(result.get())),
             ToHost::Error(call, error) => self.finish(call, Err(&error)),
             ToHost::Event { session, method, params } => self.notify(session, &method, params),
+            ToHost::EditPolicy(edit) => return Some(Effect::EditPolicy(edit)),
+            ToHost::Site { .. } | ToHost::Verdict { .. } => {}
             ToHost::ReadFile { call, file, offset } => {
                 let file = self.calls.get(&call)?.files.get(file)?.clone();
                 return Some(Effect::ReadFile { call, file, offset });
             }
         }
         None
+    }
+
+    /// The item goes ahead of every later call.
+    pub fn tell_extension(&mut self, item: &ToExtension<()>) {
+        self.uplink.push(item);
     }
 
     pub fn send_file_piece(&mut self, piece: FilePiece) {

@@ -53,8 +53,14 @@ impl Uplink {
         self.push_ready(json::to_text(item));
     }
 
-    pub fn push_call(&mut self, id: CallId, from: ConnectionId, call: &ClientCall<'_>) {
-        let item = call_item(id, call);
+    pub fn push_call(
+        &mut self,
+        id: CallId,
+        from: ConnectionId,
+        call: &ClientCall<'_>,
+        is_inner: bool,
+    ) {
+        let item = call_item(id, call, is_inner);
         let key = call.tab.map(|tab| (from, tab));
         if let Some(lane) = self.lanes.iter_mut().find(|lane| key.is_some() && lane.key == key) {
             self.lane_bytes += item.len();
@@ -117,12 +123,13 @@ impl Uplink {
     }
 }
 
-fn call_item(id: CallId, call: &ClientCall<'_>) -> String {
+fn call_item(id: CallId, call: &ClientCall<'_>, inner: bool) -> String {
     json::to_text(&ToExtension::Call(Call {
         id,
         method: call.method.to_owned(),
         session: call.session.clone(),
         params: call.params,
         files: call.files.clone(),
+        inner,
     }))
 }

@@ -13,6 +13,7 @@ pub mod scroll;
 mod settle;
 pub mod tabs;
 pub mod upload;
+pub mod user;
 pub mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -211,9 +212,11 @@ impl<'s> Acting<'s> {
             error = blocked => if self.is_committed.get() && self.is_last_step.get() { Ok(()) } else { Err(error) },
             outcome = acting => outcome,
         };
+        let mut verdict = Ok(());
         let following = async {
             if style != Style::Passive && (outcome.is_ok() || self.is_committed.get()) {
                 self.settle_once().await;
+                verdict = self.heed_policy().await;
             }
             if timeout(REPORT_TIME, self.report_page(style, outcome.is_ok())).await.is_err() {
                 self.warn("the page is too busy to say what changed; take a snapshot");
@@ -227,7 +230,7 @@ impl<'s> Acting<'s> {
             () = following => {}
         }
         self.report_events();
-        outcome
+        outcome.and(verdict)
     }
 
     async fn open_window(&self, style: Style) -> Result<()> {

@@ -126,6 +126,8 @@ methods! {
     "writeClipboard": WriteClipboard => Done,
     /// Detaches from all of the session's tabs, and leaves them open.
     "turnEnded": TurnEnded => Done,
+    /// Rules sites out for this session, beyond the user's policy. It cannot be undone.
+    "restrictSession": RestrictSession => Done,
     /// Lists all sessions.
     "listSessions": ListSessions => Vec<SessionSummary>,
     /// Always fails, naming the command.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::check::too_long;
 use super::{Rules, params};
 use crate::limits::MAX_NAME_BYTES;
+use crate::policy::{Narrowing, Pattern};
 use crate::{InstanceId, RpcError, SessionId, TabId};
 
 params! {
@@ -24,6 +25,14 @@ params! {
         #[serde(deserialize_with = "null_as_empty")]
         pub keep: Vec<Keep>,
     }
+    RestrictSession {
+        /// If it has any entry, the only sites that stay open.
+        #[serde(default, deserialize_with = "null_as_empty")]
+        pub allow: Vec<Pattern>,
+        /// Sites that close, with their subdomains.
+        #[serde(default, deserialize_with = "null_as_empty")]
+        pub block: Vec<Pattern>,
+    }
     ExecuteUnhandledCommand {
         /// The command's name.
         pub r#type: Option<String>,
@@ -35,6 +44,12 @@ impl Rules for GetInfo {}
 impl Rules for ListSessions {}
 impl Rules for TurnEnded {}
 impl Rules for ExecuteUnhandledCommand {}
+
+impl Rules for RestrictSession {
+    fn validate(&self) -> Result<(), RpcError> {
+        Narrowing::NONE.narrowed(&self.allow, &self.block).map(drop)
+    }
+}
 
 impl Rules for NameSession {
     fn validate(&self) -> Result<(), RpcError> {
@@ -163,6 +178,8 @@ pub struct SessionTab {
     pub attached: bool,
 }
 
-fn null_as_empty<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<Keep>, D::Error> {
+fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    json: D,
+) -> Result<Vec<T>, D::Error> {
     Option::deserialize(json).map(Option::unwrap_or_default)
 }

@@ -69,6 +69,9 @@ pub struct UserTab {
     /// The title of its group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tab_group: Option<String>,
+    /// True for a tab that the user has offered to an agent, from the popup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<bool>,
 }
 
 /// A page in the browsing history.

@@ -145,6 +145,12 @@ wire! {
         pub mime_type: Option<String>,
     }
 
+    /// The arguments of `ask_user`.
+    AskUser {
+        /// What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
+        pub message: String,
+    }
+
     /// The arguments of `handle_dialog`.
     HandleDialog {
         /// OK or Cancel.

@@ -116,6 +116,8 @@ macro_rules! for_all_tools {
             set_dialog_policy: SetDialogPolicy => ActionResult, Acts;
             /// Waits until an element, a text or a URL appears or disappears.
             wait_for: WaitFor => ActionResult, Reads;
+            /// Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
+            ask_user: AskUser => ActionResult, Acts;
             /// Records a scroll or box metric over time.
             sample: Sample => Series, Reads;
             /// Records a metric while one other tool runs.

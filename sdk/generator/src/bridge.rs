@@ -38,6 +38,10 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         reader.call::<m::GetInfo>([])?,
         reader.call::<m::ListSessions>([])?,
         reader.call::<m::NameSession>([required("name", Text)])?,
+        reader.call::<m::RestrictSession>([
+            optional("allow", Shape::List(Text.into())),
+            optional("block", Shape::List(Text.into())),
+        ])?,
         reader.call::<m::CreateTab>([])?,
         reader.call::<m::GetTabs>([])?,
         reader.call::<m::GetUserTabs>([])?,

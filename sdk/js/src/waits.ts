@@ -9,11 +9,13 @@ export const LONGEST_MS = 2 ** 31 - 1;
 
 const GRACE_MS = 500;
 const LONGEST_TOOL_DEFAULT_MS = 30_000;
+const ASK_USER_DEFAULT_MS = 300_000;
 const GATHERING_MS = 3000;
 
 export function replyWaitMs(method: string, params: JsonObject, defaultMs: number): number {
+  const usual = method === "page.ask_user" ? ASK_USER_DEFAULT_MS : LONGEST_TOOL_DEFAULT_MS;
   const wait = method.startsWith(TOOL_PREFIX)
-    ? Math.max(defaultMs, toolMs(params, LONGEST_TOOL_DEFAULT_MS))
+    ? Math.max(defaultMs, toolMs(params, usual))
     : millis(params.timeoutMs, defaultMs);
   return Math.min(wait + GRACE_MS, LONGEST_MS);
 }

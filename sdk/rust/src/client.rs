@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabwire_protocol::methods::{FinalizeTabs, Method, Ping, Timeout};
+use tabwire_protocol::methods::{self, FinalizeTabs, Method, Ping, Timeout};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, frame, json};
 use tabwire_socket::notes;
 use tokio::sync::{Mutex, broadcast};
@@ -20,6 +20,15 @@ use crate::discovery::{self, Finder};
 use crate::profiles::{begins_session, choose_profile, ends_session};
 use crate::relay::{self, Relay};
 use crate::{Error, Notification, Notifications, Options, page};
+
+/// These have no deadline of their own, but wait for the user as long as `timeoutMs` says.
+const MAY_AWAIT_APPROVAL: [&str; 5] = [
+    methods::ClaimUserTab::NAME,
+    methods::GetUserHistory::NAME,
+    methods::ReadClipboard::NAME,
+    methods::ReadClipboardText::NAME,
+    methods::SetFileChooserFiles::NAME,
+];
 
 const QUEUED_NOTIFICATIONS: usize = 1024;
 const RECONNECT_ATTEMPTS: usize = 8;
@@ -146,6 +155,9 @@ impl Client {
         };
         params.entry("session_id").or_insert_with(|| json!(self.session_id()));
         params.entry("turn_id").or_insert_with(|| json!(self.link.turn_id));
+        if MAY_AWAIT_APPROVAL.contains(&method) {
+            params.entry("timeoutMs").or_insert_with(|| json!(Timeout::from(self.timeout)));
+        }
         let params = Value::Object(params);
         if self.link.options.via.is_some() {
             return relay::request_with_files(self, method, params).await;
@@ -189,7 +201,11 @@ impl Client {
 
     pub(crate) async fn call<M: Method + Serialize>(&self, params: M) -> Result<M::Output, Error> {
         let may_have_files = self.link.options.via.is_some();
-        if may_have_files || begins_session(M::NAME) || M::NAME == FinalizeTabs::NAME {
+        if may_have_files
+            || MAY_AWAIT_APPROVAL.contains(&M::NAME)
+            || begins_session(M::NAME)
+            || M::NAME == FinalizeTabs::NAME
+        {
             return decode(M::NAME, self.request(M::NAME, json!(params)).await?);
         }
         self.link.send(M::NAME, &self.link.scoped(params), self.timeout).await

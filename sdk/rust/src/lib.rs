@@ -43,6 +43,7 @@ pub use tabwire_protocol::methods::{
     SessionSummary, SessionTab, Tab as TabInfo, UserTab,
 };
 pub use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, EventSource};
+pub use tabwire_protocol::policy::{Pattern, PatternError};
 pub use tabwire_protocol::{
     CdpSessionId, ChooserId, DownloadId, ErrorKind, InstanceId, RpcError, SessionId, TabId,
 };

@@ -8,7 +8,7 @@ use tabwire_protocol::{ErrorKind, RpcError};
 
 use crate::{
     CdpSessionId, ChooserId, Client, ClipboardItem, DownloadId, Error, FileChooser, HistoryEntry,
-    Info, KeepStatus, SessionSummary, TabId, TabInfo, UserTab,
+    Info, KeepStatus, Pattern, SessionSummary, TabId, TabInfo, UserTab,
 };
 
 /// What to look for in the history. The default is the newest 100 entries.
@@ -43,6 +43,17 @@ impl Client {
     /// Sets the title of the session's tab group.
     pub async fn name_session(&self, name: &str) -> Result<(), Error> {
         self.call(m::NameSession { name: Some(name.to_owned()) }).await.map(drop)
+    }
+
+    /// Rules sites out for this session: all that are on `block`, and all that are not on `allow`
+    /// unless that is empty. It cannot be undone, not even by finalizing.
+    pub async fn restrict_session(
+        &self,
+        allow: &[Pattern],
+        block: &[Pattern],
+    ) -> Result<(), Error> {
+        let (allow, block) = (allow.to_vec(), block.to_vec());
+        self.call(m::RestrictSession { allow, block }).await.map(drop)
     }
 
     /// Opens a blank background tab.

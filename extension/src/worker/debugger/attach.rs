@@ -15,7 +15,7 @@ use crate::state::attachment::Attachment;
 use crate::state::strip::ChromeTab;
 use crate::time;
 use crate::worker::locks::{self, Key};
-use crate::worker::{outbox, update, with};
+use crate::worker::{outbox, policy, update, warn_on_error, with};
 
 /// How long a passing obstacle, such as a PDF that is loading, gets to go away.
 pub const RECOVERY_MS: u32 = 2_000;
@@ -147,13 +147,25 @@ pub fn on_lost(tab: TabId, reason: &str) {
         return;
     }
     let attachment = update(|worker| worker.durable.forget_attachment(tab));
+    announce_detachment(tab, reason);
+    if attachment.is_some_and(|attachment| attachment.is_prepared) {
+        release_later(tab);
+    }
+}
+
+/// Detaches without the client's wish, and tells it so.
+pub async fn cut_off(tab: TabId, reason: &str) {
+    if with(|worker| worker.attachment(tab).is_some()) {
+        announce_detachment(tab, reason);
+        warn_on_error(detach(tab).await);
+    }
+}
+
+fn announce_detachment(tab: TabId, reason: &str) {
     if let Some(session) = with(|worker| worker.owner(tab)) {
         let event =
             CdpEvent::new(tab, None, "Inspector.detached".into(), json!({ "reason": reason }));
         outbox::notify(Some(session), &event);
-    }
-    if attachment.is_some_and(|attachment| attachment.is_prepared) {
-        release_later(tab);
     }
 }
 
@@ -163,17 +175,26 @@ pub async fn leave_restricted_page(tab: TabId) -> Result<(), RpcError> {
     wait_for(tab, |tab| tab.url == "about:blank" && tab.is_loaded()).await
 }
 
+/// Loads a tab's page again, without the debugger.
+pub async fn reload(tab: TabId) -> Result<(), RpcError> {
+    chrome::run("tabs.reload", (tab,)).await?;
+    wait_for(tab, ChromeTab::is_loaded).await
+}
+
 async fn attach_with_recovery(session: &SessionId, tab: TabId) -> Result<(), RpcError> {
     if with(|worker| worker.attachment(tab).is_none()) {
         let found = tabs::get(tab).await?;
         with(|worker| worker.permit(session, tab))?;
+        if with(|worker| worker.gate(session).is_fenced()) {
+            policy::prepare(tab).await?;
+        }
+        with(|worker| worker.require_unsealed(session, tab))?;
         if found.url.starts_with(&runtime::url("")) {
             return Err(super::commands::own_page_error());
         }
         // A discarded tab accepts the debugger, and then never answers.
         if found.discarded || found.status.as_deref() == Some("unloaded") {
-            chrome::run("tabs.reload", (tab,)).await?;
-            wait_for(tab, ChromeTab::is_loaded).await?;
+            reload(tab).await?;
         }
     }
     let attempt = async || {

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::methods::{Done, ExecuteCdp, Target};
+use tabwire_protocol::methods::{Done, ExecuteCdp, Target, Timeout};
+use tabwire_protocol::policy::cdp;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::events::LEAVE_PROMPT_MS;
@@ -10,9 +11,11 @@ use super::{Use, attach, on_lost, open_dialog, supervise, targets, wake, with_de
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
 use crate::state::attachment::Wakefulness;
+use crate::state::pages::Seal;
 use crate::state::strip::is_internal_url;
 use crate::time;
-use crate::worker::{close, until, update, with};
+use crate::worker::locks::{self, Key};
+use crate::worker::{close, policy, until, update, with};
 
 /// How long a command that can revive a stuck page waits for that page to be set up.
 pub const RESCUE_WAIT_MS: u32 = 1_000;
@@ -44,17 +47,20 @@ pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Op
         target => Box::pin(targets::resolve(session, target)).await?,
     };
     let params = call.command_params.unwrap_or_default();
-    let command = Command { session, tab, child, method: &call.method, params };
+    let mut command = Command { session, tab, child, method: &call.method, params };
     let used =
         if command.is_gesture() { Use::drive(session, tab) } else { Use::begin(session, tab) }?;
     if command.is_script() {
         with(|worker| worker.activity.note_action(tab, time::now()));
     }
-    if command.is_rescue() {
-        Box::pin(with_deadline(tab, call.timeout_ms, command.rescue(&used))).await
-    } else {
-        supervise(tab, call.timeout_ms, command.run(&used)).await
+    if command.is_gesture() && !command.is_rescue() {
+        with(|worker| worker.pages.of(tab).has_gesture = true);
     }
+    if !cdp::is_screened(command.method) {
+        return command.carry_out(&used, call.timeout_ms).await;
+    }
+    let run = async |command: &Command<'_>, timeout| command.carry_out(&used, timeout).await;
+    Box::pin(policy::screening::screened(&mut command, &used, call.timeout_ms, run)).await
 }
 
 pub fn own_page_error() -> RpcError {
@@ -90,6 +96,14 @@ impl Command<'_> {
 
     pub fn forward(&self) -> impl Future<Output = Result<Opaque, RpcError>> + use<> {
         relay(&self.target(), self.method, &self.params)
+    }
+
+    async fn carry_out(&self, used: &Use<'_>, timeout: Timeout) -> Result<Opaque, RpcError> {
+        if self.is_rescue() {
+            Box::pin(with_deadline(self.tab, timeout, self.rescue(used))).await
+        } else {
+            supervise(self.tab, timeout, self.run(used)).await
+        }
     }
 
     fn is_script(&self) -> bool {
@@ -158,6 +172,10 @@ impl Command<'_> {
             with(|worker| worker.focus.note_wish(self.tab, time::now()));
         }
         let answer = self.forward();
+        if self.method == "Network.disable" {
+            with(|worker| worker.attachment(self.tab).map(|tab| tab.bypasses_workers = false));
+            wake::bypass_workers(self.tab);
+        }
         drop(turn);
         answer.await
     }
@@ -184,6 +202,9 @@ impl Command<'_> {
             self.params.read().ok().filter(|_| is_navigation).map(|Destination { url }| url);
         let url = destination.unwrap_or_default();
         check_destination(&url)?;
+        if self.leave_sealed_page(used, &url).await? {
+            return Ok(Opaque::of(&Done {}));
+        }
         match self.rescue_once(used).await {
             Err(error) if error.kind() == ErrorKind::Detached && url.starts_with("chrome:") => {
                 let message = format!("The tab went to {url}, where Chrome lets no extension work");
@@ -202,6 +223,38 @@ impl Command<'_> {
             outcome => return outcome,
         }
         self.rescue_once(used).await
+    }
+
+    /// Takes a sealed tab off its page without the debugger, unless that page is the user's own
+    /// business. Returns whether that was all that the command asked for.
+    async fn leave_sealed_page(&self, used: &Use<'_>, url: &str) -> Result<bool, RpcError> {
+        let (session, tab) = (self.session, self.tab);
+        if with(|worker| worker.gate(session).is_fenced()) {
+            // Taking the turn keeps the order of commands.
+            let _turn = locks::take(Key::Commands(tab)).await;
+            policy::prepare(tab).await?;
+        }
+        let Some(seal) = with(|worker| worker.seal(session, tab)) else { return Ok(false) };
+        let is_users = with(|worker| {
+            worker.durable.sessions.tab(tab).is_none_or(|tab| tab.is_claimed() || tab.is_handed_off)
+        });
+        let is_frame = matches!(seal, Seal::Frame(_));
+        let is_reload = self.method == "Page.reload" && is_frame;
+        let is_leaving = !url.is_empty() && self.child.is_none() && (is_frame || !is_users);
+        if !is_reload && !is_leaving {
+            return used.permit().map(|()| false);
+        }
+        attach::cut_off(tab, "blocked").await;
+        if is_reload {
+            attach::reload(tab).await?;
+        } else {
+            attach::leave_restricted_page(tab).await?;
+            with(|worker| {
+                let page = worker.pages.of(tab);
+                (page.top, page.is_surveyed) = (Some(String::new()), false);
+            });
+        }
+        policy::prepare(tab).await.map(|()| is_reload)
     }
 
     /// Chrome answers `Page.close` before it has asked the page, so success waits for the tab to go.
@@ -230,6 +283,7 @@ impl Command<'_> {
             attach::attach(self.session, self.tab).await?;
         }
         used.permit()?;
+        wake::bypass_workers(self.tab);
         let answer = self.forward();
         drop(turn);
         answer.await

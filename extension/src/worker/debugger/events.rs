@@ -14,7 +14,7 @@ use crate::chrome::debugger::{at, send};
 use crate::state::attachment::{Attachment, Dialog, Wakefulness};
 use crate::state::downloads::Starter;
 use crate::time;
-use crate::worker::{Worker, focus, outbox, until, update, uploads, with};
+use crate::worker::{Worker, focus, outbox, policy, until, update, uploads, with};
 
 /// How long a client has to answer the leave prompt of a claimed tab, before the page stays.
 pub const LEAVE_PROMPT_MS: u32 = 2_000;
@@ -54,6 +54,8 @@ struct FrameNavigated {
 struct Frame {
     id: String,
     parent_id: Option<String>,
+    url: String,
+    unreachable_url: Option<String>,
 }
 
 pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), RpcError> {
@@ -65,7 +67,15 @@ pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), Rp
         Some((owner, attachment.is_for_clients(child.as_ref(), &method), attachment.is_watched))
     });
     let Some((session, is_for_clients, is_watched)) = found else { return Ok(()) };
+    // Detaching takes a moment, in which nothing more may be heard.
+    let is_cut_off = with(|worker| {
+        worker.require_active(&session).is_err() || worker.seal(&session, tab).is_some()
+    });
     let is_ours_alone = note(&session, tab, child.as_ref(), &method, &params)?;
+    if is_cut_off {
+        return Ok(());
+    }
+    let params = policy::screening::filter_event(&session, tab, &method, params);
     if is_for_clients && !is_ours_alone {
         outbox::notify(Some(session), &CdpEvent::new(tab, child, method, params));
     } else if is_watched && !method.starts_with("Page.screencast") {
@@ -106,6 +116,15 @@ fn note(
         }
         "Page.frameNavigated" => {
             let FrameNavigated { frame } = params.read()?;
+            // `webNavigation` tells of it too, but maybe only after the next command's answer.
+            if frame.unreachable_url.is_none() {
+                let is_top = child.is_none() && frame.parent_id.is_none();
+                with(|worker| match worker.pages.of(tab) {
+                    page if is_top => page.show(&frame.url),
+                    page => page.add_frame(&frame.url),
+                });
+                policy::enforce(tab);
+            }
             with(|worker| match (child, frame.parent_id) {
                 (None, None) => {
                     worker.durable.choosers.forget_tab(tab);

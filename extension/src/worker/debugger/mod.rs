@@ -12,13 +12,13 @@ use tabwire_protocol::methods::Timeout;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 pub use self::attach::{
-    attach_bare, clear_dialog, detach, detach_all, detach_for, on_detach, on_lost,
+    attach_bare, clear_dialog, cut_off, detach, detach_all, detach_for, on_detach, on_lost,
 };
-pub use self::commands::execute;
+pub use self::commands::{Command, check_destination, execute};
 pub use self::events::on_event;
-pub use self::wake::{release_choosers, rest};
+pub use self::wake::{bypass_workers, release_choosers, rest};
 use super::locks::{self, Key, Turn};
-use super::{Worker, changed, until, with};
+use super::{Worker, changed, policy, until, with};
 use crate::time;
 
 /// A call's hold on a tab of its session. The tab stays awake for as long as there is one.
@@ -51,6 +51,10 @@ impl<'a> Use<'a> {
     /// Attaches and wakes the tab if need be. Later commands wait until the turn is dropped.
     pub async fn ready(&self) -> Result<Turn, RpcError> {
         let turn = locks::take(Key::Commands(self.tab)).await;
+        let is_fenced = with(|worker| worker.gate(self.session).is_fenced());
+        if is_fenced {
+            Box::pin(policy::prepare(self.tab)).await?;
+        }
         let is_ready = with(|worker| {
             worker
                 .attachment(self.tab)
@@ -59,11 +63,23 @@ impl<'a> Use<'a> {
         if !is_ready {
             Box::pin(self.get_ready()).await?;
         }
+        if is_fenced {
+            wake::bypass_workers(self.tab);
+        }
         self.permit().map(|()| turn)
     }
 
+    /// Attaches, for a command that needs no answer from the page.
+    pub async fn attach(&self) -> Result<(), RpcError> {
+        attach::attach(self.session, self.tab).await?;
+        self.permit()
+    }
+
     fn permit(&self) -> Result<(), RpcError> {
-        with(|worker| worker.permit(self.session, self.tab))
+        with(|worker| {
+            worker.permit(self.session, self.tab)?;
+            worker.require_unsealed(self.session, self.tab)
+        })
     }
 
     /// Our own set-up is safe to repeat, so a detachment in the middle of it gets more tries.
@@ -97,14 +113,22 @@ pub async fn attach_for(session: &SessionId, tab: TabId) -> Result<(), RpcError>
     used.permit()
 }
 
-/// Runs work that waits on a page, and ends it if the time is up or the page has crashed.
+/// Runs work that waits on a page, and ends it if the time is up, the page has crashed or is
+/// sealed, or the user has paused the session.
 pub async fn supervise<T>(
     tab: TabId,
     timeout: Timeout,
     work: impl Future<Output = Result<T, RpcError>>,
 ) -> Result<T, RpcError> {
-    let crash = async { Err(until(|worker| crash_error(worker, tab)).await) };
-    with_deadline(tab, timeout, time::race(crash, work)).await
+    let owner = with(|worker| worker.owner(tab));
+    let interruption = until(|worker| {
+        crash_error(worker, tab).or_else(|| {
+            let session = owner.as_ref()?;
+            let permitted = worker.require_active(session);
+            permitted.and_then(|()| worker.require_unsealed(session, tab)).err()
+        })
+    });
+    with_deadline(tab, timeout, time::race(async { Err(interruption.await) }, work)).await
 }
 
 async fn with_deadline<T>(

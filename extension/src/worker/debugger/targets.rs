@@ -41,7 +41,14 @@ pub async fn list(session: &SessionId, named: Option<Target>) -> Result<Opaque, 
         with(|worker| worker.durable.sessions.require(session, tab).map(drop))?;
     }
     let mut target_infos = debugger::targets().await?;
-    target_infos.retain(|target| locate(session, target).is_some());
+    target_infos.retain(|target| {
+        locate(session, target).is_some_and(|(tab, _)| {
+            with(|worker| {
+                worker.seal(session, tab).is_none()
+                    && worker.gate(session).verdict(&target.url).is_open()
+            })
+        })
+    });
     Ok(Opaque::of(&Listing { target_infos }))
 }
 
@@ -149,7 +156,13 @@ async fn create(session: &SessionId, url: &str) -> Result<Opaque, RpcError> {
     let tab = tabs::create(session).await?.id;
     attach::attach(session, tab).await?;
     if !url.is_empty() {
-        delegate(session, tab, None, "Page.navigate", json!({ "url": url })).await?;
+        let navigate = ExecuteCdp {
+            target: Some(at(tab, None)),
+            method: "Page.navigate".into(),
+            command_params: Some(Opaque::of(&json!({ "url": url }))),
+            timeout_ms: Timeout::default(),
+        };
+        Box::pin(super::execute(session, navigate)).await?;
     }
     let target = debugger::targets().await?.into_iter().find(|target| target.tab_id == Some(tab));
     let closed = || RpcError::new(ErrorKind::NoSuchTab, "The new tab has closed again");

@@ -85,10 +85,33 @@ pub fn release_choosers(tab: TabId) {
     }
 }
 
+/// Chrome's request rules see neither a page that a service worker serves, nor what it fetches for it.
+pub fn bypass_workers(tab: TabId) {
+    let change = with(|worker| {
+        let is_fenced = worker.gate(&worker.owner(tab)?).is_fenced();
+        let attachment = worker.attachment(tab).filter(|tab| tab.bypasses_workers != is_fenced)?;
+        attachment.bypasses_workers = is_fenced;
+        Some((is_fenced, attachment.frames().cloned().collect::<Vec<_>>()))
+    });
+    if let Some((bypass, frames)) = change {
+        frames.iter().map(Some).chain([None]).for_each(|child| set_bypass(tab, child, bypass));
+    }
+}
+
+fn set_bypass(tab: TabId, child: Option<&CdpSessionId>, bypass: bool) {
+    if bypass {
+        drop(command(tab, child, "Network.enable", json!({})));
+    }
+    drop(command(tab, child, "Network.setBypassServiceWorker", json!({ "bypass": bypass })));
+}
+
 /// Each cross-site frame has a CDP session of its own, which needs what the tab's has.
 pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
     let intercepts =
         with(|worker| worker.attachment(tab).is_some_and(|tab| tab.intercepts_choosers));
+    if with(|worker| worker.attachment(tab).is_some_and(|tab| tab.bypasses_workers)) {
+        set_bypass(tab, Some(child), true);
+    }
     let mut answers = prepare(tab, Some(child));
     answers.push(intercept_choosers(tab, Some(child), intercepts));
     track_frames(tab, answers);

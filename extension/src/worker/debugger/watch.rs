@@ -8,6 +8,7 @@ use crate::chrome::Opaque;
 use crate::worker::{outbox, update, with};
 
 pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched>, RpcError> {
+    with(|worker| worker.require_active(session).and(worker.gate(session).policy().map(drop)))?;
     let (tabs, current) = with(|worker| {
         let sessions = &worker.durable.sessions;
         let tabs: Vec<_> = sessions.tabs_of(session).map(|(tab, _)| tab).collect();
@@ -23,7 +24,15 @@ pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched
         update(|worker| worker.durable.sessions.set_current(session, Some(tab)));
     }
     let obstacle = attach_for(session, tab).await.err();
-    let mut watched = Watched { tab_id: tab, tabs, is_fresh: true, obstacle, ..Watched::default() };
+    let is_restricted = with(|worker| !worker.gate(session).is_unrestricted());
+    let mut watched = Watched {
+        tab_id: tab,
+        tabs,
+        is_fresh: true,
+        obstacle,
+        is_restricted,
+        ..Watched::default()
+    };
     with(|worker| {
         let Some(attachment) = worker.attachment(tab) else { return };
         watched.is_fresh = !std::mem::replace(&mut attachment.is_watched, true);

@@ -9,13 +9,15 @@ TOOL_PREFIX = "page."
 LONGEST_MS = 2**31 - 1
 _GRACE_MS = 500
 _LONGEST_TOOL_DEFAULT_MS = 30_000
+_ASK_USER_DEFAULT_MS = 300_000
 _GATHERING_MS = 3000
 
 
 def reply_wait(method: str, params: Mapping[str, object], default_ms: float) -> float:
     """In seconds."""
     if method.startswith(TOOL_PREFIX):
-        wait = max(default_ms, _tool_ms(params, _LONGEST_TOOL_DEFAULT_MS))
+        usual = _ASK_USER_DEFAULT_MS if method == "page.ask_user" else _LONGEST_TOOL_DEFAULT_MS
+        wait = max(default_ms, _tool_ms(params, usual))
     else:
         wait = _millis(params.get("timeoutMs"), default_ms)
     return min(wait + _GRACE_MS, LONGEST_MS) / 1000

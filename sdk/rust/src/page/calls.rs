@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{ActAndSample, Batch, FillForm, PREFIX, Pdf, Screenshot, Tool, UploadFile};
+use super::{ActAndSample, AskUser, Batch, FillForm, PREFIX, Pdf, Screenshot, Tool, UploadFile};
 
 /// The longer of the host's two defaults for `timeoutMs`.
 const DEFAULT_MS: f64 = 30_000.0;
+const ASK_USER_MS: f64 = 300_000.0;
 const LONGEST_MS: f64 = 3_600_000.0;
 
 /// How long after its timeout the host may take to gather a result.
@@ -44,7 +45,8 @@ pub fn longest_time(tool: &str, params: &Value) -> Duration {
     let time_of = |call: &Call| {
         let arguments = params.pointer(&call.arguments).unwrap_or(&Value::Null);
         let timeout = millis(&arguments["timeoutMs"]).or_else(|| millis(&params["timeoutMs"]));
-        let timeout = timeout.unwrap_or(Duration::from_secs_f64(DEFAULT_MS / 1000.0));
+        let usual = if call.tool == AskUser::NAME { ASK_USER_MS } else { DEFAULT_MS };
+        let timeout = timeout.unwrap_or(Duration::from_secs_f64(usual / 1000.0));
         let waits = match call.tool.as_str() {
             Batch::NAME => 0,
             // One more wait finds all the targets, and one clicks submit.
@@ -99,6 +101,7 @@ mod tests {
         let slow = json!({ "tool": "wait_for", "args": { "timeoutMs": 60_000 } });
         for (tool, params, seconds) in [
             ("navigate", json!({}), 33),
+            ("ask_user", json!({}), 303),
             ("click", json!({ "timeoutMs": 1000 }), 4),
             ("click", json!({ "timeoutMs": -1 }), 33),
             ("click", json!({ "timeoutMs": 1e300 }), 3603),

@@ -1,0 +1,134 @@
+//! `tabwire policy`.
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+use tabwire_config::Config;
+use tabwire_protocol::policy::{Edit, Hook, Narrowing, Pattern, Policy, Switch, Unlisted};
+use tabwire_protocol::policy::{Gate, Verdict};
+
+use crate::connect::Connection;
+use crate::output::{print_json, say};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print the policy as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Action {
+    /// Print the policy, as with no command
+    Show,
+    /// Open sites: example.com, *.example.com or https://example.com:8443
+    Allow(Sites),
+    /// Close sites, with their subdomains
+    Block(Sites),
+    /// Take sites off both lists
+    Remove(Sites),
+    /// Say what becomes of a site on neither list
+    Unlisted {
+        /// ask, deny, warn, or default: deny if any site is allowed, and else open
+        #[arg(value_parser = parse_unlisted)]
+        mode: std::option::Option<Unlisted>,
+    },
+    /// Have the popup ask before an agent does this
+    Confirm {
+        /// claim, history, clipboard or upload
+        #[arg(required = true)]
+        hooks: Vec<Hook>,
+        /// Stop asking
+        #[arg(long)]
+        off: bool,
+    },
+    /// Switch on what is off unless you say so
+    Set {
+        /// allow_file_urls or allow_clearing_cookies
+        switch: Switch,
+        #[arg(action = clap::ArgAction::Set)]
+        value: bool,
+    },
+    /// Say what would become of a URL, and fail unless it is open
+    Check { url: String },
+}
+
+#[derive(Debug, clap::Args)]
+struct Sites {
+    #[arg(required = true)]
+    sites: Vec<Pattern>,
+}
+
+pub fn run(args: Args, connection: &Connection) -> Result<()> {
+    connection.require_local("policy")?;
+    let home = tabwire_socket::folder::home()?;
+    let each = |Sites { sites }, edit: fn(Pattern) -> Edit| sites.into_iter().map(edit).collect();
+    let edits: Vec<_> = match args.action.unwrap_or(Action::Show) {
+        Action::Check { url } => return check(Config::load(&home)?.policy, &url),
+        Action::Show => Vec::new(),
+        Action::Allow(sites) => each(sites, Edit::Allow),
+        Action::Block(sites) => each(sites, Edit::Block),
+        Action::Remove(sites) => {
+            require_listed(&Config::load(&home)?.policy, &sites.sites)?;
+            each(sites, Edit::Remove)
+        }
+        Action::Unlisted { mode } => vec![Edit::Unlisted(mode)],
+        Action::Confirm { hooks, off } => {
+            hooks.iter().map(|hook| Edit::Confirm(*hook, !off)).collect()
+        }
+        Action::Set { switch, value } => vec![Edit::Switch(switch, value)],
+    };
+    let policy = match edits.as_slice() {
+        [] => Config::load(&home)?.policy,
+        edits => Config::edit_policy(&home, edits)?,
+    };
+    if args.json {
+        return print_json(&json!(policy));
+    }
+    say(format!("file: {}", Config::file(&home).display()))?;
+    show(&policy)
+}
+
+fn show(policy: &Policy) -> Result<()> {
+    fn list(entries: &[impl ToString]) -> String {
+        let entries: Vec<_> = entries.iter().map(ToString::to_string).collect();
+        if entries.is_empty() { "none".to_owned() } else { entries.join(", ") }
+    }
+    let unlisted = policy.for_unlisted().map_or("open".to_owned(), |mode| mode.to_string());
+    [
+        format!("allow: {}", list(&policy.allow)),
+        format!("block: {}", list(&policy.block)),
+        format!("unlisted: {unlisted}"),
+        format!("confirm: {}", list(&policy.confirm)),
+        format!("{}: {}", Switch::AllowFileUrls, policy.allow_file_urls),
+        format!("{}: {}", Switch::AllowClearingCookies, policy.allow_clearing_cookies),
+    ]
+    .into_iter()
+    .try_for_each(say)
+}
+
+fn check(policy: Policy, url: &str) -> Result<()> {
+    let is_bare_host = url.parse::<Pattern>().is_ok_and(|site| site.scheme().is_none());
+    let url = if is_bare_host { format!("https://{url}") } else { url.to_owned() };
+    let gate = Gate { standing: &Ok(policy), narrowing: &Narrowing::NONE, granted: &[] };
+    match gate.verdict(&url) {
+        Verdict::Allow => say("open"),
+        Verdict::Warn(_) => say("open, with a warning"),
+        closed => Ok(closed.without_asking()?),
+    }
+}
+
+fn require_listed(policy: &Policy, sites: &[Pattern]) -> Result<()> {
+    match sites.iter().find(|site| !policy.allow.contains(site) && !policy.block.contains(site)) {
+        Some(site) => Err(anyhow!("{site} is on neither list; `tabwire policy` shows them")),
+        None => Ok(()),
+    }
+}
+
+fn parse_unlisted(word: &str) -> Result<Option<Unlisted>, &'static str> {
+    match word {
+        "default" => Ok(None),
+        _ => word.parse().map(Some).map_err(|_| "write ask, deny, warn or default"),
+    }
+}

@@ -1,0 +1,161 @@
+//! Asks the user, and waits. Only the popup can answer.
+
+use serde_json::json;
+use tabwire_protocol::link::ToHost;
+use tabwire_protocol::methods::Timeout;
+use tabwire_protocol::policy::{Edit, Hook, Outcome};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
+use wasm_bindgen_futures::spawn_local;
+
+use super::{outbox, policy, until, update, with};
+use crate::chrome::{self, runtime};
+use crate::state::questions::{Answer, Question, QuestionId, Subject};
+use crate::time;
+
+const NOTIFICATION: &str = "question";
+
+/// Leaves the question when its call ends in any way.
+struct Waiter(QuestionId);
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        update(|worker| worker.questions.leave(&self.0, time::now()));
+    }
+}
+
+/// Asks if the user has switched the hook on. `detail` says exactly what they would approve.
+pub async fn confirm(
+    session: &SessionId,
+    hook: Hook,
+    detail: String,
+    timeout: Timeout,
+) -> Result<(), RpcError> {
+    if !with(|worker| worker.gate(session).confirms(hook)) {
+        return Ok(());
+    }
+    Box::pin(ask(session, Subject::Hook(hook, detail), timeout)).await?;
+    with(|worker| worker.require_active(session))
+}
+
+pub async fn ask(session: &SessionId, subject: Subject, timeout: Timeout) -> Result<(), RpcError> {
+    let waiter = pose(session, &subject)?;
+    let answered = until(|worker| match &subject {
+        // The user may also answer by changing the config.
+        Subject::Visit(_, site) if worker.gate(session).verdict(&site.to_string()).is_open() => {
+            worker.questions.answer(&waiter.0, Answer::Always);
+            Some(Some(Answer::Always))
+        }
+        Subject::Hook(hook, _)
+            if worker.gate(session).policy().is_ok() && !worker.gate(session).confirms(*hook) =>
+        {
+            worker.questions.answer(&waiter.0, Answer::Always);
+            Some(Some(Answer::Always))
+        }
+        _ => worker.questions.outcome(&waiter.0),
+    });
+    let (outcome, result) = match time::within(timeout.millis(), answered).await {
+        Some(Some(Answer::Once | Answer::Always)) => (Outcome::Approved, Ok(())),
+        Some(Some(Answer::No)) => (Outcome::Declined, Err(declined(&subject))),
+        Some(None) => {
+            drop(waiter);
+            with(|worker| worker.require_active(session))?;
+            let message =
+                "The question was withdrawn before the user answered: its tab closed or went on";
+            return Err(RpcError::new(ErrorKind::Unanswered, message));
+        }
+        None => (Outcome::Unanswered, Err(unanswered(&subject))),
+    };
+    match &subject {
+        Subject::Visit(_, site) => {
+            policy::audit(session, "navigation", Some(site.to_string()), outcome)
+        }
+        Subject::Hook(hook, _) => policy::audit(session, &hook.to_string(), None, outcome),
+        Subject::Help(..) => {}
+    }
+    result
+}
+
+/// The user's answer, from the popup.
+pub fn answer(id: &QuestionId, answer: Answer) {
+    let Some(Question { session, subject, .. }) =
+        update(|worker| worker.questions.answer(id, answer))
+    else {
+        return;
+    };
+    let lasting = match subject {
+        _ if answer == Answer::No => return,
+        Subject::Visit(tab, site) => {
+            update(|worker| worker.durable.limits.grant(&session, tab, site.clone()));
+            Edit::Allow(site)
+        }
+        Subject::Hook(hook, _) => Edit::Confirm(hook, false),
+        Subject::Help(..) => return,
+    };
+    if answer == Answer::Always {
+        outbox::send_now(ToHost::EditPolicy(lasting));
+    }
+}
+
+pub fn unanswered(subject: &Subject) -> RpcError {
+    let message =
+        format!("The user has not answered in time. The session asked to {}.", subject.purpose());
+    let hint = match subject {
+        Subject::Help(..) => "this is no refusal; ask again, or give a longer timeoutMs",
+        _ => {
+            "this is no refusal: the question stays in the tabwire popup, so tell the user and try again"
+        }
+    };
+    RpcError::new(ErrorKind::Unanswered, message).with_hint(hint)
+}
+
+pub fn upload_detail<'a>(tab: TabId, paths: impl Iterator<Item = &'a str>) -> String {
+    format!("To {}: {}", site_of(tab), paths.collect::<Vec<_>>().join(", "))
+}
+
+pub fn paste_detail(tab: TabId) -> String {
+    format!("To paste it into {}", site_of(tab))
+}
+
+/// Takes the system's notification down once nothing is open.
+pub fn withdraw_notification() {
+    spawn_local(async { drop(chrome::run("notifications.clear", (NOTIFICATION,)).await) });
+}
+
+fn site_of(tab: TabId) -> String {
+    let top = with(|worker| worker.pages.get(tab)?.top.clone());
+    top.filter(|top| !top.is_empty()).unwrap_or_else(|| "a blank page".to_owned())
+}
+
+fn declined(subject: &Subject) -> RpcError {
+    let rule = match subject {
+        Subject::Visit(..) => "[policy] has unlisted = \"ask\"; ".to_owned(),
+        Subject::Hook(hook, _) => format!("[policy] has \"{hook}\" in confirm; "),
+        Subject::Help(..) => String::new(),
+    };
+    let message = format!("The user said no. The session asked to {}.", subject.purpose());
+    RpcError::new(ErrorKind::Declined, message)
+        .with_hint(format!("{rule}do not try another way unless they say so"))
+}
+
+/// The toolbar's badge may be hidden behind the extensions menu, so the system says it too.
+fn pose(session: &SessionId, subject: &Subject) -> Result<Waiter, RpcError> {
+    let new = QuestionId(runtime::random_uuid());
+    let question = Question { id: new.clone(), session: session.clone(), subject: subject.clone() };
+    let id = update(|worker| worker.questions.join(question, time::now()))?;
+    if id == new {
+        let title = match subject {
+            Subject::Help(..) => "An agent needs you in one of its tabs",
+            _ => "An agent asks for your approval",
+        };
+        let options = json!({
+            "type": "basic",
+            "iconUrl": "icon-128.png",
+            "title": title,
+            "message": "Answer in the tabwire popup in the toolbar.",
+        });
+        spawn_local(async {
+            drop(chrome::run("notifications.create", (NOTIFICATION, options)).await)
+        });
+    }
+    Ok(Waiter(id))
+}

@@ -1,0 +1,165 @@
+//! Keeps Chrome's request rules in step with the policy. They hold whether or not the debugger is
+//! attached, and even while this worker is stopped.
+//!
+//! A popup makes its first request before anyone can know its tab id. So each fence has a second
+//! set of rules, for tabs that are not known yet and that a page of the session's sites has opened.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
+use wasm_bindgen_futures::spawn_local;
+
+use crate::chrome::{self, tabs};
+use crate::state::rules::{self, Rule, Scope};
+use crate::worker::locks::{self, Key};
+use crate::worker::{Worker, warn_on_error, with};
+
+/// All that the rules depend on.
+#[derive(Default, PartialEq)]
+struct Wish {
+    sessions: BTreeMap<SessionId, Reach>,
+    revision: u64,
+    known_tabs: u64,
+}
+
+#[derive(Default, PartialEq)]
+struct Reach {
+    tabs: Vec<TabId>,
+    openers: BTreeSet<String>,
+    /// Chrome cannot tell a popup of a page with no host from a tab that the user opens.
+    has_hostless_opener: bool,
+}
+
+#[derive(Default)]
+struct Applied {
+    wish: Option<Wish>,
+    rule_count: Option<usize>,
+    /// Grows each time that a new tab turns out to be the user's or a session's.
+    known_tabs: u64,
+    is_due: bool,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    id: usize,
+}
+
+thread_local! {
+    static APPLIED: RefCell<Applied> = RefCell::default();
+}
+
+/// Returns once Chrome has the rules that hold now.
+pub async fn settle() -> Result<(), RpcError> {
+    if pending().is_none() {
+        return Ok(());
+    }
+    let _turn = locks::take(Key::Fence).await;
+    let Some(wish) = pending() else { return Ok(()) };
+    APPLIED.with_borrow_mut(|applied| applied.wish = None);
+    replace_rules(&wish).await.map_err(|cause| {
+        let message = format!("The site policy cannot be enforced, so nothing was done: {cause}");
+        RpcError::new(ErrorKind::Blocked, message)
+            .with_hint("shorten the lists, or end some sessions")
+    })?;
+    APPLIED.with_borrow_mut(|applied| applied.wish = Some(wish));
+    Ok(())
+}
+
+pub fn settle_soon() {
+    if !APPLIED.with_borrow_mut(|applied| std::mem::replace(&mut applied.is_due, true)) {
+        spawn_local(async {
+            APPLIED.with_borrow_mut(|applied| applied.is_due = false);
+            warn_on_error(settle().await);
+        });
+    }
+}
+
+pub fn note_known_tab() {
+    APPLIED.with_borrow_mut(|applied| applied.known_tabs += 1);
+    settle_soon();
+}
+
+/// What the rules should be, unless they are that. An earlier worker's stay until the policy is known.
+fn pending() -> Option<Wish> {
+    let wish = with(|worker| worker.durable.limits.standing().is_some().then(|| wish(worker)))?;
+    APPLIED.with_borrow(|applied| applied.wish.as_ref() != Some(&wish)).then_some(wish)
+}
+
+fn wish(worker: &Worker) -> Wish {
+    let mut sessions: BTreeMap<_, Reach> = BTreeMap::new();
+    for (tab, owned) in worker.durable.sessions.all_tabs() {
+        if !worker.gate(&owned.session).is_fenced() {
+            continue;
+        }
+        let is_driven = worker.activity.has_call(tab)
+            || (worker.durable.attachments.contains_key(&tab) && !owned.is_handed_off);
+        // The user is looking at a tab that no agent is working in, and may go where they like.
+        if !is_driven && worker.focus.is_in_front(tab, None) {
+            continue;
+        }
+        let reach = sessions.entry(owned.session.clone()).or_default();
+        reach.tabs.push(tab);
+        if let Some(page) = worker.pages.get(tab).filter(|_| is_driven) {
+            reach.openers.extend(page.hosts());
+            reach.has_hostless_opener |= page.has_gesture && page.hosts().next().is_none();
+        }
+    }
+    if sessions.is_empty() {
+        return Wish::default();
+    }
+    let known_tabs = APPLIED.with_borrow(|applied| applied.known_tabs);
+    Wish { sessions, revision: worker.durable.limits.revision(), known_tabs }
+}
+
+async fn replace_rules(wish: &Wish) -> Result<(), RpcError> {
+    let old: Vec<_> = match APPLIED.with_borrow(|applied| applied.rule_count) {
+        Some(count) => (1..=count).collect(),
+        None => {
+            let found =
+                chrome::call::<Vec<Numbered>>("declarativeNetRequest.getSessionRules", [(); 0]);
+            found.await?.iter().map(|rule| rule.id).collect()
+        }
+    };
+    let open = if wish.sessions.is_empty() { Vec::new() } else { tabs::all().await? };
+    let rules = with(|worker| {
+        let is_known =
+            |tab: &TabId| worker.pages.get(*tab).is_none_or(|page| page.newborn_since.is_none());
+        write(worker, wish, open.iter().map(|tab| tab.id).filter(is_known).collect())
+    });
+    APPLIED.with_borrow_mut(|applied| applied.rule_count = None);
+    let change = json!({ "removeRuleIds": old, "addRules": rules });
+    chrome::run("declarativeNetRequest.updateSessionRules", (change,)).await?;
+    APPLIED.with_borrow_mut(|applied| applied.rule_count = Some(rules.len()));
+    Ok(())
+}
+
+fn write(worker: &Worker, wish: &Wish, mut known: Vec<TabId>) -> Vec<Rule> {
+    // Sessions with the same limits share their rules, of which Chrome allows only so many.
+    let mut fences: Vec<(_, Reach)> = Vec::new();
+    for (session, reach) in &wish.sessions {
+        let fence = worker.gate(session).fence();
+        let index = fences.iter().position(|(other, _)| *other == fence).unwrap_or(fences.len());
+        fences.extend((index == fences.len()).then(|| (fence, Reach::default())));
+        if let Some((_, all)) = fences.get_mut(index) {
+            all.tabs.extend(&reach.tabs);
+            all.openers.extend(reach.openers.iter().cloned());
+            all.has_hostless_opener |= reach.has_hostless_opener;
+        }
+        known.extend(&reach.tabs);
+    }
+    known.push(TabId(-1));
+    let mut written = Vec::new();
+    for (fence, Reach { tabs, openers, has_hostless_opener }) in fences {
+        rules::write(&fence, &Scope { tab_ids: Some(tabs), ..Scope::default() }, &mut written);
+        if has_hostless_opener || !openers.is_empty() {
+            let initiator_domains = (!has_hostless_opener).then(|| openers.into_iter().collect());
+            let popups =
+                Scope { tab_ids: None, excluded_tab_ids: Some(known.clone()), initiator_domains };
+            rules::write(&fence, &popups, &mut written);
+        }
+    }
+    written
+}

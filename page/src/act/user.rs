@@ -1,0 +1,76 @@
+//! Where the user has a say in an action: the site policy, and a tab that needs them.
+
+use std::time::Duration;
+
+use tabwire_protocol::page::{ActionResult, AskUser};
+use tabwire_protocol::watch::Review;
+use tabwire_protocol::{RpcError, TabId};
+
+use super::{Acting, Plan, Style};
+use crate::error::{Error, Result, at_most};
+use crate::session::Call;
+
+const MAX_MESSAGE_BYTES: usize = 2000;
+
+pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<ActionResult> {
+    at_most("message", &message, MAX_MESSAGE_BYTES)?;
+    if message.trim().is_empty() {
+        return Err(Error::invalid("ask_user needs a message that says what the user is to do"));
+    }
+    let plan = Plan::new(call, Style::Passive, "get the user's help");
+    let (mut result, backend) = (plan.blank(), &call.session.backend);
+    let url_of = async |id: TabId| {
+        let tab = backend.tabs().await?.into_iter().find(|tab| tab.id == id);
+        Ok::<_, RpcError>(
+            call.session.secrets.borrow().mask_url(&tab.map_or(String::new(), |tab| tab.url)),
+        )
+    };
+    let asking = async {
+        let page = call.page().await?;
+        result.tab_id = Some(page.id);
+        result.navigation.from = url_of(page.id).await?;
+        backend.lend_tab(page.id, message, page.patience).await?;
+        result.navigation.to = url_of(page.id).await?;
+        result.navigation.changed = result.navigation.from != result.navigation.to;
+        Ok(())
+    };
+    let outcome = asking.await;
+    plan.conclude(result, outcome)
+}
+
+impl Acting<'_> {
+    /// Fails if the action led to a page that the policy refused. While the user is asked about one,
+    /// this waits, and then follows it.
+    pub async fn heed_policy(&self) -> Result<()> {
+        let page = &self.page;
+        if !page.is_restricted {
+            return Ok(());
+        }
+        loop {
+            let commits = page.journal().commits;
+            if !self.review(page.id).await? {
+                break;
+            }
+            let left = page.time_left().max(Duration::from_secs(1));
+            page.waits_for(left, |journal| journal.commits != commits).await;
+            self.settle().await;
+        }
+        let opened: Vec<_> =
+            self.result().structure.new_tabs.iter().map(|tab| tab.tab_id).collect();
+        for tab in opened {
+            if self.review(tab).await? {
+                self.warn(format!("the user approved the page of tab {tab}, which is now loading"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the tab's navigation is being made again.
+    async fn review(&self, tab: TabId) -> Result<bool> {
+        let reviewing = self.page.session.backend.review(tab, self.page.time_left());
+        let Review { warnings, is_repeated } =
+            super::unless_gone(reviewing.await.map_err(Error::from))?.unwrap_or_default();
+        warnings.into_iter().for_each(|warning| self.warn(warning));
+        Ok(is_repeated)
+    }
+}

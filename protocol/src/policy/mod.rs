@@ -1,0 +1,154 @@
+//! Which sites a session may use. This decides; the browser's side enforces.
+
+pub mod cdp;
+mod gate;
+mod pattern;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::gate::{Fence, Gate, Verdict};
+pub use self::pattern::{Pattern, PatternError, Scheme, Site};
+use crate::{ErrorKind, RpcError};
+
+/// The most patterns in one list.
+pub const MAX_PATTERNS: usize = 1000;
+
+/// The user's policy, or why `config.toml` cannot be used, which closes access.
+pub type Standing = Result<Policy, String>;
+
+/// The table `[policy]` of `config.toml`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Sites that are open.
+    pub allow: Vec<Pattern>,
+    /// Sites that are off limits, with their subdomains, whatever else is said.
+    pub block: Vec<Pattern>,
+    /// What to do about any other site. The default is to refuse it if `allow` has an entry.
+    pub unlisted: Option<Unlisted>,
+    /// What the user wants to be asked about.
+    pub confirm: Vec<Hook>,
+    /// Whether `file:` URLs may be opened.
+    pub allow_file_urls: bool,
+    /// Whether all cookies may be cleared at once.
+    pub allow_clearing_cookies: bool,
+}
+
+impl Policy {
+    /// That of a user who has set none.
+    pub const OPEN: Self = Self {
+        allow: Vec::new(),
+        block: Vec::new(),
+        unlisted: None,
+        confirm: Vec::new(),
+        allow_file_urls: false,
+        allow_clearing_cookies: false,
+    };
+
+    /// What becomes of a site on neither list. `None` means that it is open.
+    pub fn for_unlisted(&self) -> Option<Unlisted> {
+        self.unlisted.or((!self.allow.is_empty()).then_some(Unlisted::Deny))
+    }
+}
+
+macro_rules! words {
+    ($(#[doc = $help:literal] $name:ident { $($variants:tt)* })*) => {$(
+        #[doc = $help]
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize,
+            strum::Display, strum::EnumString, strum::VariantArray,
+        )]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($variants)* }
+    )*};
+}
+
+words! {
+    /// What to do about a site on neither list.
+    Unlisted {
+        /// Ask the user.
+        Ask,
+        /// Refuse.
+        Deny,
+        /// Go ahead with a warning.
+        Warn,
+    }
+
+    /// Something that the user can ask to approve each time.
+    Hook {
+        /// Claiming one of the user's tabs.
+        Claim,
+        /// Reading the browsing history.
+        History,
+        /// Reading the clipboard.
+        Clipboard,
+        /// Giving local files to a page.
+        Upload,
+    }
+
+    /// What is off unless the user switches it on. Its word is the key in `[policy]`.
+    Switch {
+        /// Opening `file:` URLs.
+        AllowFileUrls,
+        /// Clearing all cookies.
+        AllowClearingCookies,
+    }
+
+    /// What the policy or the user decided, for the audit log.
+    Outcome {
+        /// The user said yes.
+        Approved,
+        /// It went ahead on an unlisted site.
+        Warned,
+        /// A rule refused it.
+        Blocked,
+        /// The user said no.
+        Declined,
+        /// The user did not answer in time.
+        Unanswered,
+    }
+}
+
+/// One change to `[policy]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Edit {
+    /// Puts a site on `allow`, and takes it off `block`.
+    Allow(Pattern),
+    /// Puts a site on `block`, and takes it off `allow`.
+    Block(Pattern),
+    /// Takes a site off both lists.
+    Remove(Pattern),
+    /// Sets `unlisted`, or removes it.
+    Unlisted(Option<Unlisted>),
+    /// Puts a hook on `confirm`, or takes it off.
+    Confirm(Hook, bool),
+    /// Sets a switch.
+    Switch(Switch, bool),
+}
+
+/// What a session has ruled out for itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Narrowing {
+    /// `None` rules nothing out.
+    allow: Option<Vec<Pattern>>,
+    block: Vec<Pattern>,
+}
+
+impl Narrowing {
+    /// That of a session that has set none.
+    pub const NONE: Self = Self { allow: None, block: Vec::new() };
+
+    /// Also rules out what is on `block`, and what is not on `allow` unless that is empty.
+    pub fn narrowed(&self, allow: &[Pattern], block: &[Pattern]) -> Result<Self, RpcError> {
+        let allow =
+            pattern::common(self.allow.as_deref(), Some(allow).filter(|all| !all.is_empty()));
+        let block = pattern::distinct(self.block.iter().chain(block).cloned());
+        if block.len().max(allow.as_ref().map_or(0, Vec::len)) > MAX_PATTERNS {
+            let message = format!("A session's lists hold at most {MAX_PATTERNS} sites each");
+            return Err(RpcError::new(ErrorKind::LimitExceeded, message));
+        }
+        Ok(Self { allow, block })
+    }
+}
