@@ -171,7 +171,8 @@ proptest! {
         let standing = policy(json!({ "allow": lists[0], "block": lists[1], "unlisted": unlisted }));
         let first = Narrowing::NONE.narrowed(&lists[2], &lists[3]).unwrap();
         let second = first.narrowed(&lists[4], &lists[5]).unwrap();
-        let gates = [&Narrowing::NONE, &first, &second].map(|narrowing| Gate { narrowing, ..gate(&standing) });
+        let none = Narrowing::NONE;
+        let gates = [&none, &first, &second].map(|narrowing| Gate { narrowing, ..gate(&standing) });
         for url in urls {
             let site = Site::parse(&url).unwrap();
             let is_on = |list: &[Pattern]| list.iter().any(|pattern| pattern.holds(&site));

@@ -30,6 +30,11 @@ func (c *Client) NameSession(name string) (any, error) {
 	return c.Request("nameSession", Params{"name": name})
 }
 
+// RestrictSession: Rules sites out for this session, beyond the user's policy. It cannot be undone. Options: allow, block.
+func (c *Client) RestrictSession(options ...Params) (any, error) {
+	return c.Request("restrictSession", Params{}.with(options))
+}
+
 // CreateTab: Opens a blank background tab in the session.
 func (c *Client) CreateTab() (any, error) {
 	return c.Request("createTab", Params{})
@@ -248,6 +253,11 @@ func (p Page) SetDialogPolicy(ctx context.Context, args SetDialogPolicyArgs) (Ac
 // WaitFor: Waits until an element, a text or a URL appears or disappears.
 func (p Page) WaitFor(ctx context.Context, args WaitForArgs) (ActionResult, error) {
 	return callTool[ActionResult](ctx, p, "page.wait_for", args)
+}
+
+// AskUser: Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
+func (p Page) AskUser(ctx context.Context, args AskUserArgs) (ActionResult, error) {
+	return callTool[ActionResult](ctx, p, "page.ask_user", args)
 }
 
 // Sample: Records a scroll or box metric over time.

@@ -27,6 +27,10 @@ const (
 	ErrorKindOutcomeUnknown   ErrorKind = "outcome_unknown"
 	ErrorKindStale            ErrorKind = "stale"
 	ErrorKindNotFound         ErrorKind = "not_found"
+	ErrorKindBlocked          ErrorKind = "blocked"
+	ErrorKindDeclined         ErrorKind = "declined"
+	ErrorKindUnanswered       ErrorKind = "unanswered"
+	ErrorKindStopped          ErrorKind = "stopped"
 	ErrorKindOther            ErrorKind = "other"
 	ErrorKindNoBrowser        ErrorKind = "no_browser"
 	ErrorKindSeveralProfiles  ErrorKind = "several_profiles"
@@ -1500,6 +1504,20 @@ type WaitForArgs struct {
 	Text string `json:"text,omitempty"`
 	// Part of the URL. `*` stands for any characters.
 	URL string `json:"url,omitempty"`
+	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
+	// What an action's `snapshotDelta` holds.
+	Mode DeltaMode `json:"mode,omitempty"`
+	// The tab. The default is the session's current one.
+	TabID *int `json:"tabId,omitempty"`
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+}
+
+// AskUserArgs holds the arguments of Page.AskUser.
+type AskUserArgs struct {
+	// What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
+	Message string `json:"message"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.

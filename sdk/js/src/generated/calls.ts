@@ -29,6 +29,11 @@ export abstract class BridgeCalls {
     return this.request("nameSession", {name});
   }
 
+  /** Rules sites out for this session, beyond the user's policy. It cannot be undone. */
+  restrictSession(options: { allow?: Array<string>; block?: Array<string> } = {}): Promise<types.Done> {
+    return this.request("restrictSession", {...options});
+  }
+
   /** Opens a blank background tab in the session. */
   createTab(): Promise<types.TabInfo> {
     return this.request("createTab", {});
@@ -251,6 +256,11 @@ export abstract class ToolCalls {
   /** Waits until an element, a text or a URL appears or disappears. */
   waitFor(args: types.WaitForArgs = {}): Promise<types.ActionResult> {
     return this.request("page.wait_for", args);
+  }
+
+  /** Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue. */
+  askUser(args: types.AskUserArgs): Promise<types.ActionResult> {
+    return this.request("page.ask_user", args);
   }
 
   /** Records a scroll or box metric over time. */

@@ -30,6 +30,10 @@ class BridgeCalls(Caller):
         """Sets the title of the session's tab group."""
         return cast("types.Done", await self._call("nameSession", {"name": name}, {}))
 
+    async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None) -> types.Done:
+        """Rules sites out for this session, beyond the user's policy. It cannot be undone."""
+        return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block}))
+
     async def create_tab(self) -> types.TabInfo:
         """Opens a blank background tab in the session."""
         return cast("types.TabInfo", await self._call("createTab", {}, {}))
@@ -108,6 +112,7 @@ class BlockingBridgeCalls(Blocking):
     get_info = blocking(BridgeCalls.get_info)
     list_sessions = blocking(BridgeCalls.list_sessions)
     name_session = blocking(BridgeCalls.name_session)
+    restrict_session = blocking(BridgeCalls.restrict_session)
     create_tab = blocking(BridgeCalls.create_tab)
     get_tabs = blocking(BridgeCalls.get_tabs)
     get_user_tabs = blocking(BridgeCalls.get_user_tabs)
@@ -510,6 +515,17 @@ class ToolCalls(Caller):
         """
         return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
+    async def ask_user(self, *, message: str, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+        """Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
+
+        message: What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
+        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        """
+        return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
     async def sample(self, *, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Series:
         """Records a scroll or box metric over time.
 
@@ -745,6 +761,7 @@ class BlockingToolCalls(Blocking):
     handle_dialog = blocking(ToolCalls.handle_dialog)
     set_dialog_policy = blocking(ToolCalls.set_dialog_policy)
     wait_for = blocking(ToolCalls.wait_for)
+    ask_user = blocking(ToolCalls.ask_user)
     sample = blocking(ToolCalls.sample)
     act_and_sample = blocking(ToolCalls.act_and_sample)
     verify_visible = blocking(ToolCalls.verify_visible)

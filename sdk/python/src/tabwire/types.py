@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-ErrorKind: TypeAlias = Literal["parse_error", "invalid_request", "method_not_found", "invalid_params", "limit_exceeded", "no_such_tab", "not_in_session", "page_restricted", "tab_crashed", "dialog_open", "detached", "paused", "timeout", "cdp", "browser", "file", "unsupported", "version_mismatch", "outcome_unknown", "stale", "not_found", "other", "no_browser", "several_profiles", "no_such_profile", "session_elsewhere", "config", "connect", "closed", "reply", "navigation", "script"]
+ErrorKind: TypeAlias = Literal["parse_error", "invalid_request", "method_not_found", "invalid_params", "limit_exceeded", "no_such_tab", "not_in_session", "page_restricted", "tab_crashed", "dialog_open", "detached", "paused", "timeout", "cdp", "browser", "file", "unsupported", "version_mismatch", "outcome_unknown", "stale", "not_found", "blocked", "declined", "unanswered", "stopped", "other", "no_browser", "several_profiles", "no_such_profile", "session_elsewhere", "config", "connect", "closed", "reply", "navigation", "script"]
 """The stable cause of an error. A later host may send others."""
 
 
@@ -119,6 +119,7 @@ class UserTab(TypedDict):
     url: NotRequired[str | None]
     lastOpened: NotRequired[str | None]
     tabGroup: NotRequired[str | None]
+    shared: NotRequired[bool | None]
 
 
 KeepStatus: TypeAlias = Literal["handoff", "deliverable"]
