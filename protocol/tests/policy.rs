@@ -71,7 +71,7 @@ fn a_text_that_is_no_site_is_refused_with_the_cause() {
         ("a.test:99999", "port"),
         ("file:///", "scheme"),
         ("*.10.0.0.1", "no subdomains"),
-        ("“a.test”", "write a host"),
+        ("“a.test”", "curly quotes"),
     ] {
         let error = text.parse::<Pattern>().unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");

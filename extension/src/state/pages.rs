@@ -45,6 +45,8 @@ pub struct Page {
     stopped: IndexSet<FrameId>,
     /// Whether a client has given this page leave to open a popup.
     pub has_gesture: bool,
+    /// Whether it is a popup whose first page has neither come nor been stopped.
+    pub is_opening: bool,
     /// When it opened, until it is known whose it is.
     pub newborn_since: Option<Millis>,
     /// When it opened, unless its first request has already been made again.
@@ -109,7 +111,11 @@ impl Page {
             self.top = Some(String::new());
         }
         self.frames.clear();
-        (self.has_gesture, self.stopped_url) = (false, None);
+        self.stopped_url = None;
+        // Chrome may tell of a new tab's blank page only after the first commands have reached it.
+        if !Gate::follows_creator(url) {
+            (self.has_gesture, self.is_opening) = (false, false);
+        }
         self.ruling.take_if(|ruling| !matches!(ruling, Ruling::Repeated));
     }
 
@@ -120,7 +126,7 @@ impl Page {
         self.stopped.insert(frame);
         self.is_surveyed = false;
         if frame == TOP {
-            self.top = Some(String::new());
+            (self.top, self.is_opening) = (Some(String::new()), false);
             self.frames.clear();
         }
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use tabwire_protocol::ErrorKind;
 use tabwire_protocol::page::{ActionResult, UploadFile};
 
 use super::fill::UNTRUSTED;
@@ -47,7 +48,14 @@ pub async fn upload_file(call: &Call<'_>, upload: UploadFile) -> Result<ActionRe
                 acting.commit();
                 // An input that refuses the files is an action that failed, and no wrong call.
                 let chosen = page.session.backend.choose_files(page.id, paths).await;
-                return chosen.map_err(|error| Obstacle::Rejected.because(error.to_string()));
+                return chosen.map_err(|error| match error.kind() {
+                    ErrorKind::Blocked
+                    | ErrorKind::Declined
+                    | ErrorKind::Unanswered
+                    | ErrorKind::Paused
+                    | ErrorKind::Stopped => error.into(),
+                    _ => Obstacle::Rejected.because(error.to_string()),
+                });
             }
             Files::Content(file) => file,
         };

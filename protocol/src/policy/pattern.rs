@@ -178,6 +178,12 @@ impl Pattern {
         if rest.contains([',', ';']) || rest.contains(char::is_whitespace) {
             return Err("write one site for each entry");
         }
+        // IDNA would take these for a part of the name, and the rule would never match.
+        if rest
+            .contains(|letter| ('\u{2016}'..='\u{203a}').contains(&letter) || "«»".contains(letter))
+        {
+            return Err("it has curly quotes or other punctuation in it; write only the host");
+        }
         let (host, port) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
             Some((host, port)) => {
                 (host, Some(port.parse().map_err(|_| "its port must be a number up to 65535")?))

@@ -44,6 +44,7 @@ async fn no_way_of_going_to_a_blocked_site_sends_it_a_request() {
                 "blocked",
             )
             .await;
+        assert_eq!(rig.site.requests(&bank).len(), 1, "{id}");
     }
     let framed = agent.act("click", json!({ "selector": "#frame" })).await;
     assert!(framed["warnings"].to_string().contains("a frame was not loaded"), "{framed:#}");
@@ -60,6 +61,7 @@ async fn no_way_of_going_to_a_blocked_site_sends_it_a_request() {
             && tab_ids(client).await.len() == count + 1
     })
     .await;
+    assert_eq!(rig.site.requests(&bank).len(), 1);
 
     // The rules hold with no debugger, and with no worker.
     client.turn_ended().await.unwrap();

@@ -46,7 +46,7 @@ impl<'a> Popup<'a> {
     /// Presses the button with this label, in the part of the popup that says `words`.
     async fn press(&self, words: &str, label: &str) {
         let script = format!(
-            "[...document.querySelectorAll('button')].find(button => button.innerText == {} \
+            "[...document.querySelectorAll('button')].find(button => button.checkVisibility() && button.innerText == {} \
              && button.closest('li, main').innerText.includes({}))?.dispatchEvent(new MouseEvent('click', {{bubbles: true}}))",
             json!(label),
             json!(words)

@@ -96,8 +96,12 @@ fn wish(worker: &Worker) -> Wish {
         }
         let is_driven = worker.activity.has_call(tab)
             || (worker.durable.attachments.contains_key(&tab) && !owned.is_handed_off);
+        // Chrome brings a popup forward by itself, before the debugger is attached to it.
+        let is_opening = worker.pages.get(tab).is_some_and(|page| page.is_opening)
+            && !owned.is_handed_off
+            && worker.require_active(&owned.session).is_ok();
         // The user is looking at a tab that no agent is working in, and may go where they like.
-        if !is_driven && worker.focus.is_in_front(tab, None) {
+        if !is_driven && !is_opening && worker.focus.is_in_front(tab, None) {
             continue;
         }
         let reach = sessions.entry(owned.session.clone()).or_default();

@@ -61,7 +61,11 @@ pub fn on_tab_created(tab: &ChromeTab) {
 
 /// Until its first page comes, a popup has its opener's rights. Any frame there may be the opener.
 pub fn on_opened(opener: TabId, tab: TabId) {
-    with(|worker| worker.pages.of(tab).top = worker.pages.of(opener).top.clone());
+    with(|worker| {
+        let top = worker.pages.of(opener).top.clone();
+        let page = worker.pages.of(tab);
+        (page.top, page.is_opening) = (top, true);
+    });
     settle_owner(tab);
 }
 
