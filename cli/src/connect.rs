@@ -1,10 +1,12 @@
 //! The flags that choose a browser and a session.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tabwire_sdk::{Client, Options, SHARED_SESSION};
+use tabwire_protocol::policy::Pattern;
+use tabwire_sdk::{Client, Options, SHARED_SESSION, Secret, secrets};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -32,6 +34,15 @@ pub struct Connection {
     /// The socket folder, in place of TABWIRE_SOCKET_DIR or the usual one
     #[arg(long, global = true, value_name = "DIR")]
     pub socket_dir: Option<PathBuf>,
+    /// JSON with the session's secrets, such as {"example.com": {"password": "…"}}
+    #[arg(long, global = true, value_name = "FILE")]
+    pub secrets_file: Option<PathBuf>,
+    /// A site for the secrets that the file gives none; repeat it for more
+    #[arg(long, global = true, value_name = "SITE")]
+    pub secrets_origin: Vec<Pattern>,
+    /// The file may be a pipe, which can be read only once.
+    #[arg(skip)]
+    secrets: OnceLock<Vec<Secret>>,
 }
 
 impl Connection {
@@ -60,7 +71,19 @@ impl Connection {
             self.browser.iter().filter(|name| !name.is_empty()).fold(options, Options::browser);
         options =
             self.profile.iter().filter(|name| !name.is_empty()).fold(options, Options::profile);
-        Ok(self.via.iter().fold(options, Options::via))
+        Ok(self.via.iter().fold(options, Options::via).secrets(self.secrets()?))
+    }
+
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
+        let Some(file) = &self.secrets_file else {
+            ensure!(self.secrets_origin.is_empty(), "--secrets-origin needs --secrets-file");
+            return Ok(Vec::new());
+        };
+        let read = match self.secrets.get() {
+            Some(read) => read.clone(),
+            None => secrets::read_file(file, &self.secrets_origin)?,
+        };
+        Ok(self.secrets.get_or_init(|| read).clone())
     }
 
     pub fn require_local(&self, command: &str) -> Result<()> {

@@ -12,6 +12,7 @@ const OVERVIEW: &str = r#"Examples:
 const EXAMPLES: &str = r#"
 setup --alias
 doctor
+audit --follow
 launch --headless
 goto https://example.com
 go-back

@@ -1,5 +1,6 @@
 //! The `tabwire` command, and the native-messaging host when a browser starts it.
 
+mod audit;
 mod browser;
 mod connect;
 mod demo;
@@ -12,6 +13,7 @@ mod plan;
 mod policy;
 mod profiles;
 mod report;
+mod roots;
 mod runner;
 mod sessions;
 mod signature;
@@ -57,6 +59,8 @@ enum Command {
     Sessions(sessions::Args),
     /// Show or change which sites agents may use
     Policy(policy::Args),
+    /// Show what sessions have called, on which sites, and how it ended
+    Audit(audit::Args),
     /// List the browsers and their profiles
     Profiles(profiles::Args),
     /// Run a plan: one browser command or page verb on each line
@@ -110,6 +114,7 @@ fn run() -> Result<()> {
             socket_path,
         })?),
         Some(Command::Policy(args)) => policy::run(args, &connection),
+        Some(Command::Audit(args)) => audit::run(args, &connection),
         Some(Command::Skill(args)) => skill::run(args),
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Install(command)) => block_on(command.run(&connection)),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tabwire_protocol::envelope::{Rejection, Request, RequestId};
 use tabwire_protocol::frame::Frame;
-use tabwire_protocol::methods::{self, AnyCall, FinalizeTabs, Method};
+use tabwire_protocol::methods::{self, AnyCall, Checked, FinalizeTabs, Method};
 use tabwire_protocol::{ErrorKind, RpcError, page};
 use tabwire_socket::FrameReader;
 use tabwire_socket::transport::{self, Listener, Stream};
@@ -17,8 +17,8 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use crate::hub::Hub;
 use crate::pages::Pages;
-use crate::router::{ClientCall, ConnectionId, Output, Router};
-use crate::{policy, uploads};
+use crate::router::{ClientCall, ConnectionId, Output, Router, Subject};
+use crate::{intake, policy, uploads};
 
 /// Paces retries while the system refuses, and the checks on a client that has stopped writing.
 const RECHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -106,26 +106,58 @@ async fn submit(body: &[u8], id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>)
     policy::refresh(hub).await;
     let submitted = match request.method.strip_prefix(page::PREFIX) {
         Some(tool) => pages.start(hub, id, &request, tool),
-        None => prepare(&request).await.map(|call| {
-            let finalized = call.session.clone().filter(|_| call.method == FinalizeTabs::NAME);
-            hub.update(|router| router.call(id, request.id.clone(), call));
-            finalized.into_iter().for_each(|session| pages.tidy(session));
-        }),
+        None => dispatch(&request, id, hub, pages).await,
     };
-    if let (Err(error), Some(request)) = (submitted, request.id) {
-        hub.update(|router| router.reject(id, &Rejection { id: request, error }));
-    }
+    let Err(error) = submitted else { return };
+    let session = methods::named_session(&request.method, request.params.get()).ok();
+    hub.update(|router| {
+        let error = router.mask_error(session.as_ref(), &error);
+        router.record(session, Subject::of(&request.method), error.kind().to_string());
+        request.id.into_iter().for_each(|request| {
+            router.reject(id, &Rejection { id: request, error: error.clone() })
+        });
+    });
 }
 
-async fn prepare<'a>(request: &'a Request<'_>) -> Result<ClientCall<'a>, RpcError> {
-    let checked = methods::check(&request.method, request.params.get())?;
-    let (tab, files) = match checked.call {
-        AnyCall::ExecuteCdp(call) => (call.target.and_then(|target| target.tab_id), Vec::new()),
-        AnyCall::SetFileChooserFiles(call) => (None, uploads::inspect(call.files).await?),
-        _ => (None, Vec::new()),
-    };
+/// Passes a bridge method on to the browser, unless the host serves it.
+async fn dispatch(
+    request: &Request<'_>,
+    id: ConnectionId,
+    hub: &Rc<Hub>,
+    pages: &Rc<Pages>,
+) -> Result<(), RpcError> {
     let (method, params) = (request.method.as_str(), request.params);
-    Ok(ClientCall { method, params, session: checked.session, tab, files })
+    let Checked { session, call } = methods::check(method, params.get())?;
+    let subject = (!intake::is_polling(&call)).then(|| intake::subject(method, &call, params));
+    let (mut tab, mut files) = (None, Vec::new());
+    match (call, &session) {
+        (AnyCall::ExecuteCdp(call), _) => {
+            intake::refuse_raw_secret(&call.method, params)?;
+            tab = call.target.and_then(|target| target.tab_id);
+        }
+        (AnyCall::SetFileChooserFiles(call), _) => files = uploads::inspect(call.files).await?,
+        (AnyCall::CreateTab(_) | AnyCall::ClaimUserTab(_), Some(session)) => {
+            hub.update(|router| router.set_over(session, false));
+        }
+        (AnyCall::SetSecrets(call), Some(session)) => {
+            hub.update(|router| {
+                if let Some(admitted) =
+                    router.admit(id, request.id.clone(), Some(session), files, subject)
+                {
+                    let outcome =
+                        router.change_secrets(session, |vault| vault.replaced_by(call.secrets));
+                    router.finish(admitted, outcome.as_ref().map(|()| "{}"));
+                }
+            });
+            return Ok(());
+        }
+        _ => {}
+    }
+    let finalized = session.as_ref().filter(|_| method == FinalizeTabs::NAME).cloned();
+    let call = ClientCall { method, params, session, tab, files, subject };
+    hub.update(|router| router.call(id, request.id.clone(), call));
+    finalized.into_iter().for_each(|session| pages.tidy(session));
+    Ok(())
 }
 
 async fn write(mut stream: &Stream, id: ConnectionId, hub: &Hub, wake: &Notify) -> io::Result<()> {

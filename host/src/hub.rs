@@ -7,12 +7,14 @@ use std::rc::Rc;
 use tabwire_protocol::InstanceId;
 use tokio::sync::Notify;
 
+use crate::audit;
 use crate::policy::PolicyFile;
 use crate::router::{ConnectionId, Router};
 
 #[derive(Debug, Default)]
 pub struct Hub {
     pub policy: PolicyFile,
+    pub audit: audit::Log,
     router: RefCell<Router>,
     writers: RefCell<HashMap<ConnectionId, Rc<Notify>>>,
     extension_writer: Notify,
@@ -25,6 +27,7 @@ impl Hub {
     pub fn update<T>(&self, change: impl FnOnce(&mut Router) -> T) -> T {
         let mut router = self.router.borrow_mut();
         let result = change(&mut router);
+        router.take_happenings().for_each(|happening| self.audit.add(happening));
         let writers = self.writers.borrow();
         for writer in router.take_woken().filter_map(|id| writers.get(&id)) {
             writer.notify_one();

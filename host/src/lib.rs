@@ -1,9 +1,11 @@
 //! The native-messaging host: one process per browser profile, started by the browser. It joins
 //! many socket clients to one extension. It must not know the CLI or any model.
 
+pub mod audit;
 mod clients;
 mod extension;
 mod hub;
+mod intake;
 mod log;
 mod pace;
 mod pages;
@@ -83,6 +85,8 @@ async fn serve(options: Options) -> Result<(), Error> {
     let pages = Rc::new(pages::Pages::default());
     let stopped = stop_signal()?;
     policy::reload(&hub).await;
+    let auditor = Rc::clone(&hub);
+    spawn_local(async move { auditor.audit.keep_writing().await });
     let (mut publication, listener) = Publication::new(options).await?;
     tracing::info!(version = VERSION, socket = ?publication.socket(), "listening");
     let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
@@ -111,7 +115,9 @@ async fn serve(options: Options) -> Result<(), Error> {
     let _ = accepting.await;
     publication.withdraw().await;
     hub.update(router::Router::shut_down);
+    hub.audit.take_write()();
     let _ = timeout(FAREWELL_TIME, hub.until(router::Router::is_deserted)).await;
+    hub.audit.take_write()();
     Ok(())
 }
 

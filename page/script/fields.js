@@ -14,6 +14,7 @@ import {
   isPassword,
   isReadOnly,
   rawValueOf,
+  typedSecrets,
 } from "./states.js";
 import { isShown } from "./visibility.js";
 
@@ -157,7 +158,10 @@ export function endTyping({ id, value }) {
   const first = elementOf(resolveTyped(id, last));
   const boxes =
     last && last !== first && last.isConnected ? boxesBetween(first, elementOf(last)) : [first];
-  return judgeValue(boxes, value);
+  const verdict = judgeValue(boxes, value);
+  const isReplaced = !typedSecrets.get(first)?.some((secret) => value.includes(secret));
+  if (verdict === "same" && isReplaced) typedSecrets.delete(first);
+  return verdict;
 }
 
 /** @param {{id: number, value: string}} typed */

@@ -146,11 +146,8 @@ export function armKeyGuard(field) {
   /** @param {Event} event */
   const judge = (event) => {
     if (!event.isTrusted) return;
-    const focused = focusedElement();
-    if (own.landing !== "missed" && focused && own.node) {
-      if (!holds(own.node, focused) && takesOver(focused, elementOf(own.node))) own.node = focused;
-      const isHit =
-        holds(own.node, focused) || (holds(focused, own.node) && focused.matches(":read-write"));
+    if (own.landing !== "missed" && focusedElement()) {
+      const isHit = followFocus(own);
       if (event.type !== "keyup") own.landing = isHit ? "hit" : "missed";
     }
     if (own.landing === "missed") return swallow(event);
@@ -159,6 +156,23 @@ export function armKeyGuard(field) {
   };
   for (const type of KEY_EVENTS)
     addEventListener(type, judge, { capture: true, signal: own.stop.signal });
+}
+
+/**
+ * Whether the guarded field, or one that has taken over from it, has the focus.
+ * @param {{node: Node | null}} own
+ */
+function followFocus(own) {
+  const focused = focusedElement();
+  if (!focused || !own.node) return false;
+  if (!holds(own.node, focused) && takesOver(focused, elementOf(own.node))) own.node = focused;
+  return holds(own.node, focused) || (holds(focused, own.node) && focused.matches(":read-write"));
+}
+
+/** The key guard's judgement, for text that comes with no key of Chrome's. */
+export function isFocusGuarded() {
+  if (guard && guard.landing !== "missed") guard.landing = followFocus(guard) ? "hit" : "missed";
+  return guard?.landing === "hit";
 }
 
 /**

@@ -48,6 +48,15 @@ import { resolve } from "./registry.js";
 import { endSampling, startSampling } from "./sampling.js";
 import { scroll, scrollPosition } from "./scrolling.js";
 import { countShown, query, searchText } from "./search.js";
+import {
+  beginAppending,
+  cover,
+  coverable,
+  endAppending,
+  ownOrigin,
+  typeSecret,
+  uncover,
+} from "./secrets.js";
 import { closeWindow, connectHook, needsDiscovery, openWindow, settle } from "./work.js";
 
 /** @type {Record<string, (argument: any) => unknown>} */
@@ -58,12 +67,16 @@ const OPERATIONS = {
   armHoverGuard,
   armMuffler,
   article,
+  beginAppending,
   beginTyping,
   closeWindow,
   compareTyped,
   countShown,
+  cover,
+  coverable,
   describeField,
   drawMarks,
+  endAppending,
   endSampling,
   endTyping,
   factsOf,
@@ -91,6 +104,7 @@ const OPERATIONS = {
   openWindow,
   optionId,
   outline,
+  ownOrigin,
   passOutward,
   passwords,
   pointInView,
@@ -111,6 +125,8 @@ const OPERATIONS = {
   startSampling,
   takeChanges,
   takeGuard,
+  typeSecret,
+  uncover,
   viewport,
   check: ({ id }) => void resolve(id),
   checkForAction: ({ id }) => void resolve(id, true),

@@ -19,6 +19,12 @@ const plainFields = new WeakSet();
 /** @type {string[]} */
 let latestPasswords = [];
 
+/**
+ * The named secrets that were typed into a field.
+ * @type {WeakMap<Element, string[]>}
+ */
+export const typedSecrets = new WeakMap();
+
 /** @param {Node} node */
 export function isPassword(node) {
   if (!(node instanceof HTMLInputElement) || VALUELESS_TYPES.test(node.type)) return false;
@@ -79,7 +85,9 @@ export function rawValueOf(element) {
 /** @param {Element} element */
 export function valueOf(element) {
   const value = rawValueOf(element);
-  if (!isPassword(element)) return value;
+  // The host masks a whole secret, but may not know one that the page has cut up or changed.
+  const isBrokenUp = value && typedSecrets.get(element)?.some((secret) => !value.includes(secret));
+  if (!isPassword(element) && !isBrokenUp) return value;
   return value ? "filled" : "empty";
 }
 

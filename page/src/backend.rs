@@ -1,6 +1,7 @@
 //! All that the agent loop needs of a browser.
 
 use std::ops::Range;
+use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -8,6 +9,7 @@ use serde_json::Value;
 use tabwire_protocol::RpcError;
 use tabwire_protocol::TabId;
 use tabwire_protocol::methods::{Tab, Target};
+use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{Review, WatchTab, Watched};
 
 /// The answer to a call that has already left. Dropping it does not take the call back.
@@ -42,4 +44,11 @@ pub trait Backend {
 
     /// Ref numbers that the session has never had, not even under an earlier host.
     fn reserve_refs(&self) -> Range<u64>;
+
+    /// The session's named secrets, if it has any.
+    fn secrets(&self) -> Option<Rc<Vault>>;
+
+    /// Hears of each tool that has run, alone or as a step: the page that it was about, and
+    /// `ok` or the kind of its failure.
+    fn record(&self, tool: &str, url: &str, verdict: &str);
 }

@@ -1,6 +1,6 @@
 //! Our script in one document, in a world of its own, and the frames below it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -39,6 +39,8 @@ pub struct Document {
     token: String,
     context: i64,
     pub discovered: RefCell<Discovered>,
+    /// Whether a named secret has been typed in it.
+    pub has_secret: Cell<bool>,
     inner_frames: RefCell<HashMap<LocalId, FrameId>>,
 }
 
@@ -119,6 +121,7 @@ impl Page<'_> {
             token: uuid::Uuid::new_v4().simple().to_string(),
             context: 0,
             discovered: RefCell::default(),
+            has_secret: Cell::default(),
             inner_frames: RefCell::default(),
         };
         let params = json!({ "frameId": frame, "worldName": "tabwire-page" });

@@ -68,6 +68,7 @@ impl Tab {
             known.unwrap_or(OpenDialog {
                 dialog: Dialog { kind, ..Dialog::default() },
                 child: None,
+                url: String::new(),
                 is_answered: false,
             })
         });
@@ -210,8 +211,18 @@ impl<'s> Page<'s> {
                 DialogPolicy::Dismiss => false,
                 DialogPolicy::Accept | DialogPolicy::AcceptPromptWith => true,
             };
-            drop(self.answer_dialog(open, accept, text));
+            match self.reveal_answer(&open, text.filter(|_| accept)) {
+                Ok(text) => drop(self.answer_dialog(open, accept, text)),
+                // The prompt stays open, and answering it by hand gives the reason.
+                Err(_) => return Error::DialogOpen(open.dialog.kind),
+            }
         }
+    }
+
+    /// The answer to a prompt, with its secrets in it.
+    pub fn reveal_answer(&self, open: &OpenDialog, text: Option<String>) -> Result<Option<String>> {
+        let Some(text) = text.filter(|_| open.dialog.kind == "prompt") else { return Ok(None) };
+        Ok(Some(self.session.secrets.borrow().named.reveal(&text, &open.url)?.text))
     }
 
     pub fn answer_dialog(

@@ -1,11 +1,17 @@
-//! Keeps passwords out of what scripts, logs and URLs return.
+//! What must not reach a client: the session's named secrets, and the passwords found in its pages.
+//!
+//! The host masks named secrets in all that it sends. They are masked here as well wherever a
+//! password's mask or a cut could otherwise break one up.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use serde_json::Value;
+use tabwire_protocol::secrets::{Masker, Vault};
 use url::form_urlencoded;
 
-const MAX_SECRETS: usize = 64;
+const MAX_PASSWORDS: usize = 64;
 
 /// A shorter one would match ordinary text, so it is masked only where it is a whole string.
 const MIN_PART_LENGTH: usize = 4;
@@ -14,51 +20,62 @@ const MAX_BEGINNINGS: usize = 64;
 
 const MASK: &str = "[password]";
 
-#[derive(Clone, Debug, Default)]
-pub struct Secrets(VecDeque<String>);
+#[derive(Clone, Default)]
+pub struct Secrets {
+    pub named: Rc<Vault>,
+    passwords: VecDeque<String>,
+    /// The named values that have been typed.
+    typed: VecDeque<String>,
+    of_passwords: Rc<Masker>,
+    /// Of the passwords that no ordinary text would hold.
+    of_strong_passwords: Rc<Masker>,
+}
 
 impl Secrets {
-    pub fn add(&mut self, secret: String) {
-        if !secret.is_empty() && !self.0.contains(&secret) {
-            self.0.push_front(secret);
-            self.0.truncate(MAX_SECRETS);
+    pub fn add_password(&mut self, password: String) {
+        if self.is_named(&password) || !remember(&mut self.passwords, password) {
+            return;
         }
+        let masker = |fits: fn(&str) -> bool| {
+            let fitting = self.passwords.iter().filter(|password| fits(password));
+            Rc::new(Masker::new(fitting.map(|password| (password.as_str(), MASK.to_owned()))))
+        };
+        self.of_passwords = masker(|password| password.len() >= MIN_PART_LENGTH);
+        self.of_strong_passwords =
+            masker(|password| password.len() >= 8 && !password.chars().all(char::is_alphabetic));
+    }
+
+    pub fn note_typed(&mut self, value: String) {
+        remember(&mut self.typed, value);
+    }
+
+    /// Whether it is a named secret and nothing more.
+    fn is_named(&self, text: &str) -> bool {
+        let masked = self.named.masker().mask(text);
+        masked != text && masked.starts_with("<secret>") && masked.ends_with("</secret>")
     }
 
     pub fn mask(&self, text: &str) -> String {
-        if self.0.iter().any(|secret| secret == text) {
-            return MASK.to_owned();
+        match self.passwords.iter().any(|password| password == text) {
+            true => MASK.to_owned(),
+            false => self.mask_with(&self.of_passwords, text),
         }
-        let mut secrets: Vec<_> =
-            self.0.iter().filter(|secret| secret.len() >= MIN_PART_LENGTH).collect();
-        // A password that was typed in steps holds its own beginnings.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        let spellings = secrets.into_iter().flat_map(|secret| {
-            let in_url: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-            let in_json = Value::from(secret.as_str()).to_string();
-            [
-                secret.clone(),
-                in_json[1..in_json.len() - 1].to_owned(),
-                in_url.replace('+', "%20"),
-                in_url,
-            ]
-        });
-        spellings.fold(text.to_owned(), |text, spelling| text.replace(&spelling, MASK))
+    }
+
+    fn mask_with(&self, of_passwords: &Masker, text: &str) -> String {
+        of_passwords.mask(&self.named.masker().mask(text)).into_owned()
     }
 
     /// Masks what a page echoes, but only passwords that no ordinary text would hold.
     pub fn mask_echoes(&self, value: &mut Value) {
-        let is_unlike_a_word =
-            |secret: &&String| secret.len() >= 8 && !secret.chars().all(char::is_alphabetic);
-        let strong = Self(self.0.iter().filter(is_unlike_a_word).cloned().collect());
-        if !strong.0.is_empty() {
-            strong.mask_json(value);
+        if !self.of_strong_passwords.is_empty() {
+            each_string(value, &|text| self.mask_with(&self.of_strong_passwords, text));
         }
     }
 
     /// A page that logs each key also logs a password's beginnings.
     pub fn mask_log(&self, text: &str) -> String {
-        let beginnings = self.0.iter().flat_map(|secret| {
+        let beginnings = self.passwords.iter().chain(&self.typed).flat_map(|secret| {
             let ends = secret
                 .char_indices()
                 .take(MAX_BEGINNINGS)
@@ -66,21 +83,27 @@ impl Secrets {
                 .map(|(end, _)| end);
             ends.collect::<Vec<_>>().into_iter().rev().map(|end| &secret[..end])
         });
-        // "password123" must not mask the word, or the mask itself.
-        let beginnings = beginnings.filter(|beginning| !MASK.contains(&beginning.to_lowercase()));
+        // "password123" must not mask the word, or a mask itself.
+        let is_in_mask = |beginning: &str| {
+            [MASK, "secret"].iter().any(|mask| mask.contains(&beginning.to_lowercase()))
+        };
+        let beginnings = beginnings.filter(|beginning| !is_in_mask(beginning));
         beginnings.fold(self.mask(text), |text, beginning| text.replace(beginning, MASK))
     }
 
     /// A form that is sent with GET puts its password in the query.
     pub fn mask_url(&self, url: &str) -> String {
-        let Some((start, query)) = url.split_once('?') else { return url.to_owned() };
+        let url = self.named.masker().mask(url);
+        let Some((start, query)) = url.split_once('?') else { return url.into_owned() };
         let pairs = query.split('&').map(|pair| {
-            let is_secret = |(_, value): (_, std::borrow::Cow<'_, str>)| {
-                self.0.iter().any(|secret| *secret == value)
+            let is_password = |(_, value): (_, Cow<'_, str>)| {
+                self.passwords.iter().any(|password| *password == value)
             };
             let (pair_only, fragment) = pair.split_at(pair.find('#').unwrap_or(pair.len()));
             match pair.split_once('=') {
-                Some((name, _)) if form_urlencoded::parse(pair_only.as_bytes()).any(is_secret) => {
+                Some((name, _))
+                    if form_urlencoded::parse(pair_only.as_bytes()).any(is_password) =>
+                {
                     format!("{name}={MASK}{fragment}")
                 }
                 _ => pair.to_owned(),
@@ -90,24 +113,40 @@ impl Secrets {
     }
 
     pub fn mask_json(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.mask(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
-            _ => {}
-        }
+        each_string(value, &|text| self.mask(text));
+    }
+}
+
+/// Returns whether it is new.
+fn remember(known: &mut VecDeque<String>, text: String) -> bool {
+    let is_new = !text.is_empty() && !known.contains(&text);
+    if is_new {
+        known.push_front(text);
+        known.truncate(MAX_PASSWORDS);
+    }
+    is_new
+}
+
+fn each_string(value: &mut Value, change: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        _ => {}
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use tabwire_protocol::secrets::Secret;
+
     use super::*;
 
     #[test]
     fn a_password_is_masked_in_each_spelling() {
         let mut secrets = Secrets::default();
-        secrets.add("p\"w d&1".into());
-        secrets.add("ab".into());
+        secrets.add_password("p\"w d&1".into());
+        secrets.add_password("ab".into());
         assert_eq!(
             secrets.mask(r#"got p"w d&1, {"p":"p\"w d&1"}"#),
             r#"got [password], {"p":"[password]"}"#
@@ -117,5 +156,18 @@ mod tests {
             secrets.mask_url("http://ab.test/ab?user=abe&pass=p%22w+d%261#top"),
             "http://ab.test/ab?user=abe&pass=[password]#top"
         );
+    }
+
+    #[test]
+    fn a_password_that_is_a_named_secret_shows_as_its_placeholder() {
+        let named = Secret { name: "pw".into(), value: "hunter2-long".into(), origins: Vec::new() };
+        let mut secrets = Secrets {
+            named: Rc::new(Vault::default().replaced_by(vec![named])),
+            ..Secrets::default()
+        };
+        secrets.add_password("hunter2-long".into());
+        secrets.add_password("hunter2".into());
+        assert_eq!(secrets.mask("hunter2-long"), "<secret>pw</secret>");
+        assert_eq!(secrets.mask("hunter2, hunter2-long"), "[password], <secret>pw</secret>");
     }
 }

@@ -44,6 +44,24 @@ pub(crate) struct Call<'s> {
     pub has_left: &'s dyn Fn() -> bool,
     /// The tab of the call's ref, which needs no `tabId` beside it.
     tab_of_ref: Option<TabId>,
+    record: &'s Record<'s>,
+}
+
+/// What the back end is told of a call when that ends, or is dropped.
+struct Record<'s> {
+    backend: &'s dyn Backend,
+    tool: &'s str,
+    /// The page that the call began on. Where that is not known, the one that its tab ends on.
+    url: RefCell<Option<String>>,
+    tab: RefCell<Option<Rc<Tab>>>,
+    verdict: RefCell<String>,
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        let url = self.url.take().or_else(|| Some(self.tab.take()?.journal.borrow().url.clone()));
+        self.backend.record(self.tool, &url.unwrap_or_default(), &self.verdict.take());
+    }
 }
 
 impl Session {
@@ -68,6 +86,33 @@ impl Session {
         params: &Value,
         has_left: &dyn Fn() -> bool,
     ) -> Result<Value, RpcError> {
+        let destination = params["url"].as_str().filter(|_| name == <p::Navigate as p::Tool>::NAME);
+        let record = Record {
+            backend: &*self.backend,
+            tool: name,
+            url: RefCell::new(destination.map(str::to_owned)),
+            tab: RefCell::default(),
+            verdict: RefCell::new("abandoned".to_owned()),
+        };
+        self.secrets.borrow_mut().named = self.backend.secrets().unwrap_or_default();
+        let outcome = self.carry_out(params, has_left, &record).await;
+        record.verdict.replace(match &outcome {
+            Ok(result) if result["ok"] == false => {
+                result["failure"]["kind"].as_str().unwrap_or("failed").to_owned()
+            }
+            Ok(_) => "ok".to_owned(),
+            Err(error) => error.kind().to_string(),
+        });
+        outcome
+    }
+
+    async fn carry_out(
+        &self,
+        params: &Value,
+        has_left: &dyn Fn() -> bool,
+        record: &Record<'_>,
+    ) -> Result<Value, RpcError> {
+        let name = record.tool;
         let tool = AnyTool::decode(name, params)?;
         let options = CallOptions::decode(name, params)?;
         let call = Call {
@@ -76,6 +121,7 @@ impl Session {
             options,
             has_left,
             tab_of_ref: self.tab_of_ref(params),
+            record,
         };
         let is_text = !matches!(tool, AnyTool::Screenshot(_) | AnyTool::Pdf(_) | AnyTool::Batch(_));
         let mut result = call.run(tool).await.map_err(|error| error.into_rpc(name))?;
@@ -229,6 +275,10 @@ impl<'s> Call<'s> {
         session.keep_tabs(&watched.tabs);
         let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());
         tab.reconcile(&watched);
+        if self.record.tab.replace(Some(Rc::clone(&tab))).is_none() && !watched.is_fresh {
+            let url = Some(tab.journal.borrow().url.clone()).filter(|url| !url.is_empty());
+            self.record.url.replace_with(|known| known.take().or(url));
+        }
         Ok(Some(Page::new(session, watched, tab, self.patience()?, self.has_left)))
     }
 }

@@ -14,6 +14,8 @@ pub mod notifications;
 #[cfg(feature = "page")]
 pub mod page;
 pub mod policy;
+#[cfg(feature = "page")]
+pub mod secrets;
 pub mod watch;
 
 pub use error::{ErrorKind, RpcError};

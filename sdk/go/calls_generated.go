@@ -35,6 +35,11 @@ func (c *Client) RestrictSession(options ...Params) (any, error) {
 	return c.Request("restrictSession", Params{}.with(options))
 }
 
+// SetSecrets: Registers the values that `<secret>name</secret>` stands for, and masks them from then on.
+func (c *Client) SetSecrets(secrets []Params) (any, error) {
+	return c.Request("setSecrets", Params{"secrets": secrets})
+}
+
 // CreateTab: Opens a blank background tab in the session.
 func (c *Client) CreateTab() (any, error) {
 	return c.Request("createTab", Params{})

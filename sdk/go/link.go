@@ -16,6 +16,9 @@ const (
 	resumeInterval  = 250 * time.Millisecond
 )
 
+// standingMethods have their effect in the host's memory, so it is lost when that restarts.
+var standingMethods = []string{"setSecrets"}
+
 // link is one session's line to its host, which comes back by itself.
 type link struct {
 	options Options
@@ -27,6 +30,8 @@ type link struct {
 	// finder belongs to the one attempt that runs.
 	finder      finder
 	subscribers subscribers
+	// standing holds the encoded params of the latest call of each standing method.
+	standing sync.Map
 
 	mutex      sync.Mutex
 	current    *boundConnection
@@ -83,6 +88,11 @@ func (l *link) request(ctx context.Context, method string, given Params) (json.R
 	result, err := l.exchange(limited, id, frame)
 	if err == nil {
 		chosen.noteEnd(method, encoded)
+		for _, standing := range standingMethods {
+			if method == standing && params["session_id"] == l.options.SessionID {
+				l.standing.Store(method, encoded)
+			}
+		}
 	} else if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = timedOut("the reply to "+method, wait)
 	}
@@ -152,6 +162,10 @@ func (l *link) connect() (*boundConnection, error) {
 		}
 		connection := startConnection(stream, l.subscribers.notify)
 		if l.greet(connection) {
+			if err := l.restore(connection); err != nil {
+				connection.close()
+				return nil, err
+			}
 			return &boundConnection{connection, l.finder.confirm()}, nil
 		}
 		connection.close()
@@ -174,6 +188,28 @@ func (l *link) greet(connection *connection) bool {
 	frame, _ := encodeFrame(id, "ping", scope)
 	_, err := connection.exchange(ctx, id, frame)
 	return err != errNotSent && !errors.Is(err, ErrorKindOutcomeUnknown)
+}
+
+// restore repeats the standing calls. A new host knows nothing of the session's secrets, and would
+// send them unmasked.
+func (l *link) restore(connection *connection) error {
+	ctx, cancel := context.WithTimeout(l.lifetime, l.options.Timeout)
+	defer cancel()
+	for _, method := range standingMethods {
+		params, isSet := l.standing.Load(method)
+		if !isSet {
+			continue
+		}
+		id := l.lastID.Add(1)
+		// It has been sent once, so it fits into a frame.
+		frame, _ := encodeFrame(id, method, params.([]byte))
+		if _, err := connection.exchange(ctx, id, frame); err == errNotSent || ctx.Err() != nil {
+			return noBrowser("the host did not take " + method + " again")
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // watch ends a connection with the client. If the connection ends first and there are handlers,

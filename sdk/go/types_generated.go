@@ -1282,7 +1282,7 @@ type FillFormArgs struct {
 
 // PressArgs holds the arguments of Page.Press.
 type PressArgs struct {
-	// Such as Enter, a or Control+A.
+	// Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
 	Key string `json:"key"`
 	// Confines `selector` to this ref's subtree.
 	ContextRef string `json:"contextRef,omitempty"`

@@ -20,6 +20,7 @@ mod profiles;
 mod recovery;
 mod relay;
 mod sdks;
+mod secrets;
 mod sessions;
 mod socket;
 mod uploads;

@@ -25,8 +25,8 @@ use crate::output::{inert, quote};
 use crate::plan::Plan;
 use crate::report::Text;
 use crate::runner::{Runner, Step};
-use crate::sessions;
 use crate::tools::ToolCall;
+use crate::{roots, sessions};
 
 const QUEUED_CALLS: usize = 256;
 
@@ -38,11 +38,14 @@ pub struct Args {
     /// More tools to list, separated by commas; `call` reaches them in any case
     #[arg(long, value_name = "GROUP", value_delimiter = ',')]
     tools: Vec<Group>,
+    #[command(flatten)]
+    roots: roots::Args,
 }
 
 struct Server {
     groups: Vec<Group>,
     commands: Vec<Declared>,
+    instructions: String,
     /// Calls take turns in the order of their arrival, since each may depend on the one before.
     state: Arc<Mutex<State>>,
     places: Semaphore,
@@ -59,12 +62,16 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let options =
         if owns_session { connection.options()? } else { connection.session_options()? };
     let state = Arc::new(Mutex::new(State {
-        runner: Runner::new(options, connection.timeout),
+        runner: Runner::new(
+            options.file_roots(args.roots.resolve(connection)?),
+            connection.timeout,
+        ),
         follows_old_style: false,
     }));
     let server = Server {
         groups: args.tools,
         commands: browser::declared(),
+        instructions: catalog::instructions(&connection.secrets()?),
         state: Arc::clone(&state),
         places: Semaphore::new(QUEUED_CALLS),
     };
@@ -92,7 +99,7 @@ impl ServerHandler for Server {
         capabilities.tools.iter_mut().for_each(|tools| tools.list_changed = Some(false));
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("tabwire", VERSION))
-            .with_instructions(catalog::INSTRUCTIONS)
+            .with_instructions(&self.instructions)
     }
 
     async fn list_tools(

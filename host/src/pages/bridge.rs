@@ -19,13 +19,14 @@ use tabwire_protocol::methods::{
     WaitForFileChooser,
 };
 use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
+use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{LendTab, Review, ReviewTab, TabNews, WatchTab, Watched};
-use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json, page};
 use tokio::sync::{Notify, oneshot};
 
 use super::ref_numbers;
 use crate::hub::Hub;
-use crate::router::{ClientCall, ConnectionId, Output};
+use crate::router::{ClientCall, ConnectionId, Output, Subject};
 use crate::uploads;
 
 /// The chooser has opened already, so the extension has it or will never have it.
@@ -136,6 +137,7 @@ impl Bridge {
                 session: Some(link.session.clone()),
                 tab,
                 files,
+                subject: None,
             };
             link.hub.update(|router| router.call(link.connection, Some(RequestId::from(id)), call));
             waiting.insert(id, waiter);
@@ -236,5 +238,16 @@ impl Backend for Bridge {
 
     fn reserve_refs(&self) -> Range<u64> {
         ref_numbers::reserve(&self.0.session)
+    }
+
+    fn secrets(&self) -> Option<Rc<Vault>> {
+        self.0.hub.look(|router| router.secrets(&self.0.session))
+    }
+
+    fn record(&self, tool: &str, url: &str, verdict: &str) {
+        let subject = Subject::of(&format!("{}{tool}", page::PREFIX)).at(url);
+        self.0.hub.update(|router| {
+            router.record(Some(self.0.session.clone()), subject, verdict.to_owned())
+        });
     }
 }

@@ -53,8 +53,11 @@ impl Pages {
         let params: Value = json::from_str_lossy(request.params.get())
             .map_err(|cause| RpcError::invalid_params(format!("{name} received {cause}")))?;
         let agent = self.of(hub, &id)?;
-        let admitted =
-            hub.update(|router| router.admit(client, request.id.clone(), Some(&id), Vec::new()));
+        // The agent loop writes its own lines in the audit log, one for each step.
+        let admitted = hub.update(|router| {
+            router.set_over(&id, false);
+            router.admit(client, request.id.clone(), Some(&id), Vec::new(), None)
+        });
         let Some(call) = admitted else { return Ok(()) };
         if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) {
             hub.update(|router| {

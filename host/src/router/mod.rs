@@ -1,10 +1,14 @@
 //! Who gets which message: a state machine with no I/O and no clock.
 
 mod outbox;
+mod oversight;
 #[cfg(test)]
 mod tests;
+mod trail;
 mod uplink;
+mod vaults;
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -20,7 +24,10 @@ use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CallId, ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
 
 use self::outbox::Outbox;
+use self::trail::Trail;
+pub use self::trail::{Happening, Subject};
 use self::uplink::Uplink;
+use self::vaults::Vaults;
 
 const MAX_CONNECTIONS: usize = 512;
 const MAX_CALLS_IN_FLIGHT: usize = 256;
@@ -38,6 +45,8 @@ pub struct ClientCall<'a> {
     /// The tab of a CDP command. One connection's commands for one tab keep their order.
     pub tab: Option<TabId>,
     pub files: Vec<LocalFile>,
+    /// For the audit log, which has no lines for the host's own calls.
+    pub subject: Option<Subject>,
 }
 
 /// What a connection's writer does next.
@@ -67,6 +76,8 @@ pub struct Router {
     extension: Extension,
     woken: Vec<ConnectionId>,
     last_id: u64,
+    vaults: Vaults,
+    trail: Trail,
 }
 
 #[derive(Debug, Default)]
@@ -94,6 +105,9 @@ struct Pending {
     connection: ConnectionId,
     request: Option<RequestId>,
     files: Vec<LocalFile>,
+    /// Absent for the host's own calls, whose answers are not masked.
+    session: Option<SessionId>,
+    subject: Option<Subject>,
 }
 
 impl Router {
@@ -122,8 +136,9 @@ impl Router {
         id
     }
 
-    pub fn call(&mut self, id: ConnectionId, request: Option<RequestId>, call: ClientCall<'_>) {
-        if let Some(call_id) = self.admit(id, request, call.session.as_ref(), call.files.clone()) {
+    pub fn call(&mut self, id: ConnectionId, request: Option<RequestId>, mut call: ClientCall<'_>) {
+        let (files, subject) = (call.files.clone(), call.subject.take());
+        if let Some(call_id) = self.admit(id, request, call.session.as_ref(), files, subject) {
             let is_inner = self.connections.get(&id).is_some_and(|from| from.is_watcher);
             self.uplink.push_call(call_id, id, &call, is_inner);
         }
@@ -137,6 +152,7 @@ impl Router {
         request: Option<RequestId>,
         session: Option<&SessionId>,
         files: Vec<LocalFile>,
+        mut subject: Option<Subject>,
     ) -> Option<CallId> {
         let call_id = CallId(self.next_id());
         let connection = self.connections.get_mut(&id)?;
@@ -149,7 +165,10 @@ impl Router {
         };
         connection.has_ended_input |= connection.is_over_limit;
         let is_client = !connection.is_watcher;
-        self.calls.insert(call_id, Pending { connection: id, request, files });
+        subject.iter_mut().for_each(|subject| self.trail.place(subject));
+        let own = session.filter(|_| is_client).cloned();
+        self.calls
+            .insert(call_id, Pending { connection: id, request, files, session: own, subject });
         if let Some(error) = refusal {
             self.finish(call_id, Err(&error));
             return None;
@@ -184,9 +203,13 @@ impl Router {
     pub fn abandon(&mut self, id: ConnectionId) {
         let Some(connection) = self.connections.get_mut(&id) else { return };
         connection.outbox.close();
-        for call in connection.calls.drain() {
+        for call in std::mem::take(&mut connection.calls) {
             if self.calls.get(&call).is_some_and(|pending| pending.request.is_some()) {
-                self.calls.remove(&call);
+                if let Some(Pending { session, subject: Some(subject), .. }) =
+                    self.calls.remove(&call)
+                {
+                    self.record(session, subject, "abandoned".to_owned());
+                }
                 self.uplink.push(&ToExtension::Cancel(call));
             }
         }
@@ -207,7 +230,11 @@ impl Router {
             ToHost::Error(call, error) => self.finish(call, Err(&error)),
             ToHost::Event { session, method, params } => self.notify(session, &method, params),
             ToHost::EditPolicy(edit) => return Some(Effect::EditPolicy(edit)),
-            ToHost::Site { .. } | ToHost::Verdict { .. } => {}
+            ToHost::Site { tab, site } => self.trail.note_site(tab, site),
+            ToHost::Verdict { session, action, site, verdict } => {
+                let subject = Subject { site, ..Subject::of(&format!("policy.{action}")) };
+                self.record(Some(session), subject, verdict.to_string());
+            }
             ToHost::ReadFile { call, file, offset } => {
                 let file = self.calls.get(&call)?.files.get(file)?.clone();
                 return Some(Effect::ReadFile { call, file, offset });
@@ -294,10 +321,27 @@ impl Router {
 
     pub fn finish(&mut self, call: CallId, outcome: Result<&str, &RpcError>) {
         let Some(pending) = self.calls.remove(&call) else { return };
+        let session = pending.session.as_ref();
+        if let Some(subject) = pending.subject {
+            session
+                .into_iter()
+                .filter(|_| subject.ends_session && outcome.is_ok())
+                .for_each(|session| self.set_over(session, true));
+            let verdict =
+                outcome.map_or_else(|error| error.kind().to_string(), |_| "ok".to_owned());
+            self.record(session.cloned(), subject, verdict);
+        }
         let Some(connection) = self.connections.get_mut(&pending.connection) else { return };
         connection.calls.remove(&call);
         if let Some(request) = pending.request {
-            connection.outbox.push_reply(envelope::reply(&request, outcome));
+            connection.outbox.push_reply(match outcome {
+                Ok(result) => {
+                    envelope::reply(&request, Ok(&self.vaults.mask_json(session, result)))
+                }
+                Err(error) => {
+                    envelope::reply(&request, Err(&self.vaults.mask_error(session, error)))
+                }
+            });
         }
         self.woken.push(pending.connection);
     }
@@ -308,11 +352,24 @@ impl Router {
             Some(session) => self.listeners.get(session).into_iter().flatten().copied().collect(),
             None => self.connections.keys().copied().collect(),
         };
-        audience.extend(session.and_then(|session| self.watchers.get(&session)));
-        if audience.is_empty() {
-            return;
+        let mut watcher = session.as_ref().and_then(|session| self.watchers.get(session)).copied();
+        if !audience.is_empty() {
+            let masked = self.vaults.mask_json(session.as_ref(), params.get());
+            audience.extend(watcher.take_if(|_| matches!(masked, Cow::Borrowed(_))));
+            self.tell(audience, method, &masked);
         }
-        let frame = envelope::notification(method, params.get()).ok().map(Rc::new);
+        if watcher.is_some() {
+            self.tell(watcher, method, params.get());
+        }
+    }
+
+    fn tell(
+        &mut self,
+        audience: impl IntoIterator<Item = ConnectionId>,
+        method: &str,
+        params: &str,
+    ) {
+        let frame = envelope::notification(method, params).ok().map(Rc::new);
         for id in audience {
             if let Some(connection) = self.connections.get_mut(&id) {
                 connection.outbox.push_event(frame.clone());
@@ -345,6 +402,7 @@ impl Router {
         listeners.remove(&id);
         if listeners.is_empty() {
             self.listeners.remove(&session);
+            self.vaults.note_deserted(&session);
             self.uplink.push(&ToExtension::Presence { session, connected: false });
         }
     }

@@ -48,6 +48,7 @@ impl Rig {
             session: Some(SessionId(session.into())),
             tab: tab.map(TabId),
             files: Vec::new(),
+            subject: None,
         };
         self.router.call(from, request.id.clone(), call);
     }

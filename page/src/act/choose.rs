@@ -62,6 +62,7 @@ pub async fn select(call: &Call<'_>, select: Select) -> Result<ActionResult> {
 
 pub async fn choose_option(call: &Call<'_>, wanted: ChooseOption) -> Result<ActionResult> {
     crate::read::find::check_text(&wanted.option)?;
+    super::secret::refuse_placeholder("option", &wanted.option)?;
     let (plan, locator) = Plan::on(call, "choose in", &wanted.target)?;
     let is_exact = wanted.exact != Some(false);
     plan.with_value(&wanted.option)
@@ -232,7 +233,8 @@ impl Acting<'_> {
             choice = look(true).await?;
         }
         if choice.id.is_none() && field.kind == FieldKind::Text && !field.is_read_only {
-            self.replace_text(&control.document.element(field.id), option).await?;
+            let option = self.page.reveal(&control.document, option).await?;
+            self.replace_text(&control.document.element(field.id), &option).await?;
             self.settle().await;
             choice = look(true).await?;
         }

@@ -17,8 +17,9 @@ pub async fn handle(call: &Call<'_>, answer: HandleDialog) -> Result<ActionResul
             if answer.text.is_some() && open.dialog.kind != "prompt" {
                 acting.warn("the dialog is no prompt, so the text was not used");
             }
+            let text = page.reveal_answer(&open, answer.text.filter(|_| answer.accept))?;
             acting.commit();
-            let answering = page.answer_dialog(open, answer.accept, answer.text);
+            let answering = page.answer_dialog(open, answer.accept, text);
             page.tab.changed.notify_waiters();
             answering.await?;
             Ok(())

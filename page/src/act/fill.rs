@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::limits::MIB;
 use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
+use tabwire_protocol::secrets::{Revealed, has_placeholder};
 
 use super::keyboard::stroke;
 use super::pointer::{Aim, Press};
@@ -81,6 +82,8 @@ struct Filled {
     field: Element,
     /// The value that was asked for, as a result may show it.
     requested: String,
+    /// The same with its secrets in it.
+    value: String,
     held: Held,
 }
 
@@ -100,7 +103,7 @@ pub async fn fill(call: &Call<'_>, fill: Fill) -> Result<ActionResult> {
         acting.result().action.value = Some(clip(&filled.requested, 200));
         acting.element().value_requested = Some(filled.requested.clone());
         acting.settle_once().await;
-        acting.recheck(&filled, &fill.value).await
+        acting.recheck(&filled).await
     })
     .await
 }
@@ -115,6 +118,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
     Plan::new(call, Style::Input, "fill the form")
         .run(async |acting| {
             acting.resolve_all(&locators).await?;
+            acting.check_secrets(&form.fields, &locators).await?;
             let (mut filled, mut outcome) = (Vec::new(), Ok(()));
             for (index, (field, locator)) in form.fields.iter().zip(&locators).enumerate() {
                 // Said beforehand, as a dialog would end the action before it could be said.
@@ -139,9 +143,9 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
                 acting.settle().await;
             }
             let mut probes = Vec::new();
-            for (index, (one, field)) in filled.iter().zip(&form.fields).enumerate() {
+            for (index, one) in filled.iter().enumerate() {
                 // A later field may have made the page reset an earlier one.
-                if let (Ok(()), Err(error)) = (&outcome, acting.recheck(one, &field.value).await) {
+                if let (Ok(()), Err(error)) = (&outcome, acting.recheck(one).await) {
                     acting.result().fill_failure =
                         Some(FillFailure { at_index: index as u32, skipped: Vec::new() });
                     outcome = Err(about_field(index, &locators[index], error));
@@ -172,6 +176,17 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
             }
         })
         .await
+}
+
+/// Chrome would drop the comma of "1,5", and keep 15.
+fn check_number(field: &Field, value: &str) -> Result<()> {
+    if field.r#type != "number"
+        || value.is_empty()
+        || value.trim().parse::<f64>().is_ok_and(f64::is_finite)
+    {
+        return Ok(());
+    }
+    Err(Obstacle::BadValue.because("it takes a number, such as -1.5"))
 }
 
 fn about_field(index: usize, locator: &Locator, error: Error) -> Error {
@@ -214,6 +229,18 @@ impl Acting<'_> {
         resolving.await
     }
 
+    /// A form with one secret that is not for its frame gets nothing at all.
+    async fn check_secrets(&self, fields: &[Fill], locators: &[Locator]) -> Result<()> {
+        for (index, (field, locator)) in fields.iter().zip(locators).enumerate() {
+            if has_placeholder(&field.value) {
+                let document = self.page.locate(locator).await?.document;
+                let revealed = self.page.reveal(&document, &field.value).await;
+                revealed.map_err(|error| about_field(index, locator, error))?;
+            }
+        }
+        Ok(())
+    }
+
     /// Waits until the field that a target means is there, and no longer disabled or covered.
     pub async fn reach_field(
         &self,
@@ -245,19 +272,17 @@ impl Acting<'_> {
                 "it is a {}, and takes no text; use click, press or drag",
                 quote(&field.role)
             ))),
-            // Chrome would drop the comma of "1,5", and keep 15.
-            _ if field.r#type == "number"
-                && !value.is_empty()
-                && !value.trim().parse::<f64>().is_ok_and(f64::is_finite) =>
-            {
-                Err(Obstacle::BadValue.because("it takes a number, such as -1.5"))
-            }
-            _ => Ok(()),
+            _ if has_placeholder(value) => Ok(()),
+            _ => check_number(field, value),
         };
         let (element, field) = self.reach_field(locator, fits).await?;
         let mut requested = clip(value, 2000);
+        let revealed = self.page.reveal(&element.document, value).await?;
+        let value = revealed.text.as_str();
+        at_most("value", value, MAX_VALUE_BYTES)?;
+        check_number(&field, value)?;
         if field.is_password {
-            self.page.session.secrets.borrow_mut().add(value.to_owned());
+            self.page.session.secrets.borrow_mut().add_password(value.to_owned());
             requested = if value.is_empty() { "empty" } else { "filled" }.to_owned();
         }
         let held = match field.kind {
@@ -265,21 +290,24 @@ impl Acting<'_> {
                 Held::Value(self.set_toggle(&element, &field, value).await?.to_string())
             }
             FieldKind::Stepped => Held::Value(self.set_stepped(&element, &field, value).await?),
-            FieldKind::Text if self.replace_text(&element, value).await? => Held::Typed,
+            FieldKind::Text if self.replace_text(&element, &revealed).await? => Held::Typed,
             FieldKind::Text => Held::Unknown,
             _ => self
                 .choose_values(&element, field.kind, &[value.to_owned()], true)
                 .await?
                 .map_or(Held::Unknown, Held::Value),
         };
-        Ok(Filled { field: element, requested, held })
+        Ok(Filled { field: element, requested, value: revealed.text, held })
     }
 
     /// Returns whether the field then holds exactly `value`.
-    pub async fn replace_text(&self, field: &Element, value: &str) -> Result<bool> {
+    pub async fn replace_text(&self, field: &Element, value: &Revealed) -> Result<bool> {
         let mut read_back = self.type_over(field, value, false).await?;
         // Otherwise nothing is typed twice: a terminal or a tag input takes keys, and keeps no value.
-        if read_back == ReadBack::Jumbled {
+        // A secret went in at once, which a row of boxes may not take.
+        if read_back == ReadBack::Jumbled
+            || (read_back == ReadBack::Cut && !value.values.is_empty())
+        {
             read_back = self.type_over(field, value, true).await?;
         }
         let reference = self.page.ref_of(field.clone());
@@ -303,8 +331,13 @@ impl Acting<'_> {
         Ok(false)
     }
 
-    async fn type_over(&self, field: &Element, value: &str, is_slow: bool) -> Result<ReadBack> {
-        let page = &self.page;
+    async fn type_over(
+        &self,
+        field: &Element,
+        typed: &Revealed,
+        is_slow: bool,
+    ) -> Result<ReadBack> {
+        let (page, value) = (&self.page, &typed.text);
         self.uncommit();
         let Prepared { is_empty, is_multiline, is_editor } =
             page.ask(field, "beginTyping", json!({ "isSlow": is_slow })).await?;
@@ -319,7 +352,10 @@ impl Acting<'_> {
             self.input(stroke("Backspace")?).await?;
             page.run::<()>(&field.document, "nextFrame", json!({})).await?;
         }
-        self.type_text(field, &text, is_editor, is_slow).await?;
+        match typed.values.is_empty() {
+            true => self.type_text(field, &text, is_editor, is_slow).await?,
+            false => self.type_secret(field, &text, &typed.values, is_slow).await?,
+        }
         let read_back =
             self.unless_leaving(page.ask(field, "endTyping", json!({ "value": value }))).await;
         match read_back {
@@ -413,13 +449,14 @@ impl Acting<'_> {
     }
 
     /// A controlled field may change its value back a moment later.
-    async fn recheck(&self, filled: &Filled, value: &str) -> Result<()> {
+    async fn recheck(&self, filled: &Filled) -> Result<()> {
         match &filled.held {
             Held::Typed => {}
             Held::Value(held) => return self.expect_value(&filled.field, held, PUT_BACK).await,
             Held::Unknown => return Ok(()),
         }
-        let comparing = self.page.ask(&filled.field, "compareTyped", json!({ "value": value }));
+        let comparing =
+            self.page.ask(&filled.field, "compareTyped", json!({ "value": filled.value }));
         match self.unless_leaving(comparing).await {
             Ok(Some(ReadBack::Rejected)) => {
                 Err(Obstacle::Rejected

@@ -2,12 +2,13 @@
 
 use serde_json::json;
 use tabwire_protocol::page::{ActionResult, Press};
+use tabwire_protocol::secrets::has_placeholder;
 
 use super::keys::{Chord, Key};
 use super::pointer::Command;
 use super::{Acting, Plan, Style};
 use crate::document::{Element, LocalId};
-use crate::error::{Obstacle, Result};
+use crate::error::{Obstacle, Result, at_most};
 use crate::line::{clip, quote};
 use crate::locate::Locator;
 use crate::session::Call;
@@ -15,9 +16,13 @@ use crate::session::Call;
 /// A longer text is put in at once, and only its end is typed.
 const MAX_TYPED_CHARACTERS: usize = 120;
 const MAX_INSERTED_LINES: usize = 1000;
+const MAX_KEY_BYTES: usize = 4096;
 
 pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
-    let chord = Chord::parse(&press.key)?;
+    let chord = match has_placeholder(&press.key) {
+        true => at_most("key", &press.key, MAX_KEY_BYTES).map(|()| None)?,
+        false => Some(Chord::parse(&press.key)?),
+    };
     let verb = format!("press {}", quote(&clip(&press.key, 40)));
     let plan = match Locator::optional(&press.target)? {
         Some(_) => Plan::on(call, &format!("{verb} in"), &press.target)?.0,
@@ -37,7 +42,10 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
                 }
                 None => acting.take_focused_as_subject().await?,
             }
-            acting.last_input(chord.events()).await
+            match chord {
+                Some(chord) => acting.last_input(chord.events()).await,
+                None => acting.append_secret(&press.key).await,
+            }
         })
         .await
 }

@@ -10,6 +10,7 @@ pub mod navigate;
 pub mod pointer;
 mod report;
 pub mod scroll;
+pub mod secret;
 mod settle;
 pub mod tabs;
 pub mod upload;

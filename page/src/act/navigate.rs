@@ -16,6 +16,7 @@ const MAX_URL_BYTES: usize = 2 * 1024 * 1024;
 
 pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<ActionResult> {
     at_most("url", &url, MAX_URL_BYTES)?;
+    super::secret::refuse_placeholder("url", &url)?;
     let shown = quote(&clip(&url, 200));
     let parsed = Url::parse(&url).ok().filter(|url| {
         !url.cannot_be_a_base() || matches!(url.scheme(), "about" | "data" | "blob" | "view-source")

@@ -69,6 +69,8 @@ pub enum Load {
 pub struct OpenDialog {
     pub dialog: Dialog,
     pub child: Option<CdpSessionId>,
+    /// That of the frame that opened it.
+    pub url: String,
     pub is_answered: bool,
 }
 
@@ -112,7 +114,12 @@ impl Journal {
                 let (kind, message) = (text("type").to_owned(), clip(text("message"), 2000));
                 let dialog =
                     Dialog { kind, message, default_value, handled_as: DialogOutcome::Raised };
-                self.open_dialog = Some(OpenDialog { dialog, child, is_answered: false });
+                self.open_dialog = Some(OpenDialog {
+                    dialog,
+                    child,
+                    url: text("url").to_owned(),
+                    is_answered: false,
+                });
             }
             ("Page", "javascriptDialogClosed") => {
                 let OpenDialog { dialog, .. } = self.open_dialog.take()?;

@@ -71,7 +71,9 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         } else {
             Default::default()
         };
-        let picture = page.send("Page.captureScreenshot", params).await;
+        let picture = page
+            .with_secrets_covered(async || Ok(page.send("Page.captureScreenshot", params).await?))
+            .await;
         join_all(marked.iter().map(|document| page.run::<()>(document, "removeMarks", json!({}))))
             .await;
         capture.data = picture?["data"].as_str().map(str::to_owned);
@@ -153,8 +155,8 @@ pub async fn pdf(call: &Call<'_>, wanted: Pdf) -> Result<Capture> {
     check_path(wanted.path.as_deref())?;
     let page = call.page().await?;
     let params = json!({ "landscape": wanted.landscape == Some(true), "printBackground": true });
-    let printed =
-        page.reading(async || Ok(page.send("Page.printToPDF", params.clone()).await?)).await?;
+    let print = async || Ok(page.send("Page.printToPDF", params.clone()).await?);
+    let printed = page.reading(async || page.with_secrets_covered(print).await).await?;
     let capture = Capture {
         data: printed["data"].as_str().map(str::to_owned),
         format: "pdf".to_owned(),

@@ -145,7 +145,7 @@ impl Page<'_> {
             found
                 .into_iter()
                 .flat_map(|(_, passwords)| passwords)
-                .for_each(|password| secrets.add(password));
+                .for_each(|password| secrets.add_password(password));
         }
     }
 }

@@ -47,6 +47,8 @@ pub async fn read(call: &Call<'_>, wanted: Read) -> Result<Part> {
         .ok()
         .flatten()
         .ok_or_else(|| Obstacle::Failed.because("the page could not be turned into Markdown"))?;
+    // Before it is cut into parts, between which a secret could fall.
+    let markdown = page.session.secrets.borrow().named.masker().mask(&markdown).into_owned();
     part_at(&page, &Cursor::start(Reading::Markdown(markdown)), header, budget)
 }
 

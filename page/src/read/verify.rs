@@ -62,7 +62,8 @@ pub async fn value(call: &Call<'_>, claim: VerifyValue) -> Result<Verdict> {
     // Until the field is known, the claim may be a password.
     of_element(call, &claim.target, json!("the given value"), async |page, element| {
         let facts: Facts = page.ask(element, "factsOf", json!({})).await?;
-        let is_equal: bool = page.ask(element, "hasValue", json!({ "value": claim.value })).await?;
+        let value = page.reveal(&element.document, &claim.value).await?.text;
+        let is_equal: bool = page.ask(element, "hasValue", json!({ "value": value })).await?;
         Ok(Finding {
             holds: is_equal || facts.value.as_ref() == Some(&claim.value),
             expected: if facts.is_password {

@@ -4,6 +4,7 @@ mod cdp;
 mod check;
 mod clipboard;
 mod files;
+mod secrets;
 mod sessions;
 mod tabs;
 
@@ -17,6 +18,7 @@ pub use self::cdp::*;
 pub use self::check::{AnyObject, Checked, check, named_session};
 pub use self::clipboard::*;
 pub use self::files::*;
+pub use self::secrets::*;
 pub use self::sessions::*;
 pub use self::tabs::*;
 use crate::RpcError;
@@ -100,6 +102,8 @@ methods! {
     "finalizeTabs": FinalizeTabs => Done,
     /// Sets the title of the session's tab group.
     "nameSession": NameSession => Done,
+    /// Registers the values that `<secret>name</secret>` stands for, and masks them from then on.
+    "setSecrets": SetSecrets => Done,
     /// Attaches the debugger to a tab.
     "attach": Attach => Done,
     /// Detaches the debugger from a tab.

@@ -60,7 +60,7 @@ wire! {
 
     /// The arguments of `press`.
     Press {
-        /// Such as Enter, a or Control+A.
+        /// Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
         pub key: String,
         /// What to focus first.
         #[serde(flatten)]

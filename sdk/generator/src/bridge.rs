@@ -42,6 +42,7 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
             optional("allow", Shape::List(Text.into())),
             optional("block", Shape::List(Text.into())),
         ])?,
+        reader.call::<m::SetSecrets>([required("secrets", list("Secret"))])?,
         reader.call::<m::CreateTab>([])?,
         reader.call::<m::GetTabs>([])?,
         reader.call::<m::GetUserTabs>([])?,
@@ -83,6 +84,13 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
     reader.trace::<(CdpEvent<()>, DownloadChange, EventsDropped)>()?;
     let mut types = reader.types()?;
     types.extend(keep_types()?);
+    // Tracing cannot make up a text that is a pattern.
+    let secret = [
+        required("name", Text),
+        required("value", Text),
+        required("origins", Shape::List(Text.into())),
+    ];
+    types.push(undocumented("Secret", Body::Record(secret.into())));
     Ok((calls, types))
 }
 

@@ -15,11 +15,15 @@ const CONNECT_ATTEMPTS = 8;
 const GREETING_MS = 5000;
 const RESUME_MS = 250;
 
+/** Their effect lives in the host's memory, and so is lost when that restarts. */
+const STANDING_METHODS = ["setSecrets"];
+
 export class Link {
   private readonly finder: Finder;
   private readonly scope: JsonObject;
   private readonly subscriptions = new Set<{ handler: NotificationHandler }>();
   private readonly closing = new AbortController();
+  readonly #standing = new Map<string, string>();
   private lastId = 0;
   private current?: Connection;
   private connecting?: Promise<Connection>;
@@ -51,6 +55,9 @@ export class Link {
       if (result === TIMED_OUT) break;
       if (result !== NOT_SENT) {
         if (choice) noteEnd(choice, method, params);
+        if (STANDING_METHODS.includes(method) && params.session_id === this.settings.sessionId) {
+          this.#standing.set(method, JSON.stringify(params));
+        }
         return result;
       }
       connection = await this.connection();
@@ -90,6 +97,7 @@ export class Link {
         () => this.keepListening(),
       );
       if (!signal.aborted) await this.greet(connection);
+      if (!signal.aborted) await this.restore(connection);
       if (signal.aborted) connection.socket.destroy();
       if (connection.isClosed) continue;
       const previous = this.current;
@@ -112,6 +120,21 @@ export class Link {
     await connection.exchange(id, encode(id, "ping", this.scope), waitMs).catch((error) => {
       if (isKind(error, "outcome_unknown")) connection.socket.destroy();
     });
+  }
+
+  /** A new host knows nothing of the session's secrets, and would send them unmasked. */
+  private async restore(connection: Connection): Promise<void> {
+    for (const [method, params] of this.#standing) {
+      const id = ++this.lastId;
+      const frame = encode(id, method, JSON.parse(params) as JsonObject);
+      const result = await connection
+        .exchange(id, frame, this.settings.timeoutMs)
+        .catch((error) => {
+          connection.socket.destroy();
+          throw error;
+        });
+      if (result === TIMED_OUT || result === NOT_SENT) return void connection.socket.destroy();
+    }
   }
 
   private notify(method: string, params: JsonObject): void {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabwire_protocol::methods::{self, FinalizeTabs, Method, Ping, Timeout};
+use tabwire_protocol::methods::{self, FinalizeTabs, Method, Ping, Secret, SetSecrets, Timeout};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, frame, json};
 use tabwire_socket::notes;
 use tokio::sync::{Mutex, broadcast};
@@ -19,6 +19,7 @@ use crate::connection::{Connection, Outcome};
 use crate::discovery::{self, Finder};
 use crate::profiles::{begins_session, choose_profile, ends_session};
 use crate::relay::{self, Relay};
+use crate::standing::Standing;
 use crate::{Error, Notification, Notifications, Options, page};
 
 /// These have no deadline of their own, but wait for the user as long as `timeoutMs` says.
@@ -56,6 +57,7 @@ struct Link {
     next_id: AtomicU64,
     events: broadcast::Sender<Notification>,
     current: Mutex<(Route, Arc<Connection>)>,
+    standing: Standing,
 }
 
 /// The way to a host.
@@ -106,7 +108,15 @@ impl Client {
             options.instance =
                 choose_profile(&options).await?.map(|choice| choice.profile.instance);
         }
-        Self::dial(options).await
+        if let Some(home) = &options.home {
+            options.file_roots = options.file_roots.map(|roots| roots.with_data_dir(home));
+        }
+        let secrets = std::mem::take(&mut options.secrets);
+        let client = Self::dial(options).await?;
+        if !secrets.is_empty() {
+            client.set_secrets(secrets).await?;
+        }
+        Ok(client)
     }
 
     /// Connects with no regard to where the session began.
@@ -124,6 +134,7 @@ impl Client {
             next_id: AtomicU64::new(1),
             events,
             current: Mutex::new((route, Arc::new(connection))),
+            standing: Standing::default(),
         });
         let keeper = Keeper(tokio::spawn(Arc::clone(&link).keep_connected()));
         Ok(Self { link, _keeper: Arc::new(keeper), timeout })
@@ -158,7 +169,10 @@ impl Client {
         if MAY_AWAIT_APPROVAL.contains(&method) {
             params.entry("timeoutMs").or_insert_with(|| json!(Timeout::from(self.timeout)));
         }
-        let params = Value::Object(params);
+        let mut params = Value::Object(params);
+        if let Some(roots) = &self.link.options.file_roots {
+            roots.confine(method, &mut params, self.link.options.via.is_some())?;
+        }
         if self.link.options.via.is_some() {
             return relay::request_with_files(self, method, params).await;
         }
@@ -192,7 +206,18 @@ impl Client {
             }
             (None, None) => Duration::ZERO,
         };
-        self.link.send(method, params, self.timeout.max(asked)).await
+        let result = self.link.send(method, params, self.timeout.max(asked)).await?;
+        if params["session_id"] == self.session_id().0 {
+            self.link.standing.note(method, params);
+        }
+        Ok(result)
+    }
+
+    /// Registers the values that `<secret>name</secret>` stands for, in place of the session's
+    /// earlier ones. This client registers them again whenever it reconnects.
+    pub async fn set_secrets(&self, secrets: Vec<Secret>) -> Result<(), Error> {
+        let params = json!(self.link.scoped(SetSecrets { secrets }));
+        self.exchange(SetSecrets::NAME, &params).await.map(drop)
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -200,7 +225,8 @@ impl Client {
     }
 
     pub(crate) async fn call<M: Method + Serialize>(&self, params: M) -> Result<M::Output, Error> {
-        let may_have_files = self.link.options.via.is_some();
+        let may_have_files =
+            self.link.options.via.is_some() || self.link.options.file_roots.is_some();
         if may_have_files
             || MAY_AWAIT_APPROVAL.contains(&M::NAME)
             || begins_session(M::NAME)
@@ -298,10 +324,26 @@ impl Link {
             match timeout_at(Instant::now() + GREETING_TIME, connection.exchange(id, ping)).await {
                 Ok(Outcome::NotSent) => {}
                 Ok(Outcome::Replied(Err(error))) if error.kind() == ErrorKind::OutcomeUnknown => {}
-                Ok(Outcome::Replied(_)) | Err(_) => return Ok(connection),
+                Ok(Outcome::Replied(_)) | Err(_) => {
+                    return self.restore(&connection).await.map(|()| connection);
+                }
             }
         }
         Err(Error::NoBrowser("the host keeps closing the connection".to_owned()))
+    }
+
+    /// A new host knows nothing of the session's secrets, and would send them unmasked.
+    async fn restore(&self, connection: &Connection) -> Result<(), Error> {
+        for (method, params) in self.standing.calls() {
+            let (id, frame) = self.encode(method, &params)?;
+            match timeout_at(Instant::now() + self.options.timeout, connection.exchange(id, frame))
+                .await
+            {
+                Ok(Outcome::Replied(outcome)) => drop(outcome?),
+                _ => return Err(Error::NoBrowser(format!("the host did not take {method} again"))),
+            }
+        }
+        Ok(())
     }
 
     async fn keep_connected(self: Arc<Self>) {

@@ -26,6 +26,9 @@ mod options;
 pub mod page;
 mod profiles;
 pub mod relay;
+mod roots;
+pub mod secrets;
+mod standing;
 
 pub use browser::{Browser, LoadState, Locator, Tab};
 pub use client::Client;
@@ -37,10 +40,11 @@ pub use options::Options;
 pub use profiles::{
     Choice, ConnectedProfile, ProfileError, SHARED_SESSION, choose_profile, connected_profiles,
 };
+pub use roots::FileRoots;
 pub use tabwire_config::ConfigError;
 pub use tabwire_protocol::methods::{
     ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info, InfoMetadata, KeepStatus,
-    SessionSummary, SessionTab, Tab as TabInfo, UserTab,
+    Secret, SessionSummary, SessionTab, Tab as TabInfo, UserTab,
 };
 pub use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, EventSource};
 pub use tabwire_protocol::policy::{Pattern, PatternError};

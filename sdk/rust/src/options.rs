@@ -6,6 +6,8 @@ use std::time::Duration;
 use tabwire_protocol::{InstanceId, SessionId};
 use tabwire_socket::folder::{self, FolderError};
 
+use crate::{FileRoots, Secret};
+
 /// How to connect. By default: the one connected profile, a session of its own, ten seconds a call.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -18,6 +20,8 @@ pub struct Options {
     pub(crate) home: Option<PathBuf>,
     pub(crate) session_id: SessionId,
     pub(crate) timeout: Duration,
+    pub(crate) secrets: Vec<Secret>,
+    pub(crate) file_roots: Option<FileRoots>,
 }
 
 /// Far enough away to mean never, and near enough to add to any clock.
@@ -35,6 +39,8 @@ impl Default for Options {
             home: None,
             session_id: SessionId(format!("tabwire-{}", uuid::Uuid::new_v4())),
             timeout: Duration::from_secs(10),
+            secrets: Vec::new(),
+            file_roots: None,
         }
     }
 }
@@ -100,6 +106,20 @@ impl Options {
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout.min(LONGEST_TIMEOUT);
+        self
+    }
+
+    /// Registers these secrets on connecting, as [`Client::set_secrets`](crate::Client::set_secrets) does.
+    #[must_use]
+    pub fn secrets(mut self, secrets: Vec<Secret>) -> Self {
+        self.secrets = secrets;
+        self
+    }
+
+    /// Refuses each call that names a local file outside these roots, for a client that a model steers.
+    #[must_use]
+    pub fn file_roots(mut self, roots: FileRoots) -> Self {
+        self.file_roots = Some(roots);
         self
     }
 

@@ -169,6 +169,8 @@ impl Scenario<'_> {
     }
 
     async fn recovery(&mut self) {
+        let secrets = json!([{ "name": "pin", "value": "k9w-Zq7", "origins": ["main.test"] }]);
+        self.driver.ok(bridge("setSecrets", &[("secrets", secrets)])).await;
         let enable = [("method", json!("Runtime.enable")), ("commandParams", json!({}))];
         self.in_tab("executeCdp", &enable).await;
         let script =
@@ -180,6 +182,7 @@ impl Scenario<'_> {
         self.driver.next(|line| line["method"] == "onReconnected").await;
         assert_eq!(self.evaluate("console.log('again'); runs").await, 1);
         self.until_logged("again").await;
+        assert_eq!(self.evaluate("'k9w' + '-Zq7'").await, "<secret>pin</secret>");
     }
 
     async fn ending(mut self, sdk: Sdk) {

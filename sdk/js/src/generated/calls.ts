@@ -34,6 +34,11 @@ export abstract class BridgeCalls {
     return this.request("restrictSession", {...options});
   }
 
+  /** Registers the values that `<secret>name</secret>` stands for, and masks them from then on. */
+  setSecrets(secrets: Array<types.Secret>): Promise<types.Done> {
+    return this.request("setSecrets", {secrets});
+  }
+
   /** Opens a blank background tab in the session. */
   createTab(): Promise<types.TabInfo> {
     return this.request("createTab", {});

@@ -119,6 +119,12 @@ export interface Keep {
   status: KeepStatus;
 }
 
+export interface Secret {
+  name: string;
+  value: string;
+  origins: Array<string>;
+}
+
 /** What was asked for. */
 export interface Action {
   /** The tool. */
@@ -1230,7 +1236,7 @@ export interface FillFormArgs {
 }
 
 export interface PressArgs {
-  /** Such as Enter, a or Control+A. */
+  /** Such as Enter, a or Control+A. A `<secret>name</secret>` is typed. */
   key: string;
   /** Confines `selector` to this ref's subtree. */
   contextRef?: string;

@@ -34,6 +34,10 @@ class BridgeCalls(Caller):
         """Rules sites out for this session, beyond the user's policy. It cannot be undone."""
         return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block}))
 
+    async def set_secrets(self, secrets: list[types.Secret]) -> types.Done:
+        """Registers the values that `<secret>name</secret>` stands for, and masks them from then on."""
+        return cast("types.Done", await self._call("setSecrets", {"secrets": secrets}, {}))
+
     async def create_tab(self) -> types.TabInfo:
         """Opens a blank background tab in the session."""
         return cast("types.TabInfo", await self._call("createTab", {}, {}))
@@ -113,6 +117,7 @@ class BlockingBridgeCalls(Blocking):
     list_sessions = blocking(BridgeCalls.list_sessions)
     name_session = blocking(BridgeCalls.name_session)
     restrict_session = blocking(BridgeCalls.restrict_session)
+    set_secrets = blocking(BridgeCalls.set_secrets)
     create_tab = blocking(BridgeCalls.create_tab)
     get_tabs = blocking(BridgeCalls.get_tabs)
     get_user_tabs = blocking(BridgeCalls.get_user_tabs)
@@ -361,7 +366,7 @@ class ToolCalls(Caller):
     async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Presses a key or a combination.
 
-        key: Such as Enter, a or Control+A.
+        key: Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.

@@ -1,6 +1,7 @@
 """One session's line to its host, which comes back by itself."""
 
 import asyncio
+import copy
 import itertools
 import logging
 import uuid
@@ -17,6 +18,9 @@ from ._waits import LONGEST_MS, TOOL_PREFIX, reply_wait
 _CONNECT_ATTEMPTS = 8
 _GREETING_SECONDS = 5
 _RESUME_SECONDS = 0.25
+
+# Their effect lives in the host's memory, and so is lost when that restarts.
+_STANDING_METHODS = ("setSecrets",)
 
 
 class Notification(TypedDict):
@@ -36,6 +40,7 @@ class Link:
         self._scope = {"session_id": settings.session_id, "turn_id": str(uuid.uuid4())}
         self._ids = itertools.count(1)
         self._handlers: dict[object, Handler] = {}
+        self._standing: dict[str, Mapping[str, object]] = {}
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection | TabwireError] | None = None
         self._resuming: asyncio.Task[None] | None = None
@@ -65,6 +70,8 @@ class Link:
             raise timed_out(f"the reply to {method}", wait) from None
         if choice:
             choice.after(method, params)
+        if method in _STANDING_METHODS and params["session_id"] == self._settings.session_id:
+            self._standing[method] = copy.deepcopy(params)
         return result
 
     async def connection(self) -> Connection:
@@ -119,7 +126,7 @@ class Link:
             for _ in range(_CONNECT_ATTEMPTS):
                 streams = await self._finder.connect()
                 connection = Connection(streams, self._notify, self._resume_soon)
-                if await self._greet(connection):
+                if await self._greet(connection) and await self._restore(connection):
                     self._finder.confirm_instance()
                     previous, self._connection = self._connection, connection
                     if previous:
@@ -147,6 +154,21 @@ class Link:
             await connection.close()
             raise
         return not connection.is_closed
+
+    async def _restore(self, connection: Connection) -> bool:
+        """A new host knows nothing of the session's secrets, and would send them unmasked."""
+        is_restored = False
+        try:
+            with suppress(NotSentError, TimeoutError):
+                for method, params in list(self._standing.items()):
+                    request_id = next(self._ids)
+                    async with asyncio.timeout(self._settings.timeout):
+                        await connection.exchange(request_id, encode(request_id, method, params))
+                is_restored = True
+        finally:
+            if not is_restored:
+                connection.abort()
+        return is_restored
 
     def _notify(self, method: str, params: dict[str, Any]) -> None:
         for handler in list(self._handlers.values()):

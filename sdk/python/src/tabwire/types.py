@@ -130,6 +130,12 @@ class Keep(TypedDict):
     status: KeepStatus
 
 
+class Secret(TypedDict):
+    name: str
+    value: str
+    origins: list[str]
+
+
 class Action(TypedDict):
     """What was asked for."""
     type: str

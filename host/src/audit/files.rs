@@ -1,0 +1,166 @@
+//! The log's two files, which the hosts of all profiles share.
+
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use tabwire_protocol::limits::MIB;
+
+pub const MAX_FILE_BYTES: u64 = 8 * MIB as u64;
+
+/// A process that was stopped while it held the lock must not stop the log.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+
+/// The current log in a data folder. The one before it has `.1` added to its name.
+pub fn file(home: &Path) -> PathBuf {
+    home.join("logs").join("audit.jsonl")
+}
+
+/// Appends whole lines, and begins a new file wherever one would grow past `limit`.
+pub fn append(path: &Path, mut lines: &str, limit: u64) -> io::Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let _lock = lock(path)?;
+    while !lines.is_empty() {
+        let mut file = private().read(true).append(true).open(path)?;
+        let length = file.metadata()?.len();
+        let mut last = [b'\n'];
+        if length > 0 {
+            file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;
+        }
+        // A full disk may have left half a line.
+        let mend = if last == *b"\n" { "" } else { "\n" };
+        let room = limit.saturating_sub(length + mend.len() as u64) as usize;
+        let fitting = lines[..lines.floor_char_boundary(room)].rfind('\n').map(|end| end + 1);
+        match fitting.or((length == 0).then_some(lines.len())) {
+            Some(end) => {
+                file.write_all([mend, &lines[..end]].concat().as_bytes())?;
+                lines = &lines[end..];
+            }
+            None => {
+                drop(file);
+                fs::rename(path, path.with_added_extension("1"))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn private() -> OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true);
+    options
+}
+
+/// The log itself is renamed, so the lock is a file of its own.
+fn lock(path: &Path) -> io::Result<File> {
+    let lock = private().append(true).read(true).open(path.with_extension("lock"))?;
+    let deadline = Instant::now() + LOCK_PATIENCE;
+    while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(lock)
+}
+
+/// Reads the log from its oldest line on, and follows it from one file to the next.
+#[derive(Debug)]
+pub struct Reader {
+    path: PathBuf,
+    /// The newest file that has been read, at its end.
+    newest: Option<File>,
+}
+
+impl Reader {
+    /// For the log in a data folder, which need not exist yet.
+    pub fn new(home: &Path) -> Self {
+        Self { path: file(home), newest: None }
+    }
+
+    /// The lines that have been added since the last call.
+    pub fn read(&mut self) -> io::Result<String> {
+        if !self.path.with_extension("lock").exists() && !self.path.exists() {
+            return Ok(String::new());
+        }
+        let _lock = lock(&self.path)?;
+        let mut files = Vec::new();
+        for path in [self.path.with_added_extension("1"), self.path.clone()] {
+            match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                opened => files.push(opened?),
+            }
+        }
+        if let Some(known) = self.newest.take() {
+            let metadata = known.metadata()?;
+            let place = files
+                .iter()
+                .position(|file| file.metadata().is_ok_and(|other| is_same(&metadata, &other)));
+            files.splice(..place.map_or(0, |place| place + 1), [known]);
+        }
+        let mut bytes = Vec::new();
+        for file in &mut files {
+            file.take(2 * MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        }
+        self.newest = files.pop();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
+#[cfg(unix)]
+fn is_same(one: &Metadata, other: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
+}
+
+/// Nothing is written while the lock is held.
+#[cfg(windows)]
+fn is_same(one: &Metadata, other: &Metadata) -> bool {
+    (one.len(), one.modified().ok()) == (other.len(), other.modified().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reader_gets_each_line_once_across_rotations() {
+        let home = tempfile::tempdir().unwrap();
+        let (path, mut reader) = (file(home.path()), Reader::new(home.path()));
+        assert_eq!(reader.read().unwrap(), "");
+        let mut numbers = 0..;
+        // Each file holds ten lines, so the larger rounds pass two rotations.
+        for count in [1, 0, 9, 3, 19, 10, 20, 4] {
+            let lines: String =
+                numbers.by_ref().take(count).map(|number| format!("{number:>9}\n")).collect();
+            append(&path, &lines, 100).unwrap();
+            assert_eq!(reader.read().unwrap(), lines);
+        }
+        assert_eq!(Reader::new(home.path()).read().unwrap().lines().count(), 16);
+    }
+
+    #[test]
+    fn writers_share_the_files_without_breaking_a_line_or_the_cap() {
+        let home = tempfile::tempdir().unwrap();
+        let path = file(home.path());
+        append(&path, "half", 3000).unwrap();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..100).for_each(|_| append(&path, "123456789\n", 3000).unwrap()));
+            }
+        });
+        assert_eq!(
+            Reader::new(home.path()).read().unwrap(),
+            format!("half\n{}", "123456789\n".repeat(400))
+        );
+        for entry in fs::read_dir(path.parent().unwrap()).unwrap() {
+            let metadata = entry.unwrap().metadata().unwrap();
+            assert!(metadata.len() <= 3000);
+            #[cfg(unix)]
+            assert_eq!(std::os::unix::fs::MetadataExt::mode(&metadata) & 0o777, 0o600);
+        }
+    }
+}

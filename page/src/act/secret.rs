@@ -1,0 +1,123 @@
+//! Typing named secrets, and keeping them out of pictures.
+
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use serde_json::json;
+use tabwire_protocol::secrets::{Refusal, Revealed, has_placeholder};
+
+use super::{Acting, unless_gone};
+use crate::document::{Document, Element};
+use crate::error::{Error, Obstacle, Result};
+use crate::page::Page;
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Obstacle::Secret.because(refusal.to_string())
+    }
+}
+
+/// For an argument in which a placeholder is never replaced, and must not be used as it stands.
+pub fn refuse_placeholder(name: &str, text: &str) -> Result<()> {
+    match has_placeholder(text) {
+        true => Err(Error::invalid(format!(
+            "{name} cannot hold a <secret>; only fill, fill_form, press and a prompt's answer can"
+        ))),
+        false => Ok(()),
+    }
+}
+
+impl Page<'_> {
+    /// What to type into a document. Its origin is its own word, which a sandbox or an opener
+    /// decides where a URL does not, and which its scripts cannot change in our world.
+    pub async fn reveal(&self, document: &Rc<Document>, text: &str) -> Result<Revealed> {
+        if !has_placeholder(text) {
+            return Ok(Revealed { text: text.to_owned(), values: Vec::new() });
+        }
+        let origin: String = self.run(document, "ownOrigin", json!({})).await?;
+        Ok(self.session.secrets.borrow().named.reveal(text, &origin)?)
+    }
+
+    /// Takes a picture while the fields and texts that hold a named secret are covered. Values are
+    /// looked for here, so that no frame learns one that is not meant for it.
+    pub async fn with_secrets_covered<T>(
+        &self,
+        capture: impl AsyncFnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let vault = Rc::clone(&self.session.secrets.borrow().named);
+        if vault.masker().is_empty() {
+            return capture().await;
+        }
+        let (found, _) = self.run_everywhere::<Vec<String>>(None, "coverable", json!({})).await?;
+        let is_missed = |known: &Rc<Document>| {
+            known.has_secret.get() && found.iter().all(|(read, _)| !Rc::ptr_eq(read, known))
+        };
+        let missed: Vec<_> = self
+            .tab
+            .documents
+            .borrow()
+            .values()
+            .filter(|known| is_missed(known))
+            .cloned()
+            .collect();
+        let covering = async {
+            // A frame may only be hidden. If it hangs with a secret in it, no picture is taken.
+            for document in &missed {
+                unless_gone(self.run::<()>(document, "cover", json!({ "indexes": [] })).await)?;
+            }
+            for (document, texts) in &found {
+                let holding = texts
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, text)| vault.masker().mask(text) != **text);
+                let indexes: Vec<_> = holding.map(|(index, _)| index).collect();
+                self.run::<()>(document, "cover", json!({ "indexes": indexes })).await?;
+            }
+            capture().await
+        };
+        let outcome = covering.await;
+        let documents = found.iter().map(|(document, _)| document).chain(&missed);
+        join_all(documents.map(|document| self.run::<()>(document, "uncover", json!({})))).await;
+        outcome
+    }
+}
+
+impl Acting<'_> {
+    /// Types a text with placeholders at the caret of the action's subject, which has the focus.
+    pub async fn append_secret(&self, text: &str) -> Result<()> {
+        let (page, subject) = (&self.page, self.subject.borrow().clone());
+        let field = subject.ok_or_else(|| Obstacle::Unfocused.because("no field has the focus"))?;
+        let Revealed { text, values } = page.reveal(&field.document, text).await?;
+        page.ask::<()>(&field, "beginAppending", json!({})).await?;
+        self.type_secret(&field, &text, &values, false).await?;
+        match self.unless_leaving(page.run(&field.document, "endAppending", json!({}))).await? {
+            Some(false) => Err(Obstacle::Rejected
+                .because("the page moved the focus away, or did not keep the text")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Chrome sends a key to whichever frame has the focus when it arrives, and any frame can take
+    /// the focus. So a secret is typed by our script, inside the document whose origin was checked.
+    pub async fn type_secret(
+        &self,
+        field: &Element,
+        text: &str,
+        values: &[String],
+        is_slow: bool,
+    ) -> Result<()> {
+        let page = &self.page;
+        field.document.has_secret.set(true);
+        values.iter().for_each(|value| page.session.secrets.borrow_mut().note_typed(value.clone()));
+        let typing = json!({ "text": text, "values": values, "isSlow": is_slow });
+        let outcome = page.ask::<()>(field, "typeSecret", typing).await;
+        self.commit();
+        match outcome {
+            Err(Error::Gone) => {
+                Err(Obstacle::Unconfirmed
+                    .because("the page was replaced while the secret was typed"))
+            }
+            outcome => outcome,
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The calls whose effect lives in the host's memory, and so is lost when that restarts.
+
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde_json::Value;
+use tabwire_protocol::methods::{Method, SetSecrets};
+
+/// The latest call of each such method, with its params.
+#[derive(Default)]
+pub struct Standing(Mutex<Vec<(&'static str, Value)>>);
+
+impl fmt::Debug for Standing {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Standing").finish_non_exhaustive()
+    }
+}
+
+impl Standing {
+    /// Takes any call that has succeeded.
+    pub fn note(&self, method: &str, params: &Value) {
+        if let Some(name) = [SetSecrets::NAME].into_iter().find(|name| *name == method) {
+            let mut calls = self.lock();
+            calls.retain(|(other, _)| *other != name);
+            calls.push((name, params.clone()));
+        }
+    }
+
+    pub fn calls(&self) -> Vec<(&'static str, Value)> {
+        self.lock().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<(&'static str, Value)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
