@@ -76,9 +76,12 @@ gofmt -d "${go_modules[@]}" | (! grep '')
 step "Linters"
 cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
 cargo clippy --quiet --locked --package tabwire-extension --target wasm32-unknown-unknown -- --deny warnings
+ring_links=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
 for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
   if has_target "$target"; then
-    cargo clippy --quiet --locked --package tabwire --target "$target" -- --deny warnings
+    # Nothing is linked, so ring's build script, which needs the target's C compiler, is skipped.
+    cargo clippy --quiet --locked --package tabwire --target "$target" \
+      --config "target.$target.$ring_links.rustc-link-lib=[]" -- --deny warnings
   else
     echo "Not checked for $target: that target cannot be installed."
   fi

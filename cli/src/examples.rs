@@ -69,6 +69,9 @@ run --file errand.plan
 mcp --tools verify,debug --profile Work
 mcp --via "ssh laptop tabwire relay"
 relay --profile Work
+connect http://localhost:9222 --name ci --isolate
+isolate --session-id trip --permissions geolocation --cookies-file trip.json
+reset-context --session-id trip
 profiles --connected
 sessions --close-abandoned --idle 1h
 policy block bank.example

@@ -2,7 +2,9 @@
 
 mod audit;
 mod browser;
+mod cdp_host;
 mod connect;
+mod context;
 mod demo;
 mod examples;
 mod install;
@@ -69,6 +71,10 @@ enum Command {
     Mcp(mcp::Args),
     /// Carry the protocol on stdin and stdout, for --via on another machine
     Relay,
+    /// Serve a browser that has no extension, through its CDP address
+    Connect(cdp_host::Args),
+    #[command(flatten)]
+    Context(context::Command),
     /// Print or install a SKILL.md that teaches an agent to use tabwire
     Skill(skill::Args),
     /// Print the script that completes tabwire's commands in a shell
@@ -115,12 +121,14 @@ fn run() -> Result<()> {
         })?),
         Some(Command::Policy(args)) => policy::run(args, &connection),
         Some(Command::Audit(args)) => audit::run(args, &connection),
+        Some(Command::Connect(args)) => cdp_host::run(args, &connection),
         Some(Command::Skill(args)) => skill::run(args),
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Install(command)) => block_on(command.run(&connection)),
         Some(Command::Demo(args)) => block_on(demo::run(args, &connection)),
         Some(Command::Tool(verb)) => block_on(verb.run(&connection)),
         Some(Command::Browser(command)) => block_on(command.run(&connection)),
+        Some(Command::Context(command)) => block_on(command.run(&connection)),
         Some(Command::Sessions(args)) => block_on(sessions::run(args, &connection)),
         Some(Command::Profiles(args)) => block_on(profiles::run(args, &connection)),
         Some(Command::Run(args)) => block_on(plan::run(args, &connection)),

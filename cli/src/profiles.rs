@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tabwire_browsers::Profile;
 use tabwire_installer::{Installation, Machine};
-use tabwire_protocol::{EXTENSION_ID, VERSION};
+use tabwire_protocol::{EXTENSION_ID, InstanceId, VERSION};
 use tabwire_sdk::{
     Client, ConnectedProfile, Error, ProfileError, choose_profile, connected_profiles,
 };
@@ -14,6 +14,8 @@ use crate::output::{print_json, say};
 
 /// The version of what `--choose` prints, which the SDKs read.
 const CHOICE_VERSION: u32 = 1;
+
+const CDP_BROWSER: &str = "CDP";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -133,6 +135,11 @@ impl Row {
         self.profile.as_ref().map(Profile::target).or_else(instance).unwrap_or_default()
     }
 
+    /// The name under which `tabwire connect` serves it.
+    fn cdp_name(&self) -> Option<&str> {
+        self.host.as_ref()?.instance.cdp_name()
+    }
+
     fn cells(&self) -> [String; 4] {
         let state = match (&self.host, self.has_extension()) {
             (Some(_), _) => "connected",
@@ -141,6 +148,7 @@ impl Row {
         };
         let names =
             self.profile.as_ref().map(|profile| (profile.browser.name.as_str(), profile.name()));
+        let names = names.or(self.cdp_name().map(|name| (CDP_BROWSER, name)));
         let (browser, name) = names.unwrap_or(("unknown", "unknown"));
         [&self.target(), browser, name, state].map(str::to_owned)
     }
@@ -161,6 +169,11 @@ impl Row {
             "socketPath": host.map(|host| host.socket.to_string_lossy()),
             "instanceId": host.map(|host| &host.instance),
         });
+        if let Some(name) = self.cdp_name() {
+            (row["browser"], row["browserName"]) = (InstanceId::CDP.into(), CDP_BROWSER.into());
+            (row["source"], row["displayName"]) = (InstanceId::CDP.into(), name.into());
+            (row["extensionId"], row["version"]) = ("".into(), VERSION.into());
+        }
         row.as_object_mut().into_iter().for_each(|row| row.retain(|_, value| !value.is_null()));
         row
     }

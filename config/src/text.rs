@@ -5,7 +5,8 @@ use std::io::{self, Read};
 /// What word processors put in place of `"` and `'`.
 pub const CURLY_QUOTES: [char; 8] = ['“', '”', '‘', '’', '„', '‚', '«', '»'];
 
-const MAX_BYTES: usize = 16 * 1024 * 1024;
+/// The most that [`read`] takes.
+pub const MAX_BYTES: usize = 16 * 1024 * 1024;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const DOS_END_OF_FILE: char = '\u{1a}';
 

@@ -9,7 +9,7 @@ use tabwire_protocol::frame::{self, Frame};
 use tabwire_protocol::json;
 use tabwire_protocol::link::{FilePiece, ToExtension, ToHost};
 use tabwire_socket::FrameReader;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::task::{spawn_local, yield_now};
 
 use crate::hub::Hub;
@@ -19,16 +19,23 @@ use crate::{policy, uploads};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(8);
 
-/// Runs until the browser closes the port.
-pub async fn relay(hub: &Rc<Hub>) {
+type Input = Box<dyn AsyncRead + Unpin>;
+type Output = Box<dyn AsyncWrite + Unpin>;
+
+/// Runs until the browser closes the port, or until the `peer` that takes its place has ended.
+pub async fn relay(hub: &Rc<Hub>, peer: Option<DuplexStream>) {
     let deadline = async {
         tokio::time::sleep(HELLO_DEADLINE).await;
         hub.update(Router::give_up_on_hello);
         std::future::pending().await
     };
-    let pace = Rc::new(Pace::default());
-    let reading = spawn_local(read(Rc::clone(hub), Rc::clone(&pace)));
-    let writing = spawn_local(write(Rc::clone(hub), pace));
+    let pace = Rc::new(if peer.is_some() { Pace::unheld() } else { Pace::default() });
+    let (input, output): (Input, Output) = match peer.map(tokio::io::split) {
+        Some((input, output)) => (Box::new(input), Box::new(output)),
+        None => (stdin(), stdout()),
+    };
+    let reading = spawn_local(read(input, Rc::clone(hub), Rc::clone(&pace)));
+    let writing = spawn_local(write(output, Rc::clone(hub), pace));
     let ended = tokio::select! {
         ended = reading => ended,
         ended = writing => ended,
@@ -48,8 +55,8 @@ pub fn report_fatal(error: &crate::Error) {
     }
 }
 
-async fn read(hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
-    let mut frames = FrameReader::new(stdin());
+async fn read(input: Input, hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
+    let mut frames = FrameReader::new(input);
     while let Some(frame) = frames.next().await? {
         let Frame::Body(body) = frame else {
             return Err(io::Error::other("the extension sent an oversized frame"));
@@ -94,22 +101,21 @@ fn carry_out(effect: Effect, hub: &Rc<Hub>) {
     }
 }
 
-async fn write(hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
-    let mut stdout = stdout();
+async fn write(mut output: Output, hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
     loop {
         hub.until_frame_for_extension().await;
         pace.until_due().await;
         let Some(frame) = hub.update(Router::take_frame_for_extension) else { continue };
         pace.note_frame(frame.len());
-        stdout.write_all(&frame).await?;
-        stdout.flush().await?;
+        output.write_all(&frame).await?;
+        output.flush().await?;
     }
 }
 
 // tokio's own stdin and stdout pass each read and write through another thread, so they serve
 // only where the streams are no Unix pipes.
 
-fn stdin() -> Box<dyn AsyncRead + Unpin> {
+fn stdin() -> Input {
     #[cfg(unix)]
     if let Ok(pipe) =
         duplicate(io::stdin()).and_then(tokio::net::unix::pipe::Receiver::from_owned_fd)
@@ -119,7 +125,7 @@ fn stdin() -> Box<dyn AsyncRead + Unpin> {
     Box::new(tokio::io::stdin())
 }
 
-fn stdout() -> Box<dyn AsyncWrite + Unpin> {
+fn stdout() -> Output {
     #[cfg(unix)]
     if let Ok(pipe) =
         duplicate(io::stdout()).and_then(tokio::net::unix::pipe::Sender::from_owned_fd)

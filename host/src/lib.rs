@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use tabwire_protocol::VERSION;
 use tabwire_socket::folder::FolderError;
+use tokio::io::DuplexStream;
 use tokio::runtime::{Builder, LocalOptions};
 use tokio::task::spawn_local;
 use tokio::time::{interval, timeout};
@@ -67,31 +68,46 @@ pub enum Error {
 
 /// Speaks native messaging on stdin and stdout until the browser closes them.
 pub fn run(options: Options) -> Result<(), Error> {
-    log::start();
-    // One thread: a hand-over between threads would cost more than the routing itself.
-    // No `LocalSet` either, which would wake itself with a system call for each message.
-    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
-    let outcome = runtime.block_on(serve(options));
-    // Where stdin is no pipe, a thread may be blocked on it for ever.
-    runtime.shutdown_background();
+    let outcome = block_on(async { serve(options, None, stop_signal()?).await });
     outcome.inspect_err(|error| {
         tracing::error!(%error, "cannot run");
         extension::report_fatal(error);
     })
 }
 
-async fn serve(options: Options) -> Result<(), Error> {
+/// Serves a `peer` in this process, which speaks the link language in place of the extension, until
+/// it drops its end. It must be awaited under [`block_on`].
+pub async fn serve_peer(options: Options, peer: DuplexStream) -> Result<(), Error> {
+    serve(options, Some(peer), std::future::pending()).await
+}
+
+/// Runs `work` with the log and on the kind of runtime that a host needs.
+pub fn block_on<E: From<io::Error>>(work: impl Future<Output = Result<(), E>>) -> Result<(), E> {
+    log::start();
+    // One thread: a hand-over between threads would cost more than the routing itself.
+    // No `LocalSet` either, which would wake itself with a system call for each message.
+    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
+    let outcome = runtime.block_on(work);
+    // Where stdin is no pipe, a thread may be blocked on it for ever.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(
+    options: Options,
+    peer: Option<DuplexStream>,
+    stopped: impl Future<Output = ()>,
+) -> Result<(), Error> {
     let hub = Rc::new(Hub::default());
     let pages = Rc::new(pages::Pages::default());
-    let stopped = stop_signal()?;
     policy::reload(&hub).await;
     let auditor = Rc::clone(&hub);
     spawn_local(async move { auditor.audit.keep_writing().await });
-    let (mut publication, listener) = Publication::new(options).await?;
+    let (mut publication, listener) = Publication::new(options, peer.is_none()).await?;
     tracing::info!(version = VERSION, socket = ?publication.socket(), "listening");
     let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
 
-    let relaying = extension::relay(&hub);
+    let relaying = extension::relay(&hub, peer);
     tokio::pin!(relaying, stopped);
     let mut upkeep = interval(UPKEEP_INTERVAL);
     loop {

@@ -19,11 +19,18 @@ const SMALL_FRAME_BYTES: usize = 64 * 1024;
 pub struct Pace {
     held_until: Cell<Option<Instant>>,
     answered: Notify,
+    never_holds: bool,
 }
 
 impl Pace {
+    /// For a peer in this process, where a message costs next to nothing.
+    pub fn unheld() -> Self {
+        Self { never_holds: true, ..Self::default() }
+    }
+
     pub fn note_frame(&self, bytes: usize) {
-        self.held_until.set((bytes <= SMALL_FRAME_BYTES).then(|| Instant::now() + HOLD));
+        let holds = bytes <= SMALL_FRAME_BYTES && !self.never_holds;
+        self.held_until.set(holds.then(|| Instant::now() + HOLD));
     }
 
     pub fn note_answer(&self) {

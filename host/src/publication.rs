@@ -18,10 +18,13 @@ pub struct Publication {
 }
 
 impl Publication {
-    pub async fn new(options: Options) -> Result<(Self, Listener), Error> {
+    pub async fn new(options: Options, is_native: bool) -> Result<(Self, Listener), Error> {
         let folder = folder::for_host(options.socket_dir.as_deref())?;
         let socket_path = options.socket_path.map(std::path::absolute).transpose()?;
-        let record = HostRecord::new(&folder, socket_path);
+        let mut record = HostRecord::new(&folder, socket_path);
+        if !is_native {
+            record.expect_no_successor();
+        }
         let publication = Self { folder, record, is_failing: false };
         registry::remove_if_dead(publication.socket()).await;
         let listener = publication.listen()?;

@@ -11,7 +11,7 @@ use tabwire_config::Config;
 use tabwire_protocol::frame::{self, Frame};
 use tabwire_protocol::link::{Hello, LINK_VERSION, ToExtension, ToHost};
 use tabwire_protocol::{EXTENSION_ID, ErrorKind, InstanceId, VERSION, json};
-use tabwire_sdk::{Browser, Client, Options, ProfileError, connected_instances};
+use tabwire_sdk::{Browser, Client, Options, ProfileError, choose_profile, connected_instances};
 use tabwire_socket::FrameReader;
 use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::io::AsyncWriteExt;
@@ -59,6 +59,16 @@ pub async fn examine(
     socket_dir: Option<&Path>,
 ) -> Vec<Check> {
     let mut report = Report::default();
+    // A browser that `tabwire connect` serves needs nothing installed.
+    if let Some((client, name)) = cdp_browser(client.clone()).await {
+        let finding = format!("{name} is served by `tabwire connect`; no extension was checked");
+        let fix = "Start the browser, or see what `tabwire connect` has printed.";
+        let answer = client.ping().await.map_err(|error| Broken(error.to_string(), fix.into()));
+        if report.add("browser", answer.map(|_| ((), finding))).is_some() {
+            report.add("page", page_answers(client).await);
+        }
+        return report.0;
+    }
     if let Some(host) = report.add("registration", registration(machine, installation)) {
         report.add("host", host_answers(&host).await);
     }
@@ -77,6 +87,13 @@ pub async fn examine(
         report.add("page", page_answers(client).await);
     }
     report.0
+}
+
+/// The profile that calls would go to, if `tabwire connect` serves it.
+async fn cdp_browser(options: Options) -> Option<(Client, InstanceId)> {
+    let chosen = choose_profile(&options).await.ok()??.profile.instance;
+    chosen.cdp_name()?;
+    Some((Client::connect(options).await.ok()?, chosen))
 }
 
 /// Finds the host that browsers would start.
@@ -216,7 +233,8 @@ async fn socket(
 async fn connect(options: Options) -> Result<Client, tabwire_sdk::Error> {
     match Client::connect(options.clone()).await {
         Err(several @ tabwire_sdk::Error::Profile(ProfileError::Several { asked: None, .. })) => {
-            let newest = connected_instances(&options).await?.into_iter().next().ok_or(several)?;
+            let mut all = connected_instances(&options).await?.into_iter();
+            let newest = all.find(|instance| instance.cdp_name().is_none()).ok_or(several)?;
             Client::connect(options.instance(newest)).await
         }
         connected => connected,

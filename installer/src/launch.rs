@@ -142,7 +142,8 @@ pub async fn launch(
         loop {
             let instances =
                 connected_instances(&client).await.map_err(|cause| cause.to_string())?;
-            match instances.into_iter().find(|instance| !already_connected.contains(instance)) {
+            let mut extensions = instances.into_iter().filter(|id| id.cdp_name().is_none());
+            match extensions.find(|instance| !already_connected.contains(instance)) {
                 Some(instance) => return Ok(instance),
                 None => sleep(POLL_INTERVAL).await,
             }

@@ -61,3 +61,18 @@ id! {
     /// One installation of the extension, and so one browser profile.
     InstanceId(String)
 }
+
+impl InstanceId {
+    /// What stands for the browser where `tabwire connect` serves the profile.
+    pub const CDP: &'static str = "cdp";
+
+    /// The id of a browser that `tabwire connect` serves under `name`.
+    pub fn for_cdp(name: &str) -> Self {
+        Self(format!("{}:{name}", Self::CDP))
+    }
+
+    /// That name, if this is such an id.
+    pub fn cdp_name(&self) -> Option<&str> {
+        self.0.strip_prefix(Self::CDP)?.strip_prefix(':')
+    }
+}

@@ -8,7 +8,7 @@ const maxMessageBytes = 67108864
 
 const comebackWindowMs = 30000
 
-var sessionOpeners = []string{"createTab", "claimUserTab", "nameSession", "page.navigate", "page.batch"}
+var sessionOpeners = []string{"createTab", "claimUserTab", "nameSession", "isolateSession", "page.navigate", "page.batch"}
 
 // Ping: Checks the whole link: the extension answers.
 func (c *Client) Ping() (any, error) {
@@ -73,6 +73,16 @@ func (c *Client) FinalizeTabs(keep []Params) (any, error) {
 // TurnEnded: Detaches from all of the session's tabs, and leaves them open.
 func (c *Client) TurnEnded() (any, error) {
 	return c.Request("turnEnded", Params{})
+}
+
+// IsolateSession: Gives the session a browser context of its own. It needs `tabwire connect`. Options: permissions, cookiesFile.
+func (c *Client) IsolateSession(options ...Params) (any, error) {
+	return c.Request("isolateSession", Params{}.with(options))
+}
+
+// ResetContext: Closes the tabs of a session's isolated context, and forgets all that they stored.
+func (c *Client) ResetContext() (any, error) {
+	return c.Request("resetContext", Params{})
 }
 
 // Attach: Attaches the debugger to a tab.

@@ -68,6 +68,11 @@ impl HostRecord {
         }
     }
 
+    /// For a host that no browser started, and that none will start again.
+    pub fn expect_no_successor(&mut self) {
+        self.browser_pid = None;
+    }
+
     /// Writes the record.
     pub fn save(&self) -> io::Result<()> {
         write_atomically(&self.file, self)

@@ -171,6 +171,9 @@ async fn ownership_follows_the_record_and_not_the_group() {
     until("the dragged-out tab is detached", async || !rig.is_attached(dragged_out.id()).await)
         .await;
     assert_fails(dragged_out.evaluate("1").await, ErrorKind::NotInSession, "dragged out");
+    for refused in [client.isolate_session(None, None).await, client.reset_context().await] {
+        assert_fails(refused, ErrorKind::Unsupported, "tabwire connect");
+    }
     assert_eq!(tab_ids(&client).await, [ours.id()]);
 
     // Moving the whole group to another window takes no tab out of it.

@@ -6,6 +6,7 @@ mod background;
 mod cdp;
 mod cli;
 mod clipboard;
+mod connect;
 mod downloads;
 mod habits;
 mod hard_pages;

@@ -5,7 +5,13 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tabwire_sdk::{Client, Error};
 
-use crate::{PATIENCE, Rig};
+use crate::{Home, PATIENCE, Site};
+
+/// A host on either back end, and a site for its browser to visit.
+pub trait Stage {
+    fn home(&self) -> &Home;
+    fn site(&self) -> &Site;
+}
 
 pub struct Agent {
     pub client: Client,
@@ -48,14 +54,14 @@ impl Line {
 }
 
 impl Agent {
-    pub async fn new(rig: &Rig, session: &str) -> Self {
-        Self { client: rig.client(session).await }
+    pub async fn new(rig: &impl Stage, session: &str) -> Self {
+        Self { client: rig.home().client(session).await }
     }
 
     /// An agent whose tab shows `html`.
-    pub async fn on(rig: &Rig, html: &str) -> Self {
+    pub async fn on(rig: &impl Stage, html: &str) -> Self {
         let agent = Self::new(rig, "agent").await;
-        agent.goto(&rig.site.page(html)).await;
+        agent.goto(&rig.site().page(html)).await;
         agent
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde_json::Value;
-use tabwire_sdk::Options;
+use tabwire_sdk::{Client, Options};
 use tabwire_socket::registry::{self, Address};
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -77,6 +77,10 @@ impl Home {
 
     pub fn options(&self) -> Options {
         Options::default().home(self.path("data")).socket_dir(self.socket_dir()).timeout(PATIENCE)
+    }
+
+    pub async fn client(&self, session: &str) -> Client {
+        Client::connect(self.options().session_id(session)).await.unwrap()
     }
 
     /// A plain connection to the active host.

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod agent;
+mod cdp_rig;
 mod display;
 mod home;
 pub mod page;
@@ -13,7 +14,8 @@ pub mod usage;
 
 use std::time::Duration;
 
-pub use agent::{Agent, Line, fixture, rust_docs};
+pub use agent::{Agent, Line, Stage, fixture, rust_docs};
+pub use cdp_rig::{CdpRig, Connected, Headless};
 pub use display::Display;
 pub use home::{Home, Run};
 pub use raw::Raw;

@@ -13,7 +13,9 @@ use tabwire_sdk::{Browser, Client, LoadState, Tab, TabId, connected_instances};
 use tokio::process::Child;
 use tokio::sync::Mutex;
 
-use crate::{Display, Home, PATIENCE, Site, eventually, until};
+use crate::{Display, Home, PATIENCE, Site, Stage, eventually, until};
+
+pub(crate) const LOOPBACK_ONLY: &str = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
 
 #[derive(Clone)]
 pub struct Config {
@@ -93,6 +95,11 @@ impl Rig {
         self.process = Process::start(&self.home, &self.display, &self.config, None).await;
     }
 
+    /// For the steps of a test on both back ends that need the extension, or a user.
+    pub fn with_extension(&self) -> Option<&Self> {
+        Some(self)
+    }
+
     pub fn pid(&self) -> u32 {
         self.process.pid
     }
@@ -102,7 +109,7 @@ impl Rig {
     }
 
     pub async fn client(&self, session: &str) -> Client {
-        Client::connect(self.home.options().session_id(session)).await.unwrap()
+        self.home.client(session).await
     }
 
     /// A new session's background tab that shows `html`.
@@ -234,6 +241,16 @@ impl Rig {
     }
 }
 
+impl Stage for Rig {
+    fn home(&self) -> &Home {
+        &self.home
+    }
+
+    fn site(&self) -> &Site {
+        &self.site
+    }
+}
+
 impl Process {
     async fn start(home: &Home, display: &Display, config: &Config, url: Option<&str>) -> Self {
         let others = connected_instances(&home.options()).await.unwrap().len();
@@ -245,7 +262,7 @@ impl Process {
         home.enter(&mut command)
             .env("DISPLAY", &display.name)
             .arg(format!("--load-extension={}", extensions.join(",")))
-            .arg("--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
+            .arg(LOOPBACK_ONLY)
             // --test-type hides the bar about unsupported flags, which would shift the page.
             .args(["--disable-gpu", "--test-type", "--password-store=basic", "--start-maximized"])
             .args(&config.flags)

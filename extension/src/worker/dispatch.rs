@@ -95,6 +95,11 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
         AnyCall::FinalizeTabs(call) => done(finalize::finalize(session, &call.keep)).await,
         AnyCall::NameSession(call) => done(super::groups::rename(session, call.name)).await,
         AnyCall::TurnEnded(_) => done(finalize::end_turn(session)).await,
+        AnyCall::IsolateSession(_) | AnyCall::ResetContext(_) => {
+            let message = format!("{method} needs a browser context, which no extension can make");
+            Err(RpcError::new(ErrorKind::Unsupported, message)
+                .with_hint("use a separate browser, through `tabwire connect`"))
+        }
         AnyCall::Attach(call) => done(debugger::attach_for(session, call.tab_id)).await,
         AnyCall::Detach(call) => done(debugger::detach_for(session, call.tab_id)).await,
         AnyCall::MoveMouse(call) => done(cursor::move_to(session, call)).await,

@@ -3,6 +3,7 @@
 mod cdp;
 mod check;
 mod clipboard;
+mod contexts;
 mod files;
 mod secrets;
 mod sessions;
@@ -17,6 +18,7 @@ use serde_json::Value;
 pub use self::cdp::*;
 pub use self::check::{AnyObject, Checked, check, named_session};
 pub use self::clipboard::*;
+pub use self::contexts::*;
 pub use self::files::*;
 pub use self::secrets::*;
 pub use self::sessions::*;
@@ -132,6 +134,10 @@ methods! {
     "turnEnded": TurnEnded => Done,
     /// Rules sites out for this session, beyond the user's policy. It cannot be undone.
     "restrictSession": RestrictSession => Done,
+    /// Gives the session a browser context of its own. It needs `tabwire connect`.
+    "isolateSession": IsolateSession => Done,
+    /// Closes the tabs of a session's isolated context, and forgets all that they stored.
+    "resetContext": ResetContext => Done,
     /// Lists all sessions.
     "listSessions": ListSessions => Vec<SessionSummary>,
     /// Always fails, naming the command.

@@ -127,7 +127,7 @@ pub struct Info {
     pub name: String,
     /// The extension's release.
     pub version: String,
-    /// The kind of back end: `extension`.
+    /// The kind of back end: `extension`, or `cdp` under `tabwire connect`.
     pub r#type: String,
     /// Which installation this is.
     pub metadata: InfoMetadata,

@@ -55,6 +55,11 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         reader.call::<m::ClaimUserTab>([tab()])?,
         reader.call::<m::FinalizeTabs>([required("keep", list("Keep"))])?,
         reader.call::<m::TurnEnded>([])?,
+        reader.call::<m::IsolateSession>([
+            optional("permissions", Shape::List(Text.into())),
+            optional("cookiesFile", Text),
+        ])?,
+        reader.call::<m::ResetContext>([])?,
         reader.call::<m::Attach>([tab()])?,
         reader.call::<m::Detach>([tab()])?,
         reader.call::<m::MoveMouse>([

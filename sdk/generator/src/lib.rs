@@ -29,7 +29,14 @@ pub fn outdated_files() -> anyhow::Result<Vec<(PathBuf, String)>> {
         ("COMEBACK_WINDOW_MS", json!(COMEBACK_WINDOW.as_millis())),
         (
             "SESSION_OPENERS",
-            json!(["createTab", "claimUserTab", "nameSession", "page.navigate", "page.batch"]),
+            json!([
+                "createTab",
+                "claimUserTab",
+                "nameSession",
+                "isolateSession",
+                "page.navigate",
+                "page.batch"
+            ]),
         ),
     ];
     let error_kind = bridge::error_kind()?;

@@ -93,6 +93,23 @@ impl Client {
         self.call(m::TurnEnded {}).await.map(drop)
     }
 
+    /// Gives the session a browser context of its own, in a browser that `tabwire connect` serves.
+    /// What is `None` stays as it was.
+    pub async fn isolate_session(
+        &self,
+        permissions: Option<&[&str]>,
+        cookies_file: Option<&Path>,
+    ) -> Result<(), Error> {
+        let permissions = permissions.map(|names| names.iter().map(ToString::to_string).collect());
+        let cookies_file = cookies_file.map(absolute).transpose()?;
+        self.call(m::IsolateSession { permissions, cookies_file }).await.map(drop)
+    }
+
+    /// Closes the tabs of the session's isolated context, and forgets all that they stored.
+    pub async fn reset_context(&self) -> Result<(), Error> {
+        self.call(m::ResetContext {}).await.map(drop)
+    }
+
     /// Attaches the debugger. Calls that need it do this by themselves.
     pub async fn attach(&self, tab_id: TabId) -> Result<(), Error> {
         self.call(m::Attach { tab_id }).await.map(drop)

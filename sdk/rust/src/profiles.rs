@@ -133,8 +133,15 @@ pub async fn choose_profile(options: &Options) -> Result<Option<Choice>, Error> 
 
 /// Whether a call gives its session a place in a profile.
 pub(crate) fn begins_session(method: &str) -> bool {
-    [m::CreateTab::NAME, m::ClaimUserTab::NAME, m::NameSession::NAME, "page.navigate", "page.batch"]
-        .contains(&method)
+    [
+        m::CreateTab::NAME,
+        m::ClaimUserTab::NAME,
+        m::NameSession::NAME,
+        m::IsolateSession::NAME,
+        "page.navigate",
+        "page.batch",
+    ]
+    .contains(&method)
 }
 
 /// Whether a call, if it succeeds, leaves nothing of its session.
@@ -159,10 +166,16 @@ impl Names {
     fn fit(&self, instance: &InstanceId, found: Option<&Profile>) -> bool {
         let is_called = |name: &str| {
             instance.0.eq_ignore_ascii_case(name)
+                || instance.cdp_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
                 || found.is_some_and(|found| found.is_called(name))
         };
-        self.browser.as_deref().is_none_or(|name| found.is_some_and(|found| found.is_in(name)))
-            && self.profile.as_deref().is_none_or(is_called)
+        let is_in = |name: &str| match instance.cdp_name() {
+            Some(_) => {
+                [InstanceId::CDP, &instance.0].iter().any(|own| own.eq_ignore_ascii_case(name))
+            }
+            None => found.is_some_and(|found| found.is_in(name)),
+        };
+        self.browser.as_deref().is_none_or(is_in) && self.profile.as_deref().is_none_or(is_called)
     }
 }
 

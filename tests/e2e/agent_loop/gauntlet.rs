@@ -1,7 +1,7 @@
 //! Hard but ordinary widgets. Each page sets its title to PASS when its goal is reached, and to
 //! FAIL for good when the wrong thing was done.
 
-use crate::prelude::*;
+use super::*;
 
 #[tokio::test]
 async fn every_case_passes_by_snapshot_and_ref() {

@@ -1,41 +1,18 @@
 //! The `page.*` methods.
+#![expect(clippy::duplicate_mod, reason = "one suite, compiled for each back end")]
 
-mod fields;
-mod finding;
 mod foreign_pages;
-mod gauntlet;
-mod navigation;
-mod pointer;
-mod reading;
-mod refs;
-mod results;
-mod snapshot;
 
-use crate::prelude::*;
-
-/// The names of a list of nodes in a result.
-fn names(nodes: &Value) -> Vec<&str> {
-    nodes.as_array().unwrap().iter().filter_map(|node| node["name"].as_str()).collect()
+#[path = "."]
+mod cdp {
+    use tabwire_tests::CdpRig as Rig;
+    #[path = "suite.rs"]
+    mod suite;
 }
 
-#[track_caller]
-fn assert_warns(result: &Value, words: &str) {
-    assert!(result["warnings"].to_string().contains(words), "{result:#}");
-}
-
-#[track_caller]
-fn assert_quiet(result: &Value) {
-    assert_eq!(result["warnings"], json!([]), "{result:#}");
-}
-
-fn at(selector: &str) -> Value {
-    json!({ "selector": selector })
-}
-
-/// Keeps the trusted events that a page hears in `heard`, as `type:id`.
-fn listening(types: &str) -> String {
-    format!(
-        "<script>heard = []; for (const type of '{types}'.split(' ')) addEventListener(type, \
-         e => heard.push((e.isTrusted ? '' : 'untrusted ') + type + ':' + e.target.id))</script>"
-    )
+#[path = "."]
+mod extension {
+    use tabwire_tests::Rig;
+    #[path = "suite.rs"]
+    mod suite;
 }

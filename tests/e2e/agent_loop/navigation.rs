@@ -111,6 +111,7 @@ async fn new_tabs_are_reported_switched_to_and_closed() {
         ErrorKind::NotInSession,
         "",
     );
+    let Some(rig) = rig.with_extension() else { return };
     until("the user's tab is in front", async || rig.active_tab().await == rig.users_tab).await;
 }
 
@@ -145,15 +146,21 @@ async fn waits_end_with_their_condition() {
 async fn no_call_falls_into_the_users_tab_or_outlives_its_caller() {
     let rig = Rig::start().await;
     let agent = Agent::new(&rig, "agent").await;
-    let users = rig.user_opens("<title>Draft</title>").await;
-    agent.client.claim_user_tab(users).await.unwrap();
+    let mut claimed = None;
+    if let Some(rig) = rig.with_extension() {
+        let users = rig.user_opens("<title>Draft</title>").await;
+        agent.client.claim_user_tab(users).await.unwrap();
+        claimed = Some((rig, users));
+    }
     agent.client.create_tab().await.unwrap();
     agent.act("close_tab", json!({})).await;
     agent.refused("close_tab", json!({}), "no_such_tab").await;
     agent
         .goto(&rig.site.page("<button disabled onclick=\"document.title = 'clicked'\">Go</button>"))
         .await;
-    assert_eq!(rig.chrome_tab(users).await["title"], "Draft");
+    if let Some((rig, users)) = claimed {
+        assert_eq!(rig.chrome_tab(users).await["title"], "Draft");
+    }
 
     let mut leaver = rig.home.raw("agent").await;
     leaver.send("page.click", json!({ "selector": "button", "timeoutMs": 600_000 })).await;

@@ -32,7 +32,9 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
     for (zoom, scale, expected) in
         [(1, "device", (60, 30)), (2, "device", (120, 60)), (2, "css", (60, 30))]
     {
-        rig.user(&format!("chrome.tabs.setZoom({tab}, {zoom})")).await;
+        if !zoom_to(&rig, tab, zoom.into()).await {
+            continue;
+        }
         until("the zoom applies", async || agent.evaluate("devicePixelRatio").await == zoom).await;
         let element = shoot(json!({ "selector": "#far", "scale": scale })).await;
         assert_eq!(size(&element), expected);

@@ -109,6 +109,8 @@ async fn refs_outlive_a_detachment_and_are_not_used_again_by_the_next_host() {
     );
     assert_eq!(names(&agent.click(&pay).await["structure"]["appeared"]), ["Paid"]);
 
+    // Only the extension keeps sessions for the next host.
+    let Some(rig) = rig.with_extension() else { return };
     let before: Vec<_> = agent.lines().await.into_iter().map(|line| line.reference).collect();
     let host = rig.host_pid();
     signal(host, Signal::KILL);

@@ -166,7 +166,8 @@ async fn requests_to_the_browser_are_reported() {
             &asked["permissionRequests"][0]["permission"],
             &asked["permissionRequests"][0]["handledAs"]
         ],
-        ["geolocation", "asked-human"]
+        // A headless browser has nobody to ask.
+        ["geolocation", if rig.with_extension().is_some() { "asked-human" } else { "denied" }]
     );
     assert_eq!(
         [&asked["notifications"][0]["body"], &asked["notifications"][0]["handledAs"]],

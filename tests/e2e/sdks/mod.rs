@@ -1,5 +1,6 @@
 //! The SDKs of all languages, each installed from its package and put through the same tests.
 
+mod cdp_browser;
 mod conformance;
 mod driver;
 mod faults;

@@ -4,7 +4,7 @@ import type * as types from "./types.js";
 
 export const MAX_MESSAGE_BYTES = 67108864;
 export const COMEBACK_WINDOW_MS = 30000;
-export const SESSION_OPENERS = ["createTab","claimUserTab","nameSession","page.navigate","page.batch"];
+export const SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolateSession","page.navigate","page.batch"];
 
 export abstract class BridgeCalls {
   abstract request<T>(method: string, params: object): Promise<T>;
@@ -72,6 +72,16 @@ export abstract class BridgeCalls {
   /** Detaches from all of the session's tabs, and leaves them open. */
   turnEnded(): Promise<types.Done> {
     return this.request("turnEnded", {});
+  }
+
+  /** Gives the session a browser context of its own. It needs `tabwire connect`. */
+  isolateSession(options: { permissions?: Array<string>; cookiesFile?: string } = {}): Promise<types.Done> {
+    return this.request("isolateSession", {...options});
+  }
+
+  /** Closes the tabs of a session's isolated context, and forgets all that they stored. */
+  resetContext(): Promise<types.Done> {
+    return this.request("resetContext", {});
   }
 
   /** Attaches the debugger to a tab. */

@@ -10,7 +10,7 @@ from ._threads import Blocking, blocking
 
 MAX_MESSAGE_BYTES = 67108864
 COMEBACK_WINDOW_MS = 30000
-SESSION_OPENERS = ["createTab","claimUserTab","nameSession","page.navigate","page.batch"]
+SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolateSession","page.navigate","page.batch"]
 
 
 class BridgeCalls(Caller):
@@ -65,6 +65,14 @@ class BridgeCalls(Caller):
     async def turn_ended(self) -> types.Done:
         """Detaches from all of the session's tabs, and leaves them open."""
         return cast("types.Done", await self._call("turnEnded", {}, {}))
+
+    async def isolate_session(self, permissions: list[str] | None = None, cookies_file: str | None = None) -> types.Done:
+        """Gives the session a browser context of its own. It needs `tabwire connect`."""
+        return cast("types.Done", await self._call("isolateSession", {}, {"permissions": permissions, "cookiesFile": cookies_file}))
+
+    async def reset_context(self) -> types.Done:
+        """Closes the tabs of a session's isolated context, and forgets all that they stored."""
+        return cast("types.Done", await self._call("resetContext", {}, {}))
 
     async def attach(self, tab_id: int) -> types.Done:
         """Attaches the debugger to a tab."""
@@ -125,6 +133,8 @@ class BlockingBridgeCalls(Blocking):
     claim_user_tab = blocking(BridgeCalls.claim_user_tab)
     finalize_tabs = blocking(BridgeCalls.finalize_tabs)
     turn_ended = blocking(BridgeCalls.turn_ended)
+    isolate_session = blocking(BridgeCalls.isolate_session)
+    reset_context = blocking(BridgeCalls.reset_context)
     attach = blocking(BridgeCalls.attach)
     detach = blocking(BridgeCalls.detach)
     move_mouse = blocking(BridgeCalls.move_mouse)

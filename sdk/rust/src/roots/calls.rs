@@ -1,7 +1,9 @@
 //! Where calls name local files.
 
 use serde_json::Value;
-use tabwire_protocol::methods::{ExecuteCdp, Method, SetFileChooserFiles, SetSecrets};
+use tabwire_protocol::methods::{
+    ExecuteCdp, IsolateSession, Method, SetFileChooserFiles, SetSecrets,
+};
 use tabwire_protocol::{ErrorKind, RpcError};
 use url::Url;
 
@@ -55,6 +57,8 @@ impl FileRoots {
             }
         } else if method == SetFileChooserFiles::NAME {
             self.confine_paths(paths_at(params, "/files"), Access::Read)?;
+        } else if method == IsolateSession::NAME {
+            of_browser(paths_at(params, "/cookiesFile"), Access::Write)?;
         } else if method == ExecuteCdp::<Value>::NAME {
             self.confine_url(params.pointer("/commandParams/url"), is_remote)?;
             if let Some((_, place, access)) =

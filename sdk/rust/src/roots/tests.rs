@@ -82,6 +82,7 @@ fn each_call_that_names_a_file_is_confined() {
             ("page.act_and_sample", json!({ "action": step })),
             ("setFileChooserFiles", json!({ "files": [path] })),
             ("page.navigate", json!({ "url": url })),
+            ("isolateSession", json!({ "cookiesFile": path })),
             cdp("DOM.setFileInputFiles", json!({ "files": [path] })),
             cdp("Input.dispatchDragEvent", json!({ "data": { "files": [path] } })),
             cdp("Page.setDownloadBehavior", json!({ "downloadPath": path })),

@@ -1,0 +1,48 @@
+//! The tests that run on both back ends. Whoever includes this says what a `Rig` is.
+
+mod fields;
+mod finding;
+mod gauntlet;
+mod navigation;
+mod pointer;
+mod reading;
+mod refs;
+mod results;
+mod snapshot;
+
+use super::Rig;
+use crate::prelude::*;
+
+/// Whether the tab now has this zoom, which only an extension can change.
+async fn zoom_to(rig: &Rig, tab: TabId, zoom: f64) -> bool {
+    let Some(rig) = rig.with_extension() else { return zoom == 1.0 };
+    rig.user(&format!("chrome.tabs.setZoom({tab}, {zoom})")).await;
+    true
+}
+
+/// The names of a list of nodes in a result.
+fn names(nodes: &Value) -> Vec<&str> {
+    nodes.as_array().unwrap().iter().filter_map(|node| node["name"].as_str()).collect()
+}
+
+#[track_caller]
+fn assert_warns(result: &Value, words: &str) {
+    assert!(result["warnings"].to_string().contains(words), "{result:#}");
+}
+
+#[track_caller]
+fn assert_quiet(result: &Value) {
+    assert_eq!(result["warnings"], json!([]), "{result:#}");
+}
+
+fn at(selector: &str) -> Value {
+    json!({ "selector": selector })
+}
+
+/// Keeps the trusted events that a page hears in `heard`, as `type:id`.
+fn listening(types: &str) -> String {
+    format!(
+        "<script>heard = []; for (const type of '{types}'.split(' ')) addEventListener(type, \
+         e => heard.push((e.isTrusted ? '' : 'untrusted ') + type + ':' + e.target.id))</script>"
+    )
+}
