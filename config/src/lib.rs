@@ -9,7 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use tabwire_protocol::policy::{MAX_PATTERNS, Policy};
+use tabwire_protocol::policy::{MAX_PATTERNS, Pattern, Policy};
+use toml::Spanned;
 
 use crate::text::{CURLY_QUOTES, TextError};
 
@@ -84,6 +85,7 @@ impl Config {
         if let Some(version) = versioned.version.filter(|version| *version != VERSION) {
             return Err(Problem::Version(version));
         }
+        check_sites(text)?;
         let mut config: Self = toml::from_str(text).map_err(|error| explain(text, &error))?;
         for (key, name) in [("browser", &mut config.browser), ("profile", &mut config.profile)] {
             // "C:\temp\new" is valid TOML, with a tab and a line end in it.
@@ -112,6 +114,27 @@ fn read(file: &Path) -> Result<String, Problem> {
         }
         opened => Ok(opened.map_err(TextError::from).and_then(text::read)?),
     }
+}
+
+/// An error from inside a list would name the line where the list begins, and not the entry's.
+fn check_sites(text: &str) -> Result<(), Problem> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Lists {
+        allow: Vec<Spanned<String>>,
+        block: Vec<Spanned<String>>,
+    }
+    #[derive(Deserialize)]
+    struct Document {
+        policy: Lists,
+    }
+    let Ok(Document { policy }) = toml::from_str(text) else { return Ok(()) };
+    policy.allow.iter().chain(&policy.block).try_for_each(|entry| {
+        entry.get_ref().parse::<Pattern>().map(drop).map_err(|cause| Problem::Line {
+            line: text::line_at(text.as_bytes(), entry.span().start),
+            cause: cause.to_string(),
+        })
+    })
 }
 
 fn line_of(text: &str, key: &str) -> usize {

@@ -20,6 +20,12 @@ pub struct Attachment {
     /// Whether the current page is known to have been drawn, before which it takes no input.
     #[serde(skip)]
     pub is_drawn: bool,
+    /// How many pages have come.
+    #[serde(skip)]
+    pub commits: u32,
+    /// What `commits` was when a navigation began that Chrome has since answered with a page.
+    #[serde(skip)]
+    pub expects_page_after: Option<u32>,
     /// Whether the host's agent loop listens, and what it has switched on is still on.
     #[serde(skip)]
     pub is_watched: bool,

@@ -54,9 +54,14 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::NavigationCommitted => {
             let committed = from_js(first)?;
             navigation::on_committed(&committed);
+            debugger::commits::on_navigation_ended(&committed);
             downloads::on_navigation_committed(&committed);
         }
-        Event::NavigationFailed => navigation::on_failed(from_js(first)?),
+        Event::NavigationFailed => {
+            let failed = from_js(first)?;
+            debugger::commits::on_navigation_ended(&failed);
+            navigation::on_failed(failed);
+        }
         Event::NotificationClicked => spawn_local(status::open_popup()),
         Event::TabCreated => navigation::on_tab_created(&from_js(first)?),
         Event::TabOpenedByPage => popups::on_opened(from_js(first)?),

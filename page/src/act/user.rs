@@ -52,7 +52,9 @@ impl Acting<'_> {
                 break;
             }
             let left = page.time_left().max(Duration::from_secs(1));
-            page.waits_for(left, |journal| journal.commits != commits).await;
+            // A quick answer has brought the page while the action was still settling.
+            page.waits_for(left, |journal| journal.commits != commits || !journal.is_error_page)
+                .await;
             self.settle().await;
         }
         let opened: Vec<_> =

@@ -7,14 +7,13 @@ use tabwire_protocol::policy::cdp;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::events::LEAVE_PROMPT_MS;
-use super::{Use, attach, on_lost, open_dialog, supervise, targets, wake, with_deadline};
+use super::{Use, attach, commits, on_lost, open_dialog, supervise, targets, wake, with_deadline};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
 use crate::state::attachment::Wakefulness;
 use crate::state::pages::Seal;
 use crate::state::strip::is_internal_url;
 use crate::time;
-use crate::worker::locks::{self, Key};
 use crate::worker::{close, policy, until, update, with};
 
 /// How long a command that can revive a stuck page waits for that page to be set up.
@@ -212,6 +211,12 @@ impl Command<'_> {
                     .with_hint("Page.navigate leaves it"));
             }
             Err(error) if debugger::was_not_attached(&error) => on_lost(self.tab, "target_closed"),
+            // That the tab is sealed may have shown only now.
+            Err(error) if error.kind() == ErrorKind::Blocked => {
+                if self.leave_sealed_page(used, &url).await? {
+                    return Ok(Opaque::of(&Done {}));
+                }
+            }
             Err(error)
                 if is_navigation
                     && error.kind() == ErrorKind::PageRestricted
@@ -229,9 +234,7 @@ impl Command<'_> {
     /// business. Returns whether that was all that the command asked for.
     async fn leave_sealed_page(&self, used: &Use<'_>, url: &str) -> Result<bool, RpcError> {
         let (session, tab) = (self.session, self.tab);
-        if with(|worker| worker.gate(session).is_fenced()) {
-            // Taking the turn keeps the order of commands.
-            let _turn = locks::take(Key::Commands(tab)).await;
+        if with(|worker| worker.seal(session, tab)).is_some() {
             policy::prepare(tab).await?;
         }
         let Some(seal) = with(|worker| worker.seal(session, tab)) else { return Ok(false) };
@@ -280,13 +283,22 @@ impl Command<'_> {
     async fn rescue_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let turn = time::within(RESCUE_WAIT_MS, used.ready()).await;
         if !matches!(turn, Some(Ok(_))) {
+            if with(|worker| worker.gate(self.session).is_fenced()) {
+                policy::prepare(self.tab).await?;
+            }
             attach::attach(self.session, self.tab).await?;
         }
+        let is_navigation = self.child.is_none() && self.method.starts_with("Page.navigate");
+        let commits = if is_navigation { commits::settled(self.tab).await } else { None };
         used.permit()?;
         wake::bypass_workers(self.tab);
         let answer = self.forward();
         drop(turn);
-        answer.await
+        let answer = answer.await?;
+        if is_navigation {
+            commits::expect(self.tab, commits, &answer);
+        }
+        Ok(answer)
     }
 
     fn touches_our_setup(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod attach;
 mod commands;
+pub mod commits;
 mod events;
 mod targets;
 mod wake;

@@ -40,7 +40,7 @@ pub struct Navigation {
     transition_type: Option<String>,
     #[serde(default)]
     transition_qualifiers: Vec<String>,
-    error: Option<String>,
+    pub error: Option<String>,
 }
 
 /// Learns what the tabs show now.
