@@ -42,6 +42,7 @@ if ! command -v cargo >/dev/null; then
   exit 1
 fi
 has_target wasm32-unknown-unknown
+npm ci --prefix tests/cdp-clients --silent --no-audit --no-fund
 
 case "${1:-}" in
   "") ;;
@@ -63,6 +64,8 @@ done
 [ -d target/miniwob/miniwob-1.1.0.dist-info ] ||
   target/python/bin/pip install --quiet --no-deps --upgrade --target target/miniwob miniwob==1.1.0
 PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
+uv venv --quiet --allow-existing --python target/python/bin/python target/browser-use
+uv pip sync --quiet --python target/browser-use tests/python/browser_use_requirements.txt
 typed_python=(sdk/python/src sdk/python/tests tests/sdks)
 go_modules=(sdk/go tests/sdks/go)
 
@@ -89,7 +92,7 @@ done
 ruff check --quiet --no-cache tests/python
 ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
 eslint --config tests/lint/eslint.config.mjs extension/static page/script tests/fixtures \
-  tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks
+  tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
 for module in "${go_modules[@]}"; do
   (cd "$module" && go vet)
 done

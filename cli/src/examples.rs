@@ -68,6 +68,7 @@ run -c 'goto https://example.com' --text
 run --file errand.plan
 mcp --tools verify,debug --profile Work
 mcp --via "ssh laptop tabwire relay"
+serve-cdp --port 9222 --session-id errand
 relay --profile Work
 connect http://localhost:9222 --name ci --isolate
 isolate --session-id trip --permissions geolocation --cookies-file trip.json

@@ -17,6 +17,7 @@ mod profiles;
 mod report;
 mod roots;
 mod runner;
+mod serve_cdp;
 mod sessions;
 mod signature;
 mod skill;
@@ -69,6 +70,8 @@ enum Command {
     Run(plan::Args),
     /// Serve MCP on stdin and stdout
     Mcp(mcp::Args),
+    /// Serve a session's tabs as a CDP browser, for Playwright, Puppeteer and the like
+    ServeCdp(serve_cdp::Args),
     /// Carry the protocol on stdin and stdout, for --via on another machine
     Relay,
     /// Serve a browser that has no extension, through its CDP address
@@ -133,6 +136,7 @@ fn run() -> Result<()> {
         Some(Command::Profiles(args)) => block_on(profiles::run(args, &connection)),
         Some(Command::Run(args)) => block_on(plan::run(args, &connection)),
         Some(Command::Mcp(args)) => block_on(mcp::run(args, &connection)),
+        Some(Command::ServeCdp(args)) => block_on(serve_cdp::run(args, &connection)),
         Some(Command::Relay) => block_on(relay(&connection)),
         None => block_on(profiles::status(&connection)),
     }

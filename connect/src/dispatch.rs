@@ -79,8 +79,11 @@ impl Backend {
     }
 
     fn info(&self) -> Info {
+        let (product, user_agent) =
+            self.with(|state| (state.version.product.clone(), state.version.user_agent.clone()));
+        let browser_version = product.split_once('/').unwrap_or_default().1.to_owned();
         Info {
-            name: self.with(|state| state.version.product.clone()),
+            name: product,
             version: VERSION.to_owned(),
             r#type: InstanceId::CDP.to_owned(),
             metadata: InfoMetadata {
@@ -88,6 +91,8 @@ impl Backend {
                 extension_instance_id: self.instance.clone(),
                 native_host_name: String::new(),
                 build: String::new(),
+                user_agent,
+                browser_version,
             },
         }
     }

@@ -8,6 +8,7 @@ mod cli;
 mod clipboard;
 mod connect;
 mod downloads;
+mod endpoint;
 mod habits;
 mod hard_pages;
 mod installer;

@@ -5,6 +5,7 @@
 mod agent;
 mod cdp_rig;
 mod display;
+mod endpoint;
 mod home;
 pub mod page;
 mod raw;
@@ -17,6 +18,7 @@ use std::time::Duration;
 pub use agent::{Agent, Line, Stage, fixture, rust_docs};
 pub use cdp_rig::{CdpRig, Connected, Headless};
 pub use display::Display;
+pub use endpoint::Endpoint;
 pub use home::{Home, Run};
 pub use raw::Raw;
 pub use rig::{Config, Rig};

@@ -39,6 +39,11 @@ extern "C" {
     pub fn random_uuid() -> String;
     #[wasm_bindgen(catch)]
     fn fetch(url: &str) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(thread_local_v2, js_namespace = navigator, js_name = userAgent)]
+    static USER_AGENT: JsValue;
+    #[wasm_bindgen(catch, js_namespace = ["navigator", "userAgentData"], js_name = getHighEntropyValues)]
+    fn client_hints(names: Vec<String>) -> Result<JsValue, JsValue>;
 }
 
 #[derive(Deserialize)]
@@ -67,4 +72,14 @@ pub async fn build_on_disk() -> Option<String> {
     let response: web_sys::Response = settle(fetch(&url("manifest.json"))).await.ok()?.into();
     let manifest = settle(response.json().map(Into::into)).await.ok()?;
     from_js(manifest).map(|manifest: Manifest| manifest.version).ok()
+}
+
+pub fn user_agent() -> String {
+    USER_AGENT.with(JsValue::as_string).unwrap_or_default()
+}
+
+pub async fn browser_version() -> Option<String> {
+    const HINT: &str = "uaFullVersion";
+    let hints = settle(client_hints(vec![HINT.to_owned()])).await.ok()?;
+    js_sys::Reflect::get(&hints, &HINT.into()).ok()?.as_string()
 }

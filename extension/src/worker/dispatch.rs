@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::link::Call;
 use tabwire_protocol::methods::{
-    AnyCall, Done, DownloadPath, Info, InfoMetadata, Method, SetFileChooserFiles, Timeout,
-    WaitForDownload, WaitForFileChooser,
+    AnyCall, Done, DownloadPath, ExecuteCdp, Info, InfoMetadata, Method, SetFileChooserFiles,
+    Timeout, WaitForDownload, WaitForFileChooser,
 };
 use tabwire_protocol::policy::Hook;
 use tabwire_protocol::watch::{LendTab, ReviewTab, WatchTab};
@@ -76,7 +76,7 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
     match decoded {
         AnyCall::ExecuteCdp(call) => debugger::execute(session, call).await,
         AnyCall::Ping(_) => Ok(Opaque::of(&"pong")),
-        AnyCall::GetInfo(_) => Ok(Opaque::of(&info())),
+        AnyCall::GetInfo(_) => Ok(Opaque::of(&Box::pin(info()).await)),
         AnyCall::ListSessions(_) => Ok(Opaque::of(&idle::list_sessions())),
         AnyCall::CreateTab(_) => value(tabs::create(session)).await,
         AnyCall::GetTabs(_) => value(tabs::list(session)).await,
@@ -157,7 +157,10 @@ fn admit(
         }
         if !is_inner {
             let name = if let AnyCall::ExecuteCdp(call) = call { &call.method } else { method };
-            worker.recent.note(session, name, time::now());
+            // The CDP endpoint asks this twice a second, which would crowd out the actions.
+            if name != ExecuteCdp::<()>::GET_TARGETS {
+                worker.recent.note(session, name, time::now());
+            }
         }
         Ok(())
     })
@@ -176,7 +179,7 @@ fn done<'a>(
     value(async { work.await.map(|()| Done {}) })
 }
 
-fn info() -> Info {
+async fn info() -> Info {
     let hello = link::hello();
     Info {
         name: COMPATIBLE_NAME.to_owned(),
@@ -187,6 +190,8 @@ fn info() -> Info {
             extension_instance_id: hello.instance_id,
             native_host_name: NATIVE_HOST_NAME.to_owned(),
             build: runtime::running_build(),
+            user_agent: runtime::user_agent(),
+            browser_version: runtime::browser_version().await.unwrap_or_default(),
         },
     }
 }

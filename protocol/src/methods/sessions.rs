@@ -146,6 +146,12 @@ pub struct InfoMetadata {
     /// The version in the running extension's manifest, which differs for each build.
     #[serde(default)]
     pub build: String,
+    /// The browser's user agent.
+    #[serde(default)]
+    pub user_agent: String,
+    /// The browser's full version, which the user agent no longer gives.
+    #[serde(default)]
+    pub browser_version: String,
 }
 
 /// A session, as `listSessions` shows it.

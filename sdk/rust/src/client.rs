@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tabwire_protocol::methods::{self, FinalizeTabs, Method, Ping, Secret, SetSecrets, Timeout};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, frame, json};
 use tabwire_socket::notes;
+use tabwire_socket::transport::Stream;
 use tokio::sync::{Mutex, broadcast};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
@@ -195,6 +196,19 @@ impl Client {
     /// fail with [`ErrorKind::OutcomeUnknown`], and the next call reconnects.
     pub async fn interrupt(&self) {
         self.link.current.lock().await.1.close().await;
+    }
+
+    /// Opens a further connection to the same host, for a caller that writes its own frames. That
+    /// keeps replies and events in their order, and payloads unparsed.
+    pub async fn open_stream(&self) -> Result<Stream, Error> {
+        // This waits for a host that restarts, and passes over one that is dying.
+        self.ping().await?;
+        match &mut self.link.current.lock().await.0 {
+            Route::Socket(finder) => finder.connect().await,
+            Route::Relay(_) => {
+                Err(RpcError::new(ErrorKind::Unsupported, "A relay carries one connection").into())
+            }
+        }
     }
 
     /// Sends `params` as they are.

@@ -16,7 +16,7 @@ async fn start_with_popups() -> Rig {
     .await
 }
 
-fn set_policy(rig: &Rig, lines: &str) {
+pub fn set_policy(rig: &Rig, lines: &str) {
     rig.home.write("data/config.toml", format!("[policy]\n{lines}\n"));
 }
 

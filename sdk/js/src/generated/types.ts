@@ -75,6 +75,8 @@ export interface InfoMetadata {
   extensionInstanceId: string;
   nativeHostName: string;
   build: string;
+  userAgent: string;
+  browserVersion: string;
 }
 
 export interface SavedFile {

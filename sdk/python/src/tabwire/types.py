@@ -85,6 +85,8 @@ class InfoMetadata(TypedDict):
     extensionInstanceId: str
     nativeHostName: str
     build: str
+    userAgent: str
+    browserVersion: str
 
 
 class SavedFile(TypedDict):

@@ -8,6 +8,7 @@ use tabwire_sdk::{Browser, LoadState, TabId};
 use tabwire_tests::{Raw, Rig, usage};
 
 mod agent_loop;
+mod playwright;
 
 const ROUNDS: usize = 21;
 
@@ -27,13 +28,16 @@ struct Subject {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let rig = Rig::start().await;
     let only = std::env::args().nth(1);
-    if only.as_deref() != Some("page") {
-        bridge(&rig).await;
+    let is_wanted = |part| only.as_deref().is_none_or(|only| only == part);
+    if is_wanted("bridge") {
+        bridge(&Rig::start().await).await;
     }
-    if only.as_deref() != Some("bridge") {
-        agent_loop::measure(&rig).await;
+    if is_wanted("page") {
+        agent_loop::measure(&Rig::start().await).await;
+    }
+    if is_wanted("playwright") {
+        playwright::measure().await;
     }
 }
 

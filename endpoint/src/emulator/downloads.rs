@@ -1,0 +1,261 @@
+//! The `Browser` domain's downloads, made from what a page announces and what the socket reports.
+//!
+//! A page's events give the guid and the frame, and the socket's give the file. Neither names the
+//! other, so they are matched by URL and order.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::notifications::{DownloadChange, DownloadStatus};
+use tabwire_protocol::{DownloadId, TabId};
+
+use super::message::{Command, Failure};
+use super::sessions::{Scope, SessionKey};
+use super::targets::require_our_context;
+use super::{Effect, Emulator, read};
+
+const MAX_DOWNLOADS: usize = 512;
+
+/// Chrome cuts long URLs short in some places and not in others.
+const URL_BYTES: usize = 1024;
+
+/// What a session asked for with `setDownloadBehavior`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DownloadWish {
+    behavior: Behavior,
+    download_path: Option<PathBuf>,
+    browser_context_id: Option<String>,
+    #[serde(default)]
+    events_enabled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Behavior {
+    Deny,
+    Allow,
+    AllowAndName,
+    Default,
+}
+
+/// A finished download, to be copied to where a session wants it.
+#[derive(Debug)]
+pub struct Delivery {
+    pub from: PathBuf,
+    pub to: PathBuf,
+    session: SessionKey,
+    progress: Progress,
+}
+
+#[derive(Debug, Default)]
+pub struct Downloads {
+    running: VecDeque<Download>,
+    /// A link that opens a tab for a download is announced by no page.
+    pub last_opener: Option<TabId>,
+}
+
+#[derive(Debug)]
+struct Download {
+    beginning: Beginning,
+    progress: Progress,
+    id: Option<DownloadId>,
+}
+
+#[derive(Clone, Debug, Deserialize, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Beginning {
+    frame_id: String,
+    guid: String,
+    url: String,
+    suggested_filename: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Progress {
+    guid: String,
+    total_bytes: u64,
+    received_bytes: u64,
+    state: String,
+}
+
+impl Emulator {
+    pub fn finish_delivery(&mut self, delivery: Delivery, outcome: io::Result<()>) {
+        let Delivery { from, to, session, progress } = delivery;
+        if let Err(cause) = &outcome {
+            self.warn(format!("Cannot copy {} to {}: {cause}", from.display(), to.display()));
+        }
+        self.tell_end(session, &progress, outcome.is_ok().then_some(&to));
+    }
+
+    pub(super) fn set_download_wish(&mut self, command: &Command<'_>) -> Result<(), Failure> {
+        let wish: DownloadWish = command.read()?;
+        require_our_context(wish.browser_context_id.as_deref())?;
+        if wish.behavior == Behavior::Deny {
+            return Err(Failure::refused("An extension cannot forbid downloads."));
+        }
+        let has_folder = wish.download_path.as_ref().is_some_and(|path| path.is_absolute());
+        if wish.behavior != Behavior::Default && !has_folder {
+            return Err(Failure::invalid("downloadPath must be the absolute path of a folder"));
+        }
+        self.sessions.entry(command.asker.session).and_modify(|own| own.downloads = Some(wish));
+        Ok(())
+    }
+
+    pub(super) fn on_download_announced(&mut self, tab: TabId, params: &str) {
+        let Some(mut beginning) = read::<Beginning>(params) else { return };
+        // A popup that only downloads closes before clients have heard of it.
+        if self.page(tab).is_none_or(|page| !page.has_answered && page.info.opener_id.is_some()) {
+            beginning.frame_id = self.opening_frame().unwrap_or(beginning.frame_id);
+        }
+        if !self.downloads.running.iter().any(|own| own.beginning.guid == beginning.guid) {
+            self.begin_download(beginning, None);
+        }
+    }
+
+    /// The end is told only when the file is where the client expects it.
+    pub(super) fn on_download_progress(&mut self, params: &str) {
+        let Some(progress) = read::<Progress>(params) else { return };
+        let running = &mut self.downloads.running;
+        let Some(place) = running.iter().position(|own| own.beginning.guid == progress.guid) else {
+            return;
+        };
+        running[place].progress = progress.clone();
+        if progress.state == "canceled" {
+            self.end_download(place, None);
+        } else if progress.state == "inProgress" {
+            for key in self.download_hearers() {
+                self.tell_progress(key, &progress, "inProgress", None);
+            }
+        }
+    }
+
+    pub(super) fn on_download_change(&mut self, change: DownloadChange) {
+        let running = &mut self.downloads.running;
+        let is_same = |own: &Download| own.id.as_ref() == Some(&change.id);
+        let is_announced =
+            |own: &Download| own.id.is_none() && stem(&own.beginning.url) == stem(&change.url);
+        let known =
+            running.iter().position(is_same).or_else(|| running.iter().position(is_announced));
+        let file = Path::new(&change.filename);
+        let has_failed = matches!(change.status, DownloadStatus::Failed | DownloadStatus::Canceled);
+        let place = match (known, file.file_name()) {
+            (Some(place), _) => place,
+            (None, Some(name)) if !has_failed => {
+                let beginning = Beginning {
+                    frame_id: self.opening_frame().unwrap_or_default(),
+                    guid: format!("00000000-0000-4000-8000-{:012x}", self.next_id()),
+                    url: change.url.clone(),
+                    suggested_filename: name.to_string_lossy().into_owned(),
+                };
+                self.begin_download(beginning, Some(change.id.clone()))
+            }
+            (None, _) => return,
+        };
+        self.downloads.running[place].id = Some(change.id);
+        if has_failed || change.status == DownloadStatus::Complete {
+            self.end_download(place, (!has_failed).then_some(file));
+        }
+    }
+
+    fn opening_frame(&self) -> Option<String> {
+        Some(self.id_of(&Scope::Real(self.downloads.last_opener?.into()))?.0)
+    }
+
+    /// Returns its place among the running ones.
+    fn begin_download(&mut self, beginning: Beginning, id: Option<DownloadId>) -> usize {
+        for key in self.download_hearers() {
+            self.emit(key, "Browser.downloadWillBegin", &beginning);
+        }
+        if self.downloads.running.len() == MAX_DOWNLOADS {
+            self.end_download(0, None);
+        }
+        let progress = Progress { guid: beginning.guid.clone(), ..Progress::default() };
+        self.downloads.running.push_back(Download { beginning, progress, id });
+        self.downloads.running.len() - 1
+    }
+
+    fn end_download(&mut self, place: usize, file: Option<&Path>) {
+        let Some(Download { beginning, progress, .. }) = self.downloads.running.remove(place)
+        else {
+            return;
+        };
+        for session in self.sessions_where(|session| session.downloads.is_some()) {
+            let wish = self.sessions.get(&session).and_then(|session| session.downloads.as_ref());
+            match file
+                .zip(wish)
+                .and_then(|(file, wish)| Some((file, wish.place_for(&beginning, file)?)))
+            {
+                Some((from, to)) => {
+                    let (from, progress) = (from.to_owned(), progress.clone());
+                    self.effects.push_back(Effect::Deliver(Delivery {
+                        from,
+                        to,
+                        session,
+                        progress,
+                    }));
+                }
+                None => self.tell_end(session, &progress, file),
+            }
+        }
+    }
+
+    fn tell_end(&mut self, key: SessionKey, progress: &Progress, file: Option<&Path>) {
+        if self.download_hearers().contains(&key) {
+            self.tell_progress(
+                key,
+                progress,
+                if file.is_some() { "completed" } else { "canceled" },
+                file,
+            );
+        }
+    }
+
+    fn tell_progress(
+        &mut self,
+        key: SessionKey,
+        progress: &Progress,
+        state: &str,
+        file: Option<&Path>,
+    ) {
+        let mut params = json!({
+            "guid": progress.guid,
+            "totalBytes": progress.total_bytes,
+            "receivedBytes": progress.received_bytes,
+            "state": state,
+        });
+        if let Some(file) = file {
+            params["filePath"] = json!(file.to_string_lossy());
+        }
+        self.emit(key, "Browser.downloadProgress", &params);
+    }
+
+    fn download_hearers(&self) -> Vec<SessionKey> {
+        self.sessions_where(|session| {
+            session.downloads.as_ref().is_some_and(|own| own.events_enabled)
+        })
+    }
+}
+
+impl DownloadWish {
+    /// The name comes from a page, so only its last part is used. A file that Chrome has already
+    /// saved in the wanted folder keeps the name that it has there, which replaces no other.
+    fn place_for(&self, download: &Beginning, file: &Path) -> Option<PathBuf> {
+        let folder = self.download_path.as_ref()?;
+        let name = match self.behavior {
+            Behavior::AllowAndName => &download.guid,
+            Behavior::Allow if file.parent() != Some(folder) => &download.suggested_filename,
+            _ => return None,
+        };
+        Some(folder.join(Path::new(name).file_name().or(file.file_name())?))
+    }
+}
+
+fn stem(url: &str) -> &str {
+    let url = url.split('#').next().unwrap_or(url);
+    &url[..url.floor_char_boundary(URL_BYTES)]
+}

@@ -1,0 +1,241 @@
+//! Commands for a page, a frame or a worker. Most pass straight through; this sorts out the ones
+//! that would disturb the user or the other sessions.
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::methods::Done;
+use tabwire_protocol::{ErrorKind, RpcError};
+
+use super::calls::{Call, MAX_PARAMS_BYTES, Then};
+use super::message::{Asker, Command, Failure, NOTHING};
+use super::standing::{Script, Setting, Standing};
+use super::targets::Address;
+use super::{Emulator, Outcome, read};
+
+/// What the reply to a client's command also settles.
+#[derive(Debug)]
+pub enum Step {
+    Nothing,
+    AutoAttach,
+    Enable(String),
+    /// With the parameters that were in force before.
+    Setting(&'static str, Option<String>),
+    Binding(String),
+    Script(String),
+    Upload,
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Identified {
+    pub identifier: String,
+}
+
+/// How a command goes on.
+enum Route {
+    Forward(Step),
+    /// There is nothing for the browser to do.
+    Done,
+    /// It has been dealt with.
+    Taken,
+}
+
+impl Emulator {
+    pub(super) fn run_page_command(
+        &mut self,
+        command: &Command<'_>,
+        address: &Address,
+    ) -> Result<(), Failure> {
+        if command.params.len() > MAX_PARAMS_BYTES {
+            return Err((&RpcError::message_too_large()).into());
+        }
+        let (asker, method) = (command.asker, command.method.as_str());
+        match self.route(command, address)? {
+            Route::Taken => {}
+            Route::Done => self.reply(asker, &Done {}),
+            Route::Forward(step) => {
+                let call = Call::cdp(address, method, command.params);
+                let is_urgent = method == "Page.handleJavaScriptDialog";
+                self.calls
+                    .push(if is_urgent { call.urgent() } else { call }, Then::Page(asker, step));
+            }
+        }
+        if method == "Page.enable" {
+            self.dismiss_unheard_dialog(address.tab);
+        }
+        Ok(())
+    }
+
+    pub(super) fn resume_page_command(&mut self, asker: Asker, step: Step, outcome: Outcome<'_>) {
+        if let Err(error) = outcome {
+            return self.fail_page_command(asker, step, error);
+        }
+        match step {
+            Step::AutoAttach => self.attach_existing(asker.session),
+            Step::Enable(domain) => self.finish_enabling(asker, &domain),
+            Step::Script(params) => {
+                let id = self.next_id().to_string();
+                if let (Some(Identified { identifier }), Ok(standing)) =
+                    (outcome.ok().and_then(read), self.standing(asker))
+                {
+                    standing.scripts.insert(id.clone(), Script { params, real_id: identifier });
+                    return self.reply(asker, &json!({ "identifier": id }));
+                }
+            }
+            _ => {}
+        }
+        self.relay_reply(asker, outcome);
+    }
+
+    fn fail_page_command(&mut self, asker: Asker, step: Step, error: &RpcError) {
+        if matches!(error.kind(), ErrorKind::NoSuchTab | ErrorKind::NotInSession) {
+            self.survey_soon();
+        }
+        match (step, self.standing(asker)) {
+            (Step::Enable(domain), Ok(standing)) => drop(standing.domains.shift_remove(&domain)),
+            (Step::Binding(name), Ok(standing)) => drop(standing.bindings.shift_remove(&name)),
+            (Step::Setting(method, earlier), Ok(standing)) => {
+                standing.settings.shift_remove(method);
+                standing.settings.extend(earlier.map(|params| (method, params)));
+            }
+            (Step::Upload, _) if error.message().contains("Not allowed") => {
+                let reason = "Chrome lets an extension upload by path only with \"Allow access to \
+                              file URLs\". Turn that on for tabwire at chrome://extensions.";
+                return self.fail(asker, &Failure::refused(reason));
+            }
+            _ => {}
+        }
+        self.relay_reply(asker, Err(error));
+    }
+
+    fn route(&mut self, command: &Command<'_>, address: &Address) -> Result<Route, Failure> {
+        let (asker, method, domain) = (command.asker, command.method.as_str(), command.domain());
+        let standing = self.standing(asker)?;
+        if !standing.used_domains.contains(domain) {
+            standing.require_room()?;
+            standing.used_domains.insert(domain.to_owned());
+        }
+        let forward_if =
+            |is_needed| if is_needed { Route::Forward(Step::Nothing) } else { Route::Done };
+        Ok(match method {
+            // The page already takes itself to be in front, and the user's tab stays there.
+            "Page.bringToFront" => Route::Done,
+            // tabwire does both for as long as a client acts in the tab, and then leaves it to the user.
+            "Emulation.setFocusEmulationEnabled" | "Page.setInterceptFileChooserDialog" => {
+                Route::Done
+            }
+            "Page.setDownloadBehavior" => self.set_download_wish(command).map(|()| Route::Done)?,
+            "Page.close" => {
+                self.close_tab(asker, address.tab, json!({}));
+                Route::Taken
+            }
+            "Runtime.runIfWaitingForDebugger" => forward_if(self.let_run(asker.session, address)),
+            "Runtime.addBinding" => {
+                let Named { name } = command.read()?;
+                standing.require_room()?;
+                standing.bindings.insert(name.clone(), command.params.to_owned());
+                Route::Forward(Step::Binding(name))
+            }
+            "Runtime.removeBinding" => {
+                let Named { name } = command.read()?;
+                standing.bindings.shift_remove(&name);
+                forward_if(!self.has_binding(address, &name))
+            }
+            "Page.addScriptToEvaluateOnNewDocument" => {
+                standing.require_room()?;
+                Route::Forward(Step::Script(command.params.to_owned()))
+            }
+            "Page.removeScriptToEvaluateOnNewDocument" => {
+                let script =
+                    standing.scripts.shift_remove(&command.read::<Identified>()?.identifier);
+                let script = script.ok_or_else(|| Failure::invalid("Script not found"))?;
+                let params = json!({ "identifier": script.real_id }).to_string();
+                self.calls
+                    .push(Call::cdp(address, method, &params), Then::Page(asker, Step::Nothing));
+                Route::Taken
+            }
+            "DOM.setFileInputFiles" => Route::Forward(Step::Upload),
+            _ if method.ends_with(".enable") => self.enable(command, address)?,
+            _ if method.ends_with(".disable") => {
+                standing.domains.shift_remove(domain);
+                standing.used_domains.remove(domain);
+                forward_if(self.may_disable(address, domain))
+            }
+            _ => match Setting::touched_by(method) {
+                Some(setting) => self.set(command, address, setting)?,
+                None => Route::Forward(Step::Nothing),
+            },
+        })
+    }
+
+    fn enable(&mut self, command: &Command<'_>, address: &Address) -> Result<Route, Failure> {
+        let domain = command.domain();
+        let is_on = self.is_enabled(address, domain);
+        let knows_contexts = self.targets.get(address).is_some_and(|own| !own.contexts.is_empty());
+        let has_answered = self.targets.get(address).is_some_and(|own| own.has_answered);
+        let standing = self.standing(command.asker)?;
+        let is_new = !standing.has_enabled(domain);
+        // Playwright repeats this when a frame's session ends, and drops the frame at the reply.
+        // While an attachment is restored, that must happen before the frame is announced again.
+        if domain == "Page" && !is_new && !has_answered {
+            return Ok(Route::Done);
+        }
+        if domain == "Fetch" && is_new && is_on {
+            return Err(Failure::refused(
+                "Another session already intercepts this page's requests, and only one can.",
+            ));
+        }
+        standing.domains.insert(domain.to_owned(), command.params.to_owned());
+        if domain == "Runtime" && is_new {
+            standing.awaits_contexts = is_on;
+            // Chrome tells of contexts only when the domain comes on, and another client of the
+            // socket may have left it on.
+            if !is_on && (address.child.is_none() || knows_contexts) {
+                self.targets.entry(address.clone()).and_modify(|target| target.contexts.clear());
+                self.calls.push(Call::cdp(address, "Runtime.disable", NOTHING), Then::Nothing);
+            }
+        }
+        Ok(Route::Forward(Step::Enable(domain.to_owned())))
+    }
+
+    /// Chrome would tell of the contexts just before this reply, and clients rely on that order.
+    fn finish_enabling(&mut self, asker: Asker, domain: &str) {
+        let Some(session) = self.sessions.get_mut(&asker.session) else { return };
+        let target = session.scope.address().and_then(|address| self.targets.get_mut(&address));
+        let Some(target) = target else { return };
+        target.has_answered = true;
+        if domain == "Runtime" && std::mem::take(&mut session.standing.awaits_contexts) {
+            for context in target.contexts.clone().values() {
+                self.relay_event(asker.session, "Runtime.executionContextCreated", context);
+            }
+        }
+    }
+
+    /// Clients begin by setting things to their defaults, which must not end another's setting.
+    fn set(
+        &mut self,
+        command: &Command<'_>,
+        address: &Address,
+        setting: &'static Setting,
+    ) -> Result<Route, Failure> {
+        let settings = &mut self.standing(command.asker)?.settings;
+        let earlier = settings.shift_remove(setting.method);
+        if !setting.is_ended_by(&command.method, command.params) {
+            settings.insert(setting.method, command.params.to_owned());
+        } else if let Some(params) = self.remaining_value(setting, address) {
+            if earlier.is_some() {
+                self.calls.push(Call::cdp(address, setting.method, &params), Then::Nothing);
+            }
+            return Ok(Route::Done);
+        }
+        Ok(Route::Forward(Step::Setting(setting.method, earlier)))
+    }
+
+    fn standing(&mut self, asker: Asker) -> Result<&mut Standing, Failure> {
+        Ok(&mut self.sessions.get_mut(&asker.session).ok_or_else(Failure::no_session)?.standing)
+    }
+}

@@ -1,0 +1,216 @@
+//! Attachments that end while their tab lives on.
+//!
+//! Chrome takes the debugger off a tab that shows a PDF or a password manager's frame, and a host
+//! can restart. A client of a debugging port would notice neither, so its sessions are kept, and
+//! what they had switched on is switched on again.
+
+use std::mem::take;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabwire_protocol::methods::{Attach, Detach};
+use tabwire_protocol::{ErrorKind, RpcError, TabId};
+
+use super::calls::{Call, Then};
+use super::events::Navigated;
+use super::message::NOTHING;
+use super::page::Identified;
+use super::sessions::SessionKey;
+use super::tabs::has_gone;
+use super::targets::{Address, Target};
+use super::{Emulator, Outcome, read};
+
+#[derive(Debug)]
+pub enum Step {
+    Detached,
+    Attached,
+    ReadFrames,
+    /// With the session, and the `identifier` that it knows the script by.
+    AddedScript(SessionKey, String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Frames {
+    frame_tree: Value,
+}
+
+impl Emulator {
+    /// No call that was on its way is sent again.
+    pub fn lose_host(&mut self) {
+        let error = RpcError::outcome_unknown("The connection to the host was lost");
+        while let Some(then) = self.calls.abandon_next() {
+            self.resume(then, Err(&error));
+        }
+    }
+
+    /// The attachments have lasted, but events were lost. Beginning afresh tells of everything again.
+    pub fn regain_host(&mut self) {
+        for tab in self.tabs() {
+            self.page(tab).into_iter().for_each(|page| page.is_attached |= page.is_open);
+            self.detach(tab);
+        }
+        self.survey_soon();
+    }
+
+    pub fn lose_browser(&mut self, reason: &str) {
+        self.tabs().into_iter().for_each(|tab| self.remove_target(&tab.into()));
+        self.dismiss_all(reason);
+        self.lose_host();
+    }
+
+    /// Takes the debugger, and with it Chrome's bar, off a tab that no session uses.
+    pub(super) fn release_tab(&mut self, tab: TabId) {
+        self.detach(tab);
+        self.page(tab).into_iter().for_each(|page| (page.is_open, page.is_lost) = (false, false));
+    }
+
+    pub(super) fn lose_tab(&mut self, tab: TabId) {
+        self.forget_attachment(tab);
+        self.survey_soon();
+        self.check_attachment(tab, false);
+    }
+
+    /// Attaches again if the tab's sessions have lost their attachment.
+    pub(super) fn check_attachment(&mut self, tab: TabId, is_attached: bool) {
+        if self.calls.is_held(tab) {
+            return;
+        }
+        // Another client of the socket has detached, of which Chrome says nothing.
+        if !is_attached && self.page(tab).is_some_and(|page| page.has_answered) {
+            self.forget_attachment(tab);
+        }
+        if self.page(tab).is_some_and(|page| page.is_lost) {
+            self.calls.hold(tab);
+            let attach = Call::of(&Attach { tab_id: tab }).urgent();
+            self.calls.push(attach, Then::Recovery(tab, Step::Attached));
+        }
+    }
+
+    pub(super) fn resume_recovery(&mut self, tab: TabId, step: Step, outcome: Outcome<'_>) {
+        if matches!(step, Step::Detached | Step::Attached) {
+            self.calls.release(tab);
+        }
+        match (step, outcome) {
+            (_, Err(error)) if has_gone(error) => self.remove_target(&tab.into()),
+            (Step::Detached, Err(error)) if error.kind() == ErrorKind::OutcomeUnknown => {
+                self.page(tab).into_iter().for_each(|page| page.is_attached = true);
+            }
+            (Step::Detached, _) => self.check_attachment(tab, true),
+            (Step::Attached, Ok(_)) => self.restore(tab),
+            // The next survey tries again.
+            (Step::ReadFrames, Err(error)) if error.kind() != ErrorKind::Cdp => {
+                self.forget_attachment(tab)
+            }
+            (Step::ReadFrames, frames) => {
+                if let Some(Frames { frame_tree }) = frames.ok().and_then(read) {
+                    self.catch_up(tab, &frame_tree);
+                }
+                // Only now, when clients have had time to take in the end of the earlier children.
+                if self.page(tab).is_some_and(|page| page.is_attached && take(&mut page.is_open)) {
+                    self.open(&tab.into());
+                }
+            }
+            (Step::AddedScript(key, id), Ok(result)) => {
+                let script =
+                    self.sessions.get_mut(&key).and_then(|own| own.standing.scripts.get_mut(&id));
+                if let (Some(script), Some(Identified { identifier })) = (script, read(result)) {
+                    script.real_id = identifier;
+                }
+            }
+            (_, Err(_)) => {}
+        }
+    }
+
+    fn detach(&mut self, tab: TabId) {
+        if !self.page(tab).is_some_and(|page| page.is_attached) {
+            return;
+        }
+        self.forget_attachment(tab);
+        // They would attach again.
+        let error = RpcError::new(ErrorKind::Detached, "The session was detached first.");
+        for then in self.calls.take_unsent_for(tab) {
+            self.resume(then, Err(&error));
+        }
+        self.calls.hold(tab);
+        self.calls
+            .push(Call::of(&Detach { tab_id: tab }).urgent(), Then::Recovery(tab, Step::Detached));
+    }
+
+    fn forget_attachment(&mut self, tab: TabId) {
+        let Some(page) = self.page(tab) else { return };
+        (page.is_attached, page.has_answered, page.is_lost) = (false, false, page.is_open);
+        page.contexts.clear();
+        self.roster.with_dialog.remove(&tab);
+        self.fold_children(&tab.into());
+    }
+
+    /// The frames live on, so they end as do those that move into their parent's process. Otherwise
+    /// Playwright drops a frame a moment later, by which time it has been announced again.
+    fn fold_children(&mut self, parent: &Address) {
+        for child in self.children_of(parent) {
+            self.fold_children(&child);
+            if let Some(Target { info, .. }) = self.targets.get(&child)
+                && let ("iframe", Some(outer)) = (&*info.r#type, info.rest.get("parentFrameId"))
+            {
+                let params = json!({ "frameId": info.target_id, "parentFrameId": outer });
+                self.publish(parent, "Page.frameAttached", &params.to_string());
+            }
+            self.remove_target(&child);
+        }
+    }
+
+    fn restore(&mut self, tab: TabId) {
+        let address = Address::from(tab);
+        let Some(page) = self.page(tab) else { return };
+        page.is_attached = true;
+        if !take(&mut page.is_lost) {
+            return self.release_tab(tab);
+        }
+        // What clients sent meanwhile comes after.
+        let later = self.calls.set_aside();
+        self.publish(&address, "Runtime.executionContextsCleared", NOTHING);
+        let frames = Call::cdp(&address, "Page.getFrameTree", NOTHING);
+        self.calls.push(frames, Then::Recovery(tab, Step::ReadFrames));
+        // One of the clients' own commands may already have attached, and enabled it.
+        self.calls.push(Call::cdp(&address, "Runtime.disable", NOTHING), Then::Nothing);
+        for (key, session) in self.sessions.iter().filter(|(_, own)| own.is_at(&address)) {
+            for (method, params) in session.standing.commands() {
+                self.calls.push(Call::cdp(&address, &method, &params), Then::Nothing);
+            }
+            for (id, script) in &session.standing.scripts {
+                let mut params = read::<serde_json::Map<_, _>>(&script.params).unwrap_or_default();
+                // A client's own world must exist in the present page, whose scripts must not run twice.
+                params.insert("runImmediately".to_owned(), params.contains_key("worldName").into());
+                let method = "Page.addScriptToEvaluateOnNewDocument";
+                let call = Call::cdp(&address, method, &Value::from(params).to_string());
+                self.calls.push(call, Then::Recovery(tab, Step::AddedScript(*key, id.clone())));
+            }
+        }
+        self.calls.put_back(later);
+    }
+
+    /// Tells of a navigation that happened while no one listened.
+    fn catch_up(&mut self, tab: TabId, tree: &Value) {
+        let event = json!({ "frame": tree["frame"], "type": "Navigation" }).to_string();
+        let Some(Navigated { frame }) = read(&event) else { return };
+        let Some(page) = self.page(tab) else { return };
+        page.has_answered = true;
+        if page.loader.as_ref() != Some(&frame.loader_id) {
+            self.publish_frames(tab, tree);
+        }
+    }
+
+    fn publish_frames(&mut self, tab: TabId, tree: &Value) {
+        let (address, frame) = (Address::from(tab), &tree["frame"]);
+        if let Some(parent) = frame.get("parentId") {
+            let attached = json!({ "frameId": frame["id"], "parentFrameId": parent });
+            self.publish(&address, "Page.frameAttached", &attached.to_string());
+        }
+        let navigated = json!({ "frame": frame, "type": "Navigation" });
+        self.publish(&address, "Page.frameNavigated", &navigated.to_string());
+        for child in tree["childFrames"].as_array().into_iter().flatten() {
+            self.publish_frames(tab, child);
+        }
+    }
+}

@@ -1,0 +1,375 @@
+//! The emulator against a model of the host.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+use tabwire_protocol::{ErrorKind, RpcError, SessionId};
+
+use super::{ClientId, Delivery, Effect, Emulator, Version};
+
+/// An emulator whose host answers at once, and all that the two have said.
+#[derive(Default)]
+struct World {
+    emulator: Emulator,
+    tabs: Vec<i64>,
+    off_limits: Vec<i64>,
+    last_tab: i64,
+    /// A command that the host refuses, and how.
+    refusal: Option<(&'static str, ErrorKind)>,
+    is_host_silent: bool,
+    /// The host's methods, or for `executeCdp` the commands, with their parameters.
+    sent: Vec<(String, Value)>,
+    heard: Vec<(ClientId, Value)>,
+    dismissed: Vec<ClientId>,
+    deliveries: Vec<Delivery>,
+    last_id: i64,
+}
+
+/// A client, and the session that it speaks on.
+#[derive(Clone)]
+struct Seat(ClientId, Value);
+
+impl World {
+    fn with_tabs(count: i64) -> Self {
+        let emulator = Emulator::new(&SessionId("s".into()));
+        Self { emulator, tabs: (1..=count).collect(), last_tab: count, ..Self::default() }
+    }
+
+    fn join(&mut self) -> Seat {
+        let client = ClientId::new();
+        self.emulator.join(client, Version::default(), None);
+        self.settle();
+        Seat(client, Value::Null)
+    }
+
+    fn join_page(&mut self) -> Seat {
+        let root = self.join();
+        let params = json!({ "targetId": "T1", "flatten": true });
+        let reply = self.call(&root, "Target.attachToTarget", params);
+        Seat(root.0, reply["result"]["sessionId"].clone())
+    }
+
+    fn leave(&mut self, seat: &Seat) {
+        self.emulator.leave(seat.0);
+        self.settle();
+    }
+
+    fn tick(&mut self) {
+        self.emulator.tick();
+        self.settle();
+    }
+
+    /// The reply, or null if there is none yet.
+    fn call(&mut self, seat: &Seat, method: &str, params: Value) -> Value {
+        self.last_id += 1;
+        let id = self.last_id;
+        let command = json!({ "id": id, "method": method, "params": params, "sessionId": seat.1 });
+        self.emulator.receive_from_client(seat.0, &command.to_string());
+        self.settle();
+        self.replies(seat.0, id).pop().unwrap_or_default()
+    }
+
+    fn replies(&self, client: ClientId, id: i64) -> Vec<Value> {
+        let own = self.heard.iter().filter(|(to, message)| *to == client && message["id"] == id);
+        own.map(|(_, message)| message.clone()).collect()
+    }
+
+    fn events(&self, seat: &Seat, method: &str) -> Vec<Value> {
+        let own = self.heard.iter().filter(|(to, message)| {
+            *to == seat.0 && message["sessionId"] == seat.1 && message["method"] == method
+        });
+        own.map(|(_, message)| message["params"].clone()).collect()
+    }
+
+    fn sent(&self, method: &str) -> Vec<&Value> {
+        self.sent.iter().filter(|(own, _)| own == method).map(|(_, params)| params).collect()
+    }
+
+    fn happens(&mut self, method: &str, params: Value) {
+        let event = json!({ "source": { "tabId": 1 }, "method": method, "params": params });
+        self.notify("onCDPEvent", event);
+    }
+
+    fn notify(&mut self, method: &str, params: Value) {
+        let message = json!({ "method": method, "params": params });
+        self.emulator.receive_from_host(message.to_string().as_bytes());
+        self.settle();
+    }
+
+    fn settle(&mut self) {
+        while let Some(effect) = self.emulator.next_effect() {
+            match effect {
+                Effect::ToHost(frame) => {
+                    self.serve(&serde_json::from_slice(&frame[size_of::<u32>()..]).unwrap());
+                }
+                Effect::ToClient(to, text) => {
+                    self.heard.push((to, serde_json::from_str(&text).unwrap()));
+                }
+                Effect::Dismiss(client, _) => self.dismissed.push(client),
+                Effect::Deliver(delivery) => self.deliveries.push(delivery),
+                Effect::Admit(_) | Effect::Warn(_) => {}
+            }
+        }
+    }
+
+    fn serve(&mut self, request: &Value) {
+        let (id, params) = (&request["id"], &request["params"]);
+        let method = params.get("method").unwrap_or(&request["method"]).as_str().unwrap();
+        self.sent.push((method.to_owned(), params["commandParams"].clone()));
+        let reply = match self.refusal.filter(|(refused, _)| *refused == method) {
+            _ if self.is_host_silent => return,
+            Some((_, kind)) => json!({ "id": id, "error": RpcError::new(kind, "No") }),
+            None => json!({ "id": id, "result": self.result(method, &params["target"]["tabId"]) }),
+        };
+        self.emulator.receive_from_host(reply.to_string().as_bytes());
+    }
+
+    fn result(&mut self, method: &str, tab: &Value) -> Value {
+        match method {
+            "Target.getTargets" => {
+                let listed = self.tabs.iter().filter(|tab| !self.off_limits.contains(tab));
+                let describe = |tab| json!({ "id": format!("T{tab}"), "tabId": tab, "type": "page", "title": "", "url": "about:blank", "attached": true });
+                json!({ "targetInfos": listed.map(describe).collect::<Value>() })
+            }
+            "listSessions" => {
+                let describe = |tab| json!({ "id": tab, "claimed": false, "handedOff": false, "attached": true });
+                let tabs: Value = self.tabs.iter().map(describe).collect();
+                json!([{ "id": "s", "name": "", "tabs": tabs, "connected": true, "idleMs": 0 }])
+            }
+            "createTab" => {
+                self.last_tab += 1;
+                self.tabs.push(self.last_tab);
+                json!({ "id": self.last_tab, "title": "", "url": "", "active": true })
+            }
+            "Target.getTargetInfo" => {
+                json!({ "targetInfo": { "targetId": format!("T{tab}"), "type": "page" } })
+            }
+            "Page.close" => {
+                self.tabs.retain(|own| tab != own);
+                json!({})
+            }
+            _ => json!({}),
+        }
+    }
+}
+
+fn auto_attach(filter: Value) -> Value {
+    json!({ "autoAttach": true, "flatten": true, "waitForDebuggerOnStart": true, "filter": filter })
+}
+
+#[test]
+fn a_new_page_is_announced_once_and_before_the_reply() {
+    let mut world = World::with_tabs(0);
+    let root = world.join();
+    world.call(&root, "Target.setAutoAttach", auto_attach(Value::Null));
+    let reply = world.call(&root, "Target.createTarget", json!({ "url": "" }));
+    world.tick();
+    assert_eq!(world.heard.last().unwrap().1, reply);
+    let [attached] = &world.events(&root, "Target.attachedToTarget")[..] else { panic!() };
+    assert_eq!(attached["targetInfo"]["targetId"], reply["result"]["targetId"]);
+    assert!(attached["targetInfo"]["browserContextId"].is_string());
+}
+
+#[test]
+fn a_client_that_excludes_pages_finds_them_inside_tabs() {
+    let mut world = World::with_tabs(1);
+    let root = world.join();
+    let no_pages = json!([{ "type": "page", "exclude": true }, {}]);
+    world.call(&root, "Target.setAutoAttach", auto_attach(no_pages));
+    let tab = world.events(&root, "Target.attachedToTarget").remove(0);
+    assert_eq!(tab["targetInfo"]["type"], "tab");
+    let tab = Seat(root.0, tab["sessionId"].clone());
+    world.call(&tab, "Target.setAutoAttach", auto_attach(json!([{}])));
+    assert_eq!(world.events(&tab, "Target.attachedToTarget")[0]["targetInfo"]["targetId"], "T1");
+}
+
+#[test]
+fn a_page_whose_url_is_refused_leaves_no_trace() {
+    let mut world = World::with_tabs(0);
+    world.refusal = Some(("Page.navigate", ErrorKind::Blocked));
+    let root = world.join();
+    world.call(&root, "Target.setDiscoverTargets", json!({ "discover": true }));
+    let reply = world.call(&root, "Target.createTarget", json!({ "url": "http://bank.test" }));
+    assert_eq!(reply["error"]["data"], "blocked");
+    assert!(world.tabs.is_empty() && world.events(&root, "Target.targetCreated").is_empty());
+}
+
+#[test]
+fn one_client_cannot_use_the_session_of_another() {
+    let mut world = World::with_tabs(1);
+    let (owner, other) = (world.join_page(), world.join());
+    let reply = world.call(&Seat(other.0, owner.1.clone()), "Page.reload", json!({}));
+    assert_eq!(reply["error"]["code"], -32001);
+    let reply = world.call(&other, "Target.detachFromTarget", json!({ "sessionId": owner.1 }));
+    assert_eq!(reply["error"]["code"], -32602);
+    assert!(world.sent("Page.reload").is_empty());
+}
+
+#[test]
+fn a_later_session_is_told_the_living_contexts_and_disturbs_no_other() {
+    let mut world = World::with_tabs(1);
+    let (first, second) = (world.join_page(), world.join_page());
+    world.call(&first, "Runtime.enable", json!({}));
+    for id in [1, 2] {
+        world.happens("Runtime.executionContextCreated", json!({ "context": { "id": id } }));
+    }
+    world.happens("Runtime.executionContextDestroyed", json!({ "executionContextId": 1 }));
+    world.sent.clear();
+    world.call(&second, "Runtime.enable", json!({}));
+    world.call(&second, "Runtime.disable", json!({}));
+    let told = world.events(&second, "Runtime.executionContextCreated");
+    assert_eq!(told, [json!({ "context": { "id": 2 } })]);
+    assert_eq!(world.events(&first, "Runtime.executionContextCreated").len(), 2);
+    assert!(world.sent("Runtime.disable").is_empty());
+}
+
+#[test]
+fn a_setting_falls_back_to_that_of_who_remains_and_the_last_to_leave_detaches() {
+    const SET: &str = "Emulation.setTimezoneOverride";
+    let mut world = World::with_tabs(1);
+    let [first, second, third] = [(); 3].map(|()| world.join_page());
+    world.call(&first, SET, json!({ "timezoneId": "Asia/Tokyo" }));
+    world.call(&second, SET, json!({ "timezoneId": "Europe/Oslo" }));
+    world.leave(&second);
+    world.leave(&first);
+    let zones: Vec<_> = world.sent(SET).iter().map(|params| &params["timezoneId"]).collect();
+    assert_eq!(zones, ["Asia/Tokyo", "Europe/Oslo", "Asia/Tokyo", ""]);
+    assert!(world.sent("detach").is_empty());
+    world.leave(&third);
+    assert_eq!((world.sent("detach").len(), world.tabs.len()), (1, 1));
+}
+
+#[test]
+fn a_page_that_is_off_limits_stays_open_for_its_client_alone() {
+    let mut world = World::with_tabs(1);
+    let page = world.join_page();
+    let root = Seat(page.0, Value::Null);
+    world.off_limits.push(1);
+    let later = world.join();
+    world.call(&later, "Target.setAutoAttach", auto_attach(Value::Null));
+    assert_eq!(
+        world.call(&later, "Target.getTargets", json!({}))["result"]["targetInfos"],
+        json!([])
+    );
+    assert!(world.events(&later, "Target.attachedToTarget").is_empty());
+    assert!(world.events(&root, "Target.detachedFromTarget").is_empty());
+
+    world.off_limits.clear();
+    world.tick();
+    assert_eq!(world.events(&later, "Target.attachedToTarget").len(), 1);
+}
+
+#[test]
+fn pages_outlast_a_pause_but_not_a_stop() {
+    let mut world = World::with_tabs(1);
+    let root = Seat(world.join_page().0, Value::Null);
+    world.refusal = Some(("Target.getTargets", ErrorKind::Paused));
+    world.tick();
+    assert!(world.events(&root, "Target.detachedFromTarget").is_empty());
+    let refused = world.join();
+    assert_eq!(world.dismissed, [refused.0]);
+
+    (world.refusal, world.tabs) = (Some(("Target.getTargets", ErrorKind::Stopped)), Vec::new());
+    world.tick();
+    assert_eq!(world.events(&root, "Target.detachedFromTarget").len(), 1);
+}
+
+#[test]
+fn a_lost_host_fails_what_was_on_its_way_and_only_settings_are_sent_again() {
+    let mut world = World::with_tabs(1);
+    let page = world.join_page();
+    world.call(&page, "Fetch.enable", json!({ "patterns": [] }));
+    world.is_host_silent = true;
+    assert!(world.call(&page, "Input.insertText", json!({ "text": "a" })).is_null());
+    world.is_host_silent = false;
+    world.emulator.lose_host();
+    world.emulator.regain_host();
+    world.settle();
+    assert_eq!(world.replies(page.0, world.last_id)[0]["error"]["data"], "outcome_unknown");
+    assert_eq!(world.sent("Input.insertText").len(), 1);
+    assert_eq!(world.sent("Fetch.enable"), [&json!({ "patterns": [] }); 2]);
+}
+
+#[test]
+fn a_download_stays_in_its_folder_and_is_complete_only_once_it_is_there() {
+    let folder = std::env::temp_dir();
+    for (outcome, state) in [(Ok(()), "completed"), (Err(std::io::Error::other("")), "canceled")] {
+        let mut world = World::with_tabs(1);
+        let root = Seat(world.join_page().0, Value::Null);
+        let wish = json!({ "behavior": "allow", "downloadPath": folder, "eventsEnabled": true });
+        world.call(&root, "Browser.setDownloadBehavior", wish);
+        let start =
+            json!({ "frameId": "T1", "guid": "g", "url": "u", "suggestedFilename": "../a" });
+        world.happens("Page.downloadWillBegin", start);
+        let end = json!({ "id": "7", "filename": "/saved/a", "url": "u", "status": "complete" });
+        world.notify("onDownloadChange", end);
+        assert!(world.events(&root, "Browser.downloadProgress").is_empty());
+
+        let delivery = world.deliveries.remove(0);
+        assert_eq!(delivery.to, folder.join("a"));
+        world.emulator.finish_delivery(delivery, outcome);
+        world.settle();
+        assert_eq!(world.events(&root, "Browser.downloadProgress")[0]["state"], state);
+    }
+}
+
+const METHODS: [&str; 14] = [
+    "Browser.close",
+    "Fetch.enable",
+    "Page.addScriptToEvaluateOnNewDocument",
+    "Page.close",
+    "Runtime.disable",
+    "Runtime.enable",
+    "Storage.getCookies",
+    "Target.attachToTarget",
+    "Target.closeTarget",
+    "Target.createTarget",
+    "Target.detachFromTarget",
+    "Target.getTargets",
+    "Target.setAutoAttach",
+    "No.\"such",
+];
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn each_command_gets_one_reply_whatever_else_happens(
+        steps in prop::collection::vec((0..METHODS.len() + 6, any::<prop::sample::Index>(), 1..4i64), 1..40),
+    ) {
+        let mut world = World::with_tabs(2);
+        let mut seats = vec![world.join(), world.join_page()];
+        let mut asked = Vec::new();
+        for (step, seat, tab) in steps {
+            let seat = seat.get(&seats).clone();
+            match step.checked_sub(METHODS.len()) {
+                None => {
+                    let mut params = auto_attach(Value::Null);
+                    (params["targetId"], params["url"]) = (format!("T{tab}").into(), "".into());
+                    let reply = world.call(&seat, METHODS[step], params);
+                    seats.extend(reply["result"].get("sessionId").map(|id| Seat(seat.0, id.clone())));
+                    asked.push((seat.0, world.last_id));
+                }
+                Some(0) => seats.push(world.join_page()),
+                Some(1) => world.tabs.retain(|own| *own != tab),
+                Some(2) => world.off_limits = vec![tab],
+                Some(3) => world.happens("Inspector.detached", json!({})),
+                Some(4) => world.tick(),
+                _ => {
+                    world.is_host_silent ^= true;
+                    world.emulator.lose_host();
+                    world.emulator.regain_host();
+                    world.settle();
+                }
+            }
+        }
+        world.emulator.lose_host();
+        world.is_host_silent = false;
+        world.tick();
+        for (client, id) in asked {
+            let count = world.replies(client, id).len();
+            prop_assert!(count == 1 || (count == 0 && world.dismissed.contains(&client)));
+        }
+        prop_assert!(!world.emulator.is_waiting_for_host());
+    }
+}
