@@ -1,6 +1,6 @@
 //! Where the user was, so that they can be put back when a page pushes itself to the front.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use tabwire_protocol::TabId;
 
@@ -23,6 +23,8 @@ pub struct Focus {
     pushers: HashMap<TabId, Millis>,
     pushed_windows: HashMap<WindowId, Millis>,
     wish: Option<(TabId, Millis)>,
+    /// The tabs that last came to the front because a client asked for it.
+    raised: HashSet<TabId>,
 }
 
 /// How to give the user their focus back.
@@ -38,6 +40,9 @@ impl Focus {
     pub fn tab_activated(&mut self, window: WindowId, tab: TabId, now: Millis) -> bool {
         self.pushers.retain(|_, since| now - *since < PUSH_TIME);
         let is_push = self.pushers.contains_key(&tab);
+        if !self.is_wished(tab, now) {
+            self.raised.remove(&tab);
+        }
         if !is_push {
             push_bounded(self.tabs.entry(window).or_default(), REMEMBERED, (tab, now));
         }
@@ -89,6 +94,19 @@ impl Focus {
         self.pushers.remove(&tab);
         self.pushed_windows.clear();
         self.wish = Some((tab, now));
+        if !self.is_in_front(tab, None) {
+            self.raised.insert(tab);
+        }
+    }
+
+    /// The user asks for `tab` to come to the front.
+    pub fn note_users_wish(&mut self, tab: TabId, now: Millis) {
+        self.note_wish(tab, now);
+        self.raised.remove(&tab);
+    }
+
+    pub fn was_raised_by_client(&self, tab: TabId) -> bool {
+        self.raised.contains(&tab)
     }
 
     pub fn is_wished(&self, tab: TabId, now: Millis) -> bool {
@@ -109,6 +127,7 @@ impl Focus {
     }
 
     pub fn forget_tab(&mut self, tab: TabId) {
+        self.raised.remove(&tab);
         self.tabs.retain(|_, visits| {
             visits.retain(|(visited, _)| *visited != tab);
             !visits.is_empty()

@@ -100,6 +100,17 @@ impl Limits {
         kept.into_iter().for_each(|site| self.grant(session, tab, site));
         self.revision += 1;
     }
+
+    /// A tab that the user approved for a claim may never join the session, and so never leave it.
+    pub fn release_grants(&mut self, is_meant: impl Fn(&SessionId, TabId) -> bool) {
+        self.grants.retain(|session, grants| {
+            let mut meant = grants.tabs.clone();
+            meant.retain(|tab| is_meant(session, *tab));
+            self.revision += meant.len() as u64;
+            meant.into_iter().for_each(|tab| grants.release(tab));
+            !grants.tabs.is_empty()
+        });
+    }
 }
 
 impl Grants {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::methods::Timeout;
-use tabwire_protocol::policy::{Edit, Hook, Outcome};
+use tabwire_protocol::policy::{Edit, Gate, Hook, Outcome, Verdict};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
@@ -39,21 +39,21 @@ pub async fn confirm(
 
 pub async fn ask(session: &SessionId, subject: Subject, timeout: Timeout) -> Result<(), RpcError> {
     let waiter = pose(session, &subject)?;
-    let answered = until(|worker| match &subject {
+    let answered = until(|worker| {
         // The user may also answer by changing the config.
-        Subject::Visit(_, site) if worker.gate(session).verdict(&site.to_string()).is_open() => {
-            worker.questions.answer(&waiter.0, Answer::Always);
-            Some(Some(Answer::Always))
+        match settled_by_policy(&worker.gate(session), &subject) {
+            Some(Ok(())) => drop(worker.questions.answer(&waiter.0, Answer::Always)),
+            Some(Err(refusal)) => return Some(Err(refusal)),
+            None => {}
         }
-        Subject::Hook(hook, _)
-            if worker.gate(session).policy().is_ok() && !worker.gate(session).confirms(*hook) =>
+        if let (Err(hold), false) =
+            (worker.require_active(session), matches!(subject, Subject::Help(..)))
         {
-            worker.questions.answer(&waiter.0, Answer::Always);
-            Some(Some(Answer::Always))
+            return Some(Err(hold));
         }
-        _ => worker.questions.outcome(&waiter.0),
+        worker.questions.outcome(&waiter.0).map(Ok)
     });
-    let (outcome, result) = match time::within(timeout.millis(), answered).await {
+    let (outcome, result) = match time::within(timeout.millis(), answered).await.transpose()? {
         Some(Some(Answer::Once | Answer::Always)) => (Outcome::Approved, Ok(())),
         Some(Some(Answer::No)) => (Outcome::Declined, Err(declined(&subject))),
         Some(None) => {
@@ -65,14 +65,30 @@ pub async fn ask(session: &SessionId, subject: Subject, timeout: Timeout) -> Res
         }
         None => (Outcome::Unanswered, Err(unanswered(&subject))),
     };
-    match &subject {
+    audit(session, &subject, outcome);
+    result
+}
+
+fn settled_by_policy(gate: &Gate<'_>, subject: &Subject) -> Option<Result<(), RpcError>> {
+    gate.policy().ok()?;
+    match subject {
+        Subject::Visit(_, site) => match gate.verdict(&site.to_string()) {
+            Verdict::Ask(_) => None,
+            verdict => Some(verdict.without_asking()),
+        },
+        Subject::Hook(hook, _) => (!gate.confirms(*hook)).then_some(Ok(())),
+        Subject::Help(..) => None,
+    }
+}
+
+fn audit(session: &SessionId, subject: &Subject, outcome: Outcome) {
+    match subject {
         Subject::Visit(_, site) => {
             policy::audit(session, "navigation", Some(site.to_string()), outcome)
         }
         Subject::Hook(hook, _) => policy::audit(session, &hook.to_string(), None, outcome),
         Subject::Help(..) => {}
     }
-    result
 }
 
 /// The user's answer, from the popup.
@@ -82,6 +98,11 @@ pub fn answer(id: &QuestionId, answer: Answer) {
     else {
         return;
     };
+    // No call is left to log it.
+    if with(|worker| worker.questions.outcome(id)) == Some(None) {
+        let outcome = if answer == Answer::No { Outcome::Declined } else { Outcome::Approved };
+        audit(&session, &subject, outcome);
+    }
     let lasting = match subject {
         _ if answer == Answer::No => return,
         Subject::Visit(tab, site) => {

@@ -62,7 +62,7 @@ pub async fn share(session: Option<SessionId>) -> Result<(), RpcError> {
 }
 
 pub async fn show(tab: TabId) -> Result<(), RpcError> {
-    with(|worker| worker.focus.note_wish(tab, crate::time::now()));
+    with(|worker| worker.focus.note_users_wish(tab, crate::time::now()));
     tabs::update(tab, json!({ "active": true })).await?;
     chrome::run("windows.update", (tabs::get(tab).await?.window_id, json!({ "focused": true })))
         .await

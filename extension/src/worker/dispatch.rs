@@ -144,9 +144,7 @@ fn admit(
             AnyCall::RestrictSession(_) | AnyCall::TurnEnded(_) | AnyCall::Detach(_) => {}
             // A stopped session has no tabs left. A paused one's may have the user in them.
             AnyCall::FinalizeTabs(_) => {
-                if worker.durable.holds.get(session) == Some(Hold::Paused)
-                    || worker.questions.awaits_help(session)
-                {
+                if worker.durable.holds.get(session) != Some(Hold::Stopped) {
                     worker.require_active(session)?;
                 }
             }

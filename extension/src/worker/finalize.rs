@@ -38,10 +38,7 @@ pub async fn finalize(session: &SessionId, keep: &[Keep]) -> Result<(), RpcError
         settled.extend(plan.iter().map(|(tab, _)| *tab));
         outcome = outcome.and(carry_out(session, &plan).await);
     }
-    update(|worker| {
-        worker.questions.withdraw(|open| open.session == *session);
-        worker.durable.sessions.end_if_empty(session);
-    });
+    wind_up(session);
     // A session with no tabs may be one whose handoff the browser has restored, still unclaimed.
     if !settled.is_empty() {
         outcome = outcome.and(record_handoff(session).await);
@@ -56,8 +53,17 @@ pub async fn release_all(session: &SessionId) -> Result<(), RpcError> {
         worker.durable.sessions.tabs_of(session).rev().map(|(id, _)| (id, Fate::GiveBack)).collect()
     });
     let outcome = carry_out(session, &plan).await;
-    update(|worker| worker.durable.sessions.end_if_empty(session));
+    wind_up(session);
     outcome.and(record_handoff(session).await)
+}
+
+fn wind_up(session: &SessionId) {
+    update(|super::Worker { durable, questions, .. }| {
+        questions.withdraw(|open| open.session == *session);
+        let is_gone = |tab| durable.sessions.require(session, tab).is_err();
+        durable.limits.release_grants(|holder, tab| holder == session && is_gone(tab));
+        durable.sessions.end_if_empty(session);
+    });
 }
 
 /// Notes the session's group on disk for as long as it has tabs that were handed off.

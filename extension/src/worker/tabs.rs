@@ -161,7 +161,10 @@ pub fn on_removed(tab: TabId) {
         debugger::on_lost(tab, "target_closed");
         disown(tab);
     }
-    with(|worker| worker.pages.forget(tab));
+    with(|worker| {
+        worker.pages.forget(tab);
+        worker.durable.limits.release_grants(|_, holder| holder == tab);
+    });
 }
 
 fn disown(tab: TabId) {

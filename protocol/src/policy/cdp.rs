@@ -278,6 +278,7 @@ fn is_paste(key: &Value) -> bool {
     let mut commands = key["commands"].as_array().into_iter().flatten();
     key["type"] != "keyUp"
         && (commands.any(|command| text(command).to_ascii_lowercase().starts_with("paste"))
+            || key["key"] == "Paste"
             || (is(86.0) && holds(CONTROL_OR_META))
             || (is(45.0) && holds(SHIFT)))
 }

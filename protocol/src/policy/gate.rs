@@ -2,7 +2,7 @@
 
 use url::{Host, Url};
 
-use super::pattern::{common, innermost, spell};
+use super::pattern::{common, distinct, innermost, spell};
 use super::{Hook, Narrowing, Pattern, Policy, Site, Standing, Switch, Unlisted};
 use crate::{ErrorKind, RpcError};
 
@@ -37,6 +37,16 @@ pub struct Fence {
     pub allow: Option<Vec<Pattern>>,
     /// The sites that get no request of any kind.
     pub block: Vec<Pattern>,
+}
+
+impl Fence {
+    /// Lets through only what both do.
+    pub fn and(&self, other: &Self) -> Self {
+        Self {
+            allow: common(self.allow.as_deref(), other.allow.as_deref()),
+            block: distinct(self.block.iter().chain(&other.block).cloned()),
+        }
+    }
 }
 
 impl Verdict {

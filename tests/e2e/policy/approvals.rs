@@ -22,6 +22,20 @@ async fn an_unlisted_site_waits_for_once_always_or_no() {
     popup.badge("").await;
     assert!(rig.site.requests(&shop).is_empty());
 
+    // A pause, or a new rule, ends the wait.
+    let other = rig.site.page_on("other.test", "");
+    let paused = async {
+        popup.shows("other.test").await;
+        popup.press("", "Pause all").await;
+    };
+    let (outcome, ()) = tokio::join!(agent.request("navigate", patiently(&other)), paused);
+    assert_fails(outcome, ErrorKind::Paused, "popup");
+    popup.press("", "Resume").await;
+    until("it is resumed", async || agent.client.get_tabs().await.is_ok()).await;
+    rig.home.tabwire(&["policy", "block", "other.test"]).await.ok();
+    agent.refused("navigate", patiently(&other), "blocked").await;
+    popup.badge("").await;
+
     // Once lasts while the tab stays on the site.
     let arrived = popup.answer(agent.goto(&redirect), "shop.test", "Allow once").await;
     assert_eq!(arrived["navigation"]["to"], shop);
@@ -89,6 +103,12 @@ async fn claiming_history_the_clipboard_and_uploads_can_need_approval_too() {
     );
     let paste = json!({ "selector": "textarea", "key": "Control+v", "timeoutMs": 30_000 });
     popup.answer(agent.refused("press", paste, "declined"), "paste", "No").await;
+    let key = client.execute_cdp(
+        tab,
+        "Input.dispatchKeyEvent",
+        json!({ "type": "keyDown", "key": "Paste" }),
+    );
+    assert_fails(popup.answer(key, "paste", "No").await, ErrorKind::Declined, "clipboard");
     assert_eq!(agent.evaluate("document.querySelector('textarea').value").await, "");
 
     let upload = json!({ "selector": "input", "paths": [rig.home.write("cv.pdf", "CV")], "timeoutMs": 30_000 });

@@ -67,6 +67,7 @@ async fn the_user_pauses_resumes_and_stops_a_session_and_shares_a_tab() {
 
     popup.press("", "Pause all").await;
     until("all are paused", async || others_tab.title().await.is_err()).await;
+    assert_fails(client.finalize_tabs(&[]).await, ErrorKind::Paused, "popup");
     popup.press("", "Resume").await;
     popup.press("Errand", "Stop").await;
     popup.shows("Stopped").await;

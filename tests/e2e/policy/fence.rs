@@ -89,6 +89,13 @@ async fn no_way_of_going_to_a_blocked_site_sends_it_a_request() {
         .await;
     let banks = "chrome.tabs.query({title: 'Bank'}).then(tabs => tabs.length)";
     until("their new tab loads", async || rig.user(banks).await == 2).await;
+
+    // Bringing its own tab to the front frees no session.
+    tab.cdp("Page.bringToFront", json!({})).await.unwrap();
+    client.turn_ended().await.unwrap();
+    rig.user(&format!("inPage({}, url => location.href = url, '{bank}')", tab.id())).await;
+    until("the tab has tried", async || rig.chrome_tab(tab.id()).await["url"] == bank).await;
+    assert_eq!(rig.site.requests(&bank).len(), 3);
 }
 
 #[tokio::test]
@@ -154,9 +161,25 @@ async fn chrome_and_the_matcher_agree_on_each_spelling_and_a_session_only_narrow
     client.finalize_tabs(&[]).await.unwrap();
     client.restrict_session(&sites(&["*"]), &[]).await.unwrap();
     let tab = rig.open_in(&client, "").await;
-    let (_other, others_tab) = rig.open("other", "").await;
+    let (other, others_tab) = rig.open("other", "").await;
     assert!(passes(&tab, "a.wide.test").await && passes(&others_tab, "b.wide.test").await);
     assert!(!passes(&tab, "b.wide.test").await && !passes(&tab, "evil.test").await);
+
+    // On one site, each session's popups follow its own limits.
+    let wide = rig.site.page_on("b.wide.test", "<title>Wide</title>");
+    for (opener, title, requests) in [(&tab, "Off limits", 0), (&others_tab, "Wide", 1)] {
+        for each in [&tab, &others_tab] {
+            each.goto(&page, LoadState::Load).await.unwrap();
+        }
+        let open = json!({ "expression": format!("void open('{wide}')"), "userGesture": true });
+        opener.cdp("Runtime.evaluate", open).await.unwrap();
+        let owner = if requests == 0 { &client } else { &other };
+        until("the popup has its page", async || {
+            owner.get_tabs().await.unwrap().iter().any(|tab| tab.title == title)
+        })
+        .await;
+        assert_eq!(rig.site.requests(&wide).len(), requests);
+    }
 
     set_policy(&rig, "allow = ['main.test']\nunlisted = 'warn'");
     let agent = Agent::new(&rig, "other").await;

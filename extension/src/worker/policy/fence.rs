@@ -1,14 +1,15 @@
 //! Keeps Chrome's request rules in step with the policy. They hold whether or not the debugger is
 //! attached, and even while this worker is stopped.
 //!
-//! A popup makes its first request before anyone can know its tab id. So each fence has a second
-//! set of rules, for tabs that are not known yet and that a page of the session's sites has opened.
+//! A popup makes its first request before anyone can know its tab id. So there is a second set of
+//! rules, for tabs that are not known yet and that a page of the sessions' sites has opened.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::json;
+use tabwire_protocol::policy::Fence;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
@@ -97,11 +98,12 @@ fn wish(worker: &Worker) -> Wish {
         let is_driven = worker.activity.has_call(tab)
             || (worker.durable.attachments.contains_key(&tab) && !owned.is_handed_off);
         // Chrome brings a popup forward by itself, before the debugger is attached to it.
-        let is_opening = worker.pages.get(tab).is_some_and(|page| page.is_opening)
+        let is_opening = worker.pages.get(tab).is_some_and(|page| page.is_opening);
+        let is_pushed = (is_opening || worker.focus.was_raised_by_client(tab))
             && !owned.is_handed_off
             && worker.require_active(&owned.session).is_ok();
         // The user is looking at a tab that no agent is working in, and may go where they like.
-        if !is_driven && !is_opening && worker.focus.is_in_front(tab, None) {
+        if !is_driven && !is_pushed && worker.focus.is_in_front(tab, None) {
             continue;
         }
         let reach = sessions.entry(owned.session.clone()).or_default();
@@ -142,28 +144,30 @@ async fn replace_rules(wish: &Wish) -> Result<(), RpcError> {
 
 fn write(worker: &Worker, wish: &Wish, mut known: Vec<TabId>) -> Vec<Rule> {
     // Sessions with the same limits share their rules, of which Chrome allows only so many.
-    let mut fences: Vec<(_, Reach)> = Vec::new();
+    let mut fences: Vec<(Fence, Vec<TabId>)> = Vec::new();
+    // Nothing tells whose a popup is yet, so it has to pass the fences of all who could open one.
+    let (mut for_popups, mut openers, mut has_hostless_opener) =
+        (Fence::default(), BTreeSet::new(), false);
     for (session, reach) in &wish.sessions {
         let fence = worker.gate(session).fence();
-        let index = fences.iter().position(|(other, _)| *other == fence).unwrap_or(fences.len());
-        fences.extend((index == fences.len()).then(|| (fence, Reach::default())));
-        if let Some((_, all)) = fences.get_mut(index) {
-            all.tabs.extend(&reach.tabs);
-            all.openers.extend(reach.openers.iter().cloned());
-            all.has_hostless_opener |= reach.has_hostless_opener;
+        if reach.has_hostless_opener || !reach.openers.is_empty() {
+            for_popups = for_popups.and(&fence);
+            openers.extend(reach.openers.iter().cloned());
+            has_hostless_opener |= reach.has_hostless_opener;
+        }
+        match fences.iter_mut().find(|(other, _)| *other == fence) {
+            Some((_, tabs)) => tabs.extend(&reach.tabs),
+            None => fences.push((fence, reach.tabs.clone())),
         }
         known.extend(&reach.tabs);
     }
     known.push(TabId(-1));
     let mut written = Vec::new();
-    for (fence, Reach { tabs, openers, has_hostless_opener }) in fences {
+    for (fence, tabs) in fences {
         rules::write(&fence, &Scope { tab_ids: Some(tabs), ..Scope::default() }, &mut written);
-        if has_hostless_opener || !openers.is_empty() {
-            let initiator_domains = (!has_hostless_opener).then(|| openers.into_iter().collect());
-            let popups =
-                Scope { tab_ids: None, excluded_tab_ids: Some(known.clone()), initiator_domains };
-            rules::write(&fence, &popups, &mut written);
-        }
     }
+    let initiator_domains = (!has_hostless_opener).then(|| openers.into_iter().collect());
+    let popups = Scope { tab_ids: None, excluded_tab_ids: Some(known), initiator_domains };
+    rules::write(&for_popups, &popups, &mut written);
     written
 }

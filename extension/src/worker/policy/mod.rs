@@ -16,10 +16,22 @@ use wasm_bindgen_futures::spawn_local;
 use super::{Worker, debugger, outbox, persist, update, warn_on_error, with};
 use crate::chrome;
 use crate::state::pages::{Frame, Seal};
+use crate::state::questions::Subject;
 use crate::state::strip::ChromeTab;
 
 pub fn set(standing: Standing) {
-    update(|worker| worker.durable.limits.set_standing(standing));
+    update(|Worker { durable, questions, .. }| {
+        durable.limits.set_standing(standing);
+        // "Always allow" on a stale question would undo the block.
+        questions.withdraw(|open| {
+            let (gate, Subject::Visit(_, site)) =
+                (durable.limits.gate(&open.session), &open.subject)
+            else {
+                return false;
+            };
+            gate.policy().is_ok() && matches!(gate.verdict(&site.to_string()), Verdict::Deny(_))
+        });
+    });
     spawn_local(async { warn_on_error(apply().await) });
 }
 

@@ -135,7 +135,7 @@ pub fn on_failed(navigation: Navigation) {
         worker.pages.of(tab).stop(frame);
         worker.owner(tab)
     });
-    let Some(session) = owner else { return repeat_users_own(tab, frame, &url) };
+    let Some(session) = owner else { return repeat_if_caught(tab, frame, &url) };
     let site = Site::parse(&url).map(|site| site.to_string());
     let verdict = with(|worker| worker.gate(&session).verdict(&url));
     if frame != TOP {
@@ -152,8 +152,11 @@ pub fn on_failed(navigation: Navigation) {
             Some(Ruling::Refused(refusal))
         }
         Verdict::Ask(site) => Some(Ruling::Asking(site)),
-        // Another extension stopped it.
-        Verdict::Allow | Verdict::Warn(_) => None,
+        // Another session's rules for popups stopped it, or another extension did.
+        Verdict::Allow | Verdict::Warn(_) => {
+            repeat_if_caught(tab, frame, &url);
+            None
+        }
     };
     let is_followed = update(|worker| {
         let page = worker.pages.of(tab);
@@ -208,21 +211,23 @@ async fn ask_and_repeat(session: SessionId, tab: TabId, site: Site) {
         return;
     }
     let is_approved = outcome.is_ok();
-    let is_attached = update(|worker| {
-        worker.pages.of(tab).ruling =
-            Some(outcome.map_or_else(Ruling::Refused, |()| Ruling::Repeated));
-        worker.attachment(tab).is_some()
-    });
-    match (is_approved, is_attached) {
-        // Unlike `tabs.reload`, this does not ask whether to send a form again.
-        (true, true) => warn_on_error(send(&at(tab, None), "Page.reload", json!({})).await),
-        (true, false) => warn_on_error(chrome::run("tabs.reload", (tab,)).await),
-        (false, _) => {}
+    let ruling = outcome.map_or_else(Ruling::Refused, |()| Ruling::Repeated);
+    update(|worker| worker.pages.of(tab).ruling = Some(ruling));
+    if is_approved {
+        reload(tab).await;
     }
 }
 
-/// The rules for popups also catch a new tab that the user opens from a site that an agent is on.
-fn repeat_users_own(tab: TabId, frame: FrameId, url: &str) {
+async fn reload(tab: TabId) {
+    match with(|worker| worker.attachment(tab).is_some()) {
+        // Unlike `tabs.reload`, this does not ask whether to send a form again.
+        true => warn_on_error(send(&at(tab, None), "Page.reload", json!({})).await),
+        false => warn_on_error(chrome::run("tabs.reload", (tab,)).await),
+    }
+}
+
+/// The rules for popups also catch a new tab of the user's or of a freer session's.
+fn repeat_if_caught(tab: TabId, frame: FrameId, url: &str) {
     let is_our_doing = with(|worker| {
         let born_at = worker.pages.of(tab).born_at.take_if(|_| frame == TOP);
         let mut gates = worker.durable.sessions.ids().map(|session| worker.gate(session));
@@ -233,7 +238,7 @@ fn repeat_users_own(tab: TabId, frame: FrameId, url: &str) {
         settle_owner(tab);
         spawn_local(async move {
             warn_on_error(fence::settle().await);
-            warn_on_error(chrome::run("tabs.reload", (tab,)).await);
+            reload(tab).await;
         });
     }
 }
