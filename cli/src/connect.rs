@@ -13,7 +13,7 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The session to work in; use one id for one task [default: obu-cli, or for mcp a new one]
+    /// The session to work in; use one id for one task [default: obu-cli, or for mcp and serve-cdp a new one]
     #[arg(long, global = true, value_name = "ID")]
     pub session_id: Option<String>,
     /// How long a call may take, such as 500ms or 1m30s [default: 10s, or the page verb's own]

@@ -178,3 +178,4 @@ await step("a download in a new tab", async () => {
 
 await page.close();
 await browser.close();
+await rig("userIsBack");

@@ -118,3 +118,4 @@ await step("popups", async () => {
 
 await page.close();
 await browser.disconnect();
+await rig("userIsBack");

@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::time::timeout;
 
-use crate::policy::set_policy;
+use crate::policy::{Popup, set_policy};
 use crate::prelude::*;
 
 const SESSION: &str = "cdp";
@@ -17,13 +17,14 @@ struct Stage<'a> {
     client: Client,
     windows: Value,
     users_other_tab: TabId,
+    popup: Option<Popup<'a>>,
 }
 
 impl<'a> Stage<'a> {
     async fn run(rig: &'a Rig, endpoint: &Endpoint, script: &str) {
         rig.user("activations.length = 0").await;
         let (client, windows) = (rig.client(SESSION).await, windows(rig).await);
-        let mut stage = Self { rig, client, windows, users_other_tab: TabId(0) };
+        let mut stage = Self { rig, client, windows, users_other_tab: TabId(0), popup: None };
         let mut node = endpoint.script(&rig.home, script).await;
         let mut node = node.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut answers = node.stdin.take().unwrap();
@@ -36,11 +37,6 @@ impl<'a> Stage<'a> {
             answers.write_all(format!("{answer}\n").as_bytes()).await.unwrap();
         }
         assert!(node.wait().await.unwrap().success(), "{script}");
-        until("the user's tab and window are back", async || {
-            rig.active_tab().await == rig.users_tab
-                && rig.display.focused_title().await.contains("user's page")
-        })
-        .await;
     }
 
     async fn answer(&mut self, request: &str, argument: &str) -> Value {
@@ -73,6 +69,22 @@ impl<'a> Stage<'a> {
                 rig.until_new_host(host).await;
             }
             "policy" => set_policy(rig, argument),
+            "press" => {
+                if self.popup.is_none() {
+                    self.popup = Some(Popup::open(rig).await);
+                }
+                self.popup.as_ref().unwrap().press("", argument).await;
+            }
+            "quit" => {
+                rig.pipe().lock().await.send(None, "Browser.close", json!({})).await.unwrap();
+            }
+            "userIsBack" => {
+                until("the user's tab and window are back", async || {
+                    rig.active_tab().await == rig.users_tab
+                        && rig.display.focused_title().await.contains("user's page")
+                })
+                .await;
+            }
             "leftAlone" => {
                 rig.assert_user_was_left_alone().await;
                 assert_eq!(windows(rig).await, self.windows);
@@ -88,10 +100,12 @@ async fn windows(rig: &Rig) -> Value {
 }
 
 #[tokio::test]
-async fn playwright_works_unmodified() {
+async fn playwright_works_unmodified_and_the_user_stays_in_charge() {
     let rig = Rig::start().await;
     let endpoint = Endpoint::start(&rig.home, &["--session-id", SESSION]).await;
     Stage::run(&rig, &endpoint, "playwright.js").await;
+    Stage::run(&rig, &endpoint, "user.js").await;
+    endpoint.stop().await;
 }
 
 #[tokio::test]

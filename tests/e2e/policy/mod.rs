@@ -21,13 +21,13 @@ pub fn set_policy(rig: &Rig, lines: &str) {
 }
 
 /// tabwire's popup, open in a background tab.
-struct Popup<'a> {
+pub struct Popup<'a> {
     rig: &'a Rig,
     session: String,
 }
 
 impl<'a> Popup<'a> {
-    async fn open(rig: &'a Rig) -> Self {
+    pub async fn open(rig: &'a Rig) -> Self {
         let popup = Self { rig, session: rig.open_popup().await };
         popup.shows("Connected").await;
         popup
@@ -44,7 +44,7 @@ impl<'a> Popup<'a> {
     }
 
     /// Presses the button with this label, in the part of the popup that says `words`.
-    async fn press(&self, words: &str, label: &str) {
+    pub async fn press(&self, words: &str, label: &str) {
         let script = format!(
             "[...document.querySelectorAll('button')].find(button => button.checkVisibility() && button.innerText == {} \
              && button.closest('li, main').innerText.includes({}))?.dispatchEvent(new MouseEvent('click', {{bubbles: true}}))",
