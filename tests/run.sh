@@ -91,7 +91,7 @@ for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
 done
 ruff check --quiet --no-cache tests/python
 ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
-eslint --config tests/lint/eslint.config.mjs extension/static page/script tests/fixtures \
+eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
   tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
 for module in "${go_modules[@]}"; do
   (cd "$module" && go vet)

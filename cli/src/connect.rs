@@ -1,12 +1,16 @@
 //! The flags that choose a browser and a session.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, json};
+use tabwire_config::text::{self, CURLY_QUOTES};
+use tabwire_protocol::methods::{self, ConfigureSession, Method};
 use tabwire_protocol::policy::Pattern;
-use tabwire_sdk::{Client, Options, SHARED_SESSION, Secret, secrets};
+use tabwire_sdk::{Client, Options, SHARED_SESSION, Secret, Settings, secrets};
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -40,6 +44,9 @@ pub struct Connection {
     /// A site for the secrets that the file gives none; repeat it for more
     #[arg(long, global = true, value_name = "SITE")]
     pub secrets_origin: Vec<Pattern>,
+    /// JSON with the settings of the session's tabs, such as {"locale": "de-CH"}
+    #[arg(long, global = true, value_name = "FILE")]
+    pub settings_file: Option<PathBuf>,
     /// The file may be a pipe, which can be read only once.
     #[arg(skip)]
     secrets: OnceLock<Vec<Secret>>,
@@ -71,6 +78,11 @@ impl Connection {
             self.browser.iter().filter(|name| !name.is_empty()).fold(options, Options::browser);
         options =
             self.profile.iter().filter(|name| !name.is_empty()).fold(options, Options::profile);
+        if let Some(file) = &self.settings_file {
+            let unusable =
+                |cause| anyhow!("Cannot use the settings in {}: {cause}", file.display());
+            options = options.settings(read_settings(file).map_err(unusable)?);
+        }
         Ok(self.via.iter().fold(options, Options::via).secrets(self.secrets()?))
     }
 
@@ -95,4 +107,15 @@ impl Connection {
 pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
     let timeout = humantime::parse_duration(text).ok().filter(|timeout| !timeout.is_zero());
     timeout.ok_or("write a time above zero with its unit, such as 500ms, 10s or 1m30s")
+}
+
+fn read_settings(file: &Path) -> Result<Settings> {
+    let text = text::read(File::open(file)?)?;
+    let advice = if text.contains(CURLY_QUOTES) { "; use straight quotes" } else { "" };
+    let settings: Value =
+        serde_json::from_str(&text).map_err(|cause| anyhow!("{cause}{advice}"))?;
+    // The host's own check, for its words.
+    let params = json!({ "session_id": SHARED_SESSION, "turn_id": "check", "settings": settings });
+    methods::check(ConfigureSession::NAME, &params.to_string())?;
+    Ok(serde_json::from_value(settings)?)
 }

@@ -41,6 +41,7 @@ async fn in_throwaway(headless: bool, stopped: impl Future<Output = ()>) -> Resu
     let scratch = tempfile::Builder::new().prefix("tabwire-").tempdir()?;
     let inside = |name: &str| scratch.path().join(name);
     let options = launch::Options {
+        settings: launch::Settings::default(),
         browser: None,
         headless,
         user_data_dir: inside("profile"),

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use tabwire_installer::{Error, Installation, Machine, Manifest, alias, doctor, launch, setup};
+use tabwire_installer::{Error, Installation, Machine, Manifest, alias, doctor, setup};
 
 use crate::connect::Connection;
+use crate::launch;
 use crate::output::{print_json, say};
 
 #[derive(Debug, clap::Subcommand)]
@@ -38,14 +39,7 @@ pub enum Command {
         json: bool,
     },
     /// Start a separate browser with the extension loaded, until you close it or press Ctrl-C
-    Launch {
-        /// Show no window
-        #[arg(long)]
-        headless: bool,
-        /// The profile folder; by default one in tabwire's data folder
-        #[arg(long, value_name = "DIR")]
-        user_data_dir: Option<PathBuf>,
-    },
+    Launch(launch::Args),
     /// Remove the host, its registrations and the extension's files
     Uninstall,
     /// Print the native-messaging manifest
@@ -100,17 +94,7 @@ impl Command {
                 print_json(&report)
             }
             Self::Doctor { json } => examine(&machine, &installation, connection, json).await,
-            Self::Launch { headless, user_data_dir } => {
-                let user_data_dir =
-                    user_data_dir.unwrap_or_else(|| installation.home().join("profile"));
-                let options = launch::Options {
-                    browser: connection.browser.clone(),
-                    headless,
-                    user_data_dir,
-                    socket_dir: connection.socket_dir.clone(),
-                };
-                run_browser(&machine, &installation, options).await
-            }
+            Self::Launch(args) => launch::run(args, &machine, &installation, connection).await,
             Self::Uninstall if connection.browser.is_some() || connection.profile.is_some() => {
                 bail!(
                     "uninstall removes tabwire from all browsers, and takes no --browser or --profile"
@@ -203,25 +187,4 @@ async fn examine(
         }
         None => Ok(()),
     }
-}
-
-async fn run_browser(
-    machine: &Machine,
-    installation: &Installation,
-    options: launch::Options,
-) -> Result<()> {
-    let stopped = tabwire_host::stop_signal()?;
-    tokio::pin!(stopped);
-    let mut browser = tokio::select! {
-        browser = launch::launch(machine, installation, options) => browser?,
-        () = &mut stopped => bail!("Stopped before the browser was ready"),
-    };
-    let mode = if browser.is_headless { "headless" } else { "in a window" };
-    say(format!("{} is running {mode}, and tabwire is connected.", browser.program.display()))?;
-    say(format!("Choose it with --profile {}. Ctrl-C closes it.", browser.instance))?;
-    tokio::select! {
-        () = browser.wait() => {}
-        () = stopped => browser.close().await,
-    }
-    Ok(())
 }

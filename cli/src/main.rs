@@ -8,6 +8,7 @@ mod context;
 mod demo;
 mod examples;
 mod install;
+mod launch;
 mod mcp;
 mod outcome;
 mod output;

@@ -18,7 +18,11 @@ pub struct Args {
 
 impl Args {
     pub fn resolve(&self, connection: &Connection) -> Result<FileRoots> {
-        let private = connection.secrets_file.iter().chain(&connection.socket_dir);
+        let private = connection
+            .secrets_file
+            .iter()
+            .chain(&connection.settings_file)
+            .chain(&connection.socket_dir);
         Ok(private.fold(FileRoots::new(&self.root)?, FileRoots::deny))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tabwire_protocol::envelope::{Rejection, Request, RequestId};
 use tabwire_protocol::frame::Frame;
 use tabwire_protocol::methods::{self, AnyCall, Checked, FinalizeTabs, Method};
-use tabwire_protocol::{ErrorKind, RpcError, page};
+use tabwire_protocol::{CallId, ErrorKind, RpcError, page};
 use tabwire_socket::FrameReader;
 use tabwire_socket::transport::{self, Listener, Stream};
 use tokio::io::AsyncWriteExt;
@@ -18,6 +18,7 @@ use tokio::time::{MissedTickBehavior, interval};
 use crate::hub::Hub;
 use crate::pages::Pages;
 use crate::router::{ClientCall, ConnectionId, Output, Router, Subject};
+use crate::settings::{Answer, Stages};
 use crate::{intake, policy, uploads};
 
 /// Paces retries while the system refuses, and the checks on a client that has stopped writing.
@@ -129,6 +130,17 @@ async fn dispatch(
     let (method, params) = (request.method.as_str(), request.params);
     let Checked { session, call } = methods::check(method, params.get())?;
     let subject = (!intake::is_polling(&call)).then(|| intake::subject(method, &call, params));
+    if let Some(session) = &session
+        && let Some(answer) = Stages::before(hub, session, &call).await?
+    {
+        let admitted = hub.update(|router| {
+            router.admit(id, request.id.clone(), Some(session), Vec::new(), subject)
+        });
+        if let Some(call) = admitted {
+            spawn_local(finish(Rc::clone(hub), call, answer));
+        }
+        return Ok(());
+    }
     let (mut tab, mut files) = (None, Vec::new());
     match (call, &session) {
         (AnyCall::ExecuteCdp(call), _) => {
@@ -156,8 +168,19 @@ async fn dispatch(
     let finalized = session.as_ref().filter(|_| method == FinalizeTabs::NAME).cloned();
     let call = ClientCall { method, params, session, tab, files, subject };
     hub.update(|router| router.call(id, request.id.clone(), call));
-    finalized.into_iter().for_each(|session| pages.tidy(session));
+    if let Some(session) = finalized {
+        spawn_local(Stages::retire(Rc::clone(hub), session.clone()));
+        pages.tidy(session);
+    }
     Ok(())
+}
+
+async fn finish(hub: Rc<Hub>, call: CallId, answer: Answer) {
+    tokio::select! {
+        biased;
+        outcome = answer => hub.update(|router| router.finish(call, outcome.map(|result| result.to_string()).as_deref())),
+        () = hub.until(|router| !router.is_awaited(call)) => {}
+    }
 }
 
 async fn write(mut stream: &Stream, id: ConnectionId, hub: &Hub, wake: &Notify) -> io::Result<()> {

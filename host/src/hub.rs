@@ -10,9 +10,11 @@ use tokio::sync::Notify;
 use crate::audit;
 use crate::policy::PolicyFile;
 use crate::router::{ConnectionId, Router};
+use crate::settings::Stages;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Hub {
+    pub stages: Stages,
     pub policy: PolicyFile,
     pub audit: audit::Log,
     router: RefCell<Router>,

@@ -12,6 +12,7 @@ mod pages;
 mod policy;
 mod publication;
 mod router;
+mod settings;
 mod uploads;
 
 use std::io;

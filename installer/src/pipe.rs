@@ -49,13 +49,18 @@ impl Pipe {
         self.commands.write_all(format!("{command}\0").as_bytes()).await.map(|()| self.last_id)
     }
 
+    /// The next answer or event.
+    pub(crate) async fn next(&mut self) -> io::Result<Value> {
+        let mut bytes = Vec::new();
+        self.messages.read_until(0, &mut bytes).await?;
+        let Some(0) = bytes.pop() else { return Err(io::ErrorKind::UnexpectedEof.into()) };
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
     /// Skips messages up to the answer to `id`, and returns its result.
     pub async fn answer(&mut self, id: u64) -> io::Result<Value> {
         loop {
-            let mut bytes = Vec::new();
-            self.messages.read_until(0, &mut bytes).await?;
-            let Some(0) = bytes.pop() else { return Err(io::ErrorKind::UnexpectedEof.into()) };
-            let mut message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+            let mut message = self.next().await?;
             match message.get("error") {
                 _ if message["id"] != id => {}
                 Some(error) => return Err(io::Error::other(error["message"].to_string())),

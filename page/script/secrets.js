@@ -34,9 +34,9 @@ export function beginAppending({ id }) {
 /**
  * The page gets Chrome's own input events, and key events that are made here. The text goes in at
  * once where it can, so that no log or request holds its beginnings.
- * @param {{text: string, values: string[], isSlow: boolean}} wanted
+ * @param {{text: string, values: string[], isSlow: boolean, staysCovered: boolean}} wanted
  */
-export async function typeSecret({ text, values, isSlow }) {
+export async function typeSecret({ text, values, isSlow, staysCovered }) {
   const first = guardedNode();
   const isBox =
     first instanceof HTMLInputElement && first.maxLength > 0 && first.maxLength < text.length;
@@ -48,6 +48,7 @@ export async function typeSecret({ text, values, isSlow }) {
     const field = elementOf(/** @type {Node} */ (guardedNode()));
     typedSecrets.set(field, values);
     secretHolders.add(field);
+    if (staysCovered) coverField(field);
     const isKey = keys.length > 1 && key >= " ";
     const name = isKey ? key : "Unidentified";
     const common = { bubbles: true, cancelable: true, composed: true };

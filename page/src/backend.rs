@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use tabwire_protocol::RpcError;
 use tabwire_protocol::TabId;
-use tabwire_protocol::methods::{Tab, Target};
+use tabwire_protocol::methods::{Settings, Tab, Target};
 use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{Review, WatchTab, Watched};
 
@@ -47,6 +47,9 @@ pub trait Backend {
 
     /// The session's named secrets, if it has any.
     fn secrets(&self) -> Option<Rc<Vault>>;
+
+    /// The session's settings, if it has any.
+    fn settings(&self) -> Option<Rc<Settings>>;
 
     /// Hears of each tool that has run, alone or as a step: the page that it was about, and
     /// `ok` or the kind of its failure.

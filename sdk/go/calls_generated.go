@@ -40,6 +40,11 @@ func (c *Client) SetSecrets(secrets []Params) (any, error) {
 	return c.Request("setSecrets", Params{"secrets": secrets})
 }
 
+// ConfigureSession: Replaces the settings of the session's tabs, and saves what the earlier ones recorded.
+func (c *Client) ConfigureSession(settings Params) (any, error) {
+	return c.Request("configureSession", Params{"settings": settings})
+}
+
 // CreateTab: Opens a blank background tab in the session.
 func (c *Client) CreateTab() (any, error) {
 	return c.Request("createTab", Params{})

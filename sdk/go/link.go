@@ -17,7 +17,7 @@ const (
 )
 
 // standingMethods have their effect in the host's memory, so it is lost when that restarts.
-var standingMethods = []string{"setSecrets"}
+var standingMethods = []string{"setSecrets", "configureSession"}
 
 // link is one session's line to its host, which comes back by itself.
 type link struct {

@@ -233,6 +233,11 @@ async fn mcp_keeps_to_its_secrets_and_roots_and_the_log_tells_what_it_did() {
             json!({ "method": "setSecrets", "params": { "secrets": [] } }),
             Some("Only the user"),
         ),
+        (
+            "call",
+            json!({ "method": "configureSession", "params": { "settings": {} } }),
+            Some("Only the user"),
+        ),
         ("run_action_plan", json!({ "script": "screenshot out.png" }), Some("--root")),
     ] {
         let result = mcp.call(tool, arguments).await;

@@ -8,7 +8,10 @@ import typescript from "typescript-eslint";
 export default defineConfig([
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, ...globals.webextensions } } },
-  { files: ["tests/fixtures/gauntlet/*.js"], languageOptions: { sourceType: "script" } },
+  {
+    files: ["host/src/**/*.js", "tests/fixtures/gauntlet/*.js"],
+    languageOptions: { sourceType: "script" },
+  },
   {
     files: ["**/*.ts"],
     extends: [typescript.configs.recommended],

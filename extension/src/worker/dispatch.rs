@@ -119,8 +119,8 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
             value(clipboard::read(session, call.tab_id)).await
         }
         AnyCall::WriteClipboard(call) => done(clipboard::write(session, call)).await,
-        AnyCall::SetSecrets(_) => {
-            Err(RpcError::new(ErrorKind::Unsupported, "Only the host can keep secrets"))
+        AnyCall::SetSecrets(_) | AnyCall::ConfigureSession(_) => {
+            Err(RpcError::new(ErrorKind::Unsupported, "Only the host keeps secrets and settings"))
         }
         AnyCall::ExecuteUnhandledCommand(call) => {
             let command = call.r#type.as_deref().unwrap_or("undefined");

@@ -1,4 +1,4 @@
-//! The agent loop's way to the extension.
+//! The way to the browser for what works inside the host: a session's agent loop, and its settings.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ use tabwire_protocol::envelope::RequestId;
 use tabwire_protocol::frame::{Decoder, Frame};
 use tabwire_protocol::link::LocalFile;
 use tabwire_protocol::methods::{
-    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Tab, Target, Timeout,
+    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Settings, Tab, Target, Timeout,
     WaitForFileChooser,
 };
 use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
@@ -23,6 +23,7 @@ use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{LendTab, Review, ReviewTab, TabNews, WatchTab, Watched};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json, page};
 use tokio::sync::{Notify, oneshot};
+use tokio::task::spawn_local;
 
 use super::ref_numbers;
 use crate::hub::Hub;
@@ -77,8 +78,35 @@ impl Bridge {
         self.0.waiting.take();
     }
 
-    /// Hands replies to their calls, and events to the session.
-    pub async fn listen(self, session: Rc<Session>) {
+    /// Listens on behalf of an agent loop.
+    pub async fn inform(self, session: Rc<Session>) {
+        let link = Rc::clone(&self.0);
+        self.listen(|method, mut params| {
+            if method == CdpEvent::<()>::NAME {
+                serde_json::from_value(params)
+                    .into_iter()
+                    .for_each(|event| session.hear(TabNews::Cdp(event)));
+            } else if method == EventsDropped::NAME {
+                session.lose_events(params["count"].as_u64().unwrap_or_default());
+            } else if method == TabNews::<()>::NAME {
+                let session = Rc::clone(&session);
+                let tell = move |params| {
+                    serde_json::from_value(params).into_iter().for_each(|news| session.hear(news))
+                };
+                match link.hub.stages.moved_download(&link.session, &params["download"]["change"]) {
+                    None => tell(params),
+                    Some(moving) => drop(spawn_local(moving.map_ok(move |change| {
+                        params["download"]["change"] = change;
+                        tell(params);
+                    }))),
+                }
+            }
+        })
+        .await;
+    }
+
+    /// Hands replies to their calls, and notifications to `hear`.
+    pub async fn listen(self, hear: impl Fn(&str, Value)) {
         let mut decoder = Decoder::default();
         loop {
             match self.0.hub.update(|router| router.take_output(self.0.connection)) {
@@ -87,14 +115,14 @@ impl Bridge {
                 Output::Bytes(bytes) => {
                     let mut rest = bytes.as_slice();
                     while let Some(Frame::Body(body)) = decoder.decode(&mut rest) {
-                        self.receive(&String::from_utf8_lossy(&body), &session);
+                        self.receive(&String::from_utf8_lossy(&body), &hear);
                     }
                 }
             }
         }
     }
 
-    fn receive(&self, text: &str, session: &Session) {
+    fn receive(&self, text: &str, hear: &impl Fn(&str, Value)) {
         let message = json::from_str_lossy(text).unwrap_or_else(|_| {
             // A script's value may be nested more deeply than the parser goes.
             let error = Some(RpcError::new(ErrorKind::Cdp, "the answer is nested too deeply"));
@@ -107,14 +135,8 @@ impl Bridge {
         let Message { id, result, error, method, params } = message;
         if let Some(waiter) = id.and_then(|id| self.0.waiting.borrow_mut().as_mut()?.remove(&id)) {
             let _ = waiter.send(error.map_or(Ok(result), Err));
-        } else if method == CdpEvent::<()>::NAME {
-            serde_json::from_value(params)
-                .into_iter()
-                .for_each(|event| session.hear(TabNews::Cdp(event)));
-        } else if method == TabNews::<()>::NAME {
-            serde_json::from_value(params).into_iter().for_each(|news| session.hear(news));
-        } else if method == EventsDropped::NAME {
-            session.lose_events(params["count"].as_u64().unwrap_or_default());
+        } else {
+            hear(&method, params);
         }
     }
 
@@ -149,7 +171,7 @@ impl Bridge {
             .boxed_local()
     }
 
-    fn call<M: Method<Output: 'static> + Serialize>(
+    pub fn call<M: Method<Output: 'static> + Serialize>(
         &self,
         params: M,
         files: Vec<LocalFile>,
@@ -189,11 +211,23 @@ impl Backend for Bridge {
             command_params: Some(params),
             timeout_ms: timeout.into(),
         };
-        self.call_raw(ExecuteCdp::<Value>::NAME, &call, tab, Vec::new())
+        let bridge = self.clone();
+        let send = move || bridge.call_raw(ExecuteCdp::<Value>::NAME, &call, tab, Vec::new());
+        let closed = tab.filter(|_| method == "Page.close");
+        match closed.and_then(|tab| self.0.hub.stages.before_closing(&self.0.session, tab)) {
+            Some(saving) => saving.then(move |()| send()).boxed_local(),
+            None => send(),
+        }
     }
 
     fn watch(&self, tab: WatchTab) -> Reply<Option<Watched>> {
-        self.call(tab, Vec::new())
+        let (answer, link) = (self.call(tab, Vec::new()), Rc::clone(&self.0));
+        async move {
+            let Some(mut watched) = answer.await? else { return Ok(None) };
+            link.hub.stages.prepare(&link.session, &mut watched).await?;
+            Ok(Some(watched))
+        }
+        .boxed_local()
     }
 
     fn tabs(&self) -> Reply<Vec<Tab>> {
@@ -242,6 +276,10 @@ impl Backend for Bridge {
 
     fn secrets(&self) -> Option<Rc<Vault>> {
         self.0.hub.look(|router| router.secrets(&self.0.session))
+    }
+
+    fn settings(&self) -> Option<Rc<Settings>> {
+        self.0.hub.stages.of(&self.0.session)
     }
 
     fn record(&self, tool: &str, url: &str, verdict: &str) {

@@ -16,7 +16,7 @@ use tabwire_protocol::page::TOOLS;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
 use tokio::task::{AbortHandle, spawn_local};
 
-use self::bridge::Bridge;
+pub use self::bridge::Bridge;
 use crate::hub::Hub;
 use crate::router::ConnectionId;
 
@@ -108,7 +108,7 @@ impl Pages {
         let agent = known.unwrap_or_else(|| {
             let bridge = Bridge::open(hub, id);
             let session = Rc::new(Session::new(Box::new(bridge.clone())));
-            let listening = spawn_local(bridge.clone().listen(Rc::clone(&session))).abort_handle();
+            let listening = spawn_local(bridge.clone().inform(Rc::clone(&session))).abort_handle();
             Rc::new(Loop { session, bridge, listening })
         });
         loops.insert(id.clone(), Rc::clone(&agent));

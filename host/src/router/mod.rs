@@ -7,6 +7,7 @@ mod tests;
 mod trail;
 mod uplink;
 mod vaults;
+mod withholding;
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -71,7 +72,9 @@ pub struct Router {
     connections: HashMap<ConnectionId, Connection>,
     calls: HashMap<CallId, Pending>,
     listeners: HashMap<SessionId, HashSet<ConnectionId>>,
-    watchers: HashMap<SessionId, ConnectionId>,
+    watchers: HashMap<SessionId, Vec<ConnectionId>>,
+    /// How the names of the events begin that a session's clients do not hear.
+    withheld: HashMap<SessionId, Vec<&'static str>>,
     uplink: Uplink,
     extension: Extension,
     woken: Vec<ConnectionId>,
@@ -113,7 +116,8 @@ struct Pending {
 impl Router {
     pub fn connect(&mut self) -> ConnectionId {
         let id = ConnectionId(self.next_id());
-        let is_over_limit = self.connections.len() >= MAX_CONNECTIONS + self.watchers.len();
+        let is_over_limit =
+            self.connections.len() >= MAX_CONNECTIONS + self.watchers.values().flatten().count();
         self.connections.insert(id, Connection { is_over_limit, ..Connection::default() });
         id
     }
@@ -127,12 +131,12 @@ impl Router {
         })
     }
 
-    /// Adds the connection of a session's agent loop. It hears all of the session's events, but does
+    /// Adds a connection of the host's own. It hears all of the session's events, but does
     /// not keep the session's tabs attached as a client does.
     pub fn connect_watcher(&mut self, session: SessionId) -> ConnectionId {
         let id = ConnectionId(self.next_id());
         self.connections.insert(id, Connection { is_watcher: true, ..Connection::default() });
-        self.watchers.insert(session, id);
+        self.watchers.entry(session).or_default().push(id);
         id
     }
 
@@ -217,7 +221,10 @@ impl Router {
 
     pub fn disconnect(&mut self, id: ConnectionId) {
         self.abandon(id);
-        self.watchers.retain(|_, watcher| *watcher != id);
+        self.watchers.retain(|_, watchers| {
+            watchers.retain(|watcher| *watcher != id);
+            !watchers.is_empty()
+        });
         for session in self.connections.remove(&id).into_iter().flat_map(|gone| gone.sessions) {
             self.unsubscribe(id, session);
         }
@@ -349,17 +356,21 @@ impl Router {
     fn notify(&mut self, session: Option<SessionId>, method: &str, params: &RawValue) {
         let mut audience: Vec<_> = match &session {
             Some(_) if method == TabNews::<()>::NAME => Vec::new(),
+            Some(session) if self.is_withheld(session, method, params) => Vec::new(),
             Some(session) => self.listeners.get(session).into_iter().flatten().copied().collect(),
             None => self.connections.keys().copied().collect(),
         };
-        let mut watcher = session.as_ref().and_then(|session| self.watchers.get(session)).copied();
+        let watchers = session.as_ref().and_then(|session| self.watchers.get(session));
+        let mut watchers = watchers.cloned().unwrap_or_default();
         if !audience.is_empty() {
             let masked = self.vaults.mask_json(session.as_ref(), params.get());
-            audience.extend(watcher.take_if(|_| matches!(masked, Cow::Borrowed(_))));
+            if matches!(masked, Cow::Borrowed(_)) {
+                audience.append(&mut watchers);
+            }
             self.tell(audience, method, &masked);
         }
-        if watcher.is_some() {
-            self.tell(watcher, method, params.get());
+        if !watchers.is_empty() {
+            self.tell(watchers, method, params.get());
         }
     }
 

@@ -6,6 +6,7 @@ pub mod drag;
 pub mod fill;
 pub mod keyboard;
 mod keys;
+mod load;
 pub mod navigate;
 pub mod pointer;
 mod report;

@@ -109,7 +109,12 @@ impl Acting<'_> {
         let page = &self.page;
         field.document.has_secret.set(true);
         values.iter().for_each(|value| page.session.secrets.borrow_mut().note_typed(value.clone()));
-        let typing = json!({ "text": text, "values": values, "isSlow": is_slow });
+        let stays_covered = page
+            .session
+            .backend
+            .settings()
+            .is_some_and(|settings| settings.recording_dir.is_some());
+        let typing = json!({ "text": text, "values": values, "isSlow": is_slow, "staysCovered": stays_covered });
         let outcome = page.ask::<()>(field, "typeSecret", typing).await;
         self.commit();
         match outcome {

@@ -60,6 +60,10 @@ impl Acting<'_> {
         let limit = if self.options.timeout_ms.is_some() { page.patience } else { WORK_PATIENCE };
         let mut end = Instant::now() + limit.min(page.time_left()).max(LEAST_PATIENCE);
         let (mut commits, mut downloads) = (marks.commits, 0);
+        let load = page.session.backend.settings().and_then(|settings| settings.page_load);
+        let load_patience =
+            load.map_or(LOAD_PATIENCE, |load| Duration::from_millis(load.longest_ms().into()));
+        let mut parsed = None;
         for _ in 0..MAX_ROUNDS {
             if !self.until_parsed().await {
                 return self.warn("the next page is still loading; use wait_for");
@@ -67,7 +71,8 @@ impl Acting<'_> {
             let now = page.journal().commits;
             let is_new = std::mem::replace(&mut commits, now) != now;
             if is_new {
-                end = Instant::now() + LOAD_PATIENCE.min(page.time_left()).max(LEAST_PATIENCE);
+                parsed = Some(Instant::now());
+                end = Instant::now() + load_patience.min(page.time_left()).max(LEAST_PATIENCE);
                 let document = async { page.set_up().await.and(page.main_document().await) };
                 self.observed.replace(
                     timeout(FRAME_PATIENCE * 2, document).await.into_iter().flatten().collect(),
@@ -93,6 +98,9 @@ impl Acting<'_> {
             if !(has_left(&page.journal()) || was_fetching && has_ended) {
                 break;
             }
+        }
+        if let Some((load, parsed)) = load.zip(parsed) {
+            self.until_loaded(load, parsed).await;
         }
         self.until_announced(downloads).await;
     }

@@ -7,6 +7,7 @@ mod contexts;
 mod files;
 mod secrets;
 mod sessions;
+mod settings;
 mod tabs;
 
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub use self::contexts::*;
 pub use self::files::*;
 pub use self::secrets::*;
 pub use self::sessions::*;
+pub use self::settings::*;
 pub use self::tabs::*;
 use crate::RpcError;
 
@@ -106,6 +108,8 @@ methods! {
     "nameSession": NameSession => Done,
     /// Registers the values that `<secret>name</secret>` stands for, and masks them from then on.
     "setSecrets": SetSecrets => Done,
+    /// Replaces the settings of the session's tabs, and saves what the earlier ones recorded.
+    "configureSession": ConfigureSession => Configured,
     /// Attaches the debugger to a tab.
     "attach": Attach => Done,
     /// Detaches the debugger from a tab.

@@ -43,6 +43,10 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
             optional("block", Shape::List(Text.into())),
         ])?,
         reader.call::<m::SetSecrets>([required("secrets", list("Secret"))])?,
+        reader.call::<m::ConfigureSession>([required(
+            "settings",
+            Shape::Named("Settings".to_owned()),
+        )])?,
         reader.call::<m::CreateTab>([])?,
         reader.call::<m::GetTabs>([])?,
         reader.call::<m::GetUserTabs>([])?,
@@ -86,7 +90,7 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         }
     }
     reader.trace::<DownloadStatus>()?;
-    reader.trace::<(CdpEvent<()>, DownloadChange, EventsDropped)>()?;
+    reader.trace::<(CdpEvent<()>, DownloadChange, EventsDropped, m::Settings)>()?;
     let mut types = reader.types()?;
     types.extend(keep_types()?);
     // Tracing cannot make up a text that is a pattern.

@@ -88,6 +88,7 @@ fn bridge_method(call: &Call) -> String {
         .map(|field| {
             let annotation = match &field.shape {
                 Shape::List(item) if matches!(**item, Shape::Named(_)) => "[]Params".to_owned(),
+                Shape::Named(_) => "Params".to_owned(),
                 shape => annotation(shape),
             };
             format!("{} {annotation}", parameter(field))

@@ -16,7 +16,7 @@ const GREETING_MS = 5000;
 const RESUME_MS = 250;
 
 /** Their effect lives in the host's memory, and so is lost when that restarts. */
-const STANDING_METHODS = ["setSecrets"];
+const STANDING_METHODS = ["setSecrets", "configureSession"];
 
 export class Link {
   private readonly finder: Finder;

@@ -8,7 +8,10 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tabwire_protocol::methods::{self, FinalizeTabs, Method, Ping, Secret, SetSecrets, Timeout};
+use tabwire_protocol::methods::{
+    self, ConfigureSession, Configured, FinalizeTabs, Method, Ping, Secret, SetSecrets, Settings,
+    Timeout,
+};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, frame, json};
 use tabwire_socket::notes;
 use tabwire_socket::transport::Stream;
@@ -113,9 +116,13 @@ impl Client {
             options.file_roots = options.file_roots.map(|roots| roots.with_data_dir(home));
         }
         let secrets = std::mem::take(&mut options.secrets);
+        let settings = options.settings.take();
         let client = Self::dial(options).await?;
         if !secrets.is_empty() {
             client.set_secrets(secrets).await?;
+        }
+        if let Some(settings) = settings {
+            client.configure_session(*settings).await?;
         }
         Ok(client)
     }
@@ -232,6 +239,24 @@ impl Client {
     pub async fn set_secrets(&self, secrets: Vec<Secret>) -> Result<(), Error> {
         let params = json!(self.link.scoped(SetSecrets { secrets }));
         self.exchange(SetSecrets::NAME, &params).await.map(drop)
+    }
+
+    /// Replaces the settings of the session's tabs, and saves what the earlier ones recorded.
+    /// Relative paths start at this process's working folder. This client gives the settings
+    /// again whenever it reconnects.
+    pub async fn configure_session(&self, settings: Settings) -> Result<Configured, Error> {
+        let mut params = json!(self.link.scoped(ConfigureSession { settings: settings.into() }));
+        for name in Settings::PATHS {
+            let Value::String(path) = &mut params["settings"][name] else { continue };
+            if self.link.options.via.is_some() {
+                let message = format!(
+                    "The setting {name} would save on the browser's machine, and not on this one"
+                );
+                return Err(RpcError::new(ErrorKind::Unsupported, message).into());
+            }
+            *path = crate::methods::absolute(std::path::Path::new(path))?;
+        }
+        decode(ConfigureSession::NAME, self.exchange(ConfigureSession::NAME, &params).await?)
     }
 
     pub(crate) fn timeout(&self) -> Duration {

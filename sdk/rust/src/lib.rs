@@ -46,6 +46,9 @@ pub use tabwire_protocol::methods::{
     ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info, InfoMetadata, KeepStatus,
     Secret, SessionSummary, SessionTab, Tab as TabInfo, UserTab,
 };
+pub use tabwire_protocol::methods::{
+    Configured, Geolocation, HttpCredentials, PageLoad, Settings, Viewport,
+};
 pub use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, EventSource};
 pub use tabwire_protocol::policy::{Pattern, PatternError};
 pub use tabwire_protocol::{

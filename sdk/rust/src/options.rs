@@ -6,7 +6,7 @@ use std::time::Duration;
 use tabwire_protocol::{InstanceId, SessionId};
 use tabwire_socket::folder::{self, FolderError};
 
-use crate::{FileRoots, Secret};
+use crate::{FileRoots, Secret, Settings};
 
 /// How to connect. By default: the one connected profile, a session of its own, ten seconds a call.
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Options {
     pub(crate) session_id: SessionId,
     pub(crate) timeout: Duration,
     pub(crate) secrets: Vec<Secret>,
+    pub(crate) settings: Option<Box<Settings>>,
     pub(crate) file_roots: Option<FileRoots>,
 }
 
@@ -40,6 +41,7 @@ impl Default for Options {
             session_id: SessionId(format!("tabwire-{}", uuid::Uuid::new_v4())),
             timeout: Duration::from_secs(10),
             secrets: Vec::new(),
+            settings: None,
             file_roots: None,
         }
     }
@@ -113,6 +115,13 @@ impl Options {
     #[must_use]
     pub fn secrets(mut self, secrets: Vec<Secret>) -> Self {
         self.secrets = secrets;
+        self
+    }
+
+    /// Gives these settings on connecting, as [`Client::configure_session`](crate::Client::configure_session) does.
+    #[must_use]
+    pub fn settings(mut self, settings: Settings) -> Self {
+        self.settings = Some(settings.into());
         self
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use tabwire_protocol::methods::{Method, SetSecrets};
+use tabwire_protocol::methods::{ConfigureSession, Method, SetSecrets};
 
 /// The latest call of each such method, with its params.
 #[derive(Default)]
@@ -19,7 +19,9 @@ impl fmt::Debug for Standing {
 impl Standing {
     /// Takes any call that has succeeded.
     pub fn note(&self, method: &str, params: &Value) {
-        if let Some(name) = [SetSecrets::NAME].into_iter().find(|name| *name == method) {
+        if let Some(name) =
+            [SetSecrets::NAME, ConfigureSession::NAME].into_iter().find(|name| *name == method)
+        {
             let mut calls = self.lock();
             calls.retain(|(other, _)| *other != name);
             calls.push((name, params.clone()));

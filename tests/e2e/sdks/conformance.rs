@@ -171,6 +171,8 @@ impl Scenario<'_> {
     async fn recovery(&mut self) {
         let secrets = json!([{ "name": "pin", "value": "k9w-Zq7", "origins": ["main.test"] }]);
         self.driver.ok(bridge("setSecrets", &[("secrets", secrets)])).await;
+        let settings = json!({ "userAgent": "Probe/1" });
+        self.driver.ok(bridge("configureSession", &[("settings", settings)])).await;
         let enable = [("method", json!("Runtime.enable")), ("commandParams", json!({}))];
         self.in_tab("executeCdp", &enable).await;
         let script =
@@ -183,6 +185,9 @@ impl Scenario<'_> {
         assert_eq!(self.evaluate("console.log('again'); runs").await, 1);
         self.until_logged("again").await;
         assert_eq!(self.evaluate("'k9w' + '-Zq7'").await, "<secret>pin</secret>");
+        // Only a host that knows the settings gives them to a new attachment.
+        self.in_tab("detach", &[]).await;
+        assert_eq!(self.evaluate("navigator.userAgent").await, "Probe/1");
     }
 
     async fn ending(mut self, sdk: Sdk) {

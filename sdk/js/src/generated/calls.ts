@@ -39,6 +39,11 @@ export abstract class BridgeCalls {
     return this.request("setSecrets", {secrets});
   }
 
+  /** Replaces the settings of the session's tabs, and saves what the earlier ones recorded. */
+  configureSession(settings: types.Settings): Promise<types.Configured> {
+    return this.request("configureSession", {settings});
+  }
+
   /** Opens a blank background tab in the session. */
   createTab(): Promise<types.TabInfo> {
     return this.request("createTab", {});

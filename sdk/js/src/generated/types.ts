@@ -28,6 +28,11 @@ export interface ClipboardText {
   text: string;
 }
 
+export interface Configured {
+  saved: Array<string>;
+  warnings: Array<string>;
+}
+
 export type Done = Record<string, never>;
 
 export interface Download {
@@ -57,10 +62,22 @@ export interface FileChooser {
   isMultiple: boolean;
 }
 
+export interface Geolocation {
+  latitude: number;
+  longitude: number;
+  accuracy?: number | null;
+}
+
 export interface HistoryEntry {
   url: string;
   title?: string | null;
   dateVisited: string;
+}
+
+export interface HttpCredentials {
+  username: string;
+  password: string;
+  origin: string;
 }
 
 export interface Info {
@@ -77,6 +94,12 @@ export interface InfoMetadata {
   build: string;
   userAgent: string;
   browserVersion: string;
+}
+
+export interface PageLoad {
+  minimumMs?: number | null;
+  networkIdleMs?: number | null;
+  maximumMs?: number | null;
 }
 
 export interface SavedFile {
@@ -98,6 +121,22 @@ export interface SessionTab {
   attached: boolean;
 }
 
+export interface Settings {
+  viewport?: Viewport | null;
+  userAgent?: string | null;
+  locale?: string | null;
+  timezoneId?: string | null;
+  geolocation?: Geolocation | null;
+  isMobile?: boolean | null;
+  hasTouch?: boolean | null;
+  httpCredentials?: HttpCredentials | null;
+  downloadsDir?: string | null;
+  pageLoad?: PageLoad | null;
+  harPath?: string | null;
+  tracePath?: string | null;
+  recordingDir?: string | null;
+}
+
 export interface TabInfo {
   id: number;
   title: string;
@@ -112,6 +151,12 @@ export interface UserTab {
   lastOpened?: string | null;
   tabGroup?: string | null;
   shared?: boolean | null;
+}
+
+export interface Viewport {
+  width: number;
+  height: number;
+  deviceScaleFactor?: number | null;
 }
 
 export type KeepStatus = "handoff" | "deliverable";

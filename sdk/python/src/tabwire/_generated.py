@@ -38,6 +38,10 @@ class BridgeCalls(Caller):
         """Registers the values that `<secret>name</secret>` stands for, and masks them from then on."""
         return cast("types.Done", await self._call("setSecrets", {"secrets": secrets}, {}))
 
+    async def configure_session(self, settings: types.Settings) -> types.Configured:
+        """Replaces the settings of the session's tabs, and saves what the earlier ones recorded."""
+        return cast("types.Configured", await self._call("configureSession", {"settings": settings}, {}))
+
     async def create_tab(self) -> types.TabInfo:
         """Opens a blank background tab in the session."""
         return cast("types.TabInfo", await self._call("createTab", {}, {}))
@@ -126,6 +130,7 @@ class BlockingBridgeCalls(Blocking):
     name_session = blocking(BridgeCalls.name_session)
     restrict_session = blocking(BridgeCalls.restrict_session)
     set_secrets = blocking(BridgeCalls.set_secrets)
+    configure_session = blocking(BridgeCalls.configure_session)
     create_tab = blocking(BridgeCalls.create_tab)
     get_tabs = blocking(BridgeCalls.get_tabs)
     get_user_tabs = blocking(BridgeCalls.get_user_tabs)

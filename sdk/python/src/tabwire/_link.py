@@ -20,7 +20,7 @@ _GREETING_SECONDS = 5
 _RESUME_SECONDS = 0.25
 
 # Their effect lives in the host's memory, and so is lost when that restarts.
-_STANDING_METHODS = ("setSecrets",)
+_STANDING_METHODS = ("setSecrets", "configureSession")
 
 
 class Notification(TypedDict):

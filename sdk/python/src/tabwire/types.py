@@ -35,6 +35,11 @@ class ClipboardText(TypedDict):
     text: str
 
 
+class Configured(TypedDict):
+    saved: list[str]
+    warnings: list[str]
+
+
 class Done(TypedDict):
     pass
 
@@ -67,10 +72,22 @@ class FileChooser(TypedDict):
     isMultiple: bool
 
 
+class Geolocation(TypedDict):
+    latitude: float
+    longitude: float
+    accuracy: NotRequired[float | None]
+
+
 class HistoryEntry(TypedDict):
     url: str
     title: NotRequired[str | None]
     dateVisited: str
+
+
+class HttpCredentials(TypedDict):
+    username: str
+    password: str
+    origin: str
 
 
 class Info(TypedDict):
@@ -87,6 +104,12 @@ class InfoMetadata(TypedDict):
     build: str
     userAgent: str
     browserVersion: str
+
+
+class PageLoad(TypedDict):
+    minimumMs: NotRequired[int | None]
+    networkIdleMs: NotRequired[int | None]
+    maximumMs: NotRequired[int | None]
 
 
 class SavedFile(TypedDict):
@@ -108,6 +131,22 @@ class SessionTab(TypedDict):
     attached: bool
 
 
+class Settings(TypedDict):
+    viewport: NotRequired[Viewport | None]
+    userAgent: NotRequired[str | None]
+    locale: NotRequired[str | None]
+    timezoneId: NotRequired[str | None]
+    geolocation: NotRequired[Geolocation | None]
+    isMobile: NotRequired[bool | None]
+    hasTouch: NotRequired[bool | None]
+    httpCredentials: NotRequired[HttpCredentials | None]
+    downloadsDir: NotRequired[str | None]
+    pageLoad: NotRequired[PageLoad | None]
+    harPath: NotRequired[str | None]
+    tracePath: NotRequired[str | None]
+    recordingDir: NotRequired[str | None]
+
+
 class TabInfo(TypedDict):
     id: int
     title: str
@@ -122,6 +161,12 @@ class UserTab(TypedDict):
     lastOpened: NotRequired[str | None]
     tabGroup: NotRequired[str | None]
     shared: NotRequired[bool | None]
+
+
+class Viewport(TypedDict):
+    width: int
+    height: int
+    deviceScaleFactor: NotRequired[float | None]
 
 
 KeepStatus: TypeAlias = Literal["handoff", "deliverable"]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tabwire_protocol::methods::{
-    ExecuteCdp, IsolateSession, Method, SetFileChooserFiles, SetSecrets,
+    ConfigureSession, ExecuteCdp, IsolateSession, Method, SetFileChooserFiles, SetSecrets,
 };
 use tabwire_protocol::{ErrorKind, RpcError};
 use url::Url;
@@ -66,6 +66,12 @@ impl FileRoots {
             {
                 of_browser(paths_at(params, &format!("/commandParams{place}")), *access)?;
             }
+        } else if method == ConfigureSession::NAME {
+            return Err(RpcError::new(
+                ErrorKind::Blocked,
+                "Only the user can change this session's settings",
+            )
+            .with_hint("they are given with --settings-file"));
         } else if method == SetSecrets::NAME {
             return Err(RpcError::new(
                 ErrorKind::Blocked,

@@ -1,5 +1,8 @@
 //! Starts a separate browser with the extension loaded.
 
+mod proxy;
+mod settings;
+
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -11,6 +14,8 @@ use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
+pub use self::proxy::Proxy;
+pub use self::settings::Settings;
 use crate::error::failed;
 use crate::files::{self, Kind};
 use crate::{Error, Installation, Machine, Platform, setup};
@@ -43,6 +48,8 @@ pub struct Options {
     pub user_data_dir: PathBuf,
     /// The socket folder, in place of the usual one.
     pub socket_dir: Option<PathBuf>,
+    /// All else.
+    pub settings: Settings,
 }
 
 /// A browser that runs until it is closed or this is dropped.
@@ -61,6 +68,7 @@ pub struct Launched {
 /// The browser that `launch` would start.
 pub fn find_program(machine: &Machine, name: Option<&str>) -> Result<PathBuf, Error> {
     if let Some(name) = name {
+        settings::require_chromium(name)?;
         let program =
             setup::named_browsers(machine, name)?.into_iter().find_map(|browser| browser.program);
         return program.ok_or_else(|| Error::Launch(format!("--browser {name} is not installed")));
@@ -98,8 +106,13 @@ pub async fn launch(
     installation: &Installation,
     options: Options,
 ) -> Result<Launched, Error> {
-    let program = find_program(machine, options.browser.as_deref())?;
+    let program = match &options.settings.binary {
+        Some(binary) => binary.clone(),
+        None => find_program(machine, options.browser.as_deref())?,
+    };
+    settings::require_chromium(&program.file_name().unwrap_or_default().to_string_lossy())?;
     let profile = files::absolute(&options.user_data_dir)?;
+    let flags = options.settings.flags(machine, &profile)?;
     // A second start on a profile in use would only open a window in that browser.
     if is_in_use(&profile) {
         let advice = "close that browser, or choose another --user-data-dir";
@@ -125,7 +138,7 @@ pub async fn launch(
             .iter()
             .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
     let is_headless = options.headless || !has_display;
-    command.args(is_headless.then_some("--headless"));
+    command.args(is_headless.then_some("--headless")).args(flags);
 
     let already_connected = connected_instances(&client).await?;
     let start = || -> io::Result<_> {
@@ -139,6 +152,13 @@ pub async fn launch(
 
     let connected = async {
         loader.load().await.map_err(|cause| format!("it did not load the extension ({cause})"))?;
+        #[cfg(unix)]
+        if let Some(login) = options.settings.proxy.and_then(|proxy| proxy.login) {
+            loader
+                .log_in(login)
+                .await
+                .map_err(|cause| format!("it takes no proxy login ({cause})"))?;
+        }
         loop {
             let instances =
                 connected_instances(&client).await.map_err(|cause| cause.to_string())?;
@@ -176,7 +196,12 @@ impl Launched {
 /// Branded Chrome ignores `--load-extension`, but loads an extension that is named over a pipe.
 #[cfg(unix)]
 #[derive(Debug)]
-struct Loader(crate::pipe::Pipe, PathBuf);
+struct Loader {
+    pipe: std::sync::Arc<tokio::sync::Mutex<crate::pipe::Pipe>>,
+    extension: PathBuf,
+    /// The task that holds the pipe to answer a proxy, if there is one.
+    login: tokio::task::JoinSet<io::Result<()>>,
+}
 
 #[cfg(unix)]
 impl Loader {
@@ -184,16 +209,25 @@ impl Loader {
 
     fn prepare(command: &mut Command, extension: &Path) -> io::Result<Self> {
         command.arg("--enable-unsafe-extension-debugging");
-        Ok(Self(crate::pipe::Pipe::connect_to(command)?, extension.to_owned()))
+        let pipe = tokio::sync::Mutex::new(crate::pipe::Pipe::connect_to(command)?).into();
+        Ok(Self { pipe, extension: extension.to_owned(), login: tokio::task::JoinSet::new() })
     }
 
     async fn load(&mut self) -> io::Result<()> {
-        let params = serde_json::json!({ "path": self.1.to_string_lossy() });
-        self.0.call(None, "Extensions.loadUnpacked", params).await.map(drop)
+        let params = serde_json::json!({ "path": self.extension.to_string_lossy() });
+        self.pipe.lock().await.call(None, "Extensions.loadUnpacked", params).await.map(drop)
+    }
+
+    async fn log_in(&mut self, login: (String, String)) -> io::Result<()> {
+        let mut pipe = self.pipe.clone().lock_owned().await;
+        pipe.call(None, "Fetch.enable", serde_json::json!({ "handleAuthRequests": true })).await?;
+        self.login.spawn(async move { proxy::keep_logging_in(&mut pipe, login).await });
+        Ok(())
     }
 
     async fn ask_to_close(&mut self) -> bool {
-        self.0.send(None, "Browser.close", serde_json::json!({})).await.is_ok()
+        self.login.abort_all();
+        self.pipe.lock().await.send(None, "Browser.close", serde_json::json!({})).await.is_ok()
     }
 }
 
