@@ -86,12 +86,30 @@ impl Page<'_> {
             let roots = described_nodes(&nodes).map(|host| &host["shadowRoot"]["value"]);
             let closed: Vec<_> =
                 roots.filter(|root| root["mode"] == "closed").filter_map(id_of).collect();
+            let closed = self.without_chromes_own(document, &closed).await;
             if closed.is_empty() {
                 break;
             }
             self.teach(document, &closed).await?;
         }
         Ok(trees.into_iter().collect())
+    }
+
+    /// Chrome's own roots, as in its pages for an image or JSON, are serialised as closed too. A
+    /// script that reads the `mode` of one crashes the renderer.
+    async fn without_chromes_own(&self, document: &Document, roots: &[i64]) -> Vec<i64> {
+        let mut pages_own = Vec::new();
+        for roots in roots.chunks(RESOLVED_TOGETHER) {
+            let describe = |root: &i64| {
+                self.send_in(document, "DOM.describeNode", json!({ "backendNodeId": root }))
+            };
+            for (root, found) in roots.iter().zip(join_all(roots.iter().map(describe)).await) {
+                if found.is_ok_and(|found| found["node"]["shadowRootType"] == "closed") {
+                    pages_own.push(*root);
+                }
+            }
+        }
+        pages_own
     }
 
     /// `pierce` would cover all trees in one command, but now and then it crashes the renderer.

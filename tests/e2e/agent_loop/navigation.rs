@@ -34,6 +34,12 @@ async fn each_kind_of_navigation_is_told_apart() {
     let slow = agent.act("click", at("#slow")).await;
     assert!(slow["snapshotDelta"]["tree"].as_str().unwrap().contains("Late answer"), "{slow:#}");
     rig.assert_user_was_left_alone().await;
+
+    // Chrome makes the page for such a file itself, with shadow roots of its own.
+    agent
+        .goto(&rig.site.serve("main.test", &[("content-type", "application/json")], "[4711]"))
+        .await;
+    assert!(agent.text().await.contains("[4711]"));
 }
 
 #[tokio::test]
