@@ -21,6 +21,7 @@ import {
 import { fileInputOf, giveFile, openChooser } from "./files.js";
 import { find } from "./find.js";
 import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from "./guard.js";
+import { identities } from "./identity.js";
 import { drawMarks, markable, removeMarks } from "./marks.js";
 import {
   findChoice,
@@ -91,6 +92,7 @@ const OPERATIONS = {
   hasValue,
   hitAt,
   idAt,
+  identities,
   inspect,
   isHovered,
   isVisible,

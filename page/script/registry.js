@@ -280,3 +280,11 @@ export function acceptOwnChanges(id) {
   }
   entry.meaning = meaningOf(itemOf(node));
 }
+
+/**
+ * What an id's node meant when it was last shown.
+ * @param {number} id
+ */
+export function shownMeaning(id) {
+  return entries.get(id)?.meaning;
+}

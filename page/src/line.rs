@@ -1,6 +1,7 @@
 //! The lines of a snapshot. Whatever a page wrote stands in quotes, where it can forge neither a
 //! line nor a ref.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use serde::Deserialize;
@@ -50,6 +51,11 @@ impl Line {
             line.push_str(" actionable");
         }
         line
+    }
+
+    pub fn notes_by_name(&self) -> BTreeMap<String, String> {
+        let value = |note: &Note| note.word.clone().or(note.text.clone()).unwrap_or_default();
+        self.notes.iter().map(|note| (note.name.clone(), value(note))).collect()
     }
 
     pub fn node(&self, reference: Ref) -> Node {

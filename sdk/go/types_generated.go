@@ -593,6 +593,8 @@ type Part struct {
 	Text string `json:"text"`
 	// Present while more remains.
 	Cursor string `json:"cursor,omitempty"`
+	// With a snapshot's `structured`, its lines as data.
+	Tree *Tree `json:"tree,omitempty"`
 }
 
 // PermissionRequest: A permission that the page asked for. tabwire never grants one.
@@ -950,6 +952,62 @@ type TextMatches struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Tree: One part of a snapshot, as data.
+type Tree struct {
+	// How many frames are left out.
+	MissedFrames int `json:"missedFrames"`
+	// One for each line.
+	Nodes []TreeNode `json:"nodes"`
+	// The page's height.
+	ScrollHeight float64 `json:"scrollHeight"`
+	// Its title.
+	Title string `json:"title"`
+	// The page's URL.
+	URL string `json:"url"`
+	// The part of the page that is on screen, from the page's top left corner.
+	Viewport Rect `json:"viewport"`
+}
+
+// TreeNode: A line of a snapshot, and what tells its node from others.
+type TreeNode struct {
+	// Whether it can be operated.
+	Actionable bool `json:"actionable"`
+	// Its whole box.
+	Box Rect `json:"box"`
+	// How many nodes it is nested in.
+	Depth int `json:"depth"`
+	// Its accessible name, or its text.
+	Name string `json:"name"`
+	// Its hints and states. One that has no value has an empty text.
+	Notes map[string]string `json:"notes"`
+	// Its ref.
+	Ref string `json:"ref"`
+	// Its role, or `text`.
+	Role string `json:"role"`
+	// Its attributes, but not `value`, `style`, handlers, or those over 500 characters.
+	Attributes map[string]string `json:"attributes,omitempty"`
+	// For a control in a dialog, that dialog's first text.
+	Dialog string `json:"dialog,omitempty"`
+	// The `<iframe>` that it is in.
+	Frame string `json:"frame,omitempty"`
+	// Whether it has a shadow root.
+	HasShadowRoot *bool `json:"hasShadowRoot,omitempty"`
+	// For another control, the heading above it.
+	Heading string `json:"heading,omitempty"`
+	// Whether that row is surely one of a table or list.
+	InCollection *bool `json:"inCollection,omitempty"`
+	// Whether it is in a shadow root.
+	InShadowRoot *bool `json:"inShadowRoot,omitempty"`
+	// Whether it is a control on screen that nothing covers.
+	OnTop *bool `json:"onTop,omitempty"`
+	// For a control in a row, the texts that tell that from its neighbours.
+	RowKeys []string `json:"rowKeys,omitempty"`
+	// Its tag. A text has none.
+	Tag string `json:"tag,omitempty"`
+	// Its path in its own document or shadow root.
+	Xpath string `json:"xpath,omitempty"`
+}
+
 // Verdict: The result of a check.
 type Verdict struct {
 	// Whether the claim is true.
@@ -1024,6 +1082,8 @@ type SnapshotArgs struct {
 	Omit []string `json:"omit,omitempty"`
 	// Only this ref's subtree.
 	Scope string `json:"scope,omitempty"`
+	// Also gives the lines as data.
+	Structured *bool `json:"structured,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.

@@ -26,9 +26,9 @@ pub struct Viewport {
     /// Of the visual viewport, which pinch zoom moves.
     pub offset: Point,
     /// In the page's coordinates.
-    visible: Rect,
+    pub visible: Rect,
     scroll_width: f64,
-    scroll_height: f64,
+    pub scroll_height: f64,
     pixel_ratio: f64,
 }
 

@@ -122,7 +122,7 @@ fn part_at(page: &Page<'_>, cursor: &Cursor, header: String, budget: usize) -> R
     let rest = markdown.get(cursor.offset..).ok_or_else(unknown_cursor)?;
     let end = cut(rest, budget.saturating_sub(header.chars().count() + NOTE.len()).max(80));
     let next = (end < rest.len()).then(|| cursor.text_at(page, cursor.offset + end));
-    Ok(Part { text: header + NOTE + &rest[..end], cursor: next })
+    Ok(Part { text: header + NOTE + &rest[..end], cursor: next, tree: None })
 }
 
 /// Where a part of up to `room` characters ends: after a paragraph, line or word, if one is near.

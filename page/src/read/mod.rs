@@ -8,6 +8,7 @@ pub mod predicate;
 mod query;
 pub mod sample;
 pub mod snapshot;
+mod tree;
 pub mod verify;
 
 use std::collections::VecDeque;

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwire_protocol::page::{Part, Snapshot};
+use tabwire_protocol::page::{Part, Snapshot, Tree};
 
-use super::{Cursor, Reading, budget, missed_frames, unknown_cursor};
+use super::{Cursor, Reading, budget, missed_frames, tree, unknown_cursor};
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Result, at_most, within};
 use crate::line::{Line, UNTRUSTED_NOTE, clip, heading};
@@ -125,7 +125,16 @@ async fn part_at(
         None => format!("stats: {} nodes", lines.len()),
     };
     text.extend(lines.iter().map(|(document, line)| format!("\n{}", page.render(document, line))));
-    Ok(Part { text, cursor: next })
+    let tree = match (outline.wanted.structured, outline.documents.first()) {
+        (Some(true), Some((_, root))) => {
+            let url = page.session.secrets.borrow().mask_url(&root.url);
+            let missed_frames = u32::try_from(outline.missed_frames).unwrap_or(u32::MAX);
+            let title = clip(&root.title, 200);
+            Some(Tree { url, title, missed_frames, ..tree::of_lines(page, lines).await? })
+        }
+        _ => None,
+    };
+    Ok(Part { text, cursor: next, tree })
 }
 
 impl Outline {

@@ -29,6 +29,8 @@ wire! {
         pub max_nodes: Option<u32>,
         /// Leaves out subtrees whose role, name or test id contains one of these.
         pub omit: Option<Vec<String>>,
+        /// Also gives the lines as data.
+        pub structured: Option<bool>,
     }
 
     /// The arguments of `read`.
@@ -47,6 +49,64 @@ wire! {
         pub text: String,
         /// Present while more remains.
         pub cursor: Option<String>,
+        /// With a snapshot's `structured`, its lines as data.
+        pub tree: Option<Tree>,
+    }
+
+    /// One part of a snapshot, as data.
+    Tree {
+        /// The page's URL.
+        pub url: String,
+        /// Its title.
+        pub title: String,
+        /// The part of the page that is on screen, from the page's top left corner.
+        pub viewport: Rect,
+        /// The page's height.
+        pub scroll_height: f64,
+        /// How many frames are left out.
+        pub missed_frames: u32,
+        /// One for each line.
+        pub nodes: Vec<TreeNode>,
+    }
+
+    /// A line of a snapshot, and what tells its node from others.
+    TreeNode {
+        /// Its ref.
+        pub r#ref: Ref,
+        /// Its role, or `text`.
+        pub role: String,
+        /// Its accessible name, or its text.
+        pub name: String,
+        /// How many nodes it is nested in.
+        pub depth: u32,
+        /// Whether it can be operated.
+        pub actionable: bool,
+        /// Its hints and states. One that has no value has an empty text.
+        pub notes: BTreeMap<String, String>,
+        /// Its tag. A text has none.
+        pub tag: Option<String>,
+        /// Its attributes, but not `value`, `style`, handlers, or those over 500 characters.
+        pub attributes: Option<BTreeMap<String, String>>,
+        /// Its path in its own document or shadow root.
+        pub xpath: Option<String>,
+        /// Whether it is in a shadow root.
+        pub in_shadow_root: Option<bool>,
+        /// Whether it has a shadow root.
+        pub has_shadow_root: Option<bool>,
+        /// The `<iframe>` that it is in.
+        pub frame: Option<Ref>,
+        /// Its whole box.
+        pub r#box: Rect,
+        /// Whether it is a control on screen that nothing covers.
+        pub on_top: Option<bool>,
+        /// For a control in a row, the texts that tell that from its neighbours.
+        pub row_keys: Option<Vec<String>>,
+        /// Whether that row is surely one of a table or list.
+        pub in_collection: Option<bool>,
+        /// For another control, the heading above it.
+        pub heading: Option<String>,
+        /// For a control in a dialog, that dialog's first text.
+        pub dialog: Option<String>,
     }
 
     /// The arguments of `find`.

@@ -656,6 +656,8 @@ export interface Part {
   text: string;
   /** Present while more remains. */
   cursor?: string;
+  /** With a snapshot's `structured`, its lines as data. */
+  tree?: Tree;
 }
 
 /** A permission that the page asked for. tabwire never grants one. */
@@ -968,6 +970,62 @@ export interface TextMatches {
   warnings: Array<string>;
 }
 
+/** One part of a snapshot, as data. */
+export interface Tree {
+  /** How many frames are left out. */
+  missedFrames: number;
+  /** One for each line. */
+  nodes: Array<TreeNode>;
+  /** The page's height. */
+  scrollHeight: number;
+  /** Its title. */
+  title: string;
+  /** The page's URL. */
+  url: string;
+  /** The part of the page that is on screen, from the page's top left corner. */
+  viewport: Rect;
+}
+
+/** A line of a snapshot, and what tells its node from others. */
+export interface TreeNode {
+  /** Whether it can be operated. */
+  actionable: boolean;
+  /** Its whole box. */
+  box: Rect;
+  /** How many nodes it is nested in. */
+  depth: number;
+  /** Its accessible name, or its text. */
+  name: string;
+  /** Its hints and states. One that has no value has an empty text. */
+  notes: Record<string, string>;
+  /** Its ref. */
+  ref: string;
+  /** Its role, or `text`. */
+  role: string;
+  /** Its attributes, but not `value`, `style`, handlers, or those over 500 characters. */
+  attributes?: Record<string, string>;
+  /** For a control in a dialog, that dialog's first text. */
+  dialog?: string;
+  /** The `<iframe>` that it is in. */
+  frame?: string;
+  /** Whether it has a shadow root. */
+  hasShadowRoot?: boolean;
+  /** For another control, the heading above it. */
+  heading?: string;
+  /** Whether that row is surely one of a table or list. */
+  inCollection?: boolean;
+  /** Whether it is in a shadow root. */
+  inShadowRoot?: boolean;
+  /** Whether it is a control on screen that nothing covers. */
+  onTop?: boolean;
+  /** For a control in a row, the texts that tell that from its neighbours. */
+  rowKeys?: Array<string>;
+  /** Its tag. A text has none. */
+  tag?: string;
+  /** Its path in its own document or shadow root. */
+  xpath?: string;
+}
+
 /** The result of a check. */
 export interface Verdict {
   /** Whether the claim is true. */
@@ -1037,6 +1095,8 @@ export interface SnapshotArgs {
   omit?: Array<string>;
   /** Only this ref's subtree. */
   scope?: string;
+  /** Also gives the lines as data. */
+  structured?: boolean;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */

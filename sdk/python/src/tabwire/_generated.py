@@ -195,7 +195,7 @@ class ToolCalls(Caller):
         """
         return cast("types.ActionResult", await self._call("page.reload", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, structured: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
         """Reads the page as a tree of roles, names and refs. What is on screen comes first.
 
         cursor: From the previous part, to get the next.
@@ -204,12 +204,13 @@ class ToolCalls(Caller):
         max_tokens: The budget of one part: 4000 by default, from 100 to 1000000.
         omit: Leaves out subtrees whose role, name or test id contains one of these.
         scope: Only this ref's subtree.
+        structured: Also gives the lines as data.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def find(self, *, query: str, confidence_floor: float | None = None, context_ref: str | None = None, max_candidates: int | None = None, visible_only: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Found:
         """Finds elements by a description in plain words, best first.

@@ -673,6 +673,8 @@ class Part(TypedDict):
     """The text."""
     cursor: NotRequired[str]
     """Present while more remains."""
+    tree: NotRequired[Tree]
+    """With a snapshot's `structured`, its lines as data."""
 
 
 class PermissionRequest(TypedDict):
@@ -989,6 +991,62 @@ class TextMatches(TypedDict):
     """The text."""
     warnings: list[str]
     """Says so if there are more."""
+
+
+class Tree(TypedDict):
+    """One part of a snapshot, as data."""
+    missedFrames: int
+    """How many frames are left out."""
+    nodes: list[TreeNode]
+    """One for each line."""
+    scrollHeight: float
+    """The page's height."""
+    title: str
+    """Its title."""
+    url: str
+    """The page's URL."""
+    viewport: Rect
+    """The part of the page that is on screen, from the page's top left corner."""
+
+
+class TreeNode(TypedDict):
+    """A line of a snapshot, and what tells its node from others."""
+    actionable: bool
+    """Whether it can be operated."""
+    box: Rect
+    """Its whole box."""
+    depth: int
+    """How many nodes it is nested in."""
+    name: str
+    """Its accessible name, or its text."""
+    notes: dict[str, str]
+    """Its hints and states. One that has no value has an empty text."""
+    ref: str
+    """Its ref."""
+    role: str
+    """Its role, or `text`."""
+    attributes: NotRequired[dict[str, str]]
+    """Its attributes, but not `value`, `style`, handlers, or those over 500 characters."""
+    dialog: NotRequired[str]
+    """For a control in a dialog, that dialog's first text."""
+    frame: NotRequired[str]
+    """The `<iframe>` that it is in."""
+    hasShadowRoot: NotRequired[bool]
+    """Whether it has a shadow root."""
+    heading: NotRequired[str]
+    """For another control, the heading above it."""
+    inCollection: NotRequired[bool]
+    """Whether that row is surely one of a table or list."""
+    inShadowRoot: NotRequired[bool]
+    """Whether it is in a shadow root."""
+    onTop: NotRequired[bool]
+    """Whether it is a control on screen that nothing covers."""
+    rowKeys: NotRequired[list[str]]
+    """For a control in a row, the texts that tell that from its neighbours."""
+    tag: NotRequired[str]
+    """Its tag. A text has none."""
+    xpath: NotRequired[str]
+    """Its path in its own document or shadow root."""
 
 
 class Verdict(TypedDict):
