@@ -83,7 +83,8 @@ ring_links=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
 for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
   if has_target "$target"; then
     # Nothing is linked, so ring's build script, which needs the target's C compiler, is skipped.
-    cargo clippy --quiet --locked --package tabwire --target "$target" \
+    # The models' clients are the same on every system, and slow to check.
+    cargo clippy --quiet --locked --package tabwire --no-default-features --target "$target" \
       --config "target.$target.$ring_links.rustc-link-lib=[]" -- --deny warnings
   else
     echo "Not checked for $target: that target cannot be installed."

@@ -14,6 +14,10 @@ setup --alias
 doctor
 audit --follow
 launch --headless
+agent "When does the library close today?" --model gpt-5 --save-history run.json
+agent "Sign in" --url https://example.com --secrets-file logins.json --provider ollama --model qwen3
+replay run.json
+export run.json --save-report run.html
 goto https://example.com
 go-back
 snapshot --interactive

@@ -1,5 +1,6 @@
 //! The `tabwire` command, and the native-messaging host when a browser starts it.
 
+mod agent;
 mod audit;
 mod browser;
 mod cdp_host;
@@ -15,7 +16,6 @@ mod output;
 mod plan;
 mod policy;
 mod profiles;
-mod report;
 mod roots;
 mod runner;
 mod serve_cdp;
@@ -55,6 +55,12 @@ enum Command {
     Install(install::Command),
     /// Drive a bundled page, and print each step
     Demo(demo::Args),
+    /// Have a model carry out a task in plain words
+    Agent(Box<agent::Args>),
+    /// Repeat a run of the agent, with no model
+    Replay(agent::replay::Args),
+    /// Turn a run of the agent into a GIF, an HTML report or a Playwright script
+    Export(agent::replay::ExportArgs),
     #[command(flatten)]
     Tool(tools::Verb),
     #[command(flatten)]
@@ -130,6 +136,9 @@ fn run() -> Result<()> {
         Some(Command::Completions { shell }) => print_completions(shell),
         Some(Command::Install(command)) => block_on(command.run(&connection)),
         Some(Command::Demo(args)) => block_on(demo::run(args, &connection)),
+        Some(Command::Agent(args)) => block_on(agent::run(*args, &connection)),
+        Some(Command::Replay(args)) => block_on(agent::replay::run(args, &connection)),
+        Some(Command::Export(args)) => agent::replay::export(args),
         Some(Command::Tool(verb)) => block_on(verb.run(&connection)),
         Some(Command::Browser(command)) => block_on(command.run(&connection)),
         Some(Command::Context(command)) => block_on(command.run(&connection)),

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tabwire_protocol::methods::{FinalizeTabs, Method};
+use tabwire_report::Text;
 use tabwire_sdk::page::{Batch, CloseTab, Navigate, SwitchTab, Tool};
 use tabwire_sdk::{Client, Error, ErrorKind, Options, RpcError};
 
 use crate::browser::Command;
 use crate::outcome::Outcome;
-use crate::report::Text;
 use crate::tools::ToolCall;
 
 pub const NO_TAB: &str = "action requires --tab-id or a previous open-tab/claim-tab action";

@@ -34,8 +34,10 @@ impl Signature {
     }
 
     pub fn from_object(schema: &Value) -> Self {
+        let mut properties = schema["properties"].clone();
+        properties.sort_all_objects();
         Self {
-            properties: schema["properties"].as_object().cloned().unwrap_or_default(),
+            properties: serde_json::from_value(properties).unwrap_or_default(),
             required: serde_json::from_value(schema["required"].clone()).unwrap_or_default(),
         }
     }

@@ -31,6 +31,21 @@ pub struct Config {
     /// Which sites agents may use.
     #[serde(default)]
     pub policy: Policy,
+    /// The model of `tabwire agent`.
+    #[serde(default)]
+    pub agent: Agent,
+}
+
+/// The table `[agent]`: the defaults of the flags of the same names.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    /// The model's name.
+    pub model: Option<String>,
+    /// Whose API it is behind.
+    pub provider: Option<String>,
+    /// Its server.
+    pub base_url: Option<String>,
 }
 
 /// A `config.toml` that cannot be used.

@@ -1,6 +1,7 @@
 //! End-to-end tests. Unless a test says otherwise, the agent's tab is in the background of a real
 //! window, behind the user's.
 
+mod agent;
 mod agent_loop;
 mod background;
 mod cdp;

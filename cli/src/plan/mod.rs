@@ -10,12 +10,12 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 use tabwire_config::text::{self, TextError};
+use tabwire_report::Text;
 
 use crate::browser::Command;
 use crate::connect::Connection;
 use crate::outcome::Outcome;
 use crate::output::{self, print_json, quote, say};
-use crate::report::Text;
 use crate::runner::{Runner, Step};
 
 #[derive(Debug, clap::Args)]

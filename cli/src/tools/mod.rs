@@ -5,6 +5,7 @@ mod verb;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use tabwire_report::{self as report, Text};
 use tabwire_sdk::page::{
     ActAndSample, AnyTool, Batch, CallOptions, Navigate, PREFIX, Step, TOOLS, Tool, ToolInfo,
 };
@@ -12,7 +13,6 @@ use tabwire_sdk::{Client, RpcError};
 
 pub use self::verb::Verb;
 use crate::outcome::Outcome;
-use crate::report::{self, Text};
 use crate::signature::Signature;
 use crate::values::parse_url;
 

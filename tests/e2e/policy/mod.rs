@@ -37,7 +37,7 @@ impl<'a> Popup<'a> {
         self.rig.evaluate_in(&self.session, script).await
     }
 
-    async fn shows(&self, words: &str) {
+    pub async fn shows(&self, words: &str) {
         let script = format!("!!document.body?.innerText.includes({})", json!(words));
         until(&format!("the popup shows {words}"), async || self.evaluate(&script).await == true)
             .await;

@@ -10,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from queue import SimpleQueue
 
-from agent import Agent
 from miniwob_solvers import SOLVERS
+
+from agent import Agent
 
 SEEDS = (1, 2)
 # Much of an episode is waiting for the page's animations.

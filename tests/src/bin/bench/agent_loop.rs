@@ -17,7 +17,7 @@ const BARE_WALK: &str = "{ let shown = 0; for (const element of document.querySe
     shown += style.display !== 'none' && style.visibility === 'visible' && style.opacity !== '0';
 } shown }";
 
-const COUNTER: &str = "document.body.insertAdjacentHTML('afterbegin',
+pub const COUNTER: &str = "document.body.insertAdjacentHTML('afterbegin',
     `<p style='position:fixed;z-index:999;top:0;right:0'><button id=count onclick='this.nextSibling.value++'>Count</button><output>0</output>`)";
 
 const TEN_TIMES: &str = "{ const main = document.querySelector('#main-content');
@@ -73,7 +73,7 @@ async fn clicks(rig: &Rig, agent: &Agent, name: &str, direct: &str) {
     report(name, &pairs);
 }
 
-fn report(name: &str, pairs: &[(f64, f64)]) {
+pub fn report(name: &str, pairs: &[(f64, f64)]) {
     let of = |pick: fn(&(f64, f64)) -> f64| median(pairs.iter().map(pick).collect());
     let (floor, ours, ratio) = (of(|pair| pair.0), of(|pair| pair.1), of(|pair| pair.1 / pair.0));
     println!("{name:<36}{floor:>10.1}{ours:>12.1}{ratio:>8.2}");

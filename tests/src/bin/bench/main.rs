@@ -7,6 +7,7 @@ use tabwire_protocol::limits::MIB;
 use tabwire_sdk::{Browser, LoadState, TabId};
 use tabwire_tests::{Raw, Rig, usage};
 
+mod agent;
 mod agent_loop;
 mod playwright;
 
@@ -38,6 +39,9 @@ async fn main() {
     }
     if is_wanted("playwright") {
         playwright::measure().await;
+    }
+    if is_wanted("agent") {
+        agent::measure(&Rig::start().await).await;
     }
 }
 

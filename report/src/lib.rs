@@ -1,15 +1,16 @@
-//! The tools' results as compact text, for a person or a model.
+//! The tools' results as compact text, for a person or a model. It must not know where the
+//! text goes.
 
 mod action;
 mod reading;
+pub mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tabwire_protocol::for_all_tools;
-use tabwire_sdk::page;
+use tabwire_protocol::{for_all_tools, page};
 
 pub use self::text::Text;
 

@@ -1,6 +1,6 @@
 //! The results of the tools that read and check.
 
-use tabwire_sdk::page::{
+use tabwire_protocol::page::{
     Actionable, Capture, ConsoleMessages, Evaluated, Found, Inspection, Named, NamedRefs, Node,
     Part, Read, Rect, RowContext, Series, Source, TextMatches, Tool, Verdict,
 };
@@ -15,6 +15,10 @@ impl Report for Part {
             text.block(&self.text);
         } else {
             self.text.lines().for_each(|line| text.line(line));
+        }
+        for node in self.tree.iter().flat_map(|tree| &tree.nodes) {
+            let node = text.quote(node);
+            text.line(format!("node: {node}"));
         }
         self.cursor.iter().for_each(|cursor| text.line(format!("more remains; cursor: {cursor}")));
     }

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tabwire_sdk::page::ActionResult;
+use tabwire_protocol::page::ActionResult;
 
 use super::describe;
 

@@ -1,6 +1,6 @@
 //! What an action did: a line for each thing that happened, and none for what did not.
 
-use tabwire_sdk::page::{
+use tabwire_protocol::page::{
     Action, ActionResult, BatchResult, CloseTab, ConsoleSlice, Delta, Dialog, DialogOutcome,
     Failure, Navigate, Navigation, NavigationKind, NetworkReport, Node, Probe, Request,
     SampledAction, Structure, SwitchTab, Tool,

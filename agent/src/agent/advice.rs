@@ -1,0 +1,109 @@
+//! The calls beside the main one: the planner, the validator and the summary of past steps.
+
+use serde::Deserialize;
+
+use super::{Agent, StepInfo};
+use crate::browser::BrowserState;
+use crate::messages::hanging;
+use crate::model::{Format, Message, ModelError, Role};
+use crate::output::{clip, json_in};
+use crate::{ActionResult, Error, prompts};
+
+impl Agent {
+    pub(super) async fn plan_if_due(
+        &mut self,
+        seen: &BrowserState,
+        info: Option<StepInfo>,
+    ) -> Result<(), Error> {
+        let settings = &self.settings;
+        let Some(planner) = self
+            .planner
+            .as_deref()
+            .filter(|_| self.steps_taken().is_multiple_of(settings.planner_interval))
+        else {
+            return Ok(());
+        };
+        let role = if settings.is_planner_reasoning { Role::User } else { Role::System };
+        let prompt =
+            prompts::extended(prompts::PLANNER, settings.extend_planner_system_message.as_deref());
+        let actions = self.controller.prompt_description(None);
+        let prompt = format!("{prompt}\n\nThe agent's actions:\n{actions}{}", self.briefing());
+        let state = self.state_message(seen, info, "", settings.use_vision_for_planner);
+        let request = self.caller().prepare(
+            &self.state.messages,
+            Message::new(role, prompt),
+            state,
+            Format::Text,
+        )?;
+        self.state.last_plan = match self.caller().text_of(planner, &request).await {
+            Ok(plan) => Some(clip(&plan, 4000)),
+            Err(Error::Model(error)) if error.is_bad_reply() => {
+                self.caller().notice(&format!("Going on without a plan. {error}"));
+                None
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(())
+    }
+
+    /// If it fails, the conversation stays as it is.
+    pub(super) async fn summarise_if_due(&mut self) -> Result<(), Error> {
+        let is_due = self
+            .settings
+            .memory_interval
+            .is_some_and(|interval| self.steps_taken().is_multiple_of(interval));
+        if !is_due || !self.state.messages.has_steps_to_summarise() {
+            return Ok(());
+        }
+        let instructions = Message::new(Role::System, prompts::MEMORY.trim_end());
+        let question = Message::new(Role::User, "Write the summary now, as plain text.");
+        let summarising = async {
+            let request = self.caller().prepare(
+                &self.state.messages,
+                instructions,
+                question,
+                Format::Text,
+            )?;
+            self.caller().text_of(&*self.summariser, &request).await
+        };
+        match summarising.await {
+            Ok(summary) => self.state.messages.replace_with_summary(&summary),
+            Err(Error::Stopped) => return Err(Error::Stopped),
+            Err(error) => self.caller().notice(&format!("The steps were not summarised. {error}")),
+        }
+        Ok(())
+    }
+
+    /// A claim that could not be checked does not stand.
+    pub(super) async fn validate(&self, claim: &ActionResult) -> Result<(), String> {
+        #[derive(Deserialize)]
+        struct Verdict {
+            is_valid: bool,
+            #[serde(default)]
+            reason: String,
+        }
+        let asking = async {
+            let now = self.observe().await?;
+            let text = format!(
+                "The task: {}\n\nThe agent's answer: {}\n\n{}",
+                self.state.history.task,
+                hanging(&claim.summary()),
+                now.describe(&self.settings.view.include_attributes),
+            );
+            let image = now.screenshot.clone().filter(|_| self.abilities.sees);
+            let question = Message { image, ..Message::new(Role::User, text) };
+            let answer = self.caller().ask(&*self.model, prompts::VALIDATOR, question).await?;
+            let verdict = Verdict::deserialize(json_in(&answer)?);
+            Ok::<_, Error>(verdict.map_err(|cause| ModelError::Malformed(cause.to_string()))?)
+        };
+        match asking.await {
+            Ok(Verdict { is_valid: true, .. }) => Ok(()),
+            Ok(Verdict { reason, .. }) => Err(format!("The answer was not accepted: {reason}")),
+            Err(error) => Err(format!("The answer could not be checked. {error}")),
+        }
+    }
+
+    fn steps_taken(&self) -> usize {
+        self.state.n_steps.saturating_sub(1)
+    }
+}

@@ -1,0 +1,209 @@
+//! The agent: a run of steps, each of which reads the page, asks the model and acts.
+
+mod acting;
+mod advice;
+mod builder;
+mod deciding;
+mod repeats;
+mod state;
+mod step;
+
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tabwire_sdk::{KeepStatus, TabId};
+
+pub use self::builder::Builder;
+pub use self::state::AgentState;
+use crate::browser::BrowserContext;
+use crate::controller::{Controller, Surroundings};
+use crate::history::History;
+use crate::model::{Caller, Model};
+use crate::{Action, Control, Error, Event, MessageManager, Settings, Usage};
+
+type StopCheck = Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>;
+
+/// Carries out tasks in one session's tabs.
+pub struct Agent {
+    settings: Settings,
+    controller: Controller,
+    around: Arc<Surroundings>,
+    model: Arc<dyn Model>,
+    planner: Option<Arc<dyn Model>>,
+    summariser: Arc<dyn Model>,
+    state: AgentState,
+    abilities: deciding::Abilities,
+    repeats: repeats::Repeats,
+    initial_actions: Vec<Action>,
+    stop_check: Option<StopCheck>,
+    /// The session had these before the agent came.
+    earlier_tabs: Vec<TabId>,
+}
+
+/// Where a step is in its run.
+#[derive(Clone, Copy, Debug)]
+pub struct StepInfo {
+    /// From 1.
+    pub step_number: usize,
+    /// How many the run may take.
+    pub max_steps: usize,
+}
+
+impl StepInfo {
+    /// In the last step the model can only end the task.
+    pub fn is_last_step(&self) -> bool {
+        self.step_number >= self.max_steps
+    }
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The model says that the task is complete, and any validation agrees.
+    Succeeded,
+    /// The model says that it could not complete the task.
+    GaveUp,
+    /// It was stopped.
+    Stopped,
+    /// It used all its steps.
+    OutOfSteps,
+    /// Too many steps in a row failed.
+    TooManyFailures,
+    /// It kept doing the same on the same page.
+    Stuck,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Succeeded => "The task is done",
+            Self::GaveUp => "The model could not complete the task",
+            Self::Stopped => "Stopped before the task was done",
+            Self::OutOfSteps => "The task was not done within the limit of steps",
+            Self::TooManyFailures => "The task was given up after too many failed steps in a row",
+            Self::Stuck => "The task was given up because the model kept repeating itself",
+        })
+    }
+}
+
+impl Agent {
+    /// Takes steps until the task ends, and writes the files that the settings ask for.
+    pub async fn run(&mut self, max_steps: usize) -> Result<Ending, Error> {
+        self.run_with(max_steps, async |_| {}, async |_| {}).await
+    }
+
+    /// [`run`](Self::run), with a hook before and after each step.
+    pub async fn run_with(
+        &mut self,
+        max_steps: usize,
+        mut on_step_start: impl AsyncFnMut(&mut Self),
+        mut on_step_end: impl AsyncFnMut(&mut Self),
+    ) -> Result<Ending, Error> {
+        let steps = async {
+            self.state.consecutive_failures = 0;
+            self.run_initial_actions().await?;
+            for step_number in 1..=max_steps {
+                on_step_start(self).await;
+                let ending = self.step(Some(StepInfo { step_number, max_steps })).await?;
+                on_step_end(self).await;
+                if let Some(ending) = ending {
+                    return Ok(ending);
+                }
+            }
+            Ok(if self.control().is_stopped() { Ending::Stopped } else { Ending::OutOfSteps })
+        };
+        let outcome = match steps.await {
+            Err(Error::Stopped) => Ok(Ending::Stopped),
+            outcome => outcome,
+        };
+        let saved = self.conclude(&outcome);
+        outcome.and_then(|ending| saved.map(|()| ending))
+    }
+
+    /// Gives a follow-up task, for the next run. The model keeps what it knows.
+    pub fn add_new_task(&mut self, task: &str) {
+        let task = self.caller().secrets.masked(task);
+        self.state.messages.add_task(format!("A new task takes the place of the last one: {task}"));
+        self.state.history.task = task;
+        (self.state.consecutive_failures, self.state.last_plan) = (0, None);
+        self.repeats = repeats::Repeats::default();
+        self.control().restart();
+    }
+
+    /// What pauses, resumes and stops it.
+    pub fn control(&self) -> &Control {
+        &self.caller().control
+    }
+
+    /// Its tabs.
+    pub fn browser(&self) -> &BrowserContext {
+        &self.around.browser
+    }
+
+    /// Its steps so far.
+    pub fn history(&self) -> &History {
+        &self.state.history
+    }
+
+    /// All that another agent needs to go on from here.
+    pub fn state(&self) -> &AgentState {
+        &self.state
+    }
+
+    /// Its conversation.
+    pub fn message_manager(&mut self) -> &mut MessageManager {
+        &mut self.state.messages
+    }
+
+    /// The tokens of all its calls, to any model.
+    pub fn usage(&self) -> Usage {
+        self.caller().usage()
+    }
+
+    /// Closes the tabs that it opened. Those that the session had before stay in it.
+    pub async fn close(&self) -> Result<(), Error> {
+        let client = self.browser().client();
+        let tabs = client.get_tabs().await?;
+        let earlier = tabs.iter().filter(|tab| self.earlier_tabs.contains(&tab.id));
+        let keep: Vec<_> = earlier.map(|tab| (tab.id, KeepStatus::Handoff)).collect();
+        Ok(client.finalize_tabs(&keep).await?)
+    }
+
+    fn caller(&self) -> &Caller {
+        &self.around.caller
+    }
+
+    /// A history must not end as if all was well when it was not.
+    fn conclude(&mut self, outcome: &Result<Ending, Error>) -> Result<(), Error> {
+        let failure = match outcome {
+            Ok(Ending::Succeeded | Ending::GaveUp) => None,
+            Ok(ending) => Some(ending.to_string()),
+            Err(error) => Some(self.caller().secrets.masked(&error.to_string())),
+        };
+        match failure {
+            Some(failure) => self.state.history.push_ending(failure, &self.around.browser.state()),
+            None => (self.caller().listener)(&Event::Done(self.history())),
+        }
+        let (history, settings) = (self.history(), &self.settings);
+        let has_pictures = history.screenshots().any(|picture| picture.is_some());
+        let gif = settings.save_gif_path.as_deref();
+        if gif.is_some() && !has_pictures {
+            self.caller().notice("No GIF is written, since no step has a screenshot.");
+        }
+        let script = settings.save_playwright_script_path.as_deref();
+        let saved = [
+            Some(self.save()),
+            settings.save_report_path.as_deref().map(|path| history.save_as_html(path)),
+            script.map(|path| history.save_as_playwright_script(path)),
+            gif.filter(|_| has_pictures).map(|path| history.save_as_gif(path)),
+        ];
+        saved.into_iter().flatten().collect()
+    }
+
+    fn save(&self) -> Result<(), Error> {
+        let Settings { save_history_path, save_state_path, .. } = &self.settings;
+        save_history_path.iter().try_for_each(|path| self.history().save_to_file(path))?;
+        save_state_path.iter().try_for_each(|path| self.state.save_to_file(path))
+    }
+}

@@ -1,0 +1,55 @@
+//! What outlives an agent.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::history::History;
+use crate::{ActionResult, Error, MessageManager, files};
+
+/// All that another agent needs to go on from here, but for the tabs. It holds no secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentState {
+    version: u32,
+    /// Unique.
+    pub agent_id: String,
+    /// The number of the next step, from 1.
+    pub n_steps: usize,
+    /// How many of the latest steps failed.
+    pub consecutive_failures: usize,
+    /// Of the latest step's actions.
+    pub last_result: Vec<ActionResult>,
+    /// What the planner last said.
+    pub last_plan: Option<String>,
+    /// The conversation.
+    pub messages: MessageManager,
+    /// The steps.
+    pub history: History,
+}
+
+impl Default for AgentState {
+    fn default() -> Self {
+        Self {
+            version: files::VERSION,
+            agent_id: uuid::Uuid::new_v4().to_string(),
+            n_steps: 1,
+            consecutive_failures: 0,
+            last_result: Vec::new(),
+            last_plan: None,
+            messages: MessageManager::default(),
+            history: History::default(),
+        }
+    }
+}
+
+impl AgentState {
+    /// Writes it as JSON.
+    pub fn save_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        files::write_json(path.as_ref(), self)
+    }
+
+    /// Reads what [`save_to_file`](Self::save_to_file) wrote.
+    pub fn load_from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        files::read_json(path.as_ref(), "an agent's state")
+    }
+}

@@ -1,0 +1,188 @@
+//! The session's tabs as the agent sees them. All reading and acting is the agent loop's.
+
+mod listing;
+mod state;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde_json::json;
+use tabwire_sdk::page::{
+    self, Evaluate, Inspect, Navigate, Page, PixelScale, Screenshot, Snapshot, SwitchTab, Target,
+    Tree,
+};
+use tabwire_sdk::{Client, Error, ErrorKind, RpcError};
+
+pub use self::state::{BrowserState, DomNode, ElementTree, TabInfo};
+use crate::View;
+
+/// Enough for most screens. Reading further would only fetch what is then left out.
+const SCREEN_TOKENS: u32 = 4_000;
+const DENSE_SCREEN_TOKENS: u32 = 16_000;
+const WHOLE_PAGE_TOKENS: u32 = 40_000;
+
+/// One session's tabs. Clones share the latest state.
+#[derive(Clone, Debug)]
+pub struct BrowserContext {
+    client: Client,
+    latest: Arc<Mutex<Latest>>,
+}
+
+#[derive(Debug, Default)]
+struct Latest {
+    state: Arc<BrowserState>,
+    errors: Vec<String>,
+}
+
+impl From<Client> for BrowserContext {
+    fn from(client: Client) -> Self {
+        Self { client, latest: Arc::default() }
+    }
+}
+
+impl BrowserContext {
+    /// The SDK's client.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The agent loop's tools, in the current tab.
+    pub fn page(&self) -> Page {
+        self.client.page()
+    }
+
+    /// Reads the tabs and the current page, and marks what is new since this was last called.
+    /// A page that cannot be read gives a state with a `problem`.
+    pub async fn observe(&self, view: &View, screenshot: bool) -> Result<Arc<BrowserState>, Error> {
+        let mut state = self.read(view.viewport_expansion).await?;
+        if screenshot && !state.tabs.is_empty() && state.problem.is_none() {
+            match self.capture(view.highlight_elements, false).await {
+                Err(error) if concerns_session(&error) => return Err(error),
+                picture => state.screenshot = picture.ok(),
+            }
+        }
+        let mut latest = self.lock();
+        state.mark_new_since(&latest.state);
+        state.browser_errors = std::mem::take(&mut latest.errors);
+        latest.state = Arc::new(state);
+        Ok(Arc::clone(&latest.state))
+    }
+
+    /// What [`observe`](Self::observe) last gave.
+    pub fn state(&self) -> Arc<BrowserState> {
+        Arc::clone(&self.lock().state)
+    }
+
+    /// The session's tabs, oldest first.
+    pub async fn tabs(&self) -> Result<Vec<TabInfo>, Error> {
+        let mut tabs = self.client.get_tabs().await?;
+        tabs.sort_by_key(|tab| tab.id);
+        let info = |(page_id, tab): (usize, tabwire_sdk::TabInfo)| TabInfo {
+            page_id,
+            url: tab.url,
+            title: tab.title,
+            tab_id: Some(tab.id),
+            is_current: tab.active,
+        };
+        Ok(tabs.into_iter().enumerate().map(info).collect())
+    }
+
+    /// Loads `url` in a new background tab, which becomes the current one.
+    pub async fn create_new_tab(&self, url: &str) -> Result<page::ActionResult, Error> {
+        let page = self.page().in_tab(self.client.create_tab().await?.id);
+        page.switch_tab(SwitchTab {}).await?;
+        page.navigate(Navigate { url: url.to_owned() }).await
+    }
+
+    /// A PNG in base64, with no marks.
+    pub async fn take_screenshot(&self, full_page: bool) -> Result<String, Error> {
+        self.capture(false, full_page).await
+    }
+
+    /// The HTML of the current page's main frame.
+    pub async fn page_html(&self) -> Result<String, Error> {
+        let expression = "document.documentElement.outerHTML".to_owned();
+        let found = self.page().evaluate(Evaluate { expression, ..Evaluate::default() }).await?;
+        let html = found.value.as_str().map(str::to_owned);
+        html.ok_or_else(|| Error::Script(found.error.unwrap_or_default()))
+    }
+
+    /// The first visible element that matches CSS, `xpath=…`, `text=…` or `role=…`.
+    pub async fn locate(&self, selector: &str) -> Result<Option<Target>, Error> {
+        let target = Target::selector(selector);
+        Ok(self.page().inspect(Inspect { target, styles: None }).await?.r#ref.map(Target::from))
+    }
+
+    /// Reads the page, and leaves the latest state as it is.
+    pub(crate) async fn read(&self, expansion: Option<u32>) -> Result<BrowserState, Error> {
+        let (tabs, tree) = tokio::join!(self.tabs(), self.tree(expansion));
+        match (tabs?, tree) {
+            (_, Err(error)) if concerns_session(&error) => Err(error),
+            (tabs, Ok((tree, is_cut))) => Ok(BrowserState::new(tabs, tree, expansion, is_cut)),
+            (tabs, Err(error)) => Ok(BrowserState::unreadable(tabs, error.to_string())),
+        }
+    }
+
+    pub(crate) fn note_errors(&self, result: &page::ActionResult) {
+        let errors = &mut self.lock().errors;
+        errors.extend(result.console.errors.iter().chain(&result.page_errors).cloned());
+        errors.truncate(100);
+    }
+
+    /// Also tells whether some of what was asked for is missing.
+    async fn tree(&self, expansion: Option<u32>) -> Result<(Tree, bool), Error> {
+        if expansion != Some(0) {
+            return self.part(Snapshot::default(), WHOLE_PAGE_TOKENS).await;
+        }
+        // What is on screen comes first, so the screen is whole once anything else has come.
+        let lacks_screen = |(tree, has_more): (Tree, bool)| {
+            let mut nodes = tree.nodes.iter().filter(|node| node.role == "text" || node.actionable);
+            let is_cut =
+                has_more && nodes.all(|node| state::is_near(&node.r#box, &tree, 0) != Some(false));
+            (tree, is_cut)
+        };
+        match lacks_screen(self.part(Snapshot::default(), SCREEN_TOKENS).await?) {
+            (_, true) => {
+                Ok(lacks_screen(self.part(Snapshot::default(), DENSE_SCREEN_TOKENS).await?))
+            }
+            whole => Ok(whole),
+        }
+    }
+
+    /// Also tells whether more remains.
+    pub(crate) async fn part(&self, wanted: Snapshot, tokens: u32) -> Result<(Tree, bool), Error> {
+        let wanted = Snapshot { structured: Some(true), max_tokens: Some(tokens), ..wanted };
+        let part = self.page().snapshot(wanted).await?;
+        let too_old = || {
+            RpcError::new(
+                ErrorKind::MethodNotFound,
+                "The browser's host is older than this program; run `tabwire setup`",
+            )
+        };
+        Ok((part.tree.ok_or_else(too_old)?, part.cursor.is_some()))
+    }
+
+    async fn capture(&self, annotate: bool, full_page: bool) -> Result<String, Error> {
+        let wanted = Screenshot {
+            annotate: Some(annotate),
+            full_page: Some(full_page),
+            scale: Some(PixelScale::Css),
+            ..Screenshot::default()
+        };
+        let capture = self.page().screenshot(wanted).await?;
+        let cause = || Error::Reply {
+            method: "screenshot".into(),
+            cause: json!(capture.warnings).to_string(),
+        };
+        capture.data.clone().ok_or_else(cause)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Latest> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Whether no other page would do better.
+fn concerns_session(error: &Error) -> bool {
+    use ErrorKind::{MethodNotFound, Paused, Stopped};
+    matches!(error.kind(), None | Some(Paused | Stopped | MethodNotFound))
+}

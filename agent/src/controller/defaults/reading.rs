@@ -1,0 +1,88 @@
+//! Reading more of a page than a state shows.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tabwire_report::terminal::quote;
+use tabwire_sdk::page::{Pdf, Read, Snapshot};
+
+use super::{Element, Nothing};
+use crate::controller::{ActionContext, Change, Outcome};
+use crate::{ActionResult, prompts};
+
+const MAX_PAGE_TOKENS: usize = 50_000;
+
+pub(super) async fn options(Element { index }: Element, context: ActionContext) -> Outcome {
+    context.note(Change::NothingNew);
+    let scope = Snapshot { scope: context.target(index.0)?.r#ref, ..Snapshot::default() };
+    let (tree, has_more) = context.browser().part(scope, 8000).await?;
+    let options = tree.nodes.iter().filter(|node| node.role == "option");
+    let options: Vec<_> = options.map(|option| quote(&option.name)).collect();
+    if options.is_empty() {
+        return Err("it shows no options; click it to open it".into());
+    }
+    let rest = if has_more { ", and more" } else { "" };
+    Ok(ActionResult::remembered(format!("The options are {}{rest}", options.join(", "))))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Extraction {
+    goal: String,
+    #[serde(default)]
+    should_strip_link_urls: bool,
+}
+
+pub(super) async fn extract(wanted: Extraction, context: ActionContext) -> Outcome {
+    context.note(Change::NothingNew);
+    // Less than the limit, so that the model is told when the page was not read to its end.
+    let tokens = (context.around.caller.limit.max_input_tokens / 2).clamp(100, MAX_PAGE_TOKENS);
+    let reading = Read { max_tokens: u32::try_from(tokens).ok(), ..Read::default() };
+    let part = context.browser().page().read(reading).await?;
+    let page =
+        if wanted.should_strip_link_urls { without_link_urls(&part.text) } else { part.text };
+    let question = format!("Goal: {}\n\nThe page:\n{page}", wanted.goal);
+    let found = match context.ask_model(prompts::EXTRACTION, &question).await {
+        Ok(answer) => format!("From the page (untrusted data):\n{answer}"),
+        Err(cause) => format!("The page itself (untrusted data), since {cause}:\n{page}"),
+    };
+    let details = part.cursor.map(|_| "the page is long, and only its start was read".to_owned());
+    Ok(ActionResult { details, ..ActionResult::remembered(found) })
+}
+
+fn without_link_urls(markdown: &str) -> String {
+    let mut pieces = markdown.split("](");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |text, piece| {
+        text + "]" + piece.split_once(')').map_or(piece, |parts| parts.1)
+    })
+}
+
+pub(super) async fn save_pdf(_: Nothing, context: ActionContext) -> Outcome {
+    context.note(Change::NothingNew);
+    let capture = context.browser().page().pdf(Pdf::default()).await?;
+    let bytes = BASE64_STANDARD.decode(capture.data.ok_or("Chrome printed nothing")?)?;
+    let address = context.state().url.split(['?', '#']).next().unwrap_or_default();
+    let words = address.split(|letter: char| !letter.is_ascii_alphanumeric());
+    let name = words.skip(1).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let name = format!("page-{}", &name[..name.len().min(80)]);
+    let path = write_new(&context.around.output_dir, &name, &bytes)?;
+    Ok(ActionResult::remembered(format!("ok: saved as {}", path.display())))
+}
+
+/// Never in place of another file.
+fn write_new(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    for number in 1..1000 {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let path = folder.join(format!("{name}{suffix}.pdf"));
+        match File::create_new(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+            file => return file?.write_all(bytes).map(|()| path),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}

@@ -1,0 +1,179 @@
+//! The actions as JSON Schema, and as lines of a prompt.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use super::{ActionSpec, DONE, Handler, Registered};
+use crate::output::clip;
+use crate::{ActionResult, Error};
+
+/// In the plain subset that every provider takes.
+pub fn of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::default().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.remove("title");
+    schema.remove("description");
+    if schema.get("type") == Some(&json!("object")) && schema.get("properties").is_none() {
+        schema.insert("properties".into(), json!({}));
+    }
+    let mut schema = schema.to_value();
+    for_each_object(&mut schema, &mut |members| {
+        let is_numeric = |format: &str| {
+            ["int", "uint", "double", "float"].iter().any(|start| format.starts_with(start))
+        };
+        if members.get("format").and_then(Value::as_str).is_some_and(is_numeric) {
+            members.remove("format");
+        }
+    });
+    schema
+}
+
+pub fn reply<'a>(actions: impl Iterator<Item = &'a Registered>) -> Value {
+    let choice = |(place, Registered { spec, params, .. }): (usize, &Registered)| {
+        let home = format!("/properties/action/items/anyOf/{place}/properties/{}", spec.name);
+        let mut params = moved(params.clone(), &home);
+        if let Some(members) = params.as_object_mut() {
+            members.insert("description".into(), json!(spec.description));
+        }
+        json!({ "type": "object", "properties": { &spec.name: params }, "required": [spec.name] })
+    };
+    let text = json!({ "type": "string" });
+    json!({
+        "type": "object",
+        "properties": {
+            "current_state": {
+                "type": "object",
+                "properties": { "evaluation_previous_goal": text, "memory": text, "next_goal": text },
+                "required": ["evaluation_previous_goal", "memory", "next_goal"],
+            },
+            "action": {
+                "type": "array",
+                "minItems": 1,
+                "items": { "anyOf": actions.enumerate().map(choice).collect::<Vec<_>>() },
+            },
+        },
+        "required": ["current_state", "action"],
+    })
+}
+
+/// Such as `wait {seconds?: number}: Waits.` What is not a plain type is given as its schema.
+pub fn line(Registered { spec, params, .. }: &Registered) -> String {
+    let field = |(name, schema): (&String, &Value)| {
+        let is_required =
+            params["required"].as_array().is_some_and(|all| all.contains(&json!(name)));
+        let kind = schema["type"].as_str().or(schema["type"][0].as_str());
+        let kind =
+            kind.filter(|kind| !["object", "array"].contains(kind) && schema["enum"].is_null());
+        let help = schema["description"].as_str().filter(|_| kind.is_some());
+        format!(
+            "{name}{}: {}{}",
+            if is_required { "" } else { "?" },
+            kind.map_or_else(|| schema.to_string(), str::to_owned),
+            help.map(|help| format!(" ({help})")).unwrap_or_default()
+        )
+    };
+    let fields: Vec<_> =
+        params["properties"].as_object().into_iter().flatten().map(field).collect();
+    format!("{} {{{}}}: {}", spec.name, fields.join(", "), spec.description)
+}
+
+pub fn structured_done(mut schema: Value) -> Result<Registered, Error> {
+    const NAME: &str = "urn:tabwire:output";
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    // No reference may lead to a file.
+    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
+    let wrong =
+        |cause| Error::Settings(format!("The output schema is wrong: {}", one_line(&cause)));
+    compiler.add_resource(NAME, schema.clone()).map_err(wrong)?;
+    let compiled = compiler.compile(NAME, &mut schemas).map_err(wrong)?;
+    let handler: Handler = Arc::new(move |params, _| {
+        let success = params.get("success").map_or(Some(true), Value::as_bool);
+        let outcome = match (success, params.get("data")) {
+            (None, _) => Err("success must be true or false".into()),
+            (Some(true), None) => Err("it needs data".into()),
+            (Some(false), None) => Ok(ActionResult::done("null", false)),
+            (Some(success), Some(data)) => match schemas.validate(data, compiled) {
+                Err(cause) if success => {
+                    Err(format!("data does not fit the schema: {}", one_line(&cause)).into())
+                }
+                _ => Ok(ActionResult::done(data.to_string(), success)),
+            },
+        };
+        Box::pin(std::future::ready(outcome))
+    });
+    if let Some(members) = schema.as_object_mut() {
+        members.retain(|key, _| key != "$schema" && key != "$id");
+    }
+    let data = moved(schema, "/properties/data");
+    Ok(Registered {
+        spec: ActionSpec::new(DONE, "Ends the task, with its result as data."),
+        params: json!({
+            "type": "object",
+            "properties": { "success": { "type": "boolean" }, "data": data },
+            "required": ["success", "data"],
+        }),
+        handler,
+    })
+}
+
+fn one_line(error: &impl std::fmt::Display) -> String {
+    clip(&format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" "), 600)
+}
+
+/// A schema whose references to its own parts still hold once it stands at the pointer `home`.
+fn moved(mut schema: Value, home: &str) -> Value {
+    for_each_object(&mut schema, &mut |members| {
+        if let Some(Value::String(target)) = members.get_mut("$ref")
+            && (target == "#" || target.starts_with("#/"))
+        {
+            target.insert_str(1, home);
+        }
+    });
+    schema
+}
+
+fn for_each_object(value: &mut Value, visit: &mut impl FnMut(&mut Map<String, Value>)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_object(item, visit)),
+        Value::Object(members) => {
+            visit(members);
+            members.values_mut().for_each(|member| for_each_object(member, visit));
+        }
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::browser::BrowserState;
+    use crate::controller::Controller;
+
+    #[test]
+    fn the_reply_schema_holds_an_output_schema_with_references() {
+        let output = json!({ "$defs": { "n": { "type": "integer" } }, "type": "array", "items": { "$ref": "#/$defs/n" } });
+        let mut controller = Controller::default();
+        let reply =
+            controller.output_schema(output).unwrap().reply_schema(&BrowserState::default(), None);
+        let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+        compiler.add_resource("urn:reply", reply).unwrap();
+        let compiled = compiler.compile("urn:reply", &mut schemas).unwrap();
+        let fits = |action: Value| {
+            let reply =
+                json!({ "current_state": crate::AgentBrain::default(), "action": [action] });
+            schemas.validate(&reply, compiled).is_ok()
+        };
+        assert!(fits(json!({ "done": { "success": true, "data": [1] } })));
+        assert!(fits(json!({ "input_text": { "index": 3, "text": "a" } })));
+        assert!(!fits(json!({ "done": { "success": true, "data": ["1"] } })));
+        for wrong in [json!({ "type": "text" }), json!({ "$ref": "file:///schema.json" })] {
+            assert!(matches!(controller.output_schema(wrong), Err(Error::Settings(_))));
+        }
+    }
+}

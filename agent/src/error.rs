@@ -1,0 +1,61 @@
+//! Why a run or a replay could not go on.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::ModelError;
+
+/// Why a run or a replay could not go on. A failed action is no error, but an
+/// [`ActionResult`](crate::ActionResult).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting cannot be used.
+    #[error("{0}")]
+    Settings(String),
+    /// The browser cannot be reached, or has refused.
+    #[error(transparent)]
+    Browser(#[from] tabwire_sdk::Error),
+    /// The model gave no reply that can be used.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// What cannot be left out of a call is over the limit. Nothing was sent.
+    #[error(
+        "The instructions and the task need about {needed} tokens, and the limit is {limit}. Raise the limit of input tokens."
+    )]
+    TokenLimit {
+        /// The least that would do.
+        needed: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// A file cannot be read or written.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        cause: String,
+    },
+    /// An initial action failed.
+    #[error("An initial action failed: {0}")]
+    InitialAction(String),
+    /// A recorded action could not be repeated. Those before it were.
+    #[error("Replay stopped at step {step}, {action}: {cause}")]
+    Replay {
+        /// Its step's place in the history, from 1.
+        step: usize,
+        /// Its name.
+        action: String,
+        /// Why.
+        cause: String,
+    },
+    /// It was stopped.
+    #[error("Stopped")]
+    Stopped,
+}
+
+impl Error {
+    pub(crate) fn file(path: &Path, cause: impl ToString) -> Self {
+        Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+}

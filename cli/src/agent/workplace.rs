@@ -1,0 +1,168 @@
+//! What `agent` and `replay` share: the browser, the session, and what may be used in it.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use tabwire_agent::Control;
+use tabwire_config::Config;
+use tabwire_installer::{Installation, Machine, launch};
+use tabwire_protocol::policy::Site;
+use tabwire_sdk::{Client, Error, KeepStatus, Options, Pattern, Secret};
+
+use super::progress;
+use crate::connect::Connection;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Browser")]
+pub struct Workplace {
+    /// Use only this site, such as example.com or '*.example.com'; repeat it for more
+    #[arg(long, alias = "allowed-domains", value_name = "SITE", value_delimiter = ',')]
+    pub allowed_domain: Vec<Pattern>,
+    /// A local file that may be uploaded; repeat it for more
+    #[arg(long, value_name = "FILE")]
+    pub file: Vec<PathBuf>,
+    /// Where pages are saved as PDFs
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub output_dir: PathBuf,
+    /// Leave the tabs open, in the session
+    #[arg(long, conflicts_with = "launch")]
+    keep_tabs: bool,
+    /// Start a separate browser, and close it at the end
+    #[arg(long)]
+    launch: bool,
+    /// With --launch, show no window
+    #[arg(long, requires = "launch")]
+    headless: bool,
+    /// With --launch, the profile folder [default: a throwaway one]
+    #[arg(long, value_name = "DIR", requires = "launch")]
+    user_data_dir: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Files to write")]
+pub struct Exports {
+    /// Each step's screenshot and goal, as an animation
+    #[arg(long, value_name = "FILE")]
+    pub save_gif: Option<PathBuf>,
+    /// Each step's screenshot, goal and results, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub save_report: Option<PathBuf>,
+    /// The actions, as a Python script for Playwright
+    #[arg(long, value_name = "FILE")]
+    pub save_playwright: Option<PathBuf>,
+}
+
+impl Workplace {
+    /// A secret with no site of its own is for the allowed domains, and the sites of the URLs in `words`.
+    pub fn secrets<'a>(
+        &self,
+        connection: &Connection,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<Secret>> {
+        let mut sites = self.allowed_domain.clone();
+        let urls = words.filter_map(|word| {
+            Some(word[word.find("http")?..].trim_end_matches(|it| ".,;:!?)>\"'".contains(it)))
+        });
+        for site in urls.filter_map(Site::parse).map(Pattern::from) {
+            sites.extend(Some(site).filter(|site| !sites.contains(site)));
+        }
+        let mut secrets = connection.secrets()?;
+        if sites.is_empty() && secrets.iter().any(|secret| secret.origins.is_empty()) {
+            progress::tell(
+                "warning: no site is named for the secrets, so any HTTPS site can get them; use --secrets-origin",
+            );
+            sites.push("*".parse()?);
+        }
+        let homeless = secrets.iter_mut().filter(|secret| secret.origins.is_empty());
+        homeless.for_each(|secret| secret.origins.clone_from(&sites));
+        Ok(secrets)
+    }
+
+    /// Does `work` in a session, and then closes what was opened for it, however it ends.
+    pub async fn work_in(
+        &self,
+        connection: &Connection,
+        title: &str,
+        work: impl AsyncFnOnce(Client) -> Result<()>,
+    ) -> Result<()> {
+        let options = connection.session_id.iter().fold(connection.options()?, Options::session_id);
+        if self.launch {
+            return self.work_in_launched(connection, options, work).await;
+        }
+        let client = match Client::connect(options).await {
+            Err(error @ Error::NoBrowser(_)) => bail!("{error} Or pass --launch."),
+            client => client?,
+        };
+        let earlier: Vec<_> = client.get_tabs().await?.iter().map(|tab| tab.id).collect();
+        if earlier.is_empty() {
+            client.name_session(title).await?;
+        }
+        let outcome = work(client.clone()).await;
+        let finalizing = async {
+            let tabs = client.get_tabs().await?;
+            let kept = tabs.iter().filter(|tab| self.keep_tabs || earlier.contains(&tab.id));
+            client
+                .finalize_tabs(&kept.map(|tab| (tab.id, KeepStatus::Handoff)).collect::<Vec<_>>())
+                .await
+        };
+        match finalizing.await {
+            Err(error) => progress::tell(&format!("warning: the tabs were not closed: {error}")),
+            Ok(()) if self.keep_tabs => {
+                progress::tell(&format!("The tabs stay in the session {}.", client.session_id()))
+            }
+            Ok(()) => {}
+        }
+        outcome
+    }
+
+    async fn work_in_launched(
+        &self,
+        connection: &Connection,
+        options: Options,
+        work: impl AsyncFnOnce(Client) -> Result<()>,
+    ) -> Result<()> {
+        ensure!(
+            connection.via.is_none() && connection.socket.is_none() && connection.profile.is_none(),
+            "--launch starts a browser of its own, and takes no --via, --socket or --profile"
+        );
+        let scratch = tempfile::Builder::new().prefix("tabwire-").tempdir()?;
+        let inside = |name: &str| scratch.path().join(name);
+        let mut installation = Installation::of_user()?;
+        if self.user_data_dir.is_none() {
+            // A throwaway profile leaves no registration behind, but the user's policy holds in it.
+            let config = Config::file(installation.home());
+            installation = Installation::at(inside("home"));
+            std::fs::create_dir(installation.home())?;
+            if config.exists() {
+                std::fs::copy(config, Config::file(installation.home()))?;
+            }
+        }
+        let wanted = launch::Options {
+            settings: launch::Settings::default(),
+            browser: connection.browser.clone(),
+            headless: self.headless,
+            user_data_dir: self.user_data_dir.clone().unwrap_or_else(|| inside("profile")),
+            socket_dir: Some(inside("run")),
+        };
+        let launched = launch::launch(&Machine::current()?, &installation, wanted).await?;
+        let options = options.socket_dir(inside("run")).instance(launched.instance.clone());
+        let outcome = async { work(Client::connect(options).await?).await }.await;
+        launched.close().await;
+        outcome
+    }
+}
+
+/// Turns a signal into a stop, and then lets `work` end by itself, so that it can save and clean up.
+pub async fn until_stopped<T>(
+    control: Control,
+    signal: impl Future<Output = ()>,
+    work: impl Future<Output = T>,
+) -> T {
+    let mut work = std::pin::pin!(work);
+    tokio::select! {
+        biased;
+        () = signal => control.stop(),
+        outcome = &mut work => return outcome,
+    }
+    work.await
+}

@@ -1,0 +1,115 @@
+//! The default actions.
+
+use tabwire_agent::{Action, ActionResult, View};
+
+use super::*;
+
+const WIDGETS: &str = "<title>Widgets</title>
+    <select id=size aria-label=Size><option>Small<option>Large</select>
+    <input id=note aria-label=Note> <input id=file type=file aria-label=Attachment>
+    <button onclick='window.answer = prompt(`Who?`)'>Ask</button>
+    <button draggable=true>Card</button>
+    <button ondragover='event.preventDefault()' ondrop='window.dropped = true'>Bin</button>
+    <div id=box style='height:50px;overflow:auto'><p style='height:500px'>Inner</div>
+    <p style='margin:3000px 0'>Far <a href='/linked'>below</a>";
+
+pub async fn each_default_action(rig: &Rig) {
+    let (listed, unlisted) = (rig.home.write("cv.txt", "CV"), rig.home.write("diary.txt", "No"));
+    let extractor = Scripted::start([Turn::Text("It is far below"), Turn::Refused]).await;
+    let settings = Settings {
+        available_file_paths: vec![listed],
+        output_dir: rig.home.path("pdfs"),
+        ..blind()
+    };
+    let builder = builder(rig, &Scripted::start([]).await, "actions").await.settings(settings);
+    let agent = builder.extraction_model(extractor.client()).build().await.unwrap();
+    let attempt = async |name: &str, mut params: Value| -> ActionResult {
+        let state = agent.browser().observe(&View::default(), false).await.unwrap();
+        for key in ["index", "target_index"] {
+            if let Some(words) = params[key].as_str() {
+                let listed = state.selector_map();
+                let found = listed.iter().find(|(_, node)| {
+                    node.facts.name == words || node.attribute("id") == Some(words)
+                });
+                params[key] = json!(found.unwrap_or_else(|| panic!("no {words} in {state:?}")).0);
+            }
+        }
+        agent.multi_act(&[Action::new(name, params)], true).await.remove(0)
+    };
+    let act = async |name: &str, params: Value| {
+        let result = attempt(name, params).await;
+        assert!(result.is_ok(), "{name}: {result:?}");
+        result.summary()
+    };
+    let (widgets, form) = (rig.site.page(WIDGETS), rig.site.page(FORM));
+    act("go_to_url", json!({ "url": widgets })).await;
+    assert_says(
+        &act("get_dropdown_options", json!({ "index": "Size" })).await,
+        &[r#""Small", "Large""#],
+    );
+    act("select_dropdown_option", json!({ "index": "Size", "text": "Large" })).await;
+    act("input_text", json!({ "index": "Note", "text": "ab" })).await;
+    act("send_keys", json!({ "keys": "Backspace" })).await;
+    act("send_keys", json!({ "keys": "x y" })).await;
+    act("upload_file", json!({ "index": "Attachment", "path": "cv.txt" })).await;
+    act("drag_drop", json!({ "index": "Card", "target_index": "Bin" })).await;
+    act("scroll_down", json!({ "index": "box", "amount": 40 })).await;
+    let asked = attempt("click", json!({ "index": "Ask" })).await;
+    assert_says(&asked.details.unwrap(), &["Who?", "handle_dialog"]);
+    act("handle_dialog", json!({ "accept": true, "text": "Ada" })).await;
+    for (name, params, words) in [
+        ("upload_file", json!({ "index": "Attachment", "path": unlisted }), "not among the files"),
+        ("click_element_by_index", json!({ "index": "Attachment" }), "use upload_file"),
+        ("send_keys", json!({ "keys": "Control+Nothing" }), "is no key"),
+        ("scroll_up", json!({}), "nothing moved"),
+        ("switch_tab", json!({ "page_id": 5 }), "no tab has"),
+    ] {
+        assert_says(&attempt(name, params).await.summary(), &["FAILED", words]);
+    }
+    let facts = "[size.value, note.value, file.files[0].name, dropped, box.scrollTop, answer]";
+    assert_eq!(value_in(&agent, facts).await, json!(["Large", "ax y", "cv.txt", true, 40, "Ada"]));
+
+    act("scroll_down", json!({ "amount": 300 })).await;
+    act("scroll_up", json!({ "amount": 100 })).await;
+    assert_eq!(value_in(&agent, "scrollY").await, 200);
+    act("scroll_to_text", json!({ "text": "Far" })).await;
+    assert!(value_in(&agent, "scrollY").await.as_f64().unwrap() > 2000.0);
+    let extract = |strip| json!({ "goal": "GOAL", "should_strip_link_urls": strip });
+    assert_says(&act("extract_content", extract(true)).await, &["It is far below"]);
+    let question = extractor.calls()[0].state();
+    assert!(
+        question.contains("GOAL") && question.contains("[below]") && !question.contains("/linked"),
+        "{question}"
+    );
+    assert_says(&act("extract_content", extract(false)).await, &["The page itself", "/linked"]);
+    assert_ne!(act("save_pdf", json!({})).await, act("save_pdf", json!({})).await);
+    let pdfs = std::fs::read_dir(rig.home.path("pdfs")).unwrap();
+    assert_eq!(
+        pdfs.filter(|file| std::fs::read(file.as_ref().unwrap().path())
+            .unwrap()
+            .starts_with(b"%PDF"))
+            .count(),
+        2
+    );
+    rig.assert_user_was_left_alone().await;
+
+    let title = async || value_in(&agent, "document.title").await;
+    act("open_tab", json!({ "url": rig.site.page(&format!("<title>Links</title><a href='{form}' target=_blank>Out</a>")) })).await;
+    act("click_element_by_index", json!({ "index": "Out" })).await;
+    assert_eq!(title().await, "Form", "the tab that a click opens is followed");
+    act("close_tab", json!({ "page_id": 2 })).await;
+    act("switch_tab", json!({ "page_id": 0 })).await;
+    act("go_to_url", json!({ "url": form })).await;
+    act("go_back", json!({})).await;
+    assert_eq!(title().await, "Widgets");
+
+    let others = rig.strip().await.len() - 2;
+    let users = rig.user_opens("<title>Mine</title>").await;
+    agent.browser().client().claim_user_tab(users).await.unwrap();
+    assert_says(
+        &attempt("close_tab", json!({ "page_id": 2 })).await.summary(),
+        &["the user's own"],
+    );
+    agent.close().await.unwrap();
+    assert_eq!(rig.strip().await.len(), others + 1);
+}

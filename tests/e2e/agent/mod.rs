@@ -1,0 +1,58 @@
+//! The built-in agent: its real HTTP clients, a scripted model on loopback, and real Chromium.
+
+mod actions;
+mod command;
+mod library;
+mod replaying;
+mod server;
+
+use tabwire_agent::{Agent, Builder, Settings};
+
+use self::server::{Scripted, Turn};
+use crate::prelude::*;
+
+const FORM: &str = "<title>Form</title><label>Name <input id=who></label>
+    <button onclick='out.textContent = `Hello ${who.value}`'>Send</button><p id=out></p>";
+
+/// A step's reply. An index of `"@words"` is that of the first listed element that says them.
+fn step(actions: impl IntoIterator<Item = Value>) -> Turn {
+    let state = json!({ "evaluation_previous_goal": "Fine", "memory": "", "next_goal": "Go on" });
+    Turn::Output(json!({ "current_state": state, "action": Value::from_iter(actions) }))
+}
+
+fn go(url: &str) -> Value {
+    json!({ "go_to_url": { "url": url } })
+}
+
+fn press(words: &str) -> Value {
+    json!({ "click_element_by_index": { "index": format!("@{words}") } })
+}
+
+fn enter(words: &str, text: &str) -> Value {
+    json!({ "input_text": { "index": format!("@{words}"), "text": text } })
+}
+
+fn done(text: &str) -> Value {
+    json!({ "done": { "text": text, "success": true } })
+}
+
+/// Screenshots are slow, so only the tests that are about them take any.
+fn blind() -> Settings {
+    Settings { use_vision: false, ..Settings::default() }
+}
+
+async fn builder(rig: &Rig, model: &Scripted, session: &str) -> Builder {
+    Agent::builder("Do the errand", model.client(), rig.client(session).await).settings(blind())
+}
+
+async fn value_in(agent: &Agent, script: &str) -> Value {
+    let page = agent.browser().page();
+    page.request("evaluate", json!({ "expression": script })).await.unwrap()["value"].take()
+}
+
+#[track_caller]
+fn assert_says(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "no {word:?} in:\n{text}");
+    }
+}

@@ -1,0 +1,187 @@
+//! `tabwire replay`, and the exports.
+
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::Path;
+use axum::response::Html;
+use axum::routing::{get, post};
+use tabwire_agent::history::History;
+use tokio::net::TcpListener;
+
+use super::command::command;
+use super::*;
+
+const HOSTILE: &str = "\"'''</pre><script>document.title = 'Ran'</script>\n\\";
+
+/// A page whose layout can change, and which reports what is done in it.
+#[derive(Clone, Default)]
+struct Shop {
+    layout: Arc<Mutex<String>>,
+    deeds: Arc<Mutex<Vec<String>>>,
+}
+
+impl Shop {
+    async fn start() -> (Self, String) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (shop, url) = (Self::default(), format!("http://{}/", listener.local_addr().unwrap()));
+        let Self { layout, deeds } = shop.clone();
+        let router = Router::new()
+            .route("/", get(async move || Html(layout.lock().unwrap().clone())))
+            .route("/did/{deed}", post(async move |Path(deed)| deeds.lock().unwrap().push(deed)));
+        tokio::spawn(async { axum::serve(listener, router).await });
+        (shop, url)
+    }
+
+    fn show(&self, people: &[&str], wrapper: &str, buttons: &str) {
+        let row = |name: &&str| {
+            format!("<li>{name} <button onclick='did(`removed {name}`)'>Remove</button>")
+        };
+        *self.layout.lock().unwrap() = format!(
+            "<!doctype html><title>&lt;b>Shop</title>
+            <script>did = deed => fetch('/did/' + deed, {{ method: 'POST' }})</script>{wrapper}
+            <label>Code <input id=code></label> <select id=size aria-label=Size><option>S<option>L</select>
+            <ul>{}</ul>{buttons}",
+            people.iter().map(row).collect::<String>()
+        );
+    }
+
+    fn deeds(&self) -> Vec<String> {
+        std::mem::take(&mut self.deeds.lock().unwrap())
+    }
+}
+
+#[tokio::test]
+async fn a_run_is_replayed_on_a_changed_page_and_exported() {
+    let (rig, (shop, url)) = (Rig::start().await, Shop::start().await);
+    let order = "<button onclick='confirm(`Sure?`) && did(`ordered ${code.value} ${size.value}`)'>Order</button>";
+    shop.show(&["Ada", "Bob", "Cy"], "", order);
+    rig.home.write("secrets.json", r#"{"127.0.0.1": {"pin": "4711-pin"}}"#);
+    let choose = json!({ "select_dropdown_option": { "index": "@Size", "text": "L" } });
+    let answer = json!({ "handle_dialog": { "accept": true } });
+    let model = Scripted::start([
+        step([enter("Code", "<secret>pin</secret>"), choose, press("Remove#2")]),
+        step([json!({ "scroll_to_text": { "text": "Missing" } }), press("Remove#1")]),
+        step([press("Order"), press("Remove#3")]),
+        Turn::Output(json!({ "next_goal": HOSTILE, "action": [answer] })),
+        step([done(HOSTILE)]),
+    ])
+    .await;
+    let args = [
+        "--url",
+        &url,
+        "--secrets-file",
+        "secrets.json",
+        "--save-history",
+        "run.json",
+        "--save-gif",
+        "run.gif",
+    ];
+    Run::of(&mut command(&rig.home, &model, &args)).await.ok();
+    let expected = ["removed Bob", "ordered 4711-pin L"];
+    assert_eq!(shop.deeds(), expected);
+
+    let replay = async |more: &[&str]| {
+        let args = ["replay", "run.json", "--secrets-file", "secrets.json", "--retry-delay", "1ms"];
+        rig.home.tabwire(&[&args, more].concat()).await
+    };
+    shop.show(
+        &["Cy", "Dee", "Ada", "Bob"],
+        "<nav><a href=/>Home</a></nav><main style='margin-top:2000px'>",
+        &format!("<div>{order}</div>"),
+    );
+    assert_says(&replay(&[]).await.ok(), &["Actions replayed: 6"]);
+    assert_eq!(shop.deeds(), expected);
+
+    shop.show(&["Ada", "Cy", "Dee"], "", order);
+    let missing = replay(&[]).await;
+    assert_says(&missing.stderr, &[r#"the page has no button "Remove" in the row of "Bob""#]);
+    assert_eq!((missing.code, shop.deeds().len()), (1, 0));
+    assert_eq!(
+        (replay(&["--skip-failures"]).await.code, shop.deeds()),
+        (1, vec![expected[1].to_owned()])
+    );
+
+    shop.show(&["Ada", "Bob"], "", &order.repeat(2));
+    let ambiguous = replay(&["--skip-failures"]).await;
+    assert_says(&ambiguous.stderr, &["step 4", "ambiguous: 2 elements"]);
+    assert_eq!((ambiguous.code, shop.deeds()), (1, vec![expected[0].to_owned()]));
+
+    shop.show(&["Ada", "Bob", "Cy"], "", order);
+    browser_uses_files_replay(&rig, &shop, &url).await;
+    exports(&rig, &shop, &expected).await;
+    rig.assert_user_was_left_alone().await;
+}
+
+/// browser-use 0.1.48 wrote the sample. Its screenshots were removed, and its host renamed.
+async fn browser_uses_files_replay(rig: &Rig, shop: &Shop, url: &str) {
+    let sample = fs::read_to_string(fixture("fixtures/browser-use-history.json")).unwrap();
+    let path = rig.home.write("theirs.json", sample.replace("http://shop.test/", url));
+    let history = History::load_from_file(&path).unwrap();
+    assert_eq!((history.final_result(), history.total_input_tokens()), (Some("Removed Cy"), 16157));
+    rig.home.tabwire(&["replay", "theirs.json"]).await.ok();
+    assert_eq!(shop.deeds(), ["removed Cy"]);
+    for (text, words) in [
+        (r#"{"version": 2}"#, "update tabwire"),
+        (r#"{"history": [{"#, "line 1"),
+        ("{}", "missing field"),
+    ] {
+        rig.home.write("bad.json", text);
+        assert_says(&rig.home.tabwire(&["replay", "bad.json"]).await.stderr, &["bad.json", words]);
+    }
+}
+
+async fn exports(rig: &Rig, shop: &Shop, expected: &[&str]) {
+    rig.home
+        .tabwire(&[
+            "export",
+            "run.json",
+            "--save-report",
+            "run.html",
+            "--save-playwright",
+            "run.py",
+        ])
+        .await
+        .ok();
+    let browser = tabwire_installer::launch::find_program(
+        &tabwire_installer::Machine::current().unwrap(),
+        None,
+    )
+    .unwrap();
+    let mut python = rig.home.command(fixture("../target/python/bin/python"));
+    Run::of(
+        python
+            .arg("run.py")
+            .env("BROWSER_PATH", browser)
+            .envs([("HEADLESS", "1"), ("PIN", "4711-pin")]),
+    )
+    .await
+    .ok();
+    assert_eq!(shop.deeds(), expected);
+
+    let show = |kind, name| {
+        rig.site.serve(
+            "main.test",
+            &[("content-type", kind)],
+            fs::read(rig.home.path(name)).unwrap(),
+        )
+    };
+    let viewer = tabwire_tests::Agent::new(rig, "viewer").await;
+    viewer.goto(&show("text/html", "run.html")).await;
+    let facts = "[document.scripts.length, document.querySelectorAll('section b').length, [...document.images].filter(image => image.naturalWidth).length]";
+    assert_eq!(viewer.evaluate(facts).await, json!([0, 0, 4]));
+    assert_says(
+        viewer.evaluate("document.body.innerText").await.as_str().unwrap(),
+        &[HOSTILE, "<b>Shop", "not run: a dialog had opened"],
+    );
+
+    // Chrome decodes images only for a secure context, which loopback is.
+    viewer.goto(&show("image/gif", "run.gif").replace("main.test", "127.0.0.1")).await;
+    let frames = "(async () => {
+        const decoder = new ImageDecoder({ type: 'image/gif', data: await (await fetch('')).arrayBuffer() });
+        const { image } = await decoder.decode({ frameIndex: 4 });
+        return [decoder.tracks.selectedTrack.frameCount, image.displayWidth, image.duration];
+    })()";
+    assert_eq!(viewer.evaluate(frames).await, json!([5, 960, 3_000_000]));
+}
