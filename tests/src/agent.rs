@@ -87,7 +87,11 @@ impl Agent {
     /// An action that must fail, for this kind of reason.
     pub async fn refused(&self, tool: &str, mut arguments: Value, kind: &str) -> Value {
         if arguments["timeoutMs"].is_null() {
-            arguments["timeoutMs"] = json!(1000);
+            // These end a call at once. With little time, a busy machine would end it first.
+            let is_final =
+                ["rejected", "wrong_element", "blocked", "declined", "secret"].contains(&kind);
+            arguments["timeoutMs"] =
+                json!(if is_final { PATIENCE.as_millis() as u64 } else { 1000 });
         }
         let result = self.call(tool, arguments.clone()).await;
         assert!(

@@ -9,7 +9,7 @@ use tabwire_sdk::{Client, TabId};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::sync::OnceCell;
 
-use crate::rig::LOOPBACK_ONLY;
+use crate::rig::{LOOPBACK_ONLY, NO_PRELOADING};
 use crate::{Config, Home, PATIENCE, Rig, Site, Stage, eventually};
 
 /// The one tab that no session has opened.
@@ -92,7 +92,7 @@ impl Headless {
                 "--remote-debugging-port=0",
                 "--window-size=1280,900",
             ])
-            .args(["--password-store=basic", LOOPBACK_ONLY, FOREIGN_PAGE])
+            .args(["--password-store=basic", LOOPBACK_ONLY, NO_PRELOADING, FOREIGN_PAGE])
             .args(flags)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -17,6 +17,9 @@ use crate::{Display, Home, PATIENCE, Site, Stage, eventually, until};
 
 pub(crate) const LOOPBACK_ONLY: &str = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost";
 
+/// Preloading the address bar's own pages is half of the work of starting Chromium.
+pub(crate) const NO_PRELOADING: &str = "--disable-features=PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton";
+
 #[derive(Clone)]
 pub struct Config {
     pub profile: &'static str,
@@ -262,7 +265,7 @@ impl Process {
         home.enter(&mut command)
             .env("DISPLAY", &display.name)
             .arg(format!("--load-extension={}", extensions.join(",")))
-            .arg(LOOPBACK_ONLY)
+            .args([LOOPBACK_ONLY, NO_PRELOADING])
             // --test-type hides the bar about unsupported flags, which would shift the page.
             .args(["--disable-gpu", "--test-type", "--password-store=basic", "--start-maximized"])
             .args(&config.flags)
