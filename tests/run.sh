@@ -3,13 +3,14 @@
 #   tests/run.sh          all of that
 #   tests/run.sh bench    the benchmark instead
 #   tests/run.sh soak     the soak run instead
+#   tests/run.sh cross    clippy for macOS and Windows instead
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PATH:$HOME/.cargo/bin"
 unset CARGO_TARGET_DIR
 
 step() {
-  printf '\n== %s\n' "$*"
+  printf '\n== %s, at %d s\n' "$*" "$SECONDS"
 }
 
 install_system_packages() {
@@ -35,6 +36,30 @@ has_target() {
   [ -d "$(rustc --print sysroot)/lib/rustlib/$1" ] || rustup target add "$1"
 }
 
+install_libraries() {
+  [ -x target/python/bin/pip ] || python3 -m venv target/python
+  command -v uv >/dev/null || target/python/bin/pip install --quiet "$(grep '^uv==' tests/python/requirements.txt)"
+  uv pip install --quiet --python target/python --requirement tests/python/requirements.txt
+  uv pip install --quiet --python target/python --no-deps --target target/miniwob miniwob==1.1.0
+  uv venv --quiet --allow-existing --python target/python/bin/python target/browser-use
+  uv pip sync --quiet --python target/browser-use tests/python/browser_use_requirements.txt
+  for package in tests/lint tests/todomvc tests/cdp-clients sdk/js; do
+    npm ci --prefix "$package" --silent --no-audit --no-fund
+  done
+}
+
+check_other_systems() {
+  local target ring_links
+  ring_links=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
+  for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
+    has_target "$target"
+    # Nothing is linked, so ring's build script, which needs the target's C compiler, is skipped.
+    # The models' clients are the same on every system, and slow to check.
+    cargo clippy --quiet --locked --package tabwire --no-default-features --target "$target" \
+      --config "target.$target.$ring_links.rustc-link-lib=[]" -- --deny warnings
+  done
+}
+
 step "Tools"
 install_system_packages
 if ! command -v cargo >/dev/null; then
@@ -42,30 +67,32 @@ if ! command -v cargo >/dev/null; then
   exit 1
 fi
 has_target wasm32-unknown-unknown
-npm ci --prefix tests/cdp-clients --silent --no-audit --no-fund
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+[ -d "$(rustc --print sysroot)/share/doc/rust/html" ] || rustup component add rust-docs
 
 case "${1:-}" in
   "") ;;
   bench | soak)
+    npm ci --prefix tests/cdp-clients --silent --no-audit --no-fund
     cargo build --release --locked --package tabwire --package tabwire-tests
-    exec "target/release/$1"
+    exec "target/release/$1" "${@:2}"
     ;;
-  *) echo "Usage: tests/run.sh [bench | soak]" >&2 && exit 1 ;;
+  cross)
+    check_other_systems
+    exit
+    ;;
+  *) echo "Usage: tests/run.sh [bench | soak | cross]" >&2 && exit 1 ;;
 esac
 
-cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
-cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
-[ -d "$(rustc --print sysroot)/share/doc/rust/html" ] || rustup component add rust-docs
-[ -x target/python/bin/pip ] || python3 -m venv target/python
-target/python/bin/pip install --quiet --requirement tests/python/requirements.txt
-for package in tests/lint tests/todomvc sdk/js; do
-  npm ci --prefix "$package" --silent --no-audit --no-fund
-done
-[ -d target/miniwob/miniwob-1.1.0.dist-info ] ||
-  target/python/bin/pip install --quiet --no-deps --upgrade --target target/miniwob miniwob==1.1.0
+step "Build, with clippy"
 PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
-uv venv --quiet --allow-existing --python target/python/bin/python target/browser-use
-uv pip sync --quiet --python target/browser-use tests/python/browser_use_requirements.txt
+install_libraries &
+installing=$!
+# `cargo clippy` would go through every dependency a second time, so clippy is the compiler.
+with_clippy=(env RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=--deny=warnings)
+"${with_clippy[@]}" cargo build --quiet --locked --workspace --all-targets --keep-going
+wait "$installing"
 typed_python=(sdk/python/src sdk/python/tests tests/sdks)
 go_modules=(sdk/go tests/sdks/go)
 
@@ -77,19 +104,8 @@ prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,ts,css,html}' 
 gofmt -d "${go_modules[@]}" | (! grep '')
 
 step "Linters"
-cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
-cargo clippy --quiet --locked --package tabwire-extension --target wasm32-unknown-unknown -- --deny warnings
-ring_links=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
-for target in x86_64-apple-darwin x86_64-pc-windows-gnu; do
-  if has_target "$target"; then
-    # Nothing is linked, so ring's build script, which needs the target's C compiler, is skipped.
-    # The models' clients are the same on every system, and slow to check.
-    cargo clippy --quiet --locked --package tabwire --no-default-features --target "$target" \
-      --config "target.$target.$ring_links.rustc-link-lib=[]" -- --deny warnings
-  else
-    echo "Not checked for $target: that target cannot be installed."
-  fi
-done
+cargo clippy --quiet --locked --package tabwire-extension --target wasm32-unknown-unknown \
+  --profile extension-dev --target-dir target/wasm -- --deny warnings
 ruff check --quiet --no-cache tests/python
 ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
 eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
@@ -110,5 +126,6 @@ step "Tests"
 PYTHONPATH=sdk/python/src python -m unittest discover --quiet --start-directory sdk/python/tests
 node --test sdk/js/tests/*.test.mjs
 (cd sdk/go && go test -timeout 2m)
-cargo build --quiet --locked --workspace --all-targets
-cargo test --locked --workspace
+# A test mostly waits for its browser, so more of them run at once than there are cores.
+"${with_clippy[@]}" cargo test --locked --workspace --no-fail-fast -- --test-threads $(($(nproc) + 2))
+step "Done"
