@@ -95,7 +95,7 @@ export function openWindow({ isDiscovered }) {
   return frameOwners();
 }
 
-/** @param {number} start When the wait began. */
+/** @param {number} start When the page's other work ended. */
 function hasNewAnimation(start) {
   const left = start + MAX_ANIMATION_MS - performance.now();
   return animations().some((animation) => {
@@ -131,12 +131,13 @@ export async function settle({ patienceMs, isLoad, isBystander }) {
   });
   if (isBystander && !tellHook("peek").pending.length) return report([]);
   const start = performance.now();
-  let [seen, restless, waited] = [mutationCount(), 0, false];
+  let [seen, restless, waited, busyAt] = [mutationCount(), 0, false, start];
   for (;;) {
     await nextFrame();
     const pending = tellHook("poll").pending;
     if (isLoad && document.readyState !== "complete") pending.push("the page's load");
-    const isAnimating = !pending.length && hasNewAnimation(start);
+    if (pending.length) busyAt = performance.now();
+    const isAnimating = !pending.length && hasNewAnimation(busyAt);
     const count = mutationCount();
     restless =
       pending.length || isAnimating
