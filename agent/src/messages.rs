@@ -105,15 +105,24 @@ impl MessageManager {
         let mut room = limit.max_input_tokens - fixed;
         let mut past_room = room.saturating_sub(limit.of_message(&state)).max(room / 4);
         past.sort_by_key(|(_, entry)| entry.kind);
-        let mut kept = tasks;
+        let mut kept: Vec<_> =
+            tasks.iter().map(|(place, it)| (*place, it.message.clone())).collect();
+        let mut has_step = false;
         for (place, entry) in past.into_iter().rev() {
-            let Some(left) = past_room.checked_sub(size_of(entry)) else { break };
-            (past_room, room) = (left, room - size_of(entry));
-            kept.push((place, entry));
+            let mut message = entry.message.clone();
+            // The model has to learn what its last step did, however long that is.
+            if entry.kind == Kind::Step && !has_step && past_room >= LEAST_STATE_TOKENS {
+                limit.cut(&mut message, past_room);
+            }
+            has_step |= entry.kind == Kind::Step;
+            let size = limit.of_message(&message);
+            let Some(left) = past_room.checked_sub(size) else { break };
+            (past_room, room) = (left, room - size);
+            kept.push((place, message));
         }
         kept.sort_by_key(|(place, _)| *place);
         limit.cut(&mut state, room);
-        let kept = kept.into_iter().map(|(_, entry)| entry.message.clone());
+        let kept = kept.into_iter().map(|(_, message)| message);
         let messages = alternating([instructions].into_iter().chain(kept).chain([state]));
         Ok(Request { messages, format })
     }
@@ -232,6 +241,10 @@ mod tests {
         let text = transcript(fit(&manager, 10, &limit).unwrap().messages.iter());
         assert!(text.contains("SUMMARY") && text.contains("step 5;") && !text.contains("step 1;"));
         assert!(text.contains("(a screenshot)") && !text.contains(CUT));
+
+        manager.add(Role::User, format!("RESULT {}", "x".repeat(9000)));
+        let text = transcript(fit(&manager, 10, &limit).unwrap().messages.iter());
+        assert!(text.contains("RESULT xxx") && text.contains(CUT));
 
         let limit = TokenLimit { max_input_tokens: 100, ..limit };
         assert!(matches!(fit(&manager, 0, &limit), Err(Error::TokenLimit { limit: 100, .. })));

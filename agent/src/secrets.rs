@@ -33,7 +33,7 @@ impl Secrets {
         Ok(own)
     }
 
-    fn new(secrets: &[Secret]) -> Self {
+    pub fn new(secrets: &[Secret]) -> Self {
         let usable = secrets.iter().filter(|secret| !secret.origins.is_empty());
         let listing = usable.map(|Secret { name, origins, .. }| {
             let sites: Vec<_> = origins.iter().map(ToString::to_string).collect();

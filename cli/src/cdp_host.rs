@@ -39,6 +39,7 @@ pub struct Args {
 
 pub fn run(mut args: Args, connection: &Connection) -> Result<()> {
     connection.require_local("connect")?;
+    connection.refuse_settings()?;
     ensure!(args.urls.len() < 2, "connect takes one URL; run it once for each browser");
     let url = args.urls.pop().or_else(|| env::var(URL_VARIABLE).ok());
     let options = Options {

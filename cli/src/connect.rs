@@ -53,6 +53,14 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn refuse_settings(&self) -> Result<()> {
+        ensure!(
+            self.settings_file.is_none(),
+            "--settings-file is for a session; give it to the commands that work in one"
+        );
+        Ok(())
+    }
+
     pub async fn open(&self) -> Result<Client> {
         Ok(Client::connect(self.session_options()?).await?)
     }

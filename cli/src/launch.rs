@@ -57,16 +57,13 @@ pub async fn run(
     installation: &Installation,
     connection: &Connection,
 ) -> Result<()> {
-    let proxy = args.proxy.or_else(|| env::var(PROXY_VARIABLE).ok()).filter(|url| !url.is_empty());
+    let proxy = args.proxy.or_else(proxy_from_environment).filter(|url| !url.is_empty());
     ensure!(proxy.is_some() || args.proxy_bypass.is_none(), "--proxy-bypass needs --proxy");
     ensure!(
         args.binary.is_none() || connection.browser.is_none(),
         "Give --binary or --browser, not both"
     );
-    ensure!(
-        connection.settings_file.is_none(),
-        "--settings-file is for a session; give it to the commands that work in one"
-    );
+    connection.refuse_settings()?;
     if args.keep_alive {
         return run_in_background();
     }
@@ -124,4 +121,8 @@ fn window_size(text: &str) -> Result<(u16, u16), &'static str> {
         .split_once(['x', 'X', '×', ','])
         .and_then(|(width, height)| length(width).zip(length(height)));
     size.ok_or("write a width and a height from 1 to 10000, such as 1280x1100")
+}
+
+pub fn proxy_from_environment() -> Option<String> {
+    env::var(PROXY_VARIABLE).ok().filter(|url| !url.is_empty())
 }

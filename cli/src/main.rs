@@ -138,7 +138,7 @@ fn run() -> Result<()> {
         Some(Command::Demo(args)) => block_on(demo::run(args, &connection)),
         Some(Command::Agent(args)) => block_on(agent::run(*args, &connection)),
         Some(Command::Replay(args)) => block_on(agent::replay::run(args, &connection)),
-        Some(Command::Export(args)) => agent::replay::export(args),
+        Some(Command::Export(args)) => agent::replay::export(args, &connection),
         Some(Command::Tool(verb)) => block_on(verb.run(&connection)),
         Some(Command::Browser(command)) => block_on(command.run(&connection)),
         Some(Command::Context(command)) => block_on(command.run(&connection)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::browser::BrowserState;
-use crate::controller::{ActionContext, Change};
+use crate::controller::{ActionContext, Change, DONE};
 use crate::{Action, ActionResult, Event};
 
 impl Agent {
@@ -32,6 +32,9 @@ impl Agent {
             let obstacle = match (results.last(), change) {
                 (Some(last), _) if last.is_done => Some("the task had ended"),
                 (Some(last), _) if !last.is_ok() => Some("the action before it failed"),
+                (Some(_), _) if action.name == DONE && action.params["success"] != false => {
+                    Some("success can be claimed only after the results have been seen")
+                }
                 _ if place >= self.settings.max_actions_per_step => {
                     Some("the step had too many actions")
                 }

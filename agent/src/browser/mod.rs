@@ -86,11 +86,21 @@ impl BrowserContext {
         Ok(tabs.into_iter().enumerate().map(info).collect())
     }
 
-    /// Loads `url` in a new background tab, which becomes the current one.
+    /// Loads `url` in a new background tab, which becomes the current one. If that fails, the tabs
+    /// are as before, so that a replay can leave it out.
     pub async fn create_new_tab(&self, url: &str) -> Result<page::ActionResult, Error> {
+        let current = self.client.get_tabs().await?.into_iter().find(|tab| tab.active);
         let page = self.page().in_tab(self.client.create_tab().await?.id);
         page.switch_tab(SwitchTab {}).await?;
-        page.navigate(Navigate { url: url.to_owned() }).await
+        let result = page.navigate(Navigate { url: url.to_owned() }).await?;
+        // Closing the tab would withdraw a question that the user has yet to answer.
+        if result.failure.as_ref().is_some_and(|failure| failure.kind != "unanswered") {
+            page.close_tab(page::CloseTab {}).await?;
+            if let Some(current) = current {
+                self.page().in_tab(current.id).switch_tab(SwitchTab {}).await?;
+            }
+        }
+        Ok(result)
     }
 
     /// A PNG in base64, with no marks.

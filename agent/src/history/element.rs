@@ -152,8 +152,12 @@ impl RecordedElement {
 
     fn fitting<'a>(&self, all: &'a [Self]) -> Vec<&'a Self> {
         // The only Delete in a list of one still belongs to that one row.
-        let is_other_row =
-            |other: &Self| self.is_in_list && other.is_in_list && !self.shares(Fact::Row, other);
+        // A short list is not known for one, but a form that is laid out anew is none.
+        let is_other_row = |other: &Self| {
+            self.is_in_list
+                && (other.is_in_list || !self.is_field())
+                && !self.shares(Fact::Row, other)
+        };
         let in_context = |other: &&Self| {
             !is_other_row(other) && self.known_by.iter().all(|fact| self.shares(*fact, other))
         };
@@ -214,12 +218,15 @@ impl RecordedElement {
         let words =
             |name: &str| name.to_lowercase().replace(|letter: char| letter.is_numeric(), "");
         let has_price = self.name.contains(['$', '€', '£', '¥', '₹']);
-        let is_field = ["textbox", "searchbox", "combobox", "spinbutton", "slider"]
-            .contains(&self.role.as_deref().unwrap_or_default());
         let is_same = self.role == other.role
             && self.has(Fact::Identity)
             && self.shares(Fact::Identity, other);
-        is_same && (is_field || (!has_price && words(&self.name) == words(&other.name)))
+        is_same && (self.is_field() || (!has_price && words(&self.name) == words(&other.name)))
+    }
+
+    fn is_field(&self) -> bool {
+        ["textbox", "searchbox", "combobox", "spinbutton", "slider"]
+            .contains(&self.role.as_deref().unwrap_or_default())
     }
 
     /// A link that has become a button, or the like.

@@ -150,6 +150,22 @@ impl History {
         Ok(loaded)
     }
 
+    /// With placeholders for these secrets, which browser-use's files can hold as plain text.
+    pub fn masked(mut self, secrets: &[tabwire_sdk::Secret]) -> Result<Self, Error> {
+        // What looks like a value in a picture's Base64 is there by chance.
+        let pictures: Vec<_> =
+            self.history.iter_mut().map(|item| item.state.screenshot.take()).collect();
+        let mut value = serde_json::json!(self);
+        crate::secrets::Secrets::new(secrets).mask_value(&mut value);
+        let mut masked: Self = serde_json::from_value(value).map_err(|_| {
+            Error::Settings("A secret is a word that the history's own format uses".to_owned())
+        })?;
+        for (item, picture) in masked.history.iter_mut().zip(pictures) {
+            item.state.screenshot = picture;
+        }
+        Ok(masked)
+    }
+
     /// Writes it as JSON.
     pub fn save_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         files::write_json(path.as_ref(), self)

@@ -1,6 +1,6 @@
 //! `tabwire replay`: a recorded run again, with no model.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -43,7 +43,7 @@ pub struct ExportArgs {
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
-    let history = History::load_from_file(&args.history)?;
+    let history = load(&args.history, connection)?;
     // Where the run typed a secret, and not every site that it saw.
     let typed_at = history.history.iter().filter(|item| {
         item.actions().any(|(action, _, result)| {
@@ -82,12 +82,17 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     args.place.work_in(connection, "tabwire replay", work).await
 }
 
-pub fn export(ExportArgs { history, exports }: ExportArgs) -> Result<()> {
+pub fn export(ExportArgs { history, exports }: ExportArgs, connection: &Connection) -> Result<()> {
     let Exports { save_gif, save_report, save_playwright } = exports;
     let has_target = save_gif.is_some() || save_report.is_some() || save_playwright.is_some();
     ensure!(has_target, "export requires --save-gif, --save-report or --save-playwright");
-    let history = History::load_from_file(history)?;
+    let history = load(&history, connection)?;
     save_report.iter().try_for_each(|path| history.save_as_html(path))?;
     save_playwright.iter().try_for_each(|path| history.save_as_playwright_script(path))?;
     Ok(save_gif.iter().try_for_each(|path| history.save_as_gif(path))?)
+}
+
+fn load(file: &Path, connection: &Connection) -> Result<History> {
+    let (history, secrets) = (History::load_from_file(file)?, connection.secrets()?);
+    Ok(if secrets.is_empty() { history } else { history.masked(&secrets)? })
 }

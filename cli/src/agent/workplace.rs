@@ -137,8 +137,10 @@ impl Workplace {
                 std::fs::copy(config, Config::file(installation.home()))?;
             }
         }
+        let proxy = crate::launch::proxy_from_environment();
+        let proxy = proxy.map(|url| launch::Proxy::new(&url, None)).transpose()?;
         let wanted = launch::Options {
-            settings: launch::Settings::default(),
+            settings: launch::Settings { proxy, ..launch::Settings::default() },
             browser: connection.browser.clone(),
             headless: self.headless,
             user_data_dir: self.user_data_dir.clone().unwrap_or_else(|| inside("profile")),

@@ -62,9 +62,12 @@ impl Address {
     /// Where to ask for the WebSocket's address, unless this is one.
     pub fn lookup(&self) -> Option<Self> {
         let mut url = self.0.clone();
-        let base = self.0.path().trim_end_matches('/').trim_end_matches("/json/version");
-        url.set_path(&format!("{base}/json/version"));
+        url.set_path(&format!("{}/json/version", self.base_path()));
         url.scheme().starts_with("http").then_some(Self(url))
+    }
+
+    fn base_path(&self) -> &str {
+        self.0.path().trim_end_matches('/').trim_end_matches("/json/version")
     }
 
     /// The WebSocket that a lookup here has named. A browser behind a proxy or in a container knows
@@ -75,7 +78,9 @@ impl Address {
         }
         let mut url = self.0.clone();
         url.set_scheme(if self.is_secure() { "wss" } else { "ws" }).ok()?;
-        url.set_path(named.0.path());
+        let (base, path) = (self.base_path(), named.0.path());
+        let lacks_base = named.is_local() && !path.starts_with(base);
+        url.set_path(&format!("{}{path}", if lacks_base { base } else { "" }));
         let is_ours = |pair: &str| {
             let key = |pair| str::split(pair, '=').next();
             self.0.query().is_some_and(|ours| ours.split('&').any(|own| key(own) == key(pair)))
@@ -113,6 +118,14 @@ mod tests {
             assert_eq!(lookup.reveal().as_str(), "http://b.test/a/json/version?t=1");
         }
         assert_eq!(at("ws://b.test").lookup(), None);
+    }
+
+    #[test]
+    fn a_token_in_the_path_is_kept() {
+        for named in ["ws://localhost:9222/b", "ws://localhost:9222/token/b"] {
+            let found = at("http://gate.test/token/json/version").follow(at(named)).unwrap();
+            assert_eq!(found.reveal().path(), "/token/b");
+        }
     }
 
     #[test]

@@ -17,7 +17,8 @@ use super::{Emulator, Outcome, read};
 pub enum Step {
     Nothing,
     AutoAttach,
-    Enable(String),
+    /// With the parameters that it was on with before.
+    Enable(String, Option<String>),
     /// With the parameters that were in force before.
     Setting(&'static str, Option<String>),
     Binding(String),
@@ -44,6 +45,18 @@ enum Route {
     Taken,
 }
 
+/// The commands in flight may all be waiting for one of these.
+fn lets_page_go_on(method: &str) -> bool {
+    let starts = [
+        "Page.handleJavaScriptDialog",
+        "Fetch.continue",
+        "Fetch.fulfillRequest",
+        "Fetch.failRequest",
+        "Debugger.resume",
+    ];
+    starts.iter().any(|start| method.starts_with(start))
+}
+
 impl Emulator {
     pub(super) fn run_page_command(
         &mut self,
@@ -59,7 +72,7 @@ impl Emulator {
             Route::Done => self.reply(asker, &Done {}),
             Route::Forward(step) => {
                 let call = Call::cdp(address, method, command.params);
-                let is_urgent = method == "Page.handleJavaScriptDialog";
+                let is_urgent = lets_page_go_on(method);
                 self.calls
                     .push(if is_urgent { call.urgent() } else { call }, Then::Page(asker, step));
             }
@@ -76,7 +89,7 @@ impl Emulator {
         }
         match step {
             Step::AutoAttach => self.attach_existing(asker.session),
-            Step::Enable(domain) => self.finish_enabling(asker, &domain),
+            Step::Enable(domain, _) => self.finish_enabling(asker, &domain),
             Step::Script(params) => {
                 let id = self.next_id().to_string();
                 if let (Some(Identified { identifier }), Ok(standing)) =
@@ -96,7 +109,12 @@ impl Emulator {
             self.survey_soon();
         }
         match (step, self.standing(asker)) {
-            (Step::Enable(domain), Ok(standing)) => drop(standing.domains.shift_remove(&domain)),
+            (Step::Enable(domain, Some(earlier)), Ok(standing)) => {
+                drop(standing.domains.insert(domain, earlier))
+            }
+            (Step::Enable(domain, None), Ok(standing)) => {
+                drop(standing.domains.shift_remove(&domain))
+            }
             (Step::Binding(name), Ok(standing)) => drop(standing.bindings.shift_remove(&name)),
             (Step::Setting(method, earlier), Ok(standing)) => {
                 standing.settings.shift_remove(method);
@@ -189,7 +207,7 @@ impl Emulator {
                 "Another session already intercepts this page's requests, and only one can.",
             ));
         }
-        standing.domains.insert(domain.to_owned(), command.params.to_owned());
+        let earlier = standing.domains.insert(domain.to_owned(), command.params.to_owned());
         if domain == "Runtime" && is_new {
             standing.awaits_contexts = is_on;
             // Chrome tells of contexts only when the domain comes on, and another client of the
@@ -199,7 +217,7 @@ impl Emulator {
                 self.calls.push(Call::cdp(address, "Runtime.disable", NOTHING), Then::Nothing);
             }
         }
-        Ok(Route::Forward(Step::Enable(domain.to_owned())))
+        Ok(Route::Forward(Step::Enable(domain.to_owned(), earlier)))
     }
 
     /// Chrome would tell of the contexts just before this reply, and clients rely on that order.

@@ -18,6 +18,10 @@ pub enum Hold {
 pub struct Holds(IndexMap<SessionId, Hold>);
 
 impl Holds {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn get(&self, session: &SessionId) -> Option<Hold> {
         self.0.get(session).copied()
     }

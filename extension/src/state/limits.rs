@@ -35,6 +35,11 @@ struct Grants {
 }
 
 impl Limits {
+    /// Whether there is nothing to store.
+    pub fn is_empty(&self) -> bool {
+        self.narrowings.is_empty() && self.grants.is_empty()
+    }
+
     pub fn gate(&self, session: &SessionId) -> Gate<'_> {
         Gate {
             standing: self.standing.as_ref().unwrap_or(&NO_POLICY),

@@ -39,9 +39,12 @@ pub struct Durable {
     pub attachments: HashMap<TabId, attachment::Attachment>,
     pub choosers: choosers::Choosers,
     pub downloads: downloads::Downloads,
+    #[serde(skip_serializing_if = "limits::Limits::is_empty")]
     pub limits: limits::Limits,
+    #[serde(skip_serializing_if = "holds::Holds::is_empty")]
     pub holds: holds::Holds,
     /// The tab that the user has offered to any session, and the origin that it showed then.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub offered: Option<(TabId, String)>,
     /// The user has paused all sessions, or pressed Cancel on the debugging bar.
     pub is_paused: bool,

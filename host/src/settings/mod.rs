@@ -90,6 +90,9 @@ impl Stages {
                 }
                 if let Some(tab) = call.target.as_ref().and_then(|target| target.tab_id) {
                     Box::pin(stage.before_command(tab, &call.method)).await?;
+                } else if call.target.as_ref().is_some_and(|target| target.target_id.is_some()) {
+                    // Only the browser's side knows which tab that is.
+                    Box::pin(stage.apply_to_open_tabs()).await?;
                 }
             }
             AnyCall::DownloadPath(call) if stage.settings.downloads_dir.is_some() => {
@@ -146,7 +149,7 @@ impl Stages {
         let checked = settings.clone();
         files::blocking(move || files::check_paths(&checked)).await?;
         let mut report = Configured::default();
-        if let Some(earlier) = earlier {
+        if let Some(earlier) = &earlier {
             report = earlier.report().await;
             earlier.undo().await;
             stages.remove(hub, session);
@@ -163,6 +166,7 @@ impl Stages {
         }
         hub.update(|router| router.withhold(session, commands::withheld(&settings)));
         let stage = Stage::open(hub, session, Bridge::open(hub, session), settings);
+        earlier.inspect(|earlier| stage.continue_recordings(earlier));
         stages.stages.borrow_mut().insert(session.clone(), Rc::clone(&stage));
         match stage.apply_to_open_tabs().await {
             Ok(warnings) => report.warnings.extend(warnings),

@@ -54,6 +54,8 @@ pub struct Recordings {
     films: RefCell<HashMap<TabId, Option<Filming>>>,
     saved: RefCell<IndexSet<String>>,
     warnings: RefCell<IndexSet<String>>,
+    /// Why a film or a trace was lost since the last save.
+    loss: RefCell<Option<RpcError>>,
     saving: Mutex<()>,
 }
 
@@ -70,6 +72,21 @@ impl Stage {
         note(&self.recordings.warnings, warning.to_owned());
     }
 
+    fn note_loss(&self, error: RpcError) {
+        self.warn(error.message());
+        self.recordings.loss.replace(Some(error));
+    }
+
+    /// Keeps what is in the files that these settings share with the earlier ones.
+    pub fn continue_recordings(&self, earlier: &Self) {
+        if self.settings.har_path == earlier.settings.har_path {
+            self.recordings.har.swap(&earlier.recordings.har);
+        }
+        if self.settings.trace_path == earlier.settings.trace_path {
+            self.recordings.trace.swap(&earlier.recordings.trace);
+        }
+    }
+
     pub fn record(self: &Rc<Self>, place: &Place, method: &str, params: Value) {
         match method.split_once('.') {
             Some(("Network", event)) if self.settings.har_path.is_some() => {
@@ -83,7 +100,7 @@ impl Stage {
             Some(("Page", "screencastFrame")) if self.settings.recording_dir.is_some() => {
                 let picture = BASE64_STANDARD.decode(params["data"].as_str().unwrap_or_default());
                 self.film(place.0, picture.unwrap_or_default())
-                    .unwrap_or_else(|error| self.warn(error.message()));
+                    .unwrap_or_else(|error| self.note_loss(error));
                 let frame = json!({ "sessionId": params["sessionId"] });
                 drop(self.send(place, "Page.screencastFrameAck", frame));
             }
@@ -113,6 +130,9 @@ impl Stage {
         }
         for filming in recordings.films.take().into_values().flatten() {
             outcome = outcome.and(self.end_film(filming));
+        }
+        if let (Ok(()), Some(loss)) = (&outcome, recordings.loss.take()) {
+            return Err(loss.with_hint("nothing else was done; call again to go on without it"));
         }
         outcome.map_err(|error| {
             error.with_hint("nothing else was done; mend that, or give other settings")
@@ -161,7 +181,8 @@ impl Stage {
         if let Some(tab) = self.recordings.traced.take()
             && let Err(error) = self.end_trace(&(tab, None)).await
         {
-            self.warn(&format!("the trace of tab {tab} was lost: {}", error.message()));
+            let message = format!("the trace of tab {tab} was lost: {}", error.message());
+            self.note_loss(RpcError::new(ErrorKind::File, message));
         }
     }
 

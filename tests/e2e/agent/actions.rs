@@ -94,6 +94,10 @@ pub async fn each_default_action(rig: &Rig) {
     rig.assert_user_was_left_alone().await;
 
     let title = async || value_in(&agent, "document.title").await;
+    for url in ["http://nowhere.invalid/", "data:text/html,<script></script>"] {
+        assert!(!attempt("open_tab", json!({ "url": url })).await.is_ok());
+        assert_eq!(agent.browser().tabs().await.unwrap().len(), 1);
+    }
     act("open_tab", json!({ "url": rig.site.page(&format!("<title>Links</title><a href='{form}' target=_blank>Out</a>")) })).await;
     act("click_element_by_index", json!({ "index": "Out" })).await;
     assert_eq!(title().await, "Form", "the tab that a click opens is followed");

@@ -260,7 +260,8 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
     let model = Scripted::start([
         step([go(&closed)]),
         step([go(&open)]),
-        step([press("Send"), done("Sent")]),
+        step([press("Send")]),
+        step([done("Sent")]),
     ])
     .await;
     let config = format!(
@@ -279,7 +280,8 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
 #[tokio::test]
 async fn the_scoring_script_believes_the_page_and_not_the_model() {
     let model =
-        Scripted::start([step([press("<button"), done("Clicked")]), step([done("Lied")])]).await;
+        Scripted::start([step([press("<button")]), step([done("Clicked")]), step([done("Lied")])])
+            .await;
     let home = Home::default();
     let mut python = home.command("python3");
     python.arg(fixture("python/score_model.py")).arg("--tabwire").arg(Home::binary());

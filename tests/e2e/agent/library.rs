@@ -183,7 +183,7 @@ async fn pausing_stopping_and_going_on(rig: &Rig) {
     );
     assert_eq!(value_in(&agent, "who.value + '/' + out.textContent").await, "One/");
 
-    model.add([step([]), step([press("Send"), done("Sent")])]);
+    model.add([step([]), step([press("Send"), done("Unseen")]), step([done("Sent")])]);
     agent.add_new_task("Send it after all");
     let (mut before, mut after) = (0, None);
     let ending = agent
@@ -195,7 +195,7 @@ async fn pausing_stopping_and_going_on(rig: &Rig) {
         .await;
     assert_eq!(
         (ending.unwrap(), before, after, ends.load(SeqCst)),
-        (Ending::Succeeded, 1, Some(ActionResult::done("Sent", true)), 1)
+        (Ending::Succeeded, 2, Some(ActionResult::done("Sent", true)), 1)
     );
     assert_says(&model.calls()[2].state(), &["Send it after all", "had no action"]);
     agent.close().await.unwrap();

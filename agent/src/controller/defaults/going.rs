@@ -29,11 +29,11 @@ pub(super) async fn open_tab(wanted: Address, context: ActionContext) -> Outcome
     go_to_url(Address { new_tab: true, ..wanted }, context).await
 }
 
-/// A page must not be able to talk the model into reading the user's disk.
+/// A page must not be able to talk the model into reading the user's disk, or running a script.
 fn check(url: &str, context: &ActionContext) -> Result<(), ActionError> {
     let url = Url::parse(url).map_err(|_| "the URL must be whole, such as https://example.com")?;
     match url.scheme() {
-        "http" | "https" | "about" | "data" => Ok(()),
+        "http" | "https" | "about" => Ok(()),
         "file" => context.available(&url.to_file_path().map_err(|()| "no local path")?).map(drop),
         other => Err(format!("{other}: URLs cannot be opened; use https:").into()),
     }
@@ -75,7 +75,8 @@ pub(super) async fn close_tab(tab: Tab, context: ActionContext) -> Outcome {
     let client = context.browser().client();
     let sessions = client.list_sessions().await?;
     let own = sessions.iter().filter(|session| session.id == *client.session_id());
-    if own.flat_map(|session| &session.tabs).any(|tab| Some(tab.id) == id && tab.claimed) {
+    let mut tabs = own.flat_map(|session| &session.tabs);
+    if tabs.any(|tab| Some(tab.id) == id && (tab.claimed || tab.handed_off)) {
         return Err("this tab is the user's own, and stays open".into());
     }
     context.tell(page.close_tab(CloseTab {}).await?).await
