@@ -167,6 +167,17 @@ impl Session {
         }
     }
 
+    /// Ends the dialog policy. What it returns brings that back, unless another has been set since.
+    pub fn suspend_dialog_policy(&self) -> impl FnOnce(&Self) + use<> {
+        let earlier = self.dialog_policy.take();
+        move |session| {
+            let mut policy = session.dialog_policy.borrow_mut();
+            if policy.0 == DialogPolicy::default() {
+                *policy = earlier;
+            }
+        }
+    }
+
     /// Drops what is kept of the tabs that are no longer the session's.
     pub fn keep_tabs(&self, open: &[TabId]) {
         let mut tabs = self.tabs.borrow_mut();

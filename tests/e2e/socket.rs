@@ -40,12 +40,9 @@ async fn the_host_publishes_private_files_opens_no_port_and_cleans_up() {
     let mut host = start_host(&home).await;
     let socket = home.active().unwrap().socket_path;
     assert!(answers(&home).await && !folder.join("stale.sock").exists());
-    let record: Value =
+    let record: std::collections::BTreeMap<String, Value> =
         serde_json::from_slice(&fs::read(folder.join("active.json")).unwrap()).unwrap();
-    assert_eq!(
-        record.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["pid", "socketPath", "startedAt"]
-    );
+    assert_eq!(record.keys().collect::<Vec<_>>(), ["pid", "socketPath", "startedAt"]);
 
     fs::remove_dir_all(&folder).unwrap();
     until("the files are back", async || home.active().is_some()).await;

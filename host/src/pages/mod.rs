@@ -82,8 +82,14 @@ impl Pages {
     pub fn tidy(self: &Rc<Self>, id: SessionId) {
         let Some(agent) = self.0.borrow().get(&id).cloned() else { return };
         let (pages, listing) = (Rc::clone(self), agent.bridge.tabs());
+        // The next task may begin before it is known that no tab is left.
+        let restore_policy = agent.session.suspend_dialog_policy();
         spawn_local(async move {
-            let Ok(tabs) = listing.await else { return };
+            let tabs = listing.await;
+            if !tabs.as_ref().is_ok_and(Vec::is_empty) {
+                restore_policy(&agent.session);
+            }
+            let Ok(tabs) = tabs else { return };
             agent.session.keep_tabs(&tabs.iter().map(|tab| tab.id).collect::<Vec<_>>());
             // The table and this task hold it. Any other holder is a call that has begun since.
             if tabs.is_empty() && Rc::strong_count(&agent) == 2 {
