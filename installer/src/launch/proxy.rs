@@ -12,6 +12,7 @@ use crate::Error;
 pub struct Proxy {
     server: String,
     bypass: Option<String>,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "a login is refused there"))]
     pub(super) login: Option<(String, String)>,
 }
 
