@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds tabwire from this checkout, installs it, and registers it with your browsers.
+# Installs tabwire, and registers it with your browsers. In a checkout it builds the binary, and in
+# a release archive it takes the one that lies beside it.
 set -euo pipefail
 
-usage="Usage: installer/install.sh [--demo] [--headless] [--yes]
+usage="Usage: $0 [--demo] [--headless] [--yes]
   --demo      run the demo afterwards
   --headless  show no window if the demo has to launch a browser
   --yes       install Chromium without asking if there is no browser
@@ -30,15 +31,13 @@ has() {
   command -v "$1" >/dev/null
 }
 
-build() {
-  PATH="$PATH:$HOME/.cargo/bin"
-  has cargo || fail "Rust is missing. Install it from https://rustup.rs, then run this again."
-  has cc || fail "A C linker is missing. Install build-essential, gcc or Xcode's command-line tools."
-  if [ ! -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ]; then
-    has rustup || fail "Rust's wasm32-unknown-unknown target is missing. Install it the way you installed Rust."
-    rustup target add wasm32-unknown-unknown
-  fi
-  cargo build --release --locked
+verify_archive() {
+  local sha256=(sha256sum) advice="Nothing was installed. Get the archive again."
+  has sha256sum || sha256=(shasum -a 256)
+  has "${sha256[0]}" || fail "Cannot verify the archive: install sha256sum or shasum."
+  # A list that was cut short would pass for the files that it still names.
+  grep -qs ' [ *]tabwire$' SHA256SUMS || fail "The archive has no checksum for tabwire. $advice"
+  "${sha256[@]}" --check --quiet --strict SHA256SUMS >&2 || fail "The archive is damaged. $advice"
 }
 
 install_chromium() {
@@ -63,21 +62,24 @@ install_chromium() {
   sh -c "$command"
 }
 
-users_path="$PATH"
-cd "$(dirname "$0")/.."
-build
-built="${CARGO_TARGET_DIR:-target}/release/tabwire"
+here=$(cd "$(dirname "$0")" && pwd)
+if [ -e "$here/build.sh" ]; then
+  binary=$("$here/build.sh")
+else
+  (cd "$here" && verify_archive)
+  binary=$here/tabwire
+fi
 
-if ! report=$("$built" setup 2>&1); then
+if ! report=$("$binary" setup 2>&1); then
   case "$report" in
     "found no Chrome"*) install_chromium ;;
     *) fail "$report" ;;
   esac
-  report=$("$built" setup)
+  report=$("$binary" setup)
 fi
 
 # A link to the stable copy: it follows upgrades, and is no second binary to go stale.
-host=$("$built" manifest | sed -n 's/^  "path": "\(.*\)",$/\1/p')
+host=$("$binary" manifest | sed -n 's/^  "path": "\(.*\)",$/\1/p')
 bin_dir="${TABWIRE_BIN_DIR:-$HOME/.local/bin}"
 if [ -e "$bin_dir/tabwire" ] && [ ! -L "$bin_dir/tabwire" ]; then
   echo "Left the existing $bin_dir/tabwire as it is. The new one is $host"
@@ -86,7 +88,7 @@ else
   ln -sfn "$host" "$bin_dir/tabwire"
   echo "Linked the command as $bin_dir/tabwire"
 fi
-case ":$users_path:" in
+case ":$PATH:" in
   *":$bin_dir:"*) ;;
   *) echo "Add $bin_dir to your PATH to run it by name." ;;
 esac
