@@ -137,8 +137,7 @@ impl Acting<'_> {
         match (kind, indices.as_slice()) {
             (FieldKind::DropDown, [index]) => self.choose_in_drop_down(select, *index).await,
             _ => self.choose_in_list(select, &indices).await,
-        }?;
-        Ok(self.selection(select).await?.map(|now| now.value))
+        }
     }
 
     /// For a click on an option of a closed drop-down.
@@ -146,26 +145,25 @@ impl Acting<'_> {
         let field: Field = self.page.ask(option, "describeField", json!({})).await?;
         let select = option.document.element(field.id);
         self.aim(option, Aim::FIELD, 0).await?;
-        self.choose_in_drop_down(&select, field.option_index.unwrap_or_default()).await
+        self.choose_in_drop_down(&select, field.option_index.unwrap_or_default()).await.map(drop)
     }
 
-    async fn choose_in_drop_down(&self, select: &Element, index: usize) -> Result<()> {
+    async fn choose_in_drop_down(&self, select: &Element, index: usize) -> Result<Option<String>> {
         let page = &self.page;
-        let Some(key) =
-            page.ask::<Option<String>>(select, "standBeside", json!({ "index": index })).await?
-        else {
-            return Ok(());
-        };
-        self.until_focused(select).await?;
-        self.last_input(stroke(&key)?).await?;
-        if self.selection(select).await?.is_some_and(|now| !now.is_announced) {
-            self.warn(UNTRUSTED);
-            page.ask::<()>(select, "setAndAnnounce", json!({ "index": index })).await?;
+        let key: Option<String> =
+            page.ask(select, "standBeside", json!({ "index": index })).await?;
+        if let Some(key) = key {
+            self.until_focused(select).await?;
+            self.last_input(stroke(&key)?).await?;
+            if self.selection(select).await?.is_some_and(|now| !now.is_announced) {
+                self.warn(UNTRUSTED);
+                page.ask::<()>(select, "setAndAnnounce", json!({ "index": index })).await?;
+            }
         }
         self.expect_selection(select, &[index]).await
     }
 
-    async fn choose_in_list(&self, select: &Element, indices: &[usize]) -> Result<()> {
+    async fn choose_in_list(&self, select: &Element, indices: &[usize]) -> Result<Option<String>> {
         let page = &self.page;
         let before = self.selection(select).await?.map(|now| now.indices).unwrap_or_default();
         // A plain click clears the others. With nothing wanted, each chosen one is toggled off.
@@ -194,11 +192,16 @@ impl Acting<'_> {
         }
     }
 
-    async fn expect_selection(&self, select: &Element, indices: &[usize]) -> Result<()> {
+    /// The value comes from the same look as the check. By a second one, the page may have changed it.
+    async fn expect_selection(
+        &self,
+        select: &Element,
+        indices: &[usize],
+    ) -> Result<Option<String>> {
         match self.selection(select).await? {
             Some(now) if now.indices != indices => Err(Obstacle::Rejected
                 .because("the page saw the choice, and then selected something else")),
-            _ => Ok(()),
+            now => Ok(now.map(|now| now.value)),
         }
     }
 

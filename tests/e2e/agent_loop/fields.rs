@@ -224,7 +224,7 @@ async fn files_reach_hidden_inputs_and_scripted_choosers() {
 async fn what_the_page_or_the_browser_takes_back_is_no_success() {
     let rig = Rig::start().await;
     let agent = Agent::on(&rig, r#"<input id=undone type=checkbox onchange="fetch('/after/100').then(() => this.checked = false)">
-        <select id=reverted onchange="setTimeout(() => this.value = 'A', 100)"><option>A<option>B</select>
+        <select id=reverted onchange="setTimeout(() => this.value = 'A', delay)"><option>A<option>B</select>
         <form onsubmit="event.preventDefault(); document.title = 'sent'"><input id=tick type=checkbox><input name=matches id=need required>
           <select id=resets onchange="tick.checked = false"><option>A<option>B</select><button id=send>Send</button></form>
         <input id=stuck type=checkbox onclick="return false"><fieldset disabled><button id=off>Off</button></fieldset>
@@ -235,9 +235,12 @@ async fn what_the_page_or_the_browser_takes_back_is_no_success() {
         call
     };
     agent.refused("fill", patient(put("#undone", "true")), "rejected").await;
-    agent
-        .refused("select", patient(json!({ "selector": "#reverted", "values": ["B"] })), "rejected")
-        .await;
+    // The page's answer may come between any two of our looks at the field.
+    for delay in [0, 5, 10, 15, 20, 30, 50, 100] {
+        agent.evaluate(&format!("delay = {delay}")).await;
+        let choice = json!({ "selector": "#reverted", "values": ["B"] });
+        agent.refused("select", patient(choice), "rejected").await;
+    }
     for fields in
         [vec![put("#need", "")], vec![put("#need", "x"), put("#tick", "true"), put("#resets", "B")]]
     {
