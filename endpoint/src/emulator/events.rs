@@ -165,7 +165,9 @@ impl Emulator {
 
     fn on_child(&mut self, parent: &Address, method: &str, child: Child) {
         let address = child.session_id.map(|id| Address { tab: parent.tab, child: Some(id) });
+        let is_passing = self.targets.get(parent).is_some_and(|own| own.unanswered_resets > 0);
         match (method, address, child.target_info) {
+            ("Target.attachedToTarget", ..) if is_passing => {}
             ("Target.attachedToTarget", Some(address), Some(info)) => {
                 let (parent, is_paused) = (Some(parent.clone()), child.waiting_for_debugger);
                 let is_frame = info.r#type == "iframe";

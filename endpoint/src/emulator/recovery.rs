@@ -24,10 +24,15 @@ use super::{Emulator, Outcome, read};
 pub enum Step {
     Detached,
     Attached,
-    ReadFrames,
+    ReadFrames(Attachment),
     /// With the session, and the `identifier` that it knows the script by.
-    AddedScript(SessionKey, String),
+    AddedScript(Attachment, SessionKey, String),
+    LetGoOfChildren,
 }
+
+/// Counts a page's attachments. The extension sends a command that one missed on the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Attachment(u64);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -91,18 +96,28 @@ impl Emulator {
         if matches!(step, Step::Detached | Step::Attached) {
             self.calls.release(tab);
         }
+        let current = self.page(tab).map(|page| page.attachment);
         match (step, outcome) {
             (_, Err(error)) if has_gone(error) => self.remove_target(&tab.into()),
+            (Step::LetGoOfChildren, _) => self.page(tab).into_iter().for_each(|page| {
+                page.unanswered_resets = page.unanswered_resets.saturating_sub(1);
+            }),
+            (Step::ReadFrames(meant), _) if Some(meant) != current => {}
+            // The next attachment gets its own copy, and the script would run twice.
+            (Step::AddedScript(meant, ..), Ok(added)) if Some(meant) != current => {
+                let method = "Page.removeScriptToEvaluateOnNewDocument";
+                self.calls.push(Call::cdp(&tab.into(), method, added), Then::Nothing);
+            }
             (Step::Detached, Err(error)) if error.kind() == ErrorKind::OutcomeUnknown => {
                 self.page(tab).into_iter().for_each(|page| page.is_attached = true);
             }
             (Step::Detached, _) => self.check_attachment(tab, true),
             (Step::Attached, Ok(_)) => self.restore(tab),
             // The next survey tries again.
-            (Step::ReadFrames, Err(error)) if error.kind() != ErrorKind::Cdp => {
+            (Step::ReadFrames(_), Err(error)) if error.kind() != ErrorKind::Cdp => {
                 self.forget_attachment(tab)
             }
-            (Step::ReadFrames, frames) => {
+            (Step::ReadFrames(_), frames) => {
                 if let Some(Frames { frame_tree }) = frames.ok().and_then(read) {
                     self.catch_up(tab, &frame_tree);
                 }
@@ -111,7 +126,7 @@ impl Emulator {
                     self.open(&tab.into());
                 }
             }
-            (Step::AddedScript(key, id), Ok(result)) => {
+            (Step::AddedScript(_, key, id), Ok(result)) => {
                 let script =
                     self.sessions.get_mut(&key).and_then(|own| own.standing.scripts.get_mut(&id));
                 if let (Some(script), Some(Identified { identifier })) = (script, read(result)) {
@@ -140,9 +155,20 @@ impl Emulator {
     fn forget_attachment(&mut self, tab: TabId) {
         let Some(page) = self.page(tab) else { return };
         (page.is_attached, page.has_answered, page.is_lost) = (false, false, page.is_open);
+        page.attachment.0 += 1;
         page.contexts.clear();
         self.roster.with_dialog.remove(&tab);
         self.fold_children(&tab.into());
+    }
+
+    /// Chrome announces a child once, and may have done so to an earlier client of the socket.
+    pub(super) fn let_go_of_children(&mut self, tab: TabId) {
+        let address = Address::from(tab);
+        self.fold_children(&address);
+        self.page(tab).into_iter().for_each(|page| page.unanswered_resets += 1);
+        let off = r#"{"autoAttach":false,"waitForDebuggerOnStart":false,"flatten":true}"#;
+        let call = Call::cdp(&address, "Target.setAutoAttach", off);
+        self.calls.push(call, Then::Recovery(tab, Step::LetGoOfChildren));
     }
 
     /// The frames live on, so they end as do those that move into their parent's process. Otherwise
@@ -164,6 +190,7 @@ impl Emulator {
         let address = Address::from(tab);
         let Some(page) = self.page(tab) else { return };
         page.is_attached = true;
+        let attachment = page.attachment;
         if !take(&mut page.is_lost) {
             return self.release_tab(tab);
         }
@@ -171,7 +198,7 @@ impl Emulator {
         let later = self.calls.set_aside();
         self.publish(&address, "Runtime.executionContextsCleared", NOTHING);
         let frames = Call::cdp(&address, "Page.getFrameTree", NOTHING);
-        self.calls.push(frames, Then::Recovery(tab, Step::ReadFrames));
+        self.calls.push(frames, Then::Recovery(tab, Step::ReadFrames(attachment)));
         // One of the clients' own commands may already have attached, and enabled it.
         self.calls.push(Call::cdp(&address, "Runtime.disable", NOTHING), Then::Nothing);
         for (key, session) in self.sessions.iter().filter(|(_, own)| own.is_at(&address)) {
@@ -184,7 +211,8 @@ impl Emulator {
                 params.insert("runImmediately".to_owned(), params.contains_key("worldName").into());
                 let method = "Page.addScriptToEvaluateOnNewDocument";
                 let call = Call::cdp(&address, method, &Value::from(params).to_string());
-                self.calls.push(call, Then::Recovery(tab, Step::AddedScript(*key, id.clone())));
+                let step = Step::AddedScript(attachment, *key, id.clone());
+                self.calls.push(call, Then::Recovery(tab, step));
             }
         }
         self.calls.put_back(later);

@@ -212,9 +212,7 @@ impl Emulator {
         };
         (target.is_open, target.is_attached) = (true, true);
         if address.child.is_none() {
-            // Chrome announces a child once, and may have done so to an earlier client of the socket.
-            let off = r#"{"autoAttach":false,"waitForDebuggerOnStart":false,"flatten":true}"#;
-            self.calls.push(Call::cdp(address, "Target.setAutoAttach", off), Then::Nothing);
+            self.let_go_of_children(address.tab);
         }
         self.report_children(address, Then::Nothing);
     }

@@ -8,6 +8,7 @@ use tabwire_protocol::{CdpSessionId, TabId, TargetId};
 
 use super::Emulator;
 use super::message::{Asker, Command, Failure};
+use super::recovery::Attachment;
 use super::sessions::{AutoAttach, Scope, SessionKey};
 use super::tabs::{Purpose, Waiter};
 
@@ -40,6 +41,9 @@ pub struct Target {
     pub is_paused: bool,
     /// The remaining fields are about pages alone. This one says that the debugger is on it.
     pub is_attached: bool,
+    pub attachment: Attachment,
+    /// While there is one, a child that Chrome announces is about to be let go again.
+    pub unanswered_resets: usize,
     /// Whether what its sessions switched on has ended with an attachment.
     pub is_lost: bool,
     /// Whether some client has had an answer from the page itself.

@@ -17,6 +17,8 @@ struct World {
     /// A command that the host refuses, and how.
     refusal: Option<(&'static str, ErrorKind)>,
     is_host_silent: bool,
+    /// The requests that came while it was silent.
+    unanswered: Vec<Value>,
     /// The host's methods, or for `executeCdp` the commands, with their parameters.
     sent: Vec<(String, Value)>,
     heard: Vec<(ClientId, Value)>,
@@ -113,11 +115,24 @@ impl World {
     }
 
     fn serve(&mut self, request: &Value) {
-        let (id, params) = (&request["id"], &request["params"]);
-        let method = params.get("method").unwrap_or(&request["method"]).as_str().unwrap();
-        self.sent.push((method.to_owned(), params["commandParams"].clone()));
+        self.sent.push((method_of(request).to_owned(), request["params"]["commandParams"].clone()));
+        match self.is_host_silent {
+            true => self.unanswered.push(request.clone()),
+            false => self.answer(request),
+        }
+    }
+
+    /// Answers the requests that have waited, up to the first with this method.
+    fn answer_until(&mut self, method: &str) {
+        let last = self.unanswered.iter().position(|own| method_of(own) == method).unwrap();
+        let requests: Vec<_> = self.unanswered.drain(..=last).collect();
+        requests.iter().for_each(|request| self.answer(request));
+        self.settle();
+    }
+
+    fn answer(&mut self, request: &Value) {
+        let (id, params, method) = (&request["id"], &request["params"], method_of(request));
         let reply = match self.refusal.filter(|(refused, _)| *refused == method) {
-            _ if self.is_host_silent => return,
             Some((_, kind)) => json!({ "id": id, "error": RpcError::new(kind, "No") }),
             None => json!({ "id": id, "result": self.result(method, &params["target"]["tabId"]) }),
         };
@@ -148,9 +163,14 @@ impl World {
                 self.tabs.retain(|own| tab != own);
                 json!({})
             }
+            "Page.addScriptToEvaluateOnNewDocument" => json!({ "identifier": "1" }),
             _ => json!({}),
         }
     }
+}
+
+fn method_of(request: &Value) -> &str {
+    request["params"].get("method").unwrap_or(&request["method"]).as_str().unwrap()
 }
 
 fn auto_attach(filter: Value) -> Value {
@@ -288,6 +308,42 @@ fn a_lost_host_fails_what_was_on_its_way_and_only_settings_are_sent_again() {
     assert_eq!(world.replies(page.0, world.last_id)[0]["error"]["data"], "outcome_unknown");
     assert_eq!(world.sent("Input.insertText").len(), 1);
     assert_eq!(world.sent("Fetch.enable"), [&json!({ "patterns": [] }); 2]);
+}
+
+/// Playwright drops a frame that is announced, taken back and announced again.
+#[test]
+fn a_second_loss_during_recovery_announces_no_frame_twice_and_doubles_no_script() {
+    let mut world = World::with_tabs(1);
+    let page = world.join_page();
+    world.call(&page, "Target.setAutoAttach", auto_attach(json!([{}])));
+    world.call(&page, "Page.addScriptToEvaluateOnNewDocument", json!({ "source": "once()" }));
+    let announce = |world: &mut World, session: &str| {
+        let frame = json!({ "targetId": "F", "type": "iframe", "parentFrameId": "T1" });
+        world.happens(
+            "Target.attachedToTarget",
+            json!({ "sessionId": session, "targetInfo": frame }),
+        );
+    };
+
+    world.is_host_silent = true;
+    for _ in 0..2 {
+        world.happens("Inspector.detached", json!({}));
+        let attach = world.unanswered.iter().position(|own| own["method"] == "attach").unwrap();
+        let attach = world.unanswered.remove(attach);
+        world.answer(&attach);
+        world.settle();
+    }
+    world.answer_until("Page.addScriptToEvaluateOnNewDocument");
+    assert_eq!(world.sent("Page.removeScriptToEvaluateOnNewDocument").len(), 1);
+    world.answer_until("Page.addScriptToEvaluateOnNewDocument");
+    assert_eq!(world.sent("Page.removeScriptToEvaluateOnNewDocument").len(), 1);
+
+    announce(&mut world, "passing");
+    world.happens("Target.detachedFromTarget", json!({ "sessionId": "passing" }));
+    world.answer_until("Target.setAutoAttach");
+    announce(&mut world, "lasting");
+    assert_eq!(world.events(&page, "Target.attachedToTarget").len(), 1);
+    assert_eq!(world.events(&page, "Target.detachedFromTarget").len(), 0);
 }
 
 #[test]
