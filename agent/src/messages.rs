@@ -1,9 +1,9 @@
 //! The conversation, and how it is made to fit a call.
 
 use serde::{Deserialize, Serialize};
+use tabwire_protocol::text::clip;
 
 use crate::model::{Format, Message, Request, Role};
-use crate::output::clip;
 use crate::secrets::Secrets;
 use crate::{Action, ActionResult, AgentOutput, Error, TokenLimit};
 

@@ -3,6 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
+use tabwire_protocol::text::clip;
 
 use crate::model::{ModelError, Reply};
 
@@ -124,13 +125,6 @@ pub(crate) fn json_in(text: &str) -> Result<Value, ModelError> {
     let start = start.ok_or_else(|| ModelError::Malformed("it holds no JSON object".into()))?;
     Value::deserialize(&mut serde_json::Deserializer::from_str(&text[start..]))
         .map_err(|cause| ModelError::Malformed(format!("its JSON is invalid: {cause}")))
-}
-
-pub(crate) fn clip(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }
 
 impl Action {

@@ -11,6 +11,7 @@ use serde_json::Value;
 use tabwire_extension::state::activity::Activity;
 use tabwire_extension::state::attachment::Attachment;
 use tabwire_extension::state::{Durable, Millis};
+use tabwire_protocol::backend::commands::not_attached;
 use tabwire_protocol::{CdpSessionId, ErrorKind, InstanceId, RpcError, SessionId, TabId, TargetId};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
@@ -207,9 +208,4 @@ impl State {
 
 pub fn now() -> Millis {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64() * 1000.0
-}
-
-pub fn not_attached(tab: TabId) -> RpcError {
-    let message = format!("Debugger is not attached to the tab with id: {tab}.");
-    RpcError::new(ErrorKind::Detached, message)
 }

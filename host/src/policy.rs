@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use tabwire_config::Config;
 use tabwire_protocol::link::ToExtension;
 use tabwire_protocol::policy::{Edit, Policy, Standing};
+use tabwire_protocol::text::prefix;
 use tabwire_socket::folder;
 
 use crate::hub::Hub;
@@ -64,7 +65,7 @@ pub async fn reload(hub: &Hub) {
 /// Carries out a change that the user made in the popup.
 pub async fn edit(hub: &Hub, edit: Edit) {
     let home = hub.policy.home.clone();
-    let write = move || Config::edit_policy(&home?, &[edit]).map_err(|cause| clip(&cause));
+    let write = move || Config::edit_policy(&home?, &[edit]).map_err(|cause| fault(&cause));
     let written = tokio::task::spawn_blocking(write).await;
     match written.unwrap_or_else(|cause| Err(cause.to_string())) {
         Ok(_) => reload(hub).await,
@@ -73,7 +74,7 @@ pub async fn edit(hub: &Hub, edit: Edit) {
 }
 
 fn load(home: &Path) -> Standing {
-    Config::load(home).map(|config| config.policy).map_err(|cause| clip(&cause))
+    Config::load(home).map(|config| config.policy).map_err(|cause| fault(&cause))
 }
 
 fn stamp(file: &Path) -> Stamp {
@@ -82,7 +83,6 @@ fn stamp(file: &Path) -> Stamp {
 }
 
 /// A complaint may quote the file, and has to fit into one native message.
-fn clip(cause: &impl ToString) -> String {
-    let text = cause.to_string();
-    text[..text.floor_char_boundary(MAX_FAULT_BYTES)].to_owned()
+fn fault(cause: &impl ToString) -> String {
+    prefix(&cause.to_string(), MAX_FAULT_BYTES).to_owned()
 }

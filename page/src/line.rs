@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use serde::Deserialize;
 use tabwire_protocol::page::{Node, Ref};
+pub use tabwire_protocol::text::clip;
 
 use crate::document::LocalId;
 
@@ -93,13 +94,6 @@ pub fn is_steering(character: char) -> bool {
 /// Tag characters spell out text that no person sees and a model reads.
 pub fn is_unseen(character: char) -> bool {
     matches!(character, '\u{e0000}'..='\u{e007f}' | '\u{200b}' | '\u{2060}' | '\u{feff}')
-}
-
-pub fn clip(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some(_) => text.chars().take(characters.saturating_sub(1)).chain(['…']).collect(),
-        None => text.to_owned(),
-    }
 }
 
 /// The first lines of a part of a page.

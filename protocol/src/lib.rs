@@ -1,6 +1,7 @@
 //! What tabwire's programs say to each other: frames, JSON-RPC messages, errors and the method
-//! table. It builds for WASM, and knows nothing of I/O or of Chrome.
+//! table. It builds for WASM, does no I/O, and calls no browser.
 
+pub mod backend;
 pub mod chunk;
 pub mod envelope;
 mod error;
@@ -16,6 +17,7 @@ pub mod page;
 pub mod policy;
 #[cfg(feature = "page")]
 pub mod secrets;
+pub mod text;
 pub mod watch;
 
 pub use error::{ErrorKind, RpcError};

@@ -1,12 +1,13 @@
 //! The calls beside the main one: the planner, the validator and the summary of past steps.
 
 use serde::Deserialize;
+use tabwire_protocol::text::clip;
 
 use super::{Agent, StepInfo};
 use crate::browser::BrowserState;
 use crate::messages::hanging;
 use crate::model::{Format, Message, ModelError, Role};
-use crate::output::{clip, json_in};
+use crate::output::json_in;
 use crate::{ActionResult, Error, prompts};
 
 impl Agent {

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
+use tabwire_protocol::text::clip;
 use tabwire_report::terminal::{inert, quote};
 
 use super::{BrowserState, DomNode, ElementTree};
-use crate::output::clip;
 
 const MAX_VALUE_LENGTH: usize = 100;
 

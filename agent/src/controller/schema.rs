@@ -5,9 +5,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
+use tabwire_protocol::text::clip;
 
 use super::{ActionSpec, DONE, Handler, Registered};
-use crate::output::clip;
 use crate::{ActionResult, Error};
 
 /// In the plain subset that every provider takes.

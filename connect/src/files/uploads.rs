@@ -2,27 +2,19 @@
 
 use std::rc::Rc;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_extension::state::choosers::Chooser;
-use tabwire_protocol::limits::{MAX_RELAYED_UPLOAD_BYTES, MIB};
+use tabwire_protocol::backend::commands::not_attached;
+use tabwire_protocol::backend::uploads::{self, InputKind, Listeners, Opened};
 use tabwire_protocol::link::{FILE_PIECE_BYTES, LocalFile};
 use tabwire_protocol::methods::{FileChooser, Timeout, WaitForFileChooser};
 use tabwire_protocol::policy::Hook;
 use tabwire_protocol::{CallId, ChooserId, ErrorKind, RpcError, SessionId};
 
 use super::disk::Reader;
-use crate::backend::{Backend, Place, State, not_attached, now};
+use crate::backend::{Backend, Place, State, now};
+use crate::cdp::wire::{raw, read};
 use crate::scripts::Script;
-
-/// `Page.fileChooserOpened`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Opened {
-    frame_id: String,
-    mode: String,
-    backend_node_id: Option<i64>,
-}
 
 /// A file input, as an object in our own world.
 struct Input<'a> {
@@ -38,17 +30,13 @@ impl State {
             .choosers
             .get(id)
             .filter(|chooser| self.permit(session, chooser.tab).is_ok());
-        own.cloned().ok_or_else(|| {
-            RpcError::invalid_params(format!("Unknown file chooser id \"{id}\"")).with_hint(
-                "an id works once, and not after its page is left; open the chooser again",
-            )
-        })
+        own.cloned().ok_or_else(|| uploads::unknown_chooser(id))
     }
 }
 
 impl Backend {
     pub fn on_chooser_opened(&self, place: &Place, opened: Opened) {
-        let Opened { frame_id: frame, mode, backend_node_id: node } = opened;
+        let node = opened.backend_node_id;
         // An input that was never put into the page lives only while something refers to it.
         node.map(|node| self.send(place, "DOM.resolveNode", json!({ "backendNodeId": node })));
         self.update(|state| {
@@ -56,18 +44,8 @@ impl Backend {
                 .child
                 .as_ref()
                 .and_then(|child| state.attachment(place.tab)?.target_of(child).cloned());
-            let (id, tab) = (ChooserId(uuid::Uuid::new_v4().to_string()), place.tab);
-            let (is_multiple, opened_at) = (mode == "selectMultiple", now());
-            state.records.choosers.open(Chooser {
-                id,
-                tab,
-                target,
-                frame,
-                node,
-                is_multiple,
-                opened_at,
-                is_handed_out: false,
-            });
+            let id = ChooserId(uuid::Uuid::new_v4().to_string());
+            state.records.choosers.open(Chooser::new(id, place.tab, target, opened, now()));
         });
     }
 
@@ -98,14 +76,8 @@ impl Backend {
                 }
             }
         };
-        let chooser = self.supervise(tab, call.timeout_ms, opened).await.map_err(|error| {
-            match error.hint() {
-                None if error.kind() == ErrorKind::Timeout => {
-                    error.with_hint("the tab opened no file chooser; click a file input")
-                }
-                _ => error,
-            }
-        })?;
+        let chooser =
+            self.supervise(tab, call.timeout_ms, opened).await.map_err(uploads::explain_wait)?;
         if chooser.node.is_none() {
             let message =
                 "The page opened a File System Access picker, which takes no files through CDP";
@@ -127,10 +99,7 @@ impl Backend {
         used.require_open()?;
         self.require_unconfirmed(session, Hook::Upload)?;
         used.drive();
-        if files.len() > 1 && !chooser.is_multiple {
-            return Err(RpcError::invalid_params("File chooser does not accept multiple files")
-                .with_hint("pass one path in files"));
-        }
+        uploads::require_count(files, chooser.is_multiple)?;
         let checked = async {
             drop(used.ready().await?);
             Input::check(self, &chooser, files).await
@@ -171,11 +140,10 @@ impl<'a> Input<'a> {
         chooser: &Chooser,
         files: &[LocalFile],
     ) -> Result<Self, RpcError> {
-        let gone = || RpcError::new(ErrorKind::Detached, "The file chooser's frame has gone");
         let child = chooser.target.as_ref().map(|target| {
             backend
                 .with(|state| state.attachment(chooser.tab)?.child_for(target).cloned())
-                .ok_or_else(gone)
+                .ok_or_else(uploads::frame_gone)
         });
         let place = Place { tab: chooser.tab, child: child.transpose()? };
         let resolve = async |params: Value| {
@@ -186,33 +154,15 @@ impl<'a> Input<'a> {
         let object =
             resolve(json!({ "backendNodeId": chooser.node, "executionContextId": world })).await?;
         let input = Self { backend, place: place.clone(), object };
-        let kind = input.call(Script::DESCRIBE_INPUT, &[]).await?;
-        if kind["isConnected"] != true {
-            // Its events then reach only its own listeners.
+        let kind: InputKind = read(&raw(&input.call(Script::DESCRIBE_INPUT, &[]).await?))?;
+        if !kind.is_connected {
             let in_page =
                 json!({ "objectId": resolve(json!({ "backendNodeId": chooser.node })).await? });
-            let found: Value =
+            let found: Listeners =
                 backend.send(&place, "DOMDebugger.getEventListeners", in_page).read().await?;
-            let mut listeners = found["listeners"].as_array().into_iter().flatten();
-            if !listeners
-                .any(|listener| listener["type"] == "change" || listener["type"] == "input")
-            {
-                let message = "The page has replaced the file input, and would not see the files";
-                return Err(
-                    RpcError::new(ErrorKind::Detached, message).with_hint("open the chooser again")
-                );
-            }
+            found.require_change()?;
         }
-        match files.iter().find(|file| kind["takesFolder"] != file.is_folder) {
-            Some(misfit) => {
-                let wanted = if misfit.is_folder { "files, not folders" } else { "a folder" };
-                Err(RpcError::new(
-                    ErrorKind::File,
-                    format!("Cannot upload {}: this chooser takes {wanted}", misfit.path),
-                ))
-            }
-            None => Ok(input),
-        }
+        kind.require_fit(files).map(|()| input)
     }
 
     /// The page's handler runs inside this step, so a dialog that it opens shows that the files arrived.
@@ -240,16 +190,8 @@ impl<'a> Input<'a> {
 }
 
 fn check_portable(files: &[LocalFile]) -> Result<(), RpcError> {
-    let (kind, what) = if files.iter().any(|file| file.is_folder) {
-        (ErrorKind::Unsupported, "a folder".to_owned())
-    } else if files.iter().map(|file| file.size).sum::<u64>() > MAX_RELAYED_UPLOAD_BYTES {
-        (
-            ErrorKind::LimitExceeded,
-            format!("more than {} MiB", MAX_RELAYED_UPLOAD_BYTES / MIB as u64),
-        )
-    } else {
-        return Ok(());
-    };
+    let has_folder = files.iter().any(|file| file.is_folder);
+    let Some((kind, what)) = uploads::beyond_relay(files, has_folder) else { return Ok(()) };
     Err(RpcError::new(
         kind,
         format!("Cannot upload {what} to a browser that does not see this machine's files"),

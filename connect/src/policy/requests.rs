@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::json;
+use tabwire_protocol::backend::targets::frames_only;
 use tabwire_protocol::policy::{Outcome, Site};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId, TargetId};
 use tokio::task::spawn_local;
@@ -11,7 +12,6 @@ use tokio::task::spawn_local;
 use super::{decide, site_of};
 use crate::backend::Backend;
 use crate::cdp::wire::plain;
-use crate::tabs::wake::frames_only;
 
 /// `Fetch.requestPaused`.
 #[derive(Deserialize)]

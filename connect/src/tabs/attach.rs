@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_extension::state::attachment::Attachment;
+use tabwire_protocol::backend::commands::not_attached;
 use tabwire_protocol::methods::Timeout;
 use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::watch::{WatchTab, Watched};
@@ -15,7 +16,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 
 use super::routes::{Role, Route};
-use crate::backend::{Backend, Key, Place, State, Turn, not_attached, now};
+use crate::backend::{Backend, Key, Place, State, Turn, now};
 use crate::scripts::Script;
 
 /// How long a call that can revive a stuck page waits for that page to be set up.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_extension::state::attachment::{Attachment, Wakefulness};
 use tabwire_extension::state::strip::is_internal_url;
+use tabwire_protocol::backend::commands::{is_release, is_rescue, is_script};
 use tabwire_protocol::methods::{Done, ExecuteCdp};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 use url::Url;
@@ -95,7 +96,7 @@ impl Backend {
         command.check_reach()?;
         command.note_gesture();
         let tab = command.place.tab;
-        if command.is_rescue() {
+        if is_rescue(command.method) {
             Box::pin(self.with_deadline(tab, timeout_ms, command.rescue())).await
         } else {
             self.supervise(tab, timeout_ms, command.run()).await
@@ -139,14 +140,14 @@ impl Command<'_> {
     }
 
     fn note_gesture(&self) {
-        let is_script = matches!(self.method, "Runtime.evaluate" | "Runtime.callFunctionOn");
+        let is_script = is_script(self.method);
         let is_input = self.method.starts_with("Input.");
         let gesture: Gesture = if is_script || is_input {
             read(&self.params).unwrap_or_default()
         } else {
             Gesture::default()
         };
-        if is_input || gesture.user_gesture || self.is_rescue() {
+        if is_input || gesture.user_gesture || is_rescue(self.method) {
             self.used.drive();
         } else if is_script {
             self.used.backend.with(|state| state.activity.note_action(self.place.tab, now()));
@@ -157,27 +158,6 @@ impl Command<'_> {
         {
             self.used.backend.listen_for_links();
         }
-    }
-
-    /// Whether it must get through to a page that has crashed, hangs or is off limits.
-    fn is_rescue(&self) -> bool {
-        let names = [
-            "navigate",
-            "reload",
-            "navigateToHistoryEntry",
-            "stopLoading",
-            "close",
-            "handleJavaScriptDialog",
-        ];
-        self.method.strip_prefix("Page.").is_some_and(|name| names.contains(&name))
-    }
-
-    /// Whether it lets go a page that the client itself holds, and that cannot wake until then.
-    fn is_release(&self) -> bool {
-        self.method == "Runtime.runIfWaitingForDebugger"
-            || self.method.split_once('.').is_some_and(|(domain, name)| {
-                name != "enable" && ["Fetch", "Debugger"].contains(&domain)
-            })
     }
 
     async fn rescue(&self) -> Result<Raw, RpcError> {
@@ -204,7 +184,7 @@ impl Command<'_> {
 
     async fn run(&self) -> Result<Raw, RpcError> {
         let backend = self.used.backend;
-        let turn = match self.is_release() {
+        let turn = match is_release(self.method) {
             true => Box::pin(self.used.reach()).await?,
             false => Some(self.used.ready().await?),
         };

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tabwire_extension::state::attachment::{Attachment, Wakefulness};
+use tabwire_protocol::backend::navigation::{Frame, FrameNavigated};
 use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CdpSessionId, RpcError, TabId};
@@ -16,19 +17,6 @@ use super::attach::Entered;
 use super::routes::{Role, Route};
 use crate::backend::{Backend, Place, now};
 use crate::cdp::wire::{Event, read};
-
-#[derive(Deserialize)]
-struct Navigated {
-    frame: Frame,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Frame {
-    id: String,
-    parent_id: Option<String>,
-    url: String,
-}
 
 #[derive(Deserialize)]
 struct Requested {
@@ -125,7 +113,7 @@ impl Backend {
                 self.guard(tab, &session_id);
                 self.wire.send(Some(&session_id), "Runtime.runIfWaitingForDebugger", json!({}));
             }
-            "Page.frameNavigated" => match read::<Navigated>(params)?.frame {
+            "Page.frameNavigated" => match read::<FrameNavigated>(params)?.frame {
                 Frame { parent_id: None, url, .. } if is_root => {
                     if url != "about:blank" {
                         self.with(|state| state.records.downloads.popup_showed_page(tab));
@@ -200,7 +188,7 @@ impl Backend {
             }
             "Inspector.detached" => return Ok(is_root),
             "Page.fileChooserOpened" => self.on_chooser_opened(place, read(params)?),
-            "Page.frameNavigated" => match read::<Navigated>(params)?.frame {
+            "Page.frameNavigated" => match read::<FrameNavigated>(params)?.frame {
                 Frame { parent_id: None, .. } if is_root => {
                     self.with(|state| state.records.choosers.forget_tab(tab));
                     change(|tab| tab.is_drawn = false);

@@ -1,28 +1,13 @@
 //! CDP's `Target` domain, confined to the session's own tabs.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
+use tabwire_protocol::backend::targets::{self, Params};
 use tabwire_protocol::methods::Target;
-use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TargetId};
+use tabwire_protocol::{RpcError, SessionId, TargetId};
 
 use super::commands::{Command, check_destination};
-use super::wake::frames_only;
 use crate::backend::{Backend, Place, State, Turn};
 use crate::cdp::wire::{Raw, raw, read};
-
-/// Service workers and shared workers also serve tabs outside the session.
-const SHARED_KINDS: [&str; 4] = ["service_worker", "shared_worker", "browser", "tab"];
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Params {
-    target_id: Option<TargetId>,
-    session_id: Option<CdpSessionId>,
-    url: String,
-    auto_attach: Option<bool>,
-    wait_for_debugger_on_start: bool,
-    filter: Option<Vec<Value>>,
-}
 
 impl State {
     pub fn resolve(&self, session: &SessionId, target: Target) -> Result<Place, RpcError> {
@@ -30,11 +15,7 @@ impl State {
             (Some(tab), None) => tab.into(),
             (_, id) => self.locate(session, &id.clone().unwrap_or_default())?,
         };
-        if target.tab_id.is_some_and(|named| named != place.tab) {
-            return Err(RpcError::invalid_params(
-                "executeCdp received a tabId and a targetId of different tabs",
-            ));
-        }
+        targets::require_same_tab(target.tab_id, place.tab)?;
         Ok(Place { child: target.session_id.or(place.child), ..place })
     }
 
@@ -45,11 +26,7 @@ impl State {
             (child.is_some() || self.target_of(tab).is_ok_and(|own| own == *id))
                 .then_some(Place { tab, child })
         });
-        found.ok_or_else(|| {
-            let message = format!("Target {id} is not part of browser session {session}");
-            RpcError::new(ErrorKind::NotInSession, message)
-                .with_hint("use a target from Target.getTargets")
-        })
+        found.ok_or_else(|| targets::not_in_session(id, session))
     }
 }
 
@@ -80,9 +57,7 @@ impl Backend {
 impl Command<'_> {
     pub async fn run_on_targets(&self, turn: Option<Turn>) -> Result<Raw, RpcError> {
         let (backend, session) = (self.used.backend, self.used.session);
-        let params: Params = read(&self.params).map_err(|_| {
-            RpcError::invalid_params(format!("{} received invalid commandParams", self.method))
-        })?;
+        let params: Params = read(&self.params).map_err(|_| targets::unreadable(self.method))?;
         if self.method == "Target.setAutoAttach" {
             return self.set_auto_attach(params).await;
         }
@@ -106,11 +81,7 @@ impl Command<'_> {
             ("Target.activateTarget", Some(Place { tab, .. })) => {
                 backend.send_privately(tab, "Page.bringToFront", json!({})).raw().await
             }
-            (method, _) => {
-                let message = format!("{method} is not available in a session");
-                Err(RpcError::new(ErrorKind::Unsupported, message)
-                    .with_hint("use createTab, or Target.setAutoAttach with target.sessionId"))
-            }
+            (method, _) => Err(targets::unavailable(method)),
         }
     }
 
@@ -126,11 +97,8 @@ impl Command<'_> {
         Ok(raw(&json!({ "targetId": backend.with(|state| state.target_of(tab))? })))
     }
 
-    /// Chrome announces a child only once, and has done so to us. So we let the children go first.
     async fn set_auto_attach(&self, params: Params) -> Result<Raw, RpcError> {
-        let wanted = params
-            .auto_attach
-            .ok_or_else(|| RpcError::invalid_params("Target.setAutoAttach requires autoAttach"))?;
+        let (wanted, options) = params.into_auto_attach()?;
         let child = self.place.child.as_ref();
         let set =
             |options: Value| self.used.backend.send(&self.place, "Target.setAutoAttach", options);
@@ -139,20 +107,12 @@ impl Command<'_> {
         if self.attachment(|tab| tab.wishes(child).map(|own| own.auto_attach)).flatten()
             != Some(wanted)
         {
-            set(json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true }))
-                .done()
-                .await?;
+            set(targets::no_children()).done().await?;
         }
         record(wanted);
-        let mut options = frames_only(wanted && params.wait_for_debugger_on_start);
-        if wanted {
-            let excluded = SHARED_KINDS.map(|kind| json!({ "type": kind, "exclude": true }));
-            options["filter"] =
-                excluded.into_iter().chain(params.filter.unwrap_or(vec![json!({})])).collect();
-        }
         set(options).raw().await.inspect_err(|_| {
             record(false);
-            set(frames_only(false));
+            set(targets::frames_only(false));
         })
     }
 }

@@ -7,23 +7,19 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tabwire_extension::state::attachment::Wakefulness;
+use tabwire_protocol::backend::commands::not_attached;
+use tabwire_protocol::backend::targets::frames_only;
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::backend::{Backend, Place, State, not_attached};
+use crate::backend::{Backend, Place, State};
 use crate::cdp::wire::Answer;
 use crate::scripts::Script;
 
 /// A hung frame, such as an advertisement, must not hold up the whole tab.
 const FRAME_TIME: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_millis(25);
-
-/// Our own auto-attachment, which finds the cross-site frames.
-pub fn frames_only(holds_them: bool) -> Value {
-    let filter = [json!({ "type": "iframe" })];
-    json!({ "autoAttach": true, "waitForDebuggerOnStart": holds_them, "flatten": true, "filter": filter })
-}
 
 impl Backend {
     pub async fn wake(self: &Rc<Self>, tab: TabId) -> Result<(), RpcError> {

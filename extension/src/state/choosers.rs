@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
+use tabwire_protocol::backend::uploads::Opened;
 use tabwire_protocol::{ChooserId, TabId, TargetId};
 
 use super::{Millis, push_bounded};
@@ -27,6 +28,27 @@ pub struct Chooser {
     pub is_multiple: bool,
     pub opened_at: Millis,
     pub is_handed_out: bool,
+}
+
+impl Chooser {
+    pub fn new(
+        id: ChooserId,
+        tab: TabId,
+        target: Option<TargetId>,
+        opened: Opened,
+        now: Millis,
+    ) -> Self {
+        Self {
+            id,
+            tab,
+            target,
+            is_multiple: opened.is_multiple(),
+            frame: opened.frame_id,
+            node: opened.backend_node_id,
+            opened_at: now,
+            is_handed_out: false,
+        }
+    }
 }
 
 impl Choosers {

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::link::ToHost;
+use tabwire_protocol::text::prefix;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
@@ -150,7 +151,8 @@ fn show_badge() {
 
 fn describe(worker: &Worker, shown: &Shown, open: &[ChromeTab]) -> Status {
     let Worker { durable, activity, questions, recent, .. } = worker;
-    let name = |id: &SessionId| clip(durable.sessions.name(id).unwrap_or(&id.0));
+    let short = |text: &str| prefix(text, MAX_SHOWN_BYTES).to_owned();
+    let name = |id: &SessionId| short(durable.sessions.name(id).unwrap_or(&id.0));
     let tab = |id| open.iter().find(|tab| tab.id == id);
     let with_tabs = durable.sessions.all_tabs().map(|(_, tab)| &tab.session);
     let connected = recent.ids().filter(|id| activity.is_connected(id));
@@ -164,7 +166,7 @@ fn describe(worker: &Worker, shown: &Shown, open: &[ChromeTab]) -> Status {
         is_connected: activity.is_connected(id),
         tabs: (durable.sessions.tabs_of(id))
             .filter_map(|(id, owned)| {
-                let (title, url) = tab(id).map(|tab| (clip(&tab.title), clip(&tab.url)))?;
+                let (title, url) = tab(id).map(|tab| (short(&tab.title), short(&tab.url)))?;
                 Some(Tab { id, title, url, is_claimed: owned.is_claimed() })
             })
             .collect(),
@@ -176,11 +178,7 @@ fn describe(worker: &Worker, shown: &Shown, open: &[ChromeTab]) -> Status {
         questions: questions.open().map(|open| (open.clone(), name(&open.session))).collect(),
         sessions: ids.into_iter().map(session).collect(),
         policy: durable.limits.standing().cloned(),
-        offered: durable.offered.as_ref().and_then(|(id, _)| Some(clip(&tab(*id)?.title))),
+        offered: durable.offered.as_ref().and_then(|(id, _)| Some(short(&tab(*id)?.title))),
         complaint: shown.complaint.clone(),
     }
-}
-
-fn clip(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_SHOWN_BYTES)].to_owned()
 }

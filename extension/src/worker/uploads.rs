@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 
-use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::limits::{MAX_RELAYED_UPLOAD_BYTES, MIB};
+use tabwire_protocol::backend::uploads::{self, InputKind, Listeners, Opened};
 use tabwire_protocol::link::{FILE_PIECE_BYTES, LocalFile};
 use tabwire_protocol::methods::{FileChooser, Target, Timeout, WaitForFileChooser};
+use tabwire_protocol::policy::Hook;
 use tabwire_protocol::{CallId, CdpSessionId, ChooserId, ErrorKind, RpcError, SessionId, TabId};
 
 use super::debugger::{self, Use, world};
@@ -17,34 +17,6 @@ use crate::chrome::scripting::Script;
 use crate::chrome::{self, runtime};
 use crate::state::choosers::Chooser;
 use crate::time;
-use tabwire_protocol::policy::Hook;
-
-/// `Page.fileChooserOpened`.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Opened {
-    frame_id: String,
-    mode: String,
-    backend_node_id: Option<i64>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct InputKind {
-    takes_folder: bool,
-    is_connected: bool,
-}
-
-/// `DOMDebugger.getEventListeners`.
-#[derive(Deserialize)]
-struct Listeners {
-    listeners: Vec<Listener>,
-}
-
-#[derive(Deserialize)]
-struct Listener {
-    r#type: String,
-}
 
 thread_local! {
     static WAITING: RefCell<HashSet<TabId>> = RefCell::default();
@@ -66,16 +38,8 @@ pub fn on_opened(tab: TabId, child: Option<&CdpSessionId>, opened: Opened) {
     }
     update(|worker| {
         let target = child.and_then(|child| worker.attachment(tab)?.target_of(child).cloned());
-        worker.durable.choosers.open(Chooser {
-            id: ChooserId(runtime::random_uuid()),
-            tab,
-            target,
-            frame: opened.frame_id,
-            node: opened.backend_node_id,
-            is_multiple: opened.mode == "selectMultiple",
-            opened_at: time::now(),
-            is_handed_out: false,
-        });
+        let id = ChooserId(runtime::random_uuid());
+        worker.durable.choosers.open(Chooser::new(id, tab, target, opened, time::now()));
     });
 }
 
@@ -108,14 +72,8 @@ pub async fn wait(session: &SessionId, call: WaitForFileChooser) -> Result<FileC
             }
         }
     };
-    let chooser = debugger::supervise(id, call.timeout_ms, opened).await.map_err(|error| {
-        match error.kind() {
-            ErrorKind::Timeout if error.hint().is_none() => {
-                error.with_hint("the tab opened no file chooser; click a file input")
-            }
-            _ => error,
-        }
-    })?;
+    let chooser =
+        debugger::supervise(id, call.timeout_ms, opened).await.map_err(uploads::explain_wait)?;
     crate::worker::changed();
     if chooser.node.is_none() {
         let message =
@@ -139,10 +97,7 @@ pub async fn answer(
         approvals::confirm(session, Hook::Upload, detail, timeout).await?;
     }
     let tab = Use::drive(session, chooser.tab)?;
-    if files.len() > 1 && !chooser.is_multiple {
-        return Err(RpcError::invalid_params("File chooser does not accept multiple files")
-            .with_hint("pass one path in files"));
-    }
+    uploads::require_count(files, chooser.is_multiple)?;
     let has_file_access: bool =
         chrome::call("extension.isAllowedFileSchemeAccess", [(); 0]).await?;
     let input = debugger::supervise(chooser.tab, Timeout::default(), async {
@@ -167,10 +122,7 @@ fn find(session: &SessionId, id: &ChooserId) -> Result<Chooser, RpcError> {
         let chooser = worker.durable.choosers.get(id)?;
         worker.durable.sessions.require(session, chooser.tab).ok().map(|_| chooser.clone())
     });
-    found.ok_or_else(|| {
-        RpcError::invalid_params(format!("Unknown file chooser id \"{id}\""))
-            .with_hint("an id works once, and not after its page is left; open the chooser again")
-    })
+    found.ok_or_else(|| uploads::unknown_chooser(id))
 }
 
 /// A file input, as an object in our own world.
@@ -184,9 +136,8 @@ struct Input {
 impl Input {
     async fn resolve(chooser: &Chooser) -> Result<Self, RpcError> {
         let child = chooser.target.as_ref().map(|target| {
-            with(|worker| worker.attachment(chooser.tab)?.child_for(target).cloned()).ok_or_else(
-                || RpcError::new(ErrorKind::Detached, "The file chooser's frame has gone"),
-            )
+            with(|worker| worker.attachment(chooser.tab)?.child_for(target).cloned())
+                .ok_or_else(uploads::frame_gone)
         });
         let target = at(chooser.tab, child.transpose()?.as_ref());
         let context = world::enter(&target, &chooser.frame).await?;
@@ -197,41 +148,20 @@ impl Input {
 
     async fn check(&self, files: &[LocalFile], has_file_access: bool) -> Result<(), RpcError> {
         let kind: InputKind = self.call(Script::DescribeInput, &[]).await?.read()?;
-        if !kind.is_connected
-            && !debugger::supervise(self.tab, Timeout::default(), self.is_listened_to()).await?
-        {
-            let message = "The page has replaced the file input, and would not see the files";
-            return Err(
-                RpcError::new(ErrorKind::Detached, message).with_hint("open the chooser again")
-            );
+        if !kind.is_connected {
+            let found = debugger::supervise(self.tab, Timeout::default(), self.listeners()).await?;
+            found.require_change()?;
         }
-        if let Some(misfit) = files.iter().find(|file| file.is_folder != kind.takes_folder) {
-            let wanted = if kind.takes_folder { "a folder" } else { "files, not folders" };
-            let message = format!("Cannot upload {}: this chooser takes {wanted}", misfit.path);
-            return Err(RpcError::new(ErrorKind::File, message));
-        }
-        let (kind, what) = if has_file_access {
-            return Ok(());
-        } else if kind.takes_folder {
-            (ErrorKind::Unsupported, "a folder".to_owned())
-        } else if files.iter().map(|file| file.size).sum::<u64>() > MAX_RELAYED_UPLOAD_BYTES {
-            (
-                ErrorKind::LimitExceeded,
-                format!("more than {} MiB", MAX_RELAYED_UPLOAD_BYTES / MIB as u64),
-            )
-        } else {
-            return Ok(());
-        };
+        kind.require_fit(files)?;
+        let excess = uploads::beyond_relay(files, kind.takes_folder).filter(|_| !has_file_access);
+        let Some((kind, what)) = excess else { return Ok(()) };
         Err(RpcError::new(kind, format!("Uploading {what} needs access to file URLs"))
             .with_hint("turn on \"Allow access to file URLs\" for tabwire at chrome://extensions"))
     }
 
-    /// Events of an input that is not in the page reach only its own listeners.
-    async fn is_listened_to(&self) -> Result<bool, RpcError> {
+    async fn listeners(&self) -> Result<Listeners, RpcError> {
         let in_page = json!({ "objectId": world::resolve(&self.target, None, self.node).await? });
-        let found: Listeners =
-            send(&self.target, "DOMDebugger.getEventListeners", in_page).await?.read()?;
-        Ok(found.listeners.iter().any(|listener| matches!(&*listener.r#type, "change" | "input")))
+        send(&self.target, "DOMDebugger.getEventListeners", in_page).await?.read()
     }
 
     /// The page's handler runs inside this step, so a dialog that it opens shows that the files arrived.

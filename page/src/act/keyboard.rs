@@ -4,7 +4,8 @@ use serde_json::json;
 use tabwire_protocol::page::{ActionResult, Press};
 use tabwire_protocol::secrets::has_placeholder;
 
-use super::keys::{Chord, Key};
+pub use super::keys::stroke;
+use super::keys::typing;
 use super::pointer::Command;
 use super::{Acting, Plan, Style};
 use crate::document::{Element, LocalId};
@@ -21,7 +22,7 @@ const MAX_KEY_BYTES: usize = 4096;
 pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
     let chord = match has_placeholder(&press.key) {
         true => at_most("key", &press.key, MAX_KEY_BYTES).map(|()| None)?,
-        false => Some(Chord::parse(&press.key)?),
+        false => Some(stroke(&press.key)?),
     };
     let verb = format!("press {}", quote(&clip(&press.key, 40)));
     let plan = match Locator::optional(&press.target)? {
@@ -43,7 +44,7 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
                 None => acting.take_focused_as_subject().await?,
             }
             match chord {
-                Some(chord) => acting.last_input(chord.events()).await,
+                Some(chord) => acting.last_input(chord).await,
                 None => acting.append_secret(&press.key).await,
             }
         })
@@ -112,7 +113,7 @@ impl Acting<'_> {
             // An editor drops a line break that is inserted alone.
             '\n' if is_editor => line_break.clone(),
             _ if character.is_control() => vec![insertion(&character.to_string())],
-            _ => Key::of_character(character).stroke(),
+            _ => typing(character),
         };
         let bulk = (!bulk.is_empty()).then(|| vec![insertion(bulk)]);
         let mut strokes = bulk.into_iter().chain(typed.chars().map(stroke)).peekable();
@@ -131,8 +132,4 @@ impl Acting<'_> {
 
 fn insertion(text: &str) -> Command {
     ("Input.insertText", json!({ "text": text }))
-}
-
-pub fn stroke(name: &str) -> Result<Vec<Command>> {
-    Ok(Chord::parse(name)?.events())
 }

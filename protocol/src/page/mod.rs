@@ -5,6 +5,7 @@
 
 mod actions;
 mod checks;
+pub mod keys;
 mod outcome;
 mod reading;
 mod target;

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::json;
+use tabwire_protocol::backend::commands::not_attached;
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
@@ -220,11 +221,4 @@ async fn wait_for(tab: TabId, condition: impl Fn(&ChromeTab) -> bool) -> Result<
 /// Without the debugger, and as soon as the page can run a script.
 fn release_later(tab: TabId) {
     spawn_local(async move { drop(Script::Release.inject(tab).await) });
-}
-
-fn not_attached(tab: TabId) -> RpcError {
-    RpcError::new(
-        ErrorKind::Detached,
-        format!("Debugger is not attached to the tab with id: {tab}."),
-    )
 }

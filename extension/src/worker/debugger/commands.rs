@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use tabwire_protocol::backend::commands::{is_release, is_rescue, is_script};
 use tabwire_protocol::methods::{Done, ExecuteCdp, Target, Timeout};
 use tabwire_protocol::policy::cdp;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
@@ -49,10 +50,10 @@ pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Op
     let mut command = Command { session, tab, child, method: &call.method, params };
     let used =
         if command.is_gesture() { Use::drive(session, tab) } else { Use::begin(session, tab) }?;
-    if command.is_script() {
+    if is_script(command.method) {
         with(|worker| worker.activity.note_action(tab, time::now()));
     }
-    if command.is_gesture() && !command.is_rescue() {
+    if command.is_gesture() && !is_rescue(command.method) {
         with(|worker| worker.pages.of(tab).has_gesture = true);
     }
     if !cdp::is_screened(command.method) {
@@ -98,15 +99,11 @@ impl Command<'_> {
     }
 
     async fn carry_out(&self, used: &Use<'_>, timeout: Timeout) -> Result<Opaque, RpcError> {
-        if self.is_rescue() {
+        if is_rescue(self.method) {
             Box::pin(with_deadline(self.tab, timeout, self.rescue(used))).await
         } else {
             supervise(self.tab, timeout, self.run(used)).await
         }
-    }
-
-    fn is_script(&self) -> bool {
-        matches!(self.method, "Runtime.evaluate" | "Runtime.callFunctionOn")
     }
 
     fn is_gesture(&self) -> bool {
@@ -114,30 +111,13 @@ impl Command<'_> {
             js_sys::Reflect::get(&self.params.0, &"userGesture".into())
                 .is_ok_and(|flag| flag.is_truthy())
         };
-        self.method.starts_with("Input.") || self.is_rescue() || (self.is_script() && has_gesture())
-    }
-
-    /// Whether it must get through to a page that has crashed, hangs or cannot be attached to.
-    fn is_rescue(&self) -> bool {
-        matches!(
-            self.method,
-            "Page.navigate"
-                | "Page.reload"
-                | "Page.navigateToHistoryEntry"
-                | "Page.stopLoading"
-                | "Page.close"
-                | "Page.handleJavaScriptDialog"
-        )
-    }
-
-    /// Whether it lets go a page that the client itself holds, and that cannot wake until then.
-    fn is_release(&self) -> bool {
-        matches!(self.method.split_once('.'), Some(("Fetch" | "Debugger", name)) if name != "enable")
-            || self.method == "Runtime.runIfWaitingForDebugger"
+        self.method.starts_with("Input.")
+            || is_rescue(self.method)
+            || (is_script(self.method) && has_gesture())
     }
 
     async fn run(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
-        if self.is_release() {
+        if is_release(self.method) {
             return Box::pin(self.rescue_once(used)).await;
         }
         match self.run_once(used).await {

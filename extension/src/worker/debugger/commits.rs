@@ -4,8 +4,8 @@
 //! place. A navigation that begins then asks the old page for leave, and waits for ever if that
 //! page goes first.
 
-use serde::Deserialize;
 use tabwire_protocol::TabId;
+use tabwire_protocol::backend::navigation::Arrival;
 
 use crate::chrome::Opaque;
 use crate::state::attachment::Attachment;
@@ -19,14 +19,6 @@ const COMMIT_WAIT_MS: u32 = 3_000;
 
 /// How a download and a 204 end. Any other error brings Chrome's own page.
 const NO_PAGE: Option<&str> = Some("net::ERR_ABORTED");
-
-/// The answer to `Page.navigate`. A move within the page has no loader.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Arrival {
-    loader_id: Option<String>,
-    error_text: Option<String>,
-}
 
 /// Waits for the expected page, and returns how many have come.
 pub async fn settled(tab: TabId) -> Option<u32> {

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
+use tabwire_protocol::backend::navigation::FrameNavigated;
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::watch::TabNews;
@@ -42,20 +43,6 @@ struct DialogOpening {
 struct DownloadWillBegin {
     guid: String,
     url: String,
-}
-
-#[derive(Deserialize)]
-struct FrameNavigated {
-    frame: Frame,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Frame {
-    id: String,
-    parent_id: Option<String>,
-    url: String,
-    unreachable_url: Option<String>,
 }
 
 pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), RpcError> {

@@ -1,7 +1,8 @@
 //! CDP's `Target` domain, confined to the session's own tabs.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
+use tabwire_protocol::backend::targets::{self, Params};
 use tabwire_protocol::methods::{ExecuteCdp, Target, Timeout};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId, TargetId};
 
@@ -13,26 +14,10 @@ use crate::time;
 use crate::worker::locks::Turn;
 use crate::worker::{tabs, update, with};
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Params {
-    target_id: Option<TargetId>,
-    session_id: Option<CdpSessionId>,
-    url: String,
-    auto_attach: Option<bool>,
-    wait_for_debugger_on_start: bool,
-    filter: Option<Vec<Value>>,
-}
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Listing {
     target_infos: Vec<TargetInfo>,
-}
-
-/// Our own auto-attachment, which finds the cross-site frames.
-pub fn frames_only() -> Value {
-    json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": [{ "type": "iframe" }] })
 }
 
 /// `Target.getTargets`, in the extension API's shape, as existing scripts expect.
@@ -58,19 +43,13 @@ pub async fn resolve(
     target: Target,
 ) -> Result<(TabId, Option<CdpSessionId>), RpcError> {
     let (tab, child) = find(session, &target.target_id.unwrap_or(TargetId(String::new()))).await?;
-    if target.tab_id.is_some_and(|named| named != tab) {
-        return Err(RpcError::invalid_params(
-            "executeCdp received a tabId and a targetId of different tabs",
-        ));
-    }
+    targets::require_same_tab(target.tab_id, tab)?;
     Ok((tab, target.session_id.or(child)))
 }
 
 pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> {
     let params: Params = if command.params.0.is_object() {
-        command.params.read().map_err(|_| {
-            RpcError::invalid_params(format!("{} received invalid commandParams", command.method))
-        })?
+        command.params.read().map_err(|_| targets::unreadable(command.method))?
     } else {
         Params::default()
     };
@@ -104,11 +83,7 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
             with(|worker| worker.focus.note_wish(tab, time::now()));
             delegate(command.session, tab, None, "Page.bringToFront", json!({})).await
         }
-        (method, _) => Err(RpcError::new(
-            ErrorKind::Unsupported,
-            format!("{method} is not available in a session"),
-        )
-        .with_hint("use createTab, or Target.setAutoAttach with target.sessionId")),
+        (method, _) => Err(targets::unavailable(method)),
     }
 }
 
@@ -119,13 +94,7 @@ async fn find(
     let targets = debugger::targets().await?;
     let found =
         targets.iter().find(|target| target.id == *id).and_then(|target| locate(session, target));
-    found.ok_or_else(|| {
-        RpcError::new(
-            ErrorKind::NotInSession,
-            format!("Target {id} is not part of browser session {session}"),
-        )
-        .with_hint("use a target from Target.getTargets")
-    })
+    found.ok_or_else(|| targets::not_in_session(id, session))
 }
 
 fn locate(session: &SessionId, target: &TargetInfo) -> Option<(TabId, Option<CdpSessionId>)> {
@@ -169,12 +138,8 @@ async fn create(session: &SessionId, url: &str) -> Result<Opaque, RpcError> {
     Ok(Opaque::of(&json!({ "targetId": target.ok_or_else(closed)?.id })))
 }
 
-/// Chrome announces a child once, and has done so to us. Letting go of the children first makes it
-/// announce them again, to the client.
 async fn set_auto_attach(command: &Command<'_>, params: Params) -> Result<Opaque, RpcError> {
-    let wanted = params
-        .auto_attach
-        .ok_or_else(|| RpcError::invalid_params("Target.setAutoAttach requires autoAttach"))?;
+    let (wanted, options) = params.into_auto_attach()?;
     let (target, child) = (command.target(), command.child.as_ref());
     let record = |wanted| {
         update(|worker| {
@@ -188,25 +153,13 @@ async fn set_auto_attach(command: &Command<'_>, params: Params) -> Result<Opaque
         worker.attachment(command.tab)?.wishes(child).map(|wishes| wishes.auto_attach)
     });
     if was_wanted != Some(wanted) {
-        let off = json!({ "autoAttach": false, "waitForDebuggerOnStart": false, "flatten": true });
-        send(&target, "Target.setAutoAttach", off).await?;
+        send(&target, "Target.setAutoAttach", targets::no_children()).await?;
     }
     record(wanted);
-    // Service and shared workers also serve the user's tabs.
-    let excluded = ["service_worker", "shared_worker", "browser", "tab"];
-    let mut filter: Vec<_> = excluded.map(|kind| json!({ "type": kind, "exclude": true })).into();
-    filter.extend(params.filter.unwrap_or_else(|| vec![json!({})]));
-    let asked = json!({
-        "autoAttach": true,
-        "waitForDebuggerOnStart": params.wait_for_debugger_on_start,
-        "flatten": true,
-        "filter": filter,
-    });
-    let answer =
-        send(&target, "Target.setAutoAttach", if wanted { asked } else { frames_only() }).await;
+    let answer = send(&target, "Target.setAutoAttach", options).await;
     if answer.is_err() {
         record(false);
-        drop(send(&target, "Target.setAutoAttach", frames_only()));
+        drop(send(&target, "Target.setAutoAttach", targets::frames_only(false)));
     }
     answer
 }

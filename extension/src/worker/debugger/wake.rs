@@ -8,10 +8,11 @@
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, join_all};
 use serde_json::{Value, json};
+use tabwire_protocol::backend::targets::frames_only;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{crash_error, targets};
+use super::crash_error;
 use crate::chrome::debugger::{at, send};
 use crate::chrome::scripting::{Script, WORLD};
 use crate::chrome::tabs;
@@ -135,7 +136,7 @@ pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
         )
     });
     if !clients_attach {
-        answers.push(command(tab, child, "Target.setAutoAttach", targets::frames_only()));
+        answers.push(command(tab, child, "Target.setAutoAttach", frames_only(false)));
     }
     if is_ours {
         let source = Script::SuppressLeavePrompt.call();

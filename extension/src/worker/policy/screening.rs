@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tabwire_protocol::backend::navigation::Arrival;
 use tabwire_protocol::methods::Timeout;
 use tabwire_protocol::policy::cdp::{self, Need, Requests};
 use tabwire_protocol::policy::{Hook, Verdict};
@@ -30,12 +31,6 @@ struct History {
 struct Entry {
     id: i64,
     url: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Arrival {
-    error_text: Option<String>,
 }
 
 /// Counts a `Page.navigate` as under way for as long as it lives.
