@@ -95,6 +95,7 @@ impl Replay {
             files,
             output_dir: options.output_dir.clone(),
             context: options.context.clone(),
+            is_replay: true,
         };
         Ok(Self { options, around: Arc::new(around) })
     }

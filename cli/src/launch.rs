@@ -25,6 +25,19 @@ pub struct Args {
     /// The profile folder; by default one in tabwire's data folder
     #[arg(long, value_name = "DIR")]
     user_data_dir: Option<PathBuf>,
+    #[command(flatten)]
+    startup: Startup,
+    /// Return once the browser is ready, and leave it running
+    #[arg(long)]
+    keep_alive: bool,
+    /// More flags for the browser
+    #[arg(last = true, value_name = "FLAG")]
+    arguments: Vec<String>,
+}
+
+/// The flags that `agent --launch` has too.
+#[derive(Debug, Default, PartialEq, clap::Args)]
+pub struct Startup {
     /// The browser's program
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -40,15 +53,29 @@ pub struct Args {
     /// Draw without regard to the screen and the processor, and seed Math.random
     #[arg(long)]
     deterministic_rendering: bool,
-    /// Return once the browser is ready, and leave it running
-    #[arg(long)]
-    keep_alive: bool,
     /// Turn the same-origin policy and certificate checks off
     #[arg(long)]
     disable_security: bool,
-    /// More flags for the browser
-    #[arg(last = true, value_name = "FLAG")]
-    arguments: Vec<String>,
+}
+
+impl Startup {
+    pub fn settings(&self, arguments: Vec<String>, connection: &Connection) -> Result<Settings> {
+        let proxy = self.proxy.clone().or_else(|| env::var(PROXY_VARIABLE).ok());
+        let proxy = proxy.filter(|url| !url.is_empty());
+        ensure!(proxy.is_some() || self.proxy_bypass.is_none(), "--proxy-bypass needs --proxy");
+        ensure!(
+            self.binary.is_none() || connection.browser.is_none(),
+            "Give --binary or --browser, not both"
+        );
+        Ok(Settings {
+            binary: self.binary.clone(),
+            arguments,
+            proxy: proxy.map(|url| Proxy::new(&url, self.proxy_bypass.clone())).transpose()?,
+            window_size: self.window_size,
+            deterministic_rendering: self.deterministic_rendering,
+            disable_security: self.disable_security,
+        })
+    }
 }
 
 pub async fn run(
@@ -57,12 +84,7 @@ pub async fn run(
     installation: &Installation,
     connection: &Connection,
 ) -> Result<()> {
-    let proxy = args.proxy.or_else(proxy_from_environment).filter(|url| !url.is_empty());
-    ensure!(proxy.is_some() || args.proxy_bypass.is_none(), "--proxy-bypass needs --proxy");
-    ensure!(
-        args.binary.is_none() || connection.browser.is_none(),
-        "Give --binary or --browser, not both"
-    );
+    let settings = args.startup.settings(args.arguments, connection)?;
     connection.refuse_settings()?;
     if args.keep_alive {
         return run_in_background();
@@ -72,14 +94,7 @@ pub async fn run(
         headless: args.headless,
         user_data_dir: args.user_data_dir.unwrap_or_else(|| installation.home().join("profile")),
         socket_dir: connection.socket_dir.clone(),
-        settings: Settings {
-            binary: args.binary,
-            arguments: args.arguments,
-            proxy: proxy.map(|url| Proxy::new(&url, args.proxy_bypass)).transpose()?,
-            window_size: args.window_size,
-            deterministic_rendering: args.deterministic_rendering,
-            disable_security: args.disable_security,
-        },
+        settings,
     };
     let stopped = tabwire_host::stop_signal()?;
     tokio::pin!(stopped);
@@ -121,8 +136,4 @@ fn window_size(text: &str) -> Result<(u16, u16), &'static str> {
         .split_once(['x', 'X', '×', ','])
         .and_then(|(width, height)| length(width).zip(length(height)));
     size.ok_or("write a width and a height from 1 to 10000, such as 1280x1100")
-}
-
-pub fn proxy_from_environment() -> Option<String> {
-    env::var(PROXY_VARIABLE).ok().filter(|url| !url.is_empty())
 }

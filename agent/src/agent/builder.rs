@@ -128,6 +128,7 @@ impl Builder {
             return Err(Error::Settings(problem));
         }
         let files = Surroundings::resolve(&settings.available_file_paths)?;
+        let state = self.state.unwrap_or_default().masked(&Secrets::new(&secrets))?;
         let secrets = Secrets::guard(&client, secrets, &settings.allowed_domains).await?;
         let earlier_tabs = client.get_tabs().await?.iter().map(|tab| tab.id).collect();
         let around = Surroundings {
@@ -144,12 +145,13 @@ impl Builder {
             files,
             output_dir: settings.output_dir.clone(),
             context: self.context,
+            is_replay: false,
         };
         let mut agent = Agent {
             abilities: Abilities::of(model.name(), &settings),
             summariser: self.summariser.unwrap_or_else(|| Arc::clone(&model)),
             planner: self.planner,
-            state: self.state.unwrap_or_default(),
+            state,
             initial_actions: self.initial_actions,
             stop_check: self.stop_check,
             repeats: super::repeats::Repeats::default(),

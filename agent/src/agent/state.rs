@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::history::History;
+use crate::secrets::Secrets;
 use crate::{ActionResult, Error, MessageManager, files};
 
 /// All that another agent needs to go on from here, but for the tabs. It holds no secret.
@@ -43,6 +44,17 @@ impl Default for AgentState {
 }
 
 impl AgentState {
+    /// The run that saved it may not have known that these were secrets.
+    pub(super) fn masked(mut self, secrets: &Secrets) -> Result<Self, Error> {
+        self.last_result.iter_mut().for_each(|result| secrets.mask_result(result));
+        Ok(Self {
+            last_plan: self.last_plan.map(|plan| secrets.masked(&plan)),
+            messages: self.messages.masked(secrets),
+            history: self.history.masked_by(secrets)?,
+            ..self
+        })
+    }
+
     /// Writes it as JSON.
     pub fn save_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         files::write_json(path.as_ref(), self)

@@ -21,7 +21,9 @@ impl BrowserState {
         for tab in &self.tabs {
             let (title, url) = (quoted(&clip(&tab.title, 80)), quoted(&clip(&tab.url, 160)));
             let mark = if tab.is_current { " (current)" } else { "" };
-            let _ = writeln!(text, "page_id {}{mark}: {title} {url}", tab.page_id);
+            let opener =
+                tab.parent_page_id.map(|id| format!(", opened by {id}")).unwrap_or_default();
+            let _ = writeln!(text, "page_id {}{mark}{opener}: {title} {url}", tab.page_id);
         }
         if let Some(problem) = &self.problem {
             return text + "The page cannot be read now: " + &defused(problem);

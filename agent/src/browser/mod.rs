@@ -3,17 +3,20 @@
 mod listing;
 mod state;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::json;
 use tabwire_sdk::page::{
-    self, Evaluate, Inspect, Navigate, Page, PixelScale, Screenshot, Snapshot, SwitchTab, Target,
-    Tree,
+    self, Evaluate, Inspect, Navigate, Page, PixelScale, Ref, Screenshot, Snapshot, SwitchTab,
+    Target,
 };
-use tabwire_sdk::{Client, Error, ErrorKind, RpcError};
+use tabwire_sdk::{Client, Error, ErrorKind, RpcError, TabId};
 
+pub(crate) use self::state::Part;
 pub use self::state::{BrowserState, DomNode, ElementTree, TabInfo};
 use crate::View;
+use crate::picture::Picture;
 
 /// Enough for most screens. Reading further would only fetch what is then left out.
 const SCREEN_TOKENS: u32 = 4_000;
@@ -31,6 +34,8 @@ pub struct BrowserContext {
 struct Latest {
     state: Arc<BrowserState>,
     errors: Vec<String>,
+    /// For each tab that an action opened, the tab of that action.
+    openers: HashMap<TabId, TabId>,
 }
 
 impl From<Client> for BrowserContext {
@@ -76,10 +81,14 @@ impl BrowserContext {
     pub async fn tabs(&self) -> Result<Vec<TabInfo>, Error> {
         let mut tabs = self.client.get_tabs().await?;
         tabs.sort_by_key(|tab| tab.id);
+        let ids: Vec<_> = tabs.iter().map(|tab| tab.id).collect();
+        let openers = &mut self.lock().openers;
+        openers.retain(|tab, _| ids.contains(tab));
         let info = |(page_id, tab): (usize, tabwire_sdk::TabInfo)| TabInfo {
             page_id,
             url: tab.url,
             title: tab.title,
+            parent_page_id: ids.iter().position(|id| openers.get(&tab.id) == Some(id)),
             tab_id: Some(tab.id),
             is_current: tab.active,
         };
@@ -108,6 +117,19 @@ impl BrowserContext {
         self.capture(false, full_page).await
     }
 
+    /// A PNG of the screen in base64, with only this element marked. Nothing is scrolled.
+    pub async fn focus_element(&self, index: u64) -> Result<String, Error> {
+        let found =
+            self.page().inspect(Inspect { target: Ref(index).into(), styles: None }).await?;
+        let unseen = || RpcError::invalid_params(format!("The page shows no element {index}"));
+        let area = found.r#box.ok_or_else(unseen)?;
+        let screenshot = self.capture(false, false).await?;
+        let marked =
+            Picture::decode(&screenshot).and_then(|picture| picture.outlined(&area).encode());
+        marked
+            .map_err(|cause| Error::Reply { method: "screenshot".into(), cause: cause.to_string() })
+    }
+
     /// The HTML of the current page's main frame.
     pub async fn page_html(&self) -> Result<String, Error> {
         let expression = "document.documentElement.outerHTML".to_owned();
@@ -124,42 +146,35 @@ impl BrowserContext {
 
     /// Reads the page, and leaves the latest state as it is.
     pub(crate) async fn read(&self, expansion: Option<u32>) -> Result<BrowserState, Error> {
-        let (tabs, tree) = tokio::join!(self.tabs(), self.tree(expansion));
+        let (tabs, tree) = tokio::join!(self.tabs(), self.first_part(expansion));
         match (tabs?, tree) {
             (_, Err(error)) if concerns_session(&error) => Err(error),
-            (tabs, Ok((tree, is_cut))) => Ok(BrowserState::new(tabs, tree, expansion, is_cut)),
+            (tabs, Ok(part)) => Ok(BrowserState::new(tabs, part, expansion)),
             (tabs, Err(error)) => Ok(BrowserState::unreadable(tabs, error.to_string())),
         }
     }
 
-    pub(crate) fn note_errors(&self, result: &page::ActionResult) {
-        let errors = &mut self.lock().errors;
+    pub(crate) fn note(&self, result: &page::ActionResult) {
+        let Latest { errors, openers, .. } = &mut *self.lock();
         errors.extend(result.console.errors.iter().chain(&result.page_errors).cloned());
         errors.truncate(100);
+        let opened = result.structure.new_tabs.iter();
+        openers.extend(opened.filter_map(|tab| Some((tab.tab_id, result.tab_id?))));
     }
 
-    /// Also tells whether some of what was asked for is missing.
-    async fn tree(&self, expansion: Option<u32>) -> Result<(Tree, bool), Error> {
+    async fn first_part(&self, expansion: Option<u32>) -> Result<Part, Error> {
         if expansion != Some(0) {
             return self.part(Snapshot::default(), WHOLE_PAGE_TOKENS).await;
         }
-        // What is on screen comes first, so the screen is whole once anything else has come.
-        let lacks_screen = |(tree, has_more): (Tree, bool)| {
-            let mut nodes = tree.nodes.iter().filter(|node| node.role == "text" || node.actionable);
-            let is_cut =
-                has_more && nodes.all(|node| state::is_near(&node.r#box, &tree, 0) != Some(false));
-            (tree, is_cut)
-        };
-        match lacks_screen(self.part(Snapshot::default(), SCREEN_TOKENS).await?) {
-            (_, true) => {
-                Ok(lacks_screen(self.part(Snapshot::default(), DENSE_SCREEN_TOKENS).await?))
+        match self.part(Snapshot::default(), SCREEN_TOKENS).await? {
+            part if part.is_cut(expansion) => {
+                self.part(Snapshot::default(), DENSE_SCREEN_TOKENS).await
             }
-            whole => Ok(whole),
+            part => Ok(part),
         }
     }
 
-    /// Also tells whether more remains.
-    pub(crate) async fn part(&self, wanted: Snapshot, tokens: u32) -> Result<(Tree, bool), Error> {
+    pub(crate) async fn part(&self, wanted: Snapshot, tokens: u32) -> Result<Part, Error> {
         let wanted = Snapshot { structured: Some(true), max_tokens: Some(tokens), ..wanted };
         let part = self.page().snapshot(wanted).await?;
         let too_old = || {
@@ -168,7 +183,7 @@ impl BrowserContext {
                 "The browser's host is older than this program; run `tabwire setup`",
             )
         };
-        Ok((part.tree.ok_or_else(too_old)?, part.cursor.is_some()))
+        Ok(Part { tree: part.tree.ok_or_else(too_old)?, has_more: part.cursor.is_some() })
     }
 
     async fn capture(&self, annotate: bool, full_page: bool) -> Result<String, Error> {

@@ -27,8 +27,10 @@ pub struct BrowserState {
     pub pixels_below: u64,
     /// What it logged as errors during the actions since the last state.
     pub browser_errors: Vec<String>,
-    /// Whether the page has more than was read, or a frame that did not answer.
+    /// Whether some of what should be listed was not read, or a frame did not answer.
     pub is_partial: bool,
+    /// Whether the page has more than [`element_tree`](Self::element_tree), on screen or off it.
+    pub has_more: bool,
     /// Why the page cannot be read, such as an open dialog.
     pub problem: Option<String>,
 }
@@ -43,6 +45,8 @@ pub struct TabInfo {
     pub url: String,
     /// Its title.
     pub title: String,
+    /// The place of the tab in which one of the agent's actions opened it, while that is open.
+    pub parent_page_id: Option<usize>,
     /// Chrome's id, which a saved history lacks.
     #[serde(skip)]
     pub tab_id: Option<TabId>,
@@ -73,16 +77,31 @@ pub struct DomNode {
     pub is_new: bool,
 }
 
+/// The first part of a snapshot.
+pub struct Part {
+    pub tree: Tree,
+    pub has_more: bool,
+}
+
+impl Part {
+    /// What is on screen comes first, so the screen is whole once anything else has come.
+    pub(super) fn is_cut(&self, expansion: Option<u32>) -> bool {
+        let Self { tree, has_more } = self;
+        let mut nodes = tree.nodes.iter().filter(|node| node.role == "text" || node.actionable);
+        *has_more
+            && (expansion != Some(0)
+                || nodes.all(|node| is_near(&node.r#box, tree, 0) != Some(false)))
+    }
+}
+
 impl BrowserState {
-    pub(super) fn new(
-        tabs: Vec<TabInfo>,
-        tree: Tree,
-        expansion: Option<u32>,
-        is_cut: bool,
-    ) -> Self {
+    pub(super) fn new(tabs: Vec<TabInfo>, part: Part, expansion: Option<u32>) -> Self {
+        let is_cut = part.is_cut(expansion);
+        let Part { tree, has_more } = part;
         let Rect { y, height, .. } = tree.viewport;
         Self {
             tabs,
+            has_more,
             is_partial: is_cut || tree.missed_frames > 0,
             element_tree: ElementTree::new(&tree, expansion),
             viewport: tree.viewport,
@@ -195,7 +214,7 @@ impl DomNode {
 }
 
 /// `None` if it has no box.
-pub(super) fn is_near(area: &Rect, tree: &Tree, margin: u32) -> Option<bool> {
+fn is_near(area: &Rect, tree: &Tree, margin: u32) -> Option<bool> {
     let overlaps = |start: f64, length: f64, screen: f64| {
         start + length > -f64::from(margin) && start < screen + f64::from(margin)
     };

@@ -28,6 +28,7 @@ pub struct Surroundings {
     pub files: Vec<PathBuf>,
     pub output_dir: PathBuf,
     pub context: Option<Arc<dyn Any + Send + Sync>>,
+    pub is_replay: bool,
 }
 
 /// What an action is known to have done to the page.
@@ -124,6 +125,7 @@ impl ActionContext {
 
     /// Puts what the agent loop reports into words, and follows a tab that the action opened.
     pub(super) async fn tell(&self, mut result: page::ActionResult) -> Outcome {
+        self.browser().note(&result);
         let opened = std::mem::take(&mut result.structure.new_tabs).pop();
         let has_dialog =
             result.dialogs.iter().flatten().any(|it| it.handled_as == DialogOutcome::Raised);
@@ -137,7 +139,6 @@ impl ActionContext {
             () if has_more => Change::Unknown,
             () => Change::NothingNew,
         });
-        self.browser().note_errors(&result);
         // The model knows tabs by their places, and gets the whole page with the next state.
         (result.tab_id, result.snapshot_delta) = (None, None);
         if has_left {

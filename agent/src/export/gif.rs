@@ -1,12 +1,11 @@
 //! A history as an animated GIF.
 
 use std::borrow::Cow;
-use std::io::Cursor;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use noto_sans_mono_bitmap::{FontWeight, RasterHeight, get_raster, get_raster_width};
 
 use crate::history::History;
+use crate::picture::Picture;
 
 const WIDTH: usize = 960;
 const MAX_PICTURE_HEIGHT: usize = 960;
@@ -20,13 +19,6 @@ const CAPTION_LINES: usize = 2;
 /// The palette is a cube of six levels for each colour, and then greys, which pages are full of.
 const CUBE: usize = 216;
 const GREYS: usize = 40;
-
-struct Picture {
-    width: usize,
-    height: usize,
-    channels: usize,
-    bytes: Vec<u8>,
-}
 
 pub fn film(history: &History) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let steps = (1..).zip(&history.history);
@@ -64,21 +56,6 @@ pub fn film(history: &History) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
 }
 
 impl Picture {
-    fn decode(base64: &str) -> Result<Self, Box<dyn std::error::Error>> {
-        let mut decoder = png::Decoder::new(Cursor::new(BASE64_STANDARD.decode(base64)?));
-        decoder.set_transformations(png::Transformations::normalize_to_color8());
-        let mut reader = decoder.read_info()?;
-        let size = reader.output_buffer_size().filter(|size| *size <= 1 << 28);
-        let mut bytes = vec![0; size.ok_or("a screenshot is too large")?];
-        let info = reader.next_frame(&mut bytes)?;
-        Ok(Self {
-            width: info.width as usize,
-            height: info.height as usize,
-            channels: info.color_type.samples(),
-            bytes,
-        })
-    }
-
     /// Scales it to fit. Each pixel is the mean of four, so that thin strokes survive.
     fn draw(&self, canvas: &mut [u8]) {
         let scale = (self.width as f64 / WIDTH as f64)

@@ -11,13 +11,6 @@ import time
 
 from playwright.sync_api import Error, sync_playwright
 
-SPELLINGS = (
-    "Backspace,Tab,Space,Enter return,Shift,Control ctrl,Alt option,Pause,CapsLock,Escape esc,"
-    "PageUp pgup,PageDown pgdn,End,Home,ArrowLeft left,ArrowUp up,ArrowRight right,ArrowDown down,"
-    "Insert ins,Delete del,Meta cmd command win super"
-).split(",") + [f"F{number}" for number in range(1, 13)]
-KEYS = {name.lower(): names.split()[0] for names in SPELLINGS for name in names.split()}
-
 
 def reveal(text):
     def value(found):
@@ -67,15 +60,6 @@ class Run:
         self.tab(place).close()
         if self.page.is_closed():
             self.page = (self.context.pages or [self.context.new_page()])[-1]
-
-    def keys(self, keys):
-        names = [KEYS.get(name.lower(), name) for name in re.split(r"\+(?=.)", keys)]
-        try:
-            self.page.keyboard.press("+".join(names))
-        except Error:
-            if len(names) > 1 and names[0] in ("Control", "Alt", "Meta", "Shift"):
-                raise
-            self.page.keyboard.type(reveal(keys))
 
     def fill(self, field, text):
         if field.get_attribute("type") in ("checkbox", "radio"):

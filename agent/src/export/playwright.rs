@@ -1,6 +1,7 @@
 //! A history as a Python script. What a page or a model wrote gets in only as string literals.
 
 use serde_json::Value;
+use tabwire_protocol::page::keys::Chord;
 use tabwire_report::terminal::quote;
 
 use crate::Action;
@@ -60,7 +61,13 @@ fn statement(action: &Action, element: Option<&RecordedElement>) -> Option<Vec<S
         ),
         "click_element_by_index" => format!("{}.click()", found?),
         "input_text" => format!("run.fill({}, {})", found?, text(&params["text"])),
-        "send_keys" => format!("run.keys({})", text(&params["keys"])),
+        "send_keys" => match Chord::parse(params["keys"].as_str()?) {
+            // Playwright can only type what its keyboard lacks.
+            Some(chord) if !chord.key.code.is_empty() => {
+                format!("run.page.keyboard.press({})", quote(chord.to_string()))
+            }
+            _ => format!("run.page.keyboard.type(reveal({}))", text(&params["keys"])),
+        },
         "upload_file" => format!("run.upload({}, {})", found?, text(&params["path"])),
         "select_dropdown_option" if element?.tag_name == "select" => {
             format!("{}.select_option({})", found?, text(&params["text"]))

@@ -1,15 +1,17 @@
 //! The record of a run. Its file has browser-use's shape, with more in it.
 
 mod element;
+mod finding;
 
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::element::Miss;
-pub use self::element::{Fact, RecordedElement};
+pub use self::element::{Fact, Glimpse, RecordedElement};
+pub(crate) use self::finding::Miss;
 use crate::browser::{BrowserState, TabInfo};
+use crate::secrets::Secrets;
 use crate::{Action, ActionResult, AgentBrain, AgentOutput, Error, files};
 
 /// browser-use puts one of these in the place of the first action that it dropped.
@@ -151,12 +153,16 @@ impl History {
     }
 
     /// With placeholders for these secrets, which browser-use's files can hold as plain text.
-    pub fn masked(mut self, secrets: &[tabwire_sdk::Secret]) -> Result<Self, Error> {
+    pub fn masked(self, secrets: &[tabwire_sdk::Secret]) -> Result<Self, Error> {
+        self.masked_by(&Secrets::new(secrets))
+    }
+
+    pub(crate) fn masked_by(mut self, secrets: &Secrets) -> Result<Self, Error> {
         // What looks like a value in a picture's Base64 is there by chance.
         let pictures: Vec<_> =
             self.history.iter_mut().map(|item| item.state.screenshot.take()).collect();
         let mut value = serde_json::json!(self);
-        crate::secrets::Secrets::new(secrets).mask_value(&mut value);
+        secrets.mask_value(&mut value);
         let mut masked: Self = serde_json::from_value(value).map_err(|_| {
             Error::Settings("A secret is a word that the history's own format uses".to_owned())
         })?;
@@ -293,5 +299,35 @@ impl History {
 
     fn last_done(&self) -> Option<&ActionResult> {
         self.history.last()?.result.iter().find(|result| result.is_done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tabwire_sdk::Secret;
+
+    use super::*;
+
+    #[test]
+    fn masking_reaches_every_text_and_no_picture() {
+        let history = |value: &str, encoded: &str| {
+            let step = json!({
+                "model_output": { "memory": value, "action": [{ "input_text": { "index": 1, "text": value } }] },
+                "result": [{ "extracted_content": format!("Typed {value}") }],
+                "state": {
+                    "url": format!("https://a.test/?pin={encoded}"),
+                    "tabs": [{ "title": value }],
+                    "interacted_element": [{ "attributes": { "value": value } }],
+                    "screenshot": "AAAA47/11+xyAAAA",
+                },
+            });
+            History::deserialize(json!({ "task": value, "history": [step] })).unwrap()
+        };
+        let secrets =
+            [Secret { name: "pin".into(), value: "47/11+xy".into(), origins: Vec::new() }];
+        let expected = history("<secret>pin</secret>", "<secret>pin</secret>");
+        assert_eq!(history("47/11+xy", "47%2F11%2Bxy").masked(&secrets).unwrap(), expected);
+        assert_eq!(expected.clone().masked(&secrets).unwrap(), expected);
     }
 }

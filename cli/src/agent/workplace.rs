@@ -11,6 +11,7 @@ use tabwire_sdk::{Client, Error, KeepStatus, Options, Pattern, Secret};
 
 use super::progress;
 use crate::connect::Connection;
+use crate::launch::Startup;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Browser")]
@@ -36,6 +37,11 @@ pub struct Workplace {
     /// With --launch, the profile folder [default: a throwaway one]
     #[arg(long, value_name = "DIR", requires = "launch")]
     user_data_dir: Option<PathBuf>,
+    /// With --launch, a flag for the browser, such as --browser-flag=--lang=de; repeat it for more
+    #[arg(long, value_name = "FLAG", requires = "launch", allow_hyphen_values = true)]
+    browser_flag: Vec<String>,
+    #[command(flatten, next_help_heading = "With --launch")]
+    startup: Startup,
 }
 
 #[derive(Debug, clap::Args)]
@@ -89,6 +95,10 @@ impl Workplace {
         if self.launch {
             return self.work_in_launched(connection, options, work).await;
         }
+        ensure!(
+            self.startup == Startup::default(),
+            "A running browser cannot be given a proxy, a window size or the like; pass --launch"
+        );
         let client = match Client::connect(options).await {
             Err(error @ Error::NoBrowser(_)) => bail!("{error} Or pass --launch."),
             client => client?,
@@ -137,10 +147,8 @@ impl Workplace {
                 std::fs::copy(config, Config::file(installation.home()))?;
             }
         }
-        let proxy = crate::launch::proxy_from_environment();
-        let proxy = proxy.map(|url| launch::Proxy::new(&url, None)).transpose()?;
         let wanted = launch::Options {
-            settings: launch::Settings { proxy, ..launch::Settings::default() },
+            settings: self.startup.settings(self.browser_flag.clone(), connection)?,
             browser: connection.browser.clone(),
             headless: self.headless,
             user_data_dir: self.user_data_dir.clone().unwrap_or_else(|| inside("profile")),

@@ -1,5 +1,6 @@
 //! The default actions.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tabwire_agent::{Action, ActionResult, View};
 
 use super::*;
@@ -69,6 +70,8 @@ pub async fn each_default_action(rig: &Rig) {
     let facts = "[size.value, note.value, file.files[0].name, dropped, box.scrollTop, answer]";
     assert_eq!(value_in(&agent, facts).await, json!(["Large", "ax y", "cv.txt", true, 40, "Ada"]));
 
+    only_the_focused_element_is_marked(&agent).await;
+
     act("scroll_down", json!({ "amount": 300 })).await;
     act("scroll_up", json!({ "amount": 100 })).await;
     assert_eq!(value_in(&agent, "scrollY").await, 200);
@@ -101,6 +104,11 @@ pub async fn each_default_action(rig: &Rig) {
     act("open_tab", json!({ "url": rig.site.page(&format!("<title>Links</title><a href='{form}' target=_blank>Out</a>")) })).await;
     act("click_element_by_index", json!({ "index": "Out" })).await;
     assert_eq!(title().await, "Form", "the tab that a click opens is followed");
+    let tabs = agent.browser().tabs().await.unwrap();
+    assert_eq!(
+        tabs.iter().map(|tab| tab.parent_page_id).collect::<Vec<_>>(),
+        [None, None, Some(1)]
+    );
     act("close_tab", json!({ "page_id": 2 })).await;
     act("switch_tab", json!({ "page_id": 0 })).await;
     act("go_to_url", json!({ "url": form })).await;
@@ -116,4 +124,21 @@ pub async fn each_default_action(rig: &Rig) {
     );
     agent.close().await.unwrap();
     assert_eq!(rig.strip().await.len(), others + 1);
+}
+
+async fn only_the_focused_element_is_marked(agent: &Agent) {
+    let state = agent.browser().state();
+    let card =
+        &state.element_tree.nodes.iter().find(|node| node.facts.name == "Card").unwrap().facts;
+    let png = BASE64_STANDARD.decode(agent.browser().focus_element(card.r#ref.0).await.unwrap());
+    let mut reader = png::Decoder::new(std::io::Cursor::new(png.unwrap())).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let info = reader.next_frame(&mut bytes).unwrap();
+    let pixels = (0..).zip(bytes.chunks(info.color_type.samples()));
+    let marked = pixels.filter(|(_, pixel)| pixel[..3] == [0xe6, 0, 0x7a]);
+    let columns: Vec<_> = marked.map(|(at, _)| f64::from(at % info.width) - card.r#box.x).collect();
+    assert!(
+        columns.len() > 100 && columns.iter().all(|x| (-3.0..card.r#box.width + 3.0).contains(x))
+    );
+    assert!(agent.browser().focus_element(99_999).await.is_err());
 }

@@ -163,18 +163,15 @@ async fn structured_output_and_follow_ups(rig: &Rig) {
         r#"{"price":5}{"price":6}"#
     );
     assert_says(&model.calls()[1].state(), &["does not fit the schema", "price"]);
-    let later = run(
-        rig,
-        &model,
-        &["--output-schema", "schema.json", "--load-state", "state.json", "--json"],
-    )
-    .await
-    .json();
+    rig.home.write("late.json", r#"{"main.test": {"word": "other"}}"#);
+    let args = "--output-schema schema.json --load-state state.json --save-state state.json --secrets-file late.json --json";
+    let later = run(rig, &model, &args.split(' ').collect::<Vec<_>>()).await.json();
     assert_eq!(
         (&later["result"]["price"], &later["success"], &later["steps"]),
         (&json!(7), &json!(true), &json!(4))
     );
-    assert_says(&model.calls()[3].text(), &["A new task", "And the other"]);
+    assert_says(&model.calls()[3].text(), &["A new task", "And the <secret>word</secret>"]);
+    assert!(!fs::read_to_string(rig.home.path("state.json")).unwrap().contains("And the other"));
 }
 
 async fn secrets_reach_the_page_and_nothing_else(rig: &Rig) {
@@ -256,7 +253,10 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
         assert!(run.code == 1 && run.stderr.contains(words), "{run:?}");
     }
     let site = Site::start().await;
-    let (open, closed) = (site.page_on("127.0.0.1", FORM), site.page_on("localhost", FORM));
+    let html = format!("{FORM}<script>out.append(navigator.userAgent, outerWidth)</script>");
+    let (open, closed) = (site.page_on("proxied.test", &html), site.page_on("localhost", FORM));
+    // Only the proxy knows that name, and the site answers as one.
+    let proxy = format!("127.0.0.1:{}", open.rsplit([':', '/']).nth(1).unwrap());
     let model = Scripted::start([
         step([go(&closed)]),
         step([go(&open)]),
@@ -270,7 +270,11 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
     );
     home.write("data/config.toml", config);
     assert_says(&home.tabwire(&["agent", "x"]).await.stderr, &["No browser", "--launch"]);
-    let run = home.tabwire(&["agent", "x", "--launch", "--headless", "--no-vision"]).await;
+    let mut args = vec!["agent", "x", "--no-vision", "--proxy", &proxy, "--window-size", "900x700"];
+    assert_says(&home.tabwire(&args).await.stderr, &["cannot be given a proxy"]);
+    args.extend(["--launch", "--headless", "--browser-flag", "--user-agent=Errand"]);
+    let run = home.tabwire(&args).await;
+    assert_says(&model.calls()[2].state(), &["Errand", "900"]);
     assert_says(&model.calls()[1].state(), &["go_to_url: FAILED"]);
     assert_eq!((&*run.ok(), &model.calls()[0].body["model"]), ("Sent\n", &json!("saved")));
     let mut left = fs::read_dir(home.path("")).unwrap().flatten();

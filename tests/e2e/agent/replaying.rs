@@ -8,6 +8,7 @@ use axum::extract::Path;
 use axum::response::Html;
 use axum::routing::{get, post};
 use tabwire_agent::history::History;
+use tabwire_agent::{Replay, ReplayOptions};
 use tokio::net::TcpListener;
 
 use super::command::command;
@@ -59,9 +60,17 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
     shop.show(&["Ada", "Bob", "Cy"], "", order);
     rig.home.write("secrets.json", r#"{"127.0.0.1": {"pin": "4711-pin"}}"#);
     let choose = json!({ "select_dropdown_option": { "index": "@Size", "text": "L" } });
+    let keys = |keys| json!({ "send_keys": { "keys": keys } });
     let answer = json!({ "handle_dialog": { "accept": true } });
     let model = Scripted::start([
-        step([enter("Code", "<secret>pin</secret>"), choose, press("Remove#2")]),
+        step([
+            enter("Code", "<secret>pin</secret>"),
+            keys("left"),
+            keys("1+1"),
+            keys("del"),
+            choose,
+            press("Remove#2"),
+        ]),
         step([json!({ "scroll_to_text": { "text": "Missing" } }), press("Remove#1")]),
         step([press("Order"), press("Remove#3")]),
         Turn::Output(json!({ "next_goal": HOSTILE, "action": [answer] })),
@@ -79,7 +88,7 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
         "run.gif",
     ];
     Run::of(&mut command(&rig.home, &model, &args)).await.ok();
-    let expected = ["removed Bob", "ordered 4711-pin L"];
+    let expected = ["removed Bob", "ordered 4711-pi1+1 L"];
     assert_eq!(shop.deeds(), expected);
 
     let replay = async |more: &[&str]| {
@@ -91,7 +100,7 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
         "<nav><a href=/>Home</a></nav><main style='margin-top:2000px'>",
         &format!("<div>{order}</div>"),
     );
-    assert_says(&replay(&[]).await.ok(), &["Actions replayed: 6"]);
+    assert_says(&replay(&[]).await.ok(), &["Actions replayed: 9"]);
     assert_eq!(shop.deeds(), expected);
 
     shop.show(&["Ada", "Cy", "Dee"], "", order);
@@ -111,7 +120,46 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
     shop.show(&["Ada", "Bob", "Cy"], "", order);
     browser_uses_files_replay(&rig, &shop, &url).await;
     exports(&rig, &shop, &expected).await;
+    long_pages_and_short_lists(&rig, &shop, &url).await;
     rig.assert_user_was_left_alone().await;
+}
+
+async fn long_pages_and_short_lists(rig: &Rig, shop: &Shop, url: &str) {
+    let show = |people: &[&str], paragraphs: usize| {
+        let button = |deed: &str, name| format!("<button onclick='did(`{deed}`)'>{name}</button>");
+        let rows: String =
+            people.iter().map(|it| format!("<div>{it} {}</div>", button(it, "Call"))).collect();
+        let filler = format!("<p>{}</p>", "word ".repeat(30)).repeat(paragraphs);
+        let far = if paragraphs > 0 { button("far", "Save") } else { String::new() };
+        shop.show(
+            &[],
+            "",
+            &format!("{}<section>{rows}</section>{filler}{far}", button("near", "Save")),
+        );
+    };
+    show(&["Ada", "Bob", "Cy", "Dee"], 200);
+    let scroll = json!({ "scroll_down": { "amount": 5 } });
+    let turns = [step([press("Save"), press("Call#2"), scroll]), step([done("Called")])];
+    let model = Scripted::start(turns).await;
+    let opening = vec![serde_json::from_value(go(url)).unwrap()];
+    let mut agent =
+        builder(rig, &model, "long").await.initial_actions(opening).build().await.unwrap();
+    agent.run(3).await.unwrap();
+    assert_eq!(shop.deeds(), ["near", "Bob"]);
+
+    let options = ReplayOptions { max_retries: 1, ..ReplayOptions::default() };
+    let replay = Replay::new(rig.client("long").await, options, |_| {}).await.unwrap();
+    replay.run(agent.history()).await.unwrap();
+    assert_eq!(shop.deeds(), ["near", "Bob"]);
+
+    show(&["Bob", "Ada"], 0);
+    assert_says(&replay.run(agent.history()).await.unwrap()[3].summary(), &["ok: nothing moved"]);
+    assert_eq!(shop.deeds(), ["near", "Bob"]);
+
+    show(&["Ada"], 0);
+    assert_says(&replay.run(agent.history()).await.unwrap_err().to_string(), &[r#"row of "Bob""#]);
+    assert_eq!(shop.deeds(), ["near"]);
+    agent.close().await.unwrap();
 }
 
 /// browser-use 0.1.48 wrote the sample. Its screenshots were removed, and its host renamed.
@@ -120,7 +168,10 @@ async fn browser_uses_files_replay(rig: &Rig, shop: &Shop, url: &str) {
     let path = rig.home.write("theirs.json", sample.replace("http://shop.test/", url));
     let history = History::load_from_file(&path).unwrap();
     assert_eq!((history.final_result(), history.total_input_tokens()), (Some("Removed Cy"), 16157));
-    rig.home.tabwire(&["replay", "theirs.json"]).await.ok();
+    rig.home.write("name.json", r#"{"who": "Removed Cy"}"#);
+    let replayed =
+        rig.home.tabwire(&["replay", "theirs.json", "--secrets-file", "name.json"]).await;
+    assert_says(&replayed.ok(), &["not checked again: \"<secret>who</secret>"]);
     assert_eq!(shop.deeds(), ["removed Cy"]);
     for (text, words) in [
         (r#"{"version": 2}"#, "update tabwire"),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tabwire_protocol::page::keys::Key;
 use tabwire_sdk::ErrorKind;
 use tabwire_sdk::page::{self, Distance, Point, Target};
 
@@ -47,9 +48,8 @@ pub(super) struct Keys {
 pub(super) async fn send_keys(Keys { keys }: Keys, context: ActionContext) -> Outcome {
     let page = context.browser().page();
     let press = |key: String| page.press(page::Press { key, target: Target::default() });
-    let is_chord = ["control+", "ctrl+", "alt+", "meta+", "shift+", "cmd+"]
-        .iter()
-        .any(|start| keys.to_lowercase().starts_with(start));
+    let first = keys.split_once('+').and_then(|(first, _)| Key::named(first.trim()));
+    let is_chord = first.is_some_and(|key| key.is_modifier());
     match press(keys.clone()).await {
         Err(error) if error.kind() == Some(ErrorKind::InvalidParams) && !is_chord => {}
         pressed => return context.tell(pressed?).await,
@@ -102,7 +102,13 @@ async fn scroll(Scroll { amount, index }: Scroll, sign: f64, context: ActionCont
         None => (Target::default(), screen),
     };
     let by = Some(Distance { x: None, y: Some(sign * amount.unwrap_or(screen).abs()) });
-    context.act(page::Scroll { target, by, ..Default::default() }).await
+    let result =
+        context.browser().page().scroll(page::Scroll { target, by, ..Default::default() }).await?;
+    // A model must hear that it is at the edge. A replay meets a shorter page or a taller window.
+    if context.around.is_replay && result.failure.as_ref().is_some_and(|it| it.kind == "rejected") {
+        return Ok(ActionResult::remembered("ok: nothing moved, since it is at its edge"));
+    }
+    context.tell(result).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ use tabwire_report::terminal::quote;
 use tabwire_sdk::page::{Pdf, Read, Snapshot};
 
 use super::{Element, Nothing};
+use crate::browser::Part;
 use crate::controller::{ActionContext, Change, Outcome};
 use crate::{ActionResult, prompts};
 
@@ -19,7 +20,7 @@ const MAX_PAGE_TOKENS: usize = 50_000;
 pub(super) async fn options(Element { index }: Element, context: ActionContext) -> Outcome {
     context.note(Change::NothingNew);
     let scope = Snapshot { scope: context.target(index.0)?.r#ref, ..Snapshot::default() };
-    let (tree, has_more) = context.browser().part(scope, 8000).await?;
+    let Part { tree, has_more } = context.browser().part(scope, 8000).await?;
     let options = tree.nodes.iter().filter(|node| node.role == "option");
     let options: Vec<_> = options.map(|option| quote(&option.name)).collect();
     if options.is_empty() {
