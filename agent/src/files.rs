@@ -1,6 +1,6 @@
 //! The files that a run reads and writes.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
 use std::path::Path;
 
@@ -49,7 +49,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Erro
     struct Versioned {
         version: Option<u32>,
     }
-    let text = match File::open(path).map_err(TextError::from).and_then(text::read) {
+    let text = match text::read_file(path) {
         // Screenshots make a long history larger than any text that a person edits.
         Err(TextError::TooLarge) if path.is_file() => {
             fs::read_to_string(path).map_err(TextError::from)

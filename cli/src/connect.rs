@@ -1,13 +1,11 @@
 //! The flags that choose a browser and a session.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use serde_json::{Value, json};
-use tabwire_config::text::{self, CURLY_QUOTES};
+use serde_json::json;
 use tabwire_protocol::methods::{self, ConfigureSession, Method};
 use tabwire_protocol::policy::Pattern;
 use tabwire_sdk::{Client, Options, SHARED_SESSION, Secret, Settings, secrets};
@@ -118,10 +116,7 @@ pub fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn read_settings(file: &Path) -> Result<Settings> {
-    let text = text::read(File::open(file)?)?;
-    let advice = if text.contains(CURLY_QUOTES) { "; use straight quotes" } else { "" };
-    let settings: Value =
-        serde_json::from_str(&text).map_err(|cause| anyhow!("{cause}{advice}"))?;
+    let settings = tabwire_config::json::read_file(file)?;
     // The host's own check, for its words.
     let params = json!({ "session_id": SHARED_SESSION, "turn_id": "check", "settings": settings });
     methods::check(ConfigureSession::NAME, &params.to_string())?;

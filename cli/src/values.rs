@@ -1,6 +1,7 @@
 //! Reads the values that people type: URLs, JSON and targets.
 
 use serde_json::{Map, Value};
+use tabwire_config::text::CURLY_QUOTES;
 use tabwire_protocol::json::from_str_lossy;
 use tabwire_sdk::page::{Point, Ref, Target};
 
@@ -20,7 +21,7 @@ pub fn parse_url(text: &str) -> Result<String, &'static str> {
 
 pub fn parse_json(text: &str) -> Result<Value, String> {
     from_str_lossy(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        let advice = match text.contains(['“', '”', '‘', '’']) {
+        let advice = match text.contains(CURLY_QUOTES) {
             true => "it has curly quotes; type straight ones",
             false => "put single quotes around it, and double quotes inside",
         };

@@ -2,6 +2,7 @@
 //! setting does.
 
 mod edit;
+pub mod json;
 pub mod text;
 
 use std::fs::File;
@@ -12,7 +13,7 @@ use serde::Deserialize;
 use tabwire_protocol::policy::{MAX_PATTERNS, Pattern, Policy};
 use toml::Spanned;
 
-use crate::text::{CURLY_QUOTES, TextError};
+use crate::text::TextError;
 
 const VERSION: u32 = 1;
 
@@ -159,22 +160,10 @@ fn line_of(text: &str, key: &str) -> usize {
 fn explain(text: &str, error: &toml::de::Error) -> Problem {
     let line = text::line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
     let written = text.lines().nth(line - 1).unwrap_or_default();
-    let is_invisible = |letter: &char| {
-        matches!(
-            letter,
-            '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
-        )
-    };
-    let cause = if written.contains(CURLY_QUOTES) {
-        "it has curly quotes; type straight ones".to_owned()
-    } else if written.starts_with("```") {
-        "it is a Markdown fence; delete it".to_owned()
-    } else if written.contains('\\') && written.contains('"') {
-        BACKSLASH_ADVICE.to_owned()
-    } else if let Some(letter) = written.chars().find(is_invisible) {
-        format!("it has the invisible character U+{:04X}; type the line again", u32::from(letter))
-    } else {
-        error.message().trim().replace('\n', "; ")
+    let cause = match text::mistype(written) {
+        Some(advice) => advice,
+        None if written.contains('\\') && written.contains('"') => BACKSLASH_ADVICE.to_owned(),
+        None => error.message().trim().replace('\n', "; "),
     };
     Problem::Line { line, cause }
 }

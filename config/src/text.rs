@@ -1,6 +1,8 @@
 //! Text files as editors and shells save them.
 
+use std::fs::File;
 use std::io::{self, Read};
+use std::path::Path;
 
 /// What word processors put in place of `"` and `'`.
 pub const CURLY_QUOTES: [char; 8] = ['“', '”', '‘', '’', '„', '‚', '«', '»'];
@@ -22,6 +24,11 @@ pub enum TextError {
     /// Its encoding would have to be guessed.
     #[error("line {0}: it is neither UTF-8 nor UTF-16; save it as UTF-8")]
     Encoding(usize),
+}
+
+/// [`read`]s a file.
+pub fn read_file(path: &Path) -> Result<String, TextError> {
+    read(File::open(path)?)
 }
 
 /// Reads UTF-8 or UTF-16, and returns it [`clean`].
@@ -51,6 +58,26 @@ pub fn clean(text: &str) -> String {
     let lines = text.trim_end_matches(DOS_END_OF_FILE).split('\n');
     // Files that were joined have a mark in the middle.
     lines.map(|line| line.trim_start_matches(BYTE_ORDER_MARK)).collect::<Vec<_>>().join("\n")
+}
+
+/// What a word processor or a chat may have put into text that a parser has refused.
+pub(crate) fn mistype(written: &str) -> Option<String> {
+    if written.contains(CURLY_QUOTES) {
+        return Some("it has curly quotes; type straight ones".to_owned());
+    }
+    if written.starts_with("```") {
+        return Some("it is a Markdown fence; delete it".to_owned());
+    }
+    let invisible = written.chars().find(|letter| {
+        matches!(
+            letter,
+            '\u{a0}' | '\u{2000}'..='\u{200f}' | '\u{202f}' | '\u{2060}' | '\u{3000}' | '\u{feff}'
+        )
+    });
+    Some(format!(
+        "it has the invisible character U+{:04X}; type the line again",
+        u32::from(invisible?)
+    ))
 }
 
 /// The line, from 1, that holds the byte at `offset`.

@@ -196,12 +196,9 @@ impl Args {
             controller.exclude(name);
         }
         if let Some(path) = &self.output_schema {
-            let failed = |cause: String| anyhow!("{}: {cause}", path.display());
-            let text = File::open(path).map_err(Into::into).and_then(text::read);
-            let text = text.map_err(|cause| failed(cause.to_string()))?;
-            let schema = serde_json::from_str(&text)
-                .map_err(|cause| failed(format!("it is not JSON: {cause}")))?;
-            controller.output_schema(schema)?;
+            let schema = tabwire_config::json::read_file(path);
+            controller
+                .output_schema(schema.map_err(|cause| anyhow!("{}: {cause}", path.display()))?)?;
         }
         Ok(controller)
     }

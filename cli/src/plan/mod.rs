@@ -3,13 +3,12 @@
 mod parse;
 pub mod words;
 
-use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
-use tabwire_config::text::{self, TextError};
+use tabwire_config::text;
 use tabwire_report::Text;
 
 use crate::browser::Command;
@@ -75,7 +74,7 @@ impl Args {
         match (&self.command, &self.file) {
             (Some(script), _) => Ok(script.clone()),
             (None, Some(file)) if file.as_os_str() != "-" => {
-                let script = File::open(file).map_err(TextError::from).and_then(text::read);
+                let script = text::read_file(file);
                 script.map_err(|cause| anyhow!("{}: {cause}", file.display()))
             }
             (None, file) => {

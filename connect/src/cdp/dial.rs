@@ -2,8 +2,8 @@
 //! socket share one TLS set-up and one way through a proxy.
 
 use std::error::Error as _;
+use std::iter;
 use std::path::Path;
-use std::{fs, iter};
 
 use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Certificate, Client, Response, StatusCode, Upgraded, redirect};
@@ -162,8 +162,7 @@ impl Dialler {
 }
 
 fn read_roots(path: &Path) -> Result<Vec<Certificate>, String> {
-    let file = fs::File::open(path).map_err(|cause| cause.to_string())?;
-    let text = tabwire_config::text::read(file).map_err(|cause| cause.to_string())?;
+    let text = tabwire_config::text::read_file(path).map_err(|cause| cause.to_string())?;
     let roots = Certificate::from_pem_bundle(text.as_bytes()).unwrap_or_default();
     if roots.is_empty() { Err("it holds no PEM certificate".to_owned()) } else { Ok(roots) }
 }

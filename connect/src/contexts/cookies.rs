@@ -1,7 +1,6 @@
 //! A cookies file: a JSON list of cookies, or an object with such a list under `cookies`, as in
 //! Playwright's storage state. It is written back in the shape that it had.
 
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -89,10 +88,7 @@ impl Jar {
         let real = std::fs::canonicalize(path).ok();
         let content = match &real {
             Some(real) if !real.is_file() => Err("it is no file".to_owned()),
-            Some(real) => File::open(real)
-                .map_err(Into::into)
-                .and_then(text::read)
-                .map_err(|cause| cause.to_string()),
+            Some(real) => text::read_file(real).map_err(|cause| cause.to_string()),
             None => Ok(String::new()),
         };
         let (wrapper, cookies) = content.and_then(|content| parse(&content)).map_err(unusable)?;
@@ -159,8 +155,7 @@ fn parse(content: &str) -> Result<(Value, Vec<Cookie>), String> {
     if content.trim().is_empty() {
         return Ok((json!({ "version": VERSION, "cookies": [] }), Vec::new()));
     }
-    let mut whole: Value = serde_json::from_str(content)
-        .map_err(|cause| format!("line {}: it is no JSON", cause.line()))?;
+    let mut whole = tabwire_config::json::parse(content).map_err(|cause| cause.to_string())?;
     if whole["version"].as_u64().is_some_and(|version| version > VERSION) {
         return Err("a later release of tabwire wrote it".to_owned());
     }
@@ -220,7 +215,8 @@ mod tests {
             let mut jar = jar.unwrap();
             jar.save(Vec::new()).unwrap();
             assert_eq!(
-                serde_json::from_reader::<_, Value>(File::open(&jar.path).unwrap()).unwrap(),
+                serde_json::from_reader::<_, Value>(std::fs::File::open(&jar.path).unwrap())
+                    .unwrap(),
                 after
             );
         }

@@ -1,10 +1,8 @@
 //! Secrets as users write them down, and the means to mask them in a program's own output.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tabwire_config::text::{self, CURLY_QUOTES};
 use tabwire_protocol::policy::Pattern;
 pub use tabwire_protocol::secrets::{Masker, Secret, has_placeholder, placeholder};
 
@@ -32,12 +30,7 @@ pub fn read_file(
     fallback_origins: &[Pattern],
 ) -> Result<Vec<Secret>, SecretsFileError> {
     let failed = |cause: String| SecretsFileError::File { path: path.to_owned(), cause };
-    let file = File::open(path).map_err(|cause| failed(cause.to_string()))?;
-    let text = text::read(file).map_err(|cause| failed(cause.to_string()))?;
-    let json = serde_json::from_str(&text).map_err(|cause| {
-        let advice = if text.contains(CURLY_QUOTES) { "use straight quotes" } else { SHAPE };
-        failed(format!("{cause}; {advice}"))
-    })?;
+    let json = tabwire_config::json::read_file(path).map_err(|cause| failed(cause.to_string()))?;
     from_json(&json, fallback_origins).map_err(|cause| failed(cause.to_string()))
 }
 
@@ -105,7 +98,8 @@ mod tests {
         for (text, words) in [
             (r#"{"pw": 98765}"#, "in quotes"),
             (r#"{"pw": "98765",}"#, "line 1"),
-            (r#"{“pw”: “98765”}"#, "straight quotes"),
+            (r#"{“pw”: “98765”}"#, "curly quotes"),
+            (r#"{"a.test": {"pw": "98765"}, "a.test": {"pin": "1"}}"#, "stands twice"),
             (r#"["98765"]"#, "write {"),
             (r#"{"a.test/login": {"pw": "98765"}}"#, "not a site"),
             (r#"{"my pw": "98765"}"#, "name of secret 1"),
