@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tabwire_host::audit::{self, Entry, Reader};
 use tabwire_installer::Installation;
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{complain, inert, quote};
 
 /// No portable event says that a file has grown.

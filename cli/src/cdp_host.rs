@@ -8,7 +8,7 @@ use tabwire_connect::{News, Options, Peer};
 use tabwire_sdk::connected_instances;
 use tokio::time::{Duration, sleep};
 
-use crate::connect::{Connection, DEFAULT_TIMEOUT};
+use crate::connection::{Connection, DEFAULT_TIMEOUT};
 use crate::output::{complain, say};
 
 /// Holds the URL where other users of the machine must not see it among a process's arguments.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -5,7 +5,7 @@ use serde_json::json;
 use tabwire_installer::{Installation, Machine, launch};
 use tabwire_sdk::{Browser, Error, Options, Tab};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::say;
 
 const PAGE: &str = include_str!("demo.html");

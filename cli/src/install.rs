@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 use tabwire_installer::{Error, Installation, Machine, Manifest, alias, doctor, setup};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::launch;
 use crate::output::{print_json, say};
 

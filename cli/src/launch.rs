@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use tabwire_installer::launch::{self, Proxy, Settings};
 use tabwire_installer::{Installation, Machine};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::say;
 
 /// Other users of a machine can read a command line, but not the environment.

@@ -4,7 +4,7 @@ mod agent;
 mod audit;
 mod browser;
 mod cdp_host;
-mod connect;
+mod connection;
 mod context;
 mod demo;
 mod examples;
@@ -33,7 +33,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tabwire_protocol::VERSION;
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::say;
 
 /// Work in background tabs of the Chrome that you are signed in to.

@@ -6,7 +6,7 @@ use tabwire_config::Config;
 use tabwire_protocol::policy::{Edit, Hook, Narrowing, Pattern, Policy, Switch, Unlisted};
 use tabwire_protocol::policy::{Gate, Verdict};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{print_json, say};
 
 #[derive(Debug, clap::Args)]

@@ -9,7 +9,7 @@ use tabwire_sdk::{
     Client, ConnectedProfile, Error, ProfileError, choose_profile, connected_profiles,
 };
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{print_json, say};
 
 /// The version of what `--choose` prints, which the SDKs read.

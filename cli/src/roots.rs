@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tabwire_sdk::FileRoots;
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 
 #[derive(Debug, clap::Args)]
 #[group(id = "roots")]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use tabwire_endpoint::Endpoint;
 use tabwire_sdk::{Client, Error};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{complain, say};
 use crate::sessions;
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use tabwire_protocol::methods::{FinalizeTabs, Method};
 use tabwire_sdk::{Client, Error, KeepStatus, SessionSummary, SessionTab};
 
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{print_json, say};
 
 #[derive(Debug, clap::Args)]

@@ -1,27 +1,17 @@
 //! The flags of `tabwire agent`.
 
-use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use tabwire_agent::controller::Controller;
-use tabwire_agent::model::{self, Model, ModelConfig, Provider};
-use tabwire_agent::{Action, Settings, TokenLimit, ToolCalling, View};
-use tabwire_config::{Config, text};
-use tabwire_installer::Installation;
+use tabwire_agent::{Action, Settings, TokenLimit, View};
 
+use super::models::Models;
 use super::workplace::{Exports, Workplace};
-use crate::connect::parse_timeout;
 use crate::values::{parse_json, parse_url};
-
-const NO_MODEL: &str = "No model is set. Pass --model and set its key, such as `--model gpt-5` with \
-    OPENAI_API_KEY, a claude-… model with ANTHROPIC_API_KEY or a gemini-… model with GEMINI_API_KEY. \
-    For a local one, pass `--provider ollama --model NAME`, or `--base-url URL --model NAME`. \
-    The table [agent] in config.toml can hold provider, model and base_url.";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -71,47 +61,6 @@ pub struct Args {
     /// Write each step's call and reply to START_<step>.txt
     #[arg(long, value_name = "START")]
     save_conversation: Option<PathBuf>,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Model")]
-pub struct Models {
-    /// The model's name
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// openai, anthropic, gemini, openrouter or ollama [default: by the model's name]
-    #[arg(long, value_name = "NAME", value_parser = parse_provider)]
-    provider: Option<Provider>,
-    /// The server, in place of the provider's own, such as http://localhost:8080/v1
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// auto, function_calling, json_mode or raw
-    #[arg(long, value_name = "HOW", default_value = "auto", value_parser = parse_tool_calling)]
-    tool_calling: ToolCalling,
-    /// Send no screenshots
-    #[arg(long)]
-    no_vision: bool,
-    /// [default: the provider's]
-    #[arg(long, value_name = "NUMBER")]
-    temperature: Option<f64>,
-    /// The largest call; old steps and then the page's end are left out
-    #[arg(long, value_name = "N", default_value_t = TokenLimit::default().max_input_tokens)]
-    max_input_tokens: usize,
-    /// The longest reply [default: the provider's]
-    #[arg(long, value_name = "N")]
-    max_output_tokens: Option<u32>,
-    /// How long a call of a model may take [default: 3m]
-    #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
-    model_timeout: Option<Duration>,
-    /// A model that advises the main one
-    #[arg(long, value_name = "NAME")]
-    planner_model: Option<String>,
-    /// The model that reads whole pages [default: the main one]
-    #[arg(long, value_name = "NAME")]
-    extraction_model: Option<String>,
-    /// The model that summarises past steps [default: the main one]
-    #[arg(long, value_name = "NAME")]
-    memory_model: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -165,13 +114,6 @@ struct Tuning {
     /// Draw no numbers on screenshots
     #[arg(long)]
     no_highlight: bool,
-}
-
-pub struct Connected {
-    pub main: Arc<dyn Model>,
-    pub planner: Option<Arc<dyn Model>>,
-    pub extractor: Option<Arc<dyn Model>>,
-    pub summariser: Option<Arc<dyn Model>>,
 }
 
 impl Args {
@@ -242,56 +184,6 @@ impl Args {
             save_playwright_script_path: exports.save_playwright.clone(),
         }
     }
-}
-
-impl Models {
-    pub fn connect(&self) -> Result<Connected> {
-        let saved = Config::load(Installation::of_user()?.home())?.agent;
-        let Some(name) = self.model.clone().or(saved.model).filter(|name| !name.trim().is_empty())
-        else {
-            bail!(NO_MODEL);
-        };
-        ensure!(
-            self.temperature.is_none_or(|it| it.is_finite() && it >= 0.0),
-            "--temperature must be 0 or more"
-        );
-        // The saved server must not get the key of a provider that a flag names.
-        let (provider, base_url) = match self.provider.is_some() || self.base_url.is_some() {
-            true => (self.provider, self.base_url.clone()),
-            false => {
-                let provider = saved.provider.as_deref().map(parse_provider).transpose();
-                (
-                    provider.map_err(|cause| anyhow!("provider in config.toml: {cause}"))?,
-                    saved.base_url,
-                )
-            }
-        };
-        let connect = |name: &String| {
-            model::connect(ModelConfig {
-                model: name.clone(),
-                provider,
-                base_url: base_url.clone(),
-                api_key: None,
-                temperature: self.temperature,
-                max_output_tokens: self.max_output_tokens,
-                timeout: self.model_timeout,
-            })
-        };
-        Ok(Connected {
-            main: connect(&name)?,
-            planner: self.planner_model.as_ref().map(connect).transpose()?,
-            extractor: self.extraction_model.as_ref().map(connect).transpose()?,
-            summariser: self.memory_model.as_ref().map(connect).transpose()?,
-        })
-    }
-}
-
-fn parse_provider(text: &str) -> Result<Provider, &'static str> {
-    text.parse().map_err(|_| "write openai, anthropic, gemini, openrouter or ollama")
-}
-
-fn parse_tool_calling(text: &str) -> Result<ToolCalling, &'static str> {
-    text.replace('-', "_").parse().map_err(|_| "write auto, function_calling, json_mode or raw")
 }
 
 fn parse_action(text: &str) -> Result<Action, String> {

@@ -1,6 +1,7 @@
 //! `tabwire agent`: a task in plain words.
 
 mod flags;
+mod models;
 mod progress;
 pub mod replay;
 mod workplace;
@@ -13,7 +14,7 @@ use tabwire_sdk::Client;
 
 pub use self::flags::Args;
 use self::workplace::until_stopped;
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{print_json, say};
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {

@@ -10,7 +10,7 @@ use tabwire_sdk::Client;
 
 use super::progress;
 use super::workplace::{Exports, Workplace, until_stopped};
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{quote, say};
 
 #[derive(Debug, clap::Args)]

@@ -10,7 +10,7 @@ use tabwire_protocol::policy::Site;
 use tabwire_sdk::{Client, Error, KeepStatus, Options, Pattern, Secret};
 
 use super::progress;
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::launch::Startup;
 
 #[derive(Debug, clap::Args)]

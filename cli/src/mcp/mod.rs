@@ -21,7 +21,7 @@ use tokio::sync::{Mutex, Semaphore};
 
 use self::catalog::{Group, RUN_PLAN};
 use crate::browser::{self, Command, Declared};
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::output::{inert, quote};
 use crate::plan::Plan;
 use crate::runner::{Runner, Step};

@@ -12,7 +12,7 @@ use tabwire_config::text;
 use tabwire_report::Text;
 
 use crate::browser::Command;
-use crate::connect::Connection;
+use crate::connection::Connection;
 use crate::outcome::Outcome;
 use crate::output::{self, print_json, quote, say};
 use crate::runner::{Runner, Step};

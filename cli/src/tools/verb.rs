@@ -15,7 +15,7 @@ use tabwire_sdk::page::{
 };
 
 use super::{TARGET_FIELDS, ToolCall, signature};
-use crate::connect::{Connection, parse_timeout};
+use crate::connection::{Connection, parse_timeout};
 use crate::output::{one_line, print_json, say};
 use crate::signature::{Kind, Signature, kebab};
 use crate::values::parse_target;

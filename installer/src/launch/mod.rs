@@ -1,5 +1,6 @@
 //! Starts a separate browser with the extension loaded.
 
+mod loader;
 mod proxy;
 mod settings;
 
@@ -14,6 +15,7 @@ use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
+use self::loader::Loader;
 pub use self::proxy::Proxy;
 pub use self::settings::Settings;
 use crate::error::failed;
@@ -190,67 +192,6 @@ impl Launched {
         {
             let _ = self.process.kill().await;
         }
-    }
-}
-
-/// Branded Chrome ignores `--load-extension`, but loads an extension that is named over a pipe.
-#[cfg(unix)]
-#[derive(Debug)]
-struct Loader {
-    pipe: std::sync::Arc<tokio::sync::Mutex<crate::pipe::Pipe>>,
-    extension: PathBuf,
-    /// The task that holds the pipe to answer a proxy, if there is one.
-    login: tokio::task::JoinSet<io::Result<()>>,
-}
-
-#[cfg(unix)]
-impl Loader {
-    const SILENCE: &str = "the extension did not connect; run `tabwire doctor`";
-
-    fn prepare(command: &mut Command, extension: &Path) -> io::Result<Self> {
-        command.arg("--enable-unsafe-extension-debugging");
-        let pipe = tokio::sync::Mutex::new(crate::pipe::Pipe::connect_to(command)?).into();
-        Ok(Self { pipe, extension: extension.to_owned(), login: tokio::task::JoinSet::new() })
-    }
-
-    async fn load(&mut self) -> io::Result<()> {
-        let params = serde_json::json!({ "path": self.extension.to_string_lossy() });
-        self.pipe.lock().await.call(None, "Extensions.loadUnpacked", params).await.map(drop)
-    }
-
-    async fn log_in(&mut self, login: (String, String)) -> io::Result<()> {
-        let mut pipe = self.pipe.clone().lock_owned().await;
-        pipe.call(None, "Fetch.enable", serde_json::json!({ "handleAuthRequests": true })).await?;
-        self.login.spawn(async move { proxy::keep_logging_in(&mut pipe, login).await });
-        Ok(())
-    }
-
-    async fn ask_to_close(&mut self) -> bool {
-        self.login.abort_all();
-        self.pipe.lock().await.send(None, "Browser.close", serde_json::json!({})).await.is_ok()
-    }
-}
-
-#[cfg(windows)]
-#[derive(Debug)]
-struct Loader;
-
-#[cfg(windows)]
-impl Loader {
-    const SILENCE: &str = "the extension did not connect; branded Chrome cannot be launched with it \
-                           on Windows, so set TABWIRE_BROWSER to Edge or Chromium";
-
-    fn prepare(command: &mut Command, extension: &Path) -> io::Result<Self> {
-        command.arg(flag("--load-extension=", extension));
-        Ok(Self)
-    }
-
-    async fn load(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-
-    async fn ask_to_close(&mut self) -> bool {
-        false
     }
 }
 

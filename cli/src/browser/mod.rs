@@ -1,27 +1,18 @@
 //! The browser commands, which Open Browser Use also has. This one declaration gives the command,
 //! the plan's action and the MCP tool.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+mod perform;
 
-use anyhow::Result;
 use clap::ArgAction;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use tabwire_protocol::methods::{self as m, Method, Timeout};
+use tabwire_protocol::methods::{self as m, Method};
 use tabwire_sdk::page::{self, Effect};
-use tabwire_sdk::{Browser, Client, Error, ErrorKind, LoadState, RpcError, TabId};
 
-use crate::connect::{Connection, DEFAULT_TIMEOUT};
-use crate::outcome::Outcome;
-use crate::output::print_json;
 use crate::signature::{Signature, plain_schema};
 use crate::tools::{self, ToolCall};
 use crate::values::{parse_json, parse_object, parse_url};
-
-const NAVIGATE: &str = "Page.navigate";
-const PAGE_INFO: &str = "({title: document.title, url: location.href, readyState: document.readyState, text: document.body?.innerText ?? ''})";
 
 /// Each command's effect, and the arguments that a plan may give as words, in order.
 const TRAITS: [(&str, Effect, &[&str]); 19] = [
@@ -265,22 +256,6 @@ impl Declared {
 }
 
 impl Command {
-    /// Prints the reply, as Open Browser Use's commands did.
-    pub async fn run(mut self, connection: &Connection) -> Result<()> {
-        if let Self::SetFileChooserFiles { files, .. } = &mut self {
-            *files = files.iter().flat_map(|list| split_paths(list)).collect();
-        }
-        let outcome = self.perform(&connection.open().await?, connection.timeout).await;
-        match (&self, &outcome.error) {
-            (Self::WaitFileChooser(_), Some(error)) if error.kind() == Some(ErrorKind::Timeout) => {
-            }
-            (Self::OpenTab { .. }, None) => print_json(&outcome.response["result"])?,
-            (_, None | Some(Error::Rpc(_))) => print_json(&outcome.response)?,
-            (_, Some(_)) => {}
-        }
-        outcome.verdict()
-    }
-
     /// The tab, for a command that cannot do without one.
     pub fn needed_tab(&mut self) -> Option<&mut Option<i32>> {
         match self {
@@ -312,141 +287,6 @@ impl Command {
             call
         }))
     }
-
-    /// `timeout` is the one that the user gave.
-    pub async fn perform(&self, client: &Client, timeout: Option<Duration>) -> Outcome {
-        match self.tool_call() {
-            Some(Ok(call)) => return call.perform(client, timeout).await,
-            Some(Err(cause)) => {
-                return Outcome::of_reply(Err(RpcError::invalid_params(cause).into()));
-            }
-            None => {}
-        }
-        let timeout = Timeout::from(timeout.unwrap_or(DEFAULT_TIMEOUT));
-        let cdp = |tab: Option<i32>, method: &str, params: Value| {
-            let target = tab.map(|tab| json!({ "tabId": tab }));
-            let call = json!({ "target": target, "method": method, "commandParams": params, "timeoutMs": timeout });
-            (m::ExecuteCdp::<Value>::NAME, call)
-        };
-        let (method, params) = match self {
-            Self::OpenTab { url } => {
-                return open_tab(client, url.as_deref().filter(|url| !url.is_empty())).await;
-            }
-            Self::WaitLoad { tab, state } => {
-                return wait_load(client, tab, state.unwrap_or(Loaded::Load)).await;
-            }
-            Self::Ping {} => (m::Ping::NAME, json!({})),
-            Self::Info {} => (m::GetInfo::NAME, json!({})),
-            Self::Tabs {} => (m::GetTabs::NAME, json!({})),
-            Self::UserTabs {} => (m::GetUserTabs::NAME, json!({})),
-            Self::TurnEnded {} => (m::TurnEnded::NAME, json!({})),
-            Self::History { query, limit, from, to } => (
-                m::GetUserHistory::NAME,
-                json!({ "query": query, "limit": limit, "from": from, "to": to }),
-            ),
-            Self::Navigate { tab, url } => cdp(tab.tab_id, NAVIGATE, json!({ "url": url })),
-            Self::PageInfo(tab) => cdp(
-                tab.tab_id,
-                "Runtime.evaluate",
-                json!({ "expression": PAGE_INFO, "returnByValue": true }),
-            ),
-            Self::Cdp { method, tab_id, params } => cdp(*tab_id, method, json!(params)),
-            Self::ClaimTab { tab_id } => (m::ClaimUserTab::NAME, json!({ "tabId": tab_id })),
-            Self::NameSession { name } => (m::NameSession::NAME, json!({ "name": name })),
-            Self::FinalizeTabs { keep } => {
-                (m::FinalizeTabs::NAME, json!({ "keep": keep.as_ref().unwrap_or(&json!([])) }))
-            }
-            Self::MoveMouse { tab, x, y, wait } => (
-                m::MoveMouse::NAME,
-                json!({ "tabId": tab.tab_id, "x": x, "y": y, "waitForArrival": wait }),
-            ),
-            Self::WaitFileChooser(tab) => {
-                (m::WaitForFileChooser::NAME, json!({ "tabId": tab.tab_id, "timeoutMs": timeout }))
-            }
-            Self::SetFileChooserFiles { file_chooser_id, files } => {
-                let files: Vec<_> = files.iter().map(|path| absolute(path)).collect();
-                (
-                    m::SetFileChooserFiles::NAME,
-                    json!({ "fileChooserId": file_chooser_id, "files": files }),
-                )
-            }
-            Self::DownloadPath { download_id } => {
-                (m::DownloadPath::NAME, json!({ "downloadId": download_id, "timeoutMs": timeout }))
-            }
-            Self::Call { method, params } => {
-                let mut params = params.clone();
-                params.entry("timeoutMs").or_insert_with(|| json!(timeout));
-                (method.as_str(), json!(params))
-            }
-        };
-        let is_navigation = params["method"] == NAVIGATE;
-        Outcome::of_reply(client.request(method, params).await).judged(|result| match self {
-            _ if is_navigation => navigation_failure(result),
-            Self::PageInfo(_) => {
-                result.get("exceptionDetails").map(|_| "The page cannot be read".to_owned())
-            }
-            Self::DownloadPath { .. } => {
-                result["path"].is_null().then(|| "The download failed or was cancelled".to_owned())
-            }
-            _ => None,
-        })
-    }
-}
-
-/// The tab is reported even if its page fails, since it is open and the caller needs its id.
-async fn open_tab(client: &Client, url: Option<&str>) -> Outcome {
-    let tab = match client.create_tab().await {
-        Ok(tab) => tab,
-        Err(error) => return Outcome::of_reply(Err(error)),
-    };
-    let Some(url) = url else { return Outcome::of_result(json!({ "tab": tab })) };
-    match client.execute_cdp(tab.id, NAVIGATE, json!({ "url": url })).await {
-        Ok(navigation) => Outcome::of_result(json!({ "tab": tab, "navigate": navigation }))
-            .judged(|result| navigation_failure(&result["navigate"])),
-        Err(error) => Outcome::of_result(json!({ "tab": tab })).judged(|_| Some(error.to_string())),
-    }
-}
-
-async fn wait_load(client: &Client, tab: &Tab, state: Loaded) -> Outcome {
-    let tab = Browser::from(client.clone()).tab(TabId(tab.tab_id.unwrap_or_default()));
-    let wanted = if state == Loaded::Load { LoadState::Load } else { LoadState::DomContentLoaded };
-    let reached = async {
-        tab.wait_for_load_state(wanted).await?;
-        tab.evaluate("document.readyState").await
-    };
-    match reached.await {
-        Ok(ready_state) => Outcome::of_result(json!({ "readyState": ready_state })),
-        Err(Error::Timeout { .. }) => {
-            let message = format!(
-                "timed out waiting for {} in tab {}",
-                json!(state).as_str().unwrap_or_default(),
-                tab.id()
-            );
-            Outcome::of_reply(Err(RpcError::new(ErrorKind::Timeout, message).into()))
-        }
-        Err(error) => Outcome::of_reply(Err(error)),
-    }
-}
-
-/// Chrome reports a page that did not load inside a successful reply, and a download as aborted.
-fn navigation_failure(result: &Value) -> Option<String> {
-    let reason = result["errorText"]
-        .as_str()
-        .filter(|reason| !reason.is_empty() && result["isDownload"] != true);
-    reason.map(|reason| format!("The page did not load: {reason}"))
-}
-
-/// A comma separates paths, unless it is part of the name of a file that exists.
-fn split_paths(list: &str) -> Vec<String> {
-    if Path::new(list).exists() {
-        vec![list.to_owned()]
-    } else {
-        list.split(',').map(str::to_owned).collect()
-    }
-}
-
-fn absolute(path: &str) -> String {
-    std::path::absolute(path).unwrap_or_else(|_| PathBuf::from(path)).to_string_lossy().into_owned()
 }
 
 fn keep_schema(_: &mut SchemaGenerator) -> Schema {
