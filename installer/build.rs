@@ -44,6 +44,7 @@ fn main() -> Result<()> {
     Ok(fs::write(out.join("files.rs"), format!("&[{entries}]"))?)
 }
 
+/// `RUSTC_WORKSPACE_WRAPPER` is passed on, so that clippy sees the code that only WASM has.
 fn compile(root: &Path, target_dir: &Path) -> Result<PathBuf> {
     let profile = if env::var("PROFILE")? == "release" { "extension" } else { "extension-dev" };
     let status = Command::new(env::var("CARGO")?)
@@ -53,7 +54,6 @@ fn compile(root: &Path, target_dir: &Path) -> Result<PathBuf> {
         .arg(target_dir)
         .env_remove("RUSTFLAGS")
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .env_remove("CARGO_BUILD_BUILD_DIR")
         .status()
         .context("cannot run cargo")?;

@@ -103,9 +103,11 @@ impl Decoder {
     }
 }
 
+/// Reserves `more` bytes in a buffer that may grow large, so that freeing it frees the memory.
+///
 /// Once glibc has freed a block of up to 32 MiB, it keeps twice as much for good. A larger block
 /// always goes back to the system, and its untouched pages take no memory.
-fn make_room(buffer: &mut Vec<u8>, more: usize) {
+pub fn make_room(buffer: &mut Vec<u8>, more: usize) {
     const ALWAYS_RETURNED_BYTES: usize = 33 * MIB;
     if cfg!(all(target_os = "linux", target_env = "gnu")) && buffer.len() + more > MIB {
         let _ = buffer.try_reserve_exact(ALWAYS_RETURNED_BYTES.saturating_sub(buffer.len()));

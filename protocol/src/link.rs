@@ -55,6 +55,8 @@ pub enum ToHost<P> {
     Hello(Hello),
     /// A call succeeded.
     Result(CallId, P),
+    /// A piece of the JSON text of a large result. Two results' pieces are never mixed.
+    Chunk(Chunk<P>),
     /// A call failed.
     Error(CallId, RpcError),
     /// A notification for the connections of one session, or else for all.

@@ -43,6 +43,13 @@ async fn messages_up_to_the_limit_pass_and_larger_ones_are_refused() {
     for size in [MIB / 4 - 200, MIB / 4, MIB - 100, MIB + 1] {
         assert_eq!(tab.evaluate(&format!("'{}'.length", "\"".repeat(size))).await.unwrap(), size);
     }
+    // A large result is cut into pieces, also inside an escape or a surrogate pair.
+    let text = tab.evaluate(r#"'😀"\n\\x'.repeat(200000) + '😀'.repeat(70000)"#).await.unwrap();
+    assert!(text == "😀\"\n\\x".repeat(200_000) + &"😀".repeat(70_000));
+    for lead in ["", "x"] {
+        let text = tab.evaluate(&format!("'{lead}' + '😀'.repeat(300000)")).await.unwrap();
+        assert!(text == lead.to_owned() + &"😀".repeat(300_000));
+    }
 }
 
 #[tokio::test]

@@ -3,9 +3,12 @@
 use std::cell::{Cell, RefCell};
 
 use gloo_timers::callback::Timeout;
+use js_sys::{JSON, JsString};
+use tabwire_protocol::chunk::Chunk;
+use tabwire_protocol::limits::MAX_MESSAGE_BYTES;
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::notifications::{EventsDropped, Notify};
-use tabwire_protocol::{RpcError, SessionId};
+use tabwire_protocol::{CallId, RpcError, SessionId};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::MessageChannel;
 
@@ -16,6 +19,12 @@ const MAX_BATCH: usize = 128;
 
 /// The longest that a reply waits for those of the calls behind it.
 const HOLD_MS: u32 = 4;
+
+/// A longer result goes in pieces, which Chrome and the host work on while we send the next.
+const LONG_RESULT_UNITS: u32 = 512 * 1024;
+
+/// In UTF-16 units. Chrome takes longer over each byte of a larger one.
+const PIECE_UNITS: u32 = 60_000;
 
 type Item = ToHost<Opaque>;
 
@@ -37,7 +46,7 @@ pub fn set_port(port: Option<Port>) {
 }
 
 pub fn send_now(item: Item) {
-    QUEUE.with_borrow_mut(|queue| queue.push(item));
+    push(item);
     flush();
 }
 
@@ -69,9 +78,32 @@ fn event<N: Notify>(session: Option<SessionId>, params: &N) -> Item {
 }
 
 fn push(item: Item) {
+    if let ToHost::Result(call, result) = &item
+        && let Ok(text) = JSON::stringify(&result.0)
+        && text.is_string()
+        && text.length() > LONG_RESULT_UNITS
+    {
+        return send_in_pieces(*call, &text);
+    }
     QUEUE.with_borrow_mut(|queue| queue.push(item));
     if QUEUE.with_borrow(Vec::len) >= MAX_BATCH {
         flush();
+    }
+}
+
+fn send_in_pieces(of: CallId, text: &JsString) {
+    let length = text.length();
+    if length as usize > MAX_MESSAGE_BYTES {
+        return send_now(ToHost::Error(of, RpcError::message_too_large()));
+    }
+    let (mut start, mut index) = (0, 0);
+    while start < length {
+        let mut end = length.min(start + PIECE_UNITS);
+        let splits_a_pair = (0xDC00..=0xDFFF).contains(&(text.char_code_at(end) as u32));
+        end -= u32::from(splits_a_pair);
+        let text = Opaque(text.slice(start, end).into());
+        send_now(ToHost::Chunk(Chunk { of, index, text, last: end == length }));
+        (start, index) = (end, index + 1);
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod outbox;
 mod oversight;
+mod pieces;
 #[cfg(test)]
 mod tests;
 mod trail;
@@ -25,6 +26,7 @@ use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{CallId, ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
 
 use self::outbox::Outbox;
+use self::pieces::Pieces;
 use self::trail::Trail;
 pub use self::trail::{Happening, Subject};
 use self::uplink::Uplink;
@@ -76,6 +78,7 @@ pub struct Router {
     /// How the names of the events begin that a session's clients do not hear.
     withheld: HashMap<SessionId, Vec<&'static str>>,
     uplink: Uplink,
+    pieces: Pieces,
     extension: Extension,
     woken: Vec<ConnectionId>,
     last_id: u64,
@@ -234,6 +237,11 @@ impl Router {
         match item {
             ToHost::Hello(hello) => return Some(self.greet(hello)),
             ToHost::Result(call, result) => self.finish(call, Ok(result.get())),
+            ToHost::Chunk(piece) => {
+                if let Some(outcome) = self.pieces.add(&piece) {
+                    self.finish(piece.of, outcome.as_deref());
+                }
+            }
             ToHost::Error(call, error) => self.finish(call, Err(&error)),
             ToHost::Event { session, method, params } => self.notify(session, &method, params),
             ToHost::EditPolicy(edit) => return Some(Effect::EditPolicy(edit)),
