@@ -49,10 +49,8 @@ impl Agent {
 
     /// If it fails, the conversation stays as it is.
     pub(super) async fn summarise_if_due(&mut self) -> Result<(), Error> {
-        let is_due = self
-            .settings
-            .memory_interval
-            .is_some_and(|interval| self.steps_taken().is_multiple_of(interval));
+        let (taken, interval) = (self.steps_taken(), self.settings.memory_interval);
+        let is_due = taken > 0 && interval.is_some_and(|interval| taken.is_multiple_of(interval));
         if !is_due || !self.state.messages.has_steps_to_summarise() {
             return Ok(());
         }

@@ -99,7 +99,8 @@ async fn planner_validator_and_memory(rig: &Rig) {
     let builder = builder(rig, &model, "advised")
         .await
         .settings(settings)
-        .initial_actions(opening(&rig.site.page(FORM)));
+        // Two make enough of a past to summarise, and yet no step has been taken.
+        .initial_actions([opening("about:blank"), opening(&rig.site.page(FORM))].concat());
     let mut agent =
         builder.planner(planner.client()).memory_model(memory.client()).build().await.unwrap();
     assert_eq!(agent.run(9).await.unwrap(), Ending::Succeeded);
