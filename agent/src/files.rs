@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tabwire_config::json;
 use tabwire_config::text::{self, TextError};
 use tempfile::NamedTempFile;
 
@@ -57,7 +58,10 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Erro
         read => read,
     };
     let text = text.map_err(|cause| Error::file(path, cause))?;
-    let unreadable = |cause| Error::file(path, format!("it is not {what}: {cause}"));
+    let unreadable = |cause: serde_json::Error| match cause.is_data() {
+        true => Error::file(path, format!("it is not {what}: {cause}")),
+        false => Error::file(path, json::explain(&text, &cause)),
+    };
     match serde_json::from_str::<Versioned>(&text).map_err(unreadable)?.version {
         None | Some(VERSION) => serde_json::from_str(&text).map_err(unreadable),
         Some(other) => Err(Error::file(

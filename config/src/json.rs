@@ -37,10 +37,28 @@ pub fn read_file(path: &Path) -> Result<Value, JsonError> {
 /// Refuses a key that stands twice in an object, where the first would be dropped without a word.
 pub fn parse(text: &str) -> Result<Value, JsonError> {
     let parsed = serde_json::from_str(text).and_then(|UniqueKeys| serde_json::from_str(text));
-    parsed.map_err(|error| explain(text, &error))
+    let mut value = parsed.map_err(|error| explain(text, &error))?;
+    drop_points(&mut value);
+    Ok(value)
 }
 
-fn explain(text: &str, error: &serde_json::Error) -> JsonError {
+/// Python and spreadsheets write 800 as 800.0, which serde takes for no integer.
+fn drop_points(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_points),
+        Value::Object(members) => members.values_mut().for_each(drop_points),
+        _ => {
+            let whole =
+                value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < 1e15);
+            if let Some(whole) = whole {
+                *value = Value::from(whole as i64);
+            }
+        }
+    }
+}
+
+/// For a text that `serde_json` has refused for its syntax.
+pub fn explain(text: &str, error: &serde_json::Error) -> JsonError {
     if text.trim().is_empty() {
         return JsonError::Empty;
     }
@@ -128,6 +146,11 @@ mod tests {
             let error = parse(text).unwrap_err().to_string();
             assert!(error.contains(words) && !error.contains("VALUE"), "{text}: {error}");
         }
-        assert!(parse(r#"[{"a": -1}, {"a": 0.5, "b": {"a": true}}]"#).is_ok());
+    }
+
+    #[test]
+    fn a_whole_number_may_have_a_point() {
+        let read = parse(r#"[{"a": -800.0}, {"a": 0.5, "b": {"a": 9007199254740993}}]"#).unwrap();
+        assert_eq!(read.to_string(), r#"[{"a":-800},{"a":0.5,"b":{"a":9007199254740993}}]"#);
     }
 }

@@ -123,7 +123,9 @@ pub fn structured_done(mut schema: Value) -> Result<Registered, Error> {
 }
 
 fn one_line(error: &impl std::fmt::Display) -> String {
-    clip(&format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" "), 600)
+    let text = format!("{error:#}").split_whitespace().collect::<Vec<_>>().join(" ");
+    // Before the first place stand only the URLs of schemas.
+    clip(&text[text.find("at '").unwrap_or(0)..], 600)
 }
 
 /// A schema whose references to its own parts still hold once it stands at the pointer `home`.
@@ -175,5 +177,7 @@ mod tests {
         for wrong in [json!({ "type": "text" }), json!({ "$ref": "file:///schema.json" })] {
             assert!(matches!(controller.output_schema(wrong), Err(Error::Settings(_))));
         }
+        let refusal = controller.output_schema(json!({ "minimum": "1" })).unwrap_err().to_string();
+        assert!(refusal.contains("is wrong: at '/minimum': want number"), "{refusal}");
     }
 }

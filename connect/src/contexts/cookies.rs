@@ -163,16 +163,20 @@ fn parse(content: &str) -> Result<(Value, Vec<Cookie>), String> {
     let Some(Value::Array(list)) = list.map(Value::take) else {
         return Err("it holds no list of cookies".to_owned());
     };
-    let read = |(index, cookie)| {
+    let read = |(number, cookie)| {
         let cookie = serde_json::from_value::<Cookie>(cookie).ok();
-        cookie.filter(|cookie| cookie.domain.is_some() || cookie.url.is_some()).ok_or_else(|| {
-            format!(
-                "cookie {} needs name, value and domain as text, and expires as a number",
-                index + 1
-            )
-        })
+        let cookie = cookie.filter(|cookie| cookie.domain.is_some() || cookie.url.is_some());
+        let cookie = cookie.ok_or_else(|| {
+            format!("cookie {number} needs name, value and domain as text, and expires as a number")
+        })?;
+        // The browser would refuse the whole list, and not say for which.
+        let is_unfit = |letter: char| letter == ';' || letter.is_ascii_control();
+        if cookie.name.contains(is_unfit) || cookie.value.contains(is_unfit) {
+            return Err(format!("cookie {number} has a semicolon or a control character"));
+        }
+        Ok(cookie)
     };
-    Ok((whole, list.into_iter().enumerate().map(read).collect::<Result<_, _>>()?))
+    Ok((whole, (1..).zip(list).map(read).collect::<Result<_, _>>()?))
 }
 
 #[cfg(test)]
@@ -229,6 +233,7 @@ mod tests {
             (r#"{"token": "SECRET"}"#, "no list"),
             (r#""SECRET""#, "no list"),
             (r#"[{"name": "a", "value": "b", "domain": "c", "secure": "SECRET"}]"#, "cookie 1"),
+            (r#"[{"name": "a", "value": "SECRET\n", "domain": "c"}]"#, "cookie 1 has a"),
             (r#"{"version": 2, "cookies": []}"#, "later release"),
         ] {
             let refusal = open(content).1.unwrap_err().to_string();
