@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Secret, placeholder, spelling};
 use crate::json;
@@ -53,6 +54,9 @@ impl Masker {
     /// Takes pairs of a value and its mask.
     pub fn new<'a>(values: impl IntoIterator<Item = (&'a str, String)>) -> Self {
         let mut masker = Self { needles: Vec::new(), by_first_byte: vec![Vec::new(); 256] };
+        let values = values.into_iter().flat_map(|(value, mask)| {
+            normal_forms(value).into_iter().map(move |form| (form, mask.clone()))
+        });
         for (value, mask) in values {
             let letters: Vec<_> =
                 value.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
@@ -322,4 +326,11 @@ impl<'a> Edit<'a> {
             done => Cow::Owned(self.edited + &self.source[done..]),
         }
     }
+}
+
+/// Editors and sites differ on whether é is one character or two.
+fn normal_forms(value: &str) -> Vec<String> {
+    let mut forms = vec![value.nfc().collect(), value.to_owned(), value.nfd().collect()];
+    forms.dedup();
+    forms
 }

@@ -24,6 +24,8 @@ fn a_value_is_masked_however_it_is_spelt_or_cut() {
         ("p\"w d&1é", "next=p%2522w%2Bd%25261%25C3%25A9", "next=[x]"),
         ("p\"w d&1é", "<i>p&quot;w&nbsp;d&amp;1&#233;</i>", "<i>[x]</i>"),
         ("my_key*2\\", r"my\_key\*2\\", "[x]"),
+        ("Zoe\u{308}-1", "Zo\u{eb}-1 Zoe\u{308}-1", "[x] [x]"),
+        ("Zo\u{eb}-1", "Zo\u{eb}-1 Zoe%CC%88-1", "[x] [x]"),
         ("100%25", "100%25 100%2525", "[x] [x]"),
         ("two  words\n", "TWO WORDS, two\n\twords", "[x], [x]"),
         ("4111111111111111", "4111 1111 1111 1111", "[x]"),
