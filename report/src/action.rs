@@ -6,6 +6,7 @@ use tabwire_protocol::page::{
     SampledAction, Structure, SwitchTab, Tool,
 };
 
+use super::terminal::quote;
 use super::text::flag;
 use super::{Report, Text};
 
@@ -62,10 +63,11 @@ impl Report for ActionResult {
         }
         text.warnings(&warnings);
         write_navigation(&navigation, text);
+        let tree = snapshot_delta.as_ref().map_or("", |delta| &delta.tree);
         for (index, probe) in elements.iter().flatten().enumerate() {
-            write_probe(&format!("field {index}"), probe, text);
+            write_probe(&format!("field {index}"), probe, tree, text);
         }
-        element.iter().for_each(|probe| write_probe("element", probe, text));
+        element.iter().for_each(|probe| write_probe("element", probe, "", text));
         dialogs.iter().flatten().for_each(|dialog| write_dialog(dialog, text));
         for tab in &structure.new_tabs {
             let (title, url) = (text.quote(&tab.title), text.quote(&tab.url));
@@ -90,7 +92,7 @@ impl Report for ActionResult {
             text.line(format!("file picker ({}): {asked}", picker.handled_as));
         }
         write_console(&console, &page_errors, text);
-        if network != NetworkReport::default() {
+        if network != NetworkReport::default() && !is_only_the_load(&network, &navigation) {
             network.write(tool, text);
         }
         write_structure(&structure, snapshot_delta.as_ref(), text);
@@ -125,12 +127,31 @@ fn write_navigation(navigation: &Navigation, text: &mut Text) {
     text.line(format!("{how}: {url}{status}"));
 }
 
-fn write_probe(label: &str, probe: &Probe, text: &mut Text) {
+/// Whether the navigation's line has told all that there is to tell about the requests.
+fn is_only_the_load(network: &NetworkReport, navigation: &Navigation) -> bool {
+    let is_the_load = |request: &Request| {
+        (request.method.as_str(), &request.url) == ("GET", &navigation.to)
+            && request.status.is_some()
+            && request.status == navigation.status
+    };
+    navigation.kind == Some(NavigationKind::FullLoad)
+        && (network.summary.total, network.summary.failed) == (1, 0)
+        && network.requests.iter().any(is_the_load)
+}
+
+/// A value is left out if `tree`, which is written further down, shows it.
+fn write_probe(label: &str, probe: &Probe, tree: &str, text: &mut Text) {
+    let is_in_tree = |value: &&String| {
+        let Some(reference) = probe.r#ref else { return false };
+        let (reference, value) =
+            (format!("[ref={reference}]"), format!("[value={}]", quote(value)));
+        tree.lines().any(|line| line.contains(&reference) && line.contains(&value))
+    };
     let mut facts = flag("gone", !probe.still_attached && probe.r#ref.is_some());
     facts += &flag("healed", probe.healed == Some(true));
     facts += &flag("focused", probe.focused == Some(true));
     facts += &probe.checked.map(|checked| format!(" checked={checked}")).unwrap_or_default();
-    facts += &text.field("value", probe.value.as_ref());
+    facts += &text.field("value", probe.value.as_ref().filter(|value| !is_in_tree(value)));
     facts += &text.field(
         "requested",
         probe.value_requested.as_ref().filter(|_| probe.value_requested != probe.value),
@@ -148,8 +169,12 @@ fn write_probe(label: &str, probe: &Probe, text: &mut Text) {
         facts += &text.field("control-now", control.display_text_after.as_ref());
     }
     if let Some(row) = &probe.container {
-        facts += &text.field("row", row.row_key.as_ref());
-        facts += &text.field("row-now", row.row_text.as_ref().filter(|_| row.changed));
+        // The row of a field in a form is often just its label and its value.
+        let field = row.row_key.as_ref().zip(probe.value.as_ref());
+        if field.is_none_or(|(key, value)| row.row_text != Some(format!("{key} {value}"))) {
+            facts += &text.field("row", row.row_key.as_ref());
+            facts += &text.field("row-now", row.row_text.as_ref().filter(|_| row.changed));
+        }
     }
     if let Some(hits) = &probe.hit {
         facts += &text.field("hit", hits.before.as_ref());
