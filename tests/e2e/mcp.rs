@@ -1,58 +1,12 @@
 //! `tabwire mcp`, with the official client and line by line.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::rc::Rc;
 
 use rustix::process::Signal;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::process::{Child, ChildStdout};
 
 use crate::prelude::*;
 use crate::verbs::FORM;
-
-pub struct Mcp {
-    process: Child,
-    output: Lines<BufReader<ChildStdout>>,
-}
-
-impl Mcp {
-    pub fn start(home: &Home, flags: &[&str]) -> Self {
-        let mut command = home.command(Home::binary());
-        let mut process = command
-            .arg("mcp")
-            .args(flags)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        Self { output: BufReader::new(process.stdout.take().unwrap()).lines(), process }
-    }
-
-    async fn write(&mut self, text: &str) {
-        self.process.stdin.as_mut().unwrap().write_all(text.as_bytes()).await.unwrap();
-    }
-
-    async fn read_line(&mut self) -> String {
-        tokio::time::timeout(PATIENCE, self.output.next_line()).await.unwrap().unwrap().unwrap()
-    }
-
-    async fn read(&mut self) -> Value {
-        serde_json::from_str(&self.read_line().await).unwrap()
-    }
-
-    pub async fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.write(&format!("{}\n", tool_call(1, tool, arguments))).await;
-        self.read().await["result"].take()
-    }
-
-    pub async fn end(mut self) {
-        drop(self.process.stdin.take());
-        assert!(
-            tokio::time::timeout(PATIENCE, self.process.wait()).await.unwrap().unwrap().success()
-        );
-    }
-}
 
 fn tool_call(id: u32, tool: &str, arguments: Value) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": arguments } })

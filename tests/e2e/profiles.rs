@@ -6,7 +6,6 @@ use rustix::process::Signal;
 use tabwire_installer::{Machine, launch};
 use tabwire_sdk::{Error, ProfileError};
 
-use crate::mcp::Mcp;
 use crate::plans::as_people_save;
 use crate::prelude::*;
 

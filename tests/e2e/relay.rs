@@ -7,7 +7,6 @@ use rustix::process::Signal;
 use tabwire_protocol::frame;
 use tokio::io::AsyncWriteExt;
 
-use crate::mcp::Mcp;
 use crate::prelude::*;
 use crate::profiles::two_profiles;
 use crate::verbs::FORM;

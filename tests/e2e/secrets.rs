@@ -7,7 +7,6 @@ use rustix::process::Signal;
 use tabwire_sdk::Secret;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::mcp::Mcp;
 use crate::prelude::*;
 
 const VALUE: &str = "Zq7 \"x_y\"&é*k9w";

@@ -1,5 +1,4 @@
 use super::*;
-use crate::mcp::Mcp;
 
 #[tokio::test]
 async fn plans_mcp_the_relay_and_the_doctor_work_with_nothing_installed() {
