@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the tests need, then runs the formatters, linters, type checkers and all tests.
 #   tests/run.sh          all of that
-#   tests/run.sh bench    the benchmark instead
+#   tests/run.sh bench    the benchmark instead, or the parts of it that are named next
 #   tests/run.sh soak     the soak run instead
 #   tests/run.sh cross    clippy for macOS and Windows instead
 set -euo pipefail
@@ -75,6 +75,11 @@ case "${1:-}" in
   "") ;;
   bench | soak)
     npm ci --prefix tests/cdp-clients --silent --no-audit --no-fund
+    if [ "$1" = bench ]; then
+      # agent-browser's install script may use the network, and its binary needs only this bit.
+      npm ci --prefix tests/peers --silent --no-audit --no-fund --ignore-scripts
+      chmod +x tests/peers/node_modules/agent-browser/bin/*
+    fi
     cargo build --release --locked --package tabwire --package tabwire-tests
     exec "target/release/$1" "${@:2}"
     ;;

@@ -1,7 +1,9 @@
-//! Measures tabwire beside a direct CDP pipe to the same browser, in interleaved rounds.
+//! Measures tabwire beside a direct CDP pipe and beside its peers, in interleaved rounds.
 
+use std::process::ExitCode;
 use std::time::Instant;
 
+use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 use tabwire_protocol::limits::MIB;
 use tabwire_sdk::{Browser, LoadState, TabId};
@@ -9,7 +11,22 @@ use tabwire_tests::{Raw, Rig, usage};
 
 mod agent;
 mod agent_loop;
+mod cli;
+mod peers;
 mod playwright;
+mod scaling;
+
+type Measure = fn() -> LocalBoxFuture<'static, ()>;
+
+const PARTS: [(&str, Measure); 7] = [
+    ("bridge", || Box::pin(async { bridge(&Rig::start().await).await })),
+    ("page", || Box::pin(async { agent_loop::measure(&Rig::start().await).await })),
+    ("playwright", || Box::pin(playwright::measure())),
+    ("agent", || Box::pin(async { agent::measure(&Rig::start().await).await })),
+    ("cli", || Box::pin(async { cli::measure(&Rig::start().await).await })),
+    ("scaling", || Box::pin(async { scaling::measure(&Rig::start().await).await })),
+    ("peers", || Box::pin(peers::measure())),
+];
 
 const ROUNDS: usize = 21;
 
@@ -28,21 +45,19 @@ struct Subject {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn main() {
-    let only = std::env::args().nth(1);
-    let is_wanted = |part| only.as_deref().is_none_or(|only| only == part);
-    if is_wanted("bridge") {
-        bridge(&Rig::start().await).await;
+async fn main() -> ExitCode {
+    let asked: Vec<_> = std::env::args().skip(1).collect();
+    if let Some(unknown) = asked.iter().find(|name| !PARTS.iter().any(|(part, _)| part == name)) {
+        let names = PARTS.map(|(name, _)| name).join(" | ");
+        eprintln!("There is no part {unknown:?}. Usage: tests/run.sh bench [{names}]...");
+        return ExitCode::FAILURE;
     }
-    if is_wanted("page") {
-        agent_loop::measure(&Rig::start().await).await;
+    for (name, measure) in PARTS {
+        if asked.is_empty() || asked.iter().any(|asked| asked == name) {
+            measure().await;
+        }
     }
-    if is_wanted("playwright") {
-        playwright::measure().await;
-    }
-    if is_wanted("agent") {
-        agent::measure(&Rig::start().await).await;
-    }
+    ExitCode::SUCCESS
 }
 
 async fn bridge(rig: &Rig) {
