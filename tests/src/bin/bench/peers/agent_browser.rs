@@ -43,6 +43,10 @@ impl Tool for AgentBrowser {
         matches!(self, Self::Mcp)
     }
 
+    fn open(&self, url: &str) -> Call {
+        self.batch(vec![vec!["open", url]])
+    }
+
     fn open_form(&self, url: &str) -> Vec<Call> {
         vec![self.batch(vec![vec!["open", url], vec!["snapshot", "-i"]])]
     }

@@ -21,11 +21,12 @@ impl Tool for DevTools {
         command
     }
 
+    fn open(&self, url: &str) -> Call {
+        Call::Mcp("navigate_page", json!({ "url": url }))
+    }
+
     fn open_form(&self, url: &str) -> Vec<Call> {
-        vec![
-            Call::Mcp("navigate_page", json!({ "url": url })),
-            Call::Mcp("take_snapshot", json!({})),
-        ]
+        vec![self.open(url), Call::Mcp("take_snapshot", json!({}))]
     }
 
     fn submit(&self, form: &Form) -> Vec<Call> {

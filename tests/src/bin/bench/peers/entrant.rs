@@ -1,9 +1,10 @@
 //! A tool with a browser of its own.
 
+use std::ops::Add;
 use std::rc::Rc;
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tabwire_tests::{Config, Mcp, Rig, Run};
 
 use super::tool::{Call, Tool};
@@ -21,6 +22,18 @@ pub struct Cost {
     /// Of the text that a model would read.
     pub bytes: usize,
     pub milliseconds: f64,
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            bytes: self.bytes + other.bytes,
+            milliseconds: self.milliseconds + other.milliseconds,
+        }
+    }
 }
 
 pub struct Entrant {
@@ -58,9 +71,8 @@ impl Entrant {
         for call in calls {
             let start = Instant::now();
             answer = self.answer(call).await;
-            cost.milliseconds += start.elapsed().as_secs_f64() * 1e3;
-            cost.calls += 1;
-            cost.bytes += answer.len();
+            let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+            *cost = *cost + Cost { calls: 1, bytes: answer.len(), milliseconds };
         }
         answer
     }
@@ -79,10 +91,12 @@ impl Entrant {
         }
     }
 
-    /// Loads a page without the tool, some of which read a page as they open it.
-    pub async fn load(&self, url: &str) {
-        self.rig.cdp(Some(&self.direct), "Page.navigate", json!({ "url": url })).await;
+    /// Opens a page, and lets it come to rest.
+    pub async fn open(&mut self, url: &str) -> Cost {
+        let mut cost = Cost::default();
+        self.perform(vec![self.tool.open(url)], &mut cost).await;
         self.evaluate(AT_REST).await;
+        cost
     }
 
     pub async fn evaluate(&self, script: &str) -> Value {

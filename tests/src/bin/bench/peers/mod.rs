@@ -21,7 +21,7 @@ use self::table::Table;
 use self::tabwire::Tabwire;
 use self::tool::{Field, Form, Reading, Tool};
 
-const CLICK_ROUNDS: usize = 9;
+const CLICK_ROUNDS: usize = 7;
 const TASK_ROUNDS: usize = 5;
 const READING_ROUNDS: usize = 3;
 
@@ -35,15 +35,18 @@ const BOOKING: [(&str, &str); 5] = [
 ];
 const CONFIRMATION: &str = "Booked for";
 
+const LINK: Reading = Reading::Link("push");
+const TEXT: Reading = Reading::Text("push");
+
 pub async fn measure() {
     let main: [(_, &dyn Tool); 4] = [
         ("tabwire", &Tabwire),
-        ("Playwright MCP", &Playwright::Defaults),
+        ("Playwright MCP, lean", &Playwright::Lean),
         ("agent-browser", &AgentBrowser::Cli),
         ("chrome-devtools-mcp", &DevTools),
     ];
     let variants: [(_, &dyn Tool); 2] =
-        [("Playwright MCP, lean", &Playwright::Lean), ("agent-browser, MCP", &AgentBrowser::Mcp)];
+        [("Playwright MCP", &Playwright::Defaults), ("agent-browser, MCP", &AgentBrowser::Mcp)];
     let all = main.iter().chain(&variants).map(|(name, tool)| Entrant::start(name, *tool));
     let mut entrants = join_all(all).await;
 
@@ -72,7 +75,7 @@ async fn tasks(entrants: &mut [Entrant], url: &str) {
 
 /// Like an agent that has not seen the page, it acts only on refs that it was given.
 async fn book(entrant: &mut Entrant, url: &str) -> Cost {
-    entrant.load("about:blank").await;
+    entrant.evaluate("delete window.booking").await;
     let (tool, mut cost) = (entrant.tool, Cost::default());
     let page = entrant.perform(tool.open_form(url), &mut cost).await;
     // agent-browser's batch answers in JSON over MCP, with the snapshot as one string.
@@ -95,7 +98,7 @@ async fn book(entrant: &mut Entrant, url: &str) -> Cost {
 async fn clicks(entrants: &mut [Entrant], url: &str) {
     let mut buttons = Vec::new();
     for entrant in &mut *entrants {
-        entrant.load(url).await;
+        entrant.open(url).await;
         let call = entrant.tool.read(Reading::Snapshot).unwrap();
         let page = entrant.perform(vec![call], &mut Cost::default()).await;
         buttons.push(reference_in(&page, "button \"Count\"").to_owned());
@@ -115,29 +118,34 @@ async fn clicks(entrants: &mut [Entrant], url: &str) {
     table.print();
 }
 
+/// The work before this has warmed the tools up.
 async fn readings(entrants: &mut [Entrant], url: &str) {
-    // The tools are warm by now, but their browsers have not seen this page.
-    for entrant in &*entrants {
-        entrant.load(url).await;
-    }
-    for (title, reading) in [
-        ("first snapshot, Vec", Reading::Snapshot),
-        ("find by role and name, Vec", Reading::Link("push")),
-        ("find by exact text, Vec", Reading::Text("push")),
-    ] {
-        let mut table = Table::new(title);
-        for _ in 0..READING_ROUNDS {
-            for entrant in &mut *entrants {
-                let Some(call) = entrant.tool.read(reading) else { continue };
-                entrant.load(url).await;
-                let mut cost = Cost::default();
-                let answer = entrant.perform(vec![call], &mut cost).await;
-                assert!(is_answer_to(reading, &answer), "{}, {title}: {answer}", entrant.name);
-                table.add(entrant.name, cost);
-            }
+    let mut snapshots = Table::new("first snapshot, Vec");
+    // A tool may do a part of its reading while it opens the page.
+    let mut with_opening = Table::new("open and snapshot, Vec");
+    let mut by_role = Table::new("find by role and name, Vec");
+    let mut by_text = Table::new("then by exact text");
+    for _ in 0..READING_ROUNDS {
+        for entrant in &mut *entrants {
+            let opening = entrant.open(url).await;
+            let snapshot = read(entrant, Reading::Snapshot).await;
+            snapshots.add(entrant.name, snapshot);
+            with_opening.add(entrant.name, opening + snapshot);
         }
-        table.print();
+        for entrant in entrants.iter_mut().filter(|entrant| entrant.tool.read(LINK).is_some()) {
+            entrant.open(url).await;
+            by_role.add(entrant.name, read(entrant, LINK).await);
+            by_text.add(entrant.name, read(entrant, TEXT).await);
+        }
     }
+    [snapshots, with_opening, by_role, by_text].iter().for_each(Table::print);
+}
+
+async fn read(entrant: &mut Entrant, reading: Reading) -> Cost {
+    let mut cost = Cost::default();
+    let answer = entrant.perform(vec![entrant.tool.read(reading).unwrap()], &mut cost).await;
+    assert!(is_answer_to(reading, &answer), "{}: {answer}", entrant.name);
+    cost
 }
 
 fn is_answer_to(reading: Reading, answer: &str) -> bool {

@@ -23,11 +23,12 @@ impl Tool for Playwright {
         command
     }
 
+    fn open(&self, url: &str) -> Call {
+        Call::Mcp("browser_navigate", json!({ "url": url }))
+    }
+
     fn open_form(&self, url: &str) -> Vec<Call> {
-        vec![
-            Call::Mcp("browser_navigate", json!({ "url": url })),
-            Call::Mcp("browser_find", json!({ "regex": "textbox|button" })),
-        ]
+        vec![self.open(url), Call::Mcp("browser_find", json!({ "regex": "textbox|button" }))]
     }
 
     fn submit(&self, form: &Form) -> Vec<Call> {

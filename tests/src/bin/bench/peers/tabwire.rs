@@ -15,6 +15,10 @@ impl Tool for Tabwire {
         command
     }
 
+    fn open(&self, url: &str) -> Call {
+        Call::Mcp("navigate", json!({ "url": url, "mode": "none" }))
+    }
+
     fn open_form(&self, url: &str) -> Vec<Call> {
         vec![Call::Mcp("navigate", json!({ "url": url }))]
     }

@@ -15,6 +15,9 @@ pub trait Tool {
         true
     }
 
+    /// Opens a page, and reads as little of it as it can.
+    fn open(&self, url: &str) -> Call;
+
     /// Opens a page. The last answer has the refs of its form.
     fn open_form(&self, url: &str) -> Vec<Call>;
 
