@@ -48,6 +48,42 @@ install_libraries() {
   done
 }
 
+typed_python=(sdk/python/src sdk/python/tests tests/sdks)
+go_modules=(sdk/go tests/sdks/go)
+
+check_formats() {
+  cargo fmt --all --check
+  rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
+  ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests/python "${typed_python[@]}"
+  prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,ts,css,html}' '!sdk/js/{dist,src/generated}/**'
+  gofmt -d "${go_modules[@]}" | (! grep '')
+}
+
+lint_scripts() {
+  local module
+  ruff check --quiet --no-cache tests/python
+  ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
+  eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
+    tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
+  for module in "${go_modules[@]}"; do
+    (cd "$module" && go vet)
+  done
+  (cd sdk/go && GOOS=windows go vet)
+  shellcheck .ci/run installer/*.sh tests/*.sh tests/sdks/*.sh
+}
+
+check_sdk_types() {
+  tsc --project sdk/js
+  mypy --strict --no-error-summary --cache-dir target/mypy "${typed_python[@]}"
+  mypy --strict --no-error-summary --cache-dir target/mypy-windows --platform win32 sdk/python/src
+}
+
+test_sdks() {
+  PYTHONPATH=sdk/python/src python -m unittest discover --quiet --start-directory sdk/python/tests
+  node --test sdk/js/tests/*.test.mjs
+  (cd sdk/go && go test -timeout 2m)
+}
+
 check_other_systems() {
   local target ring_links
   ring_links=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
@@ -61,7 +97,10 @@ check_other_systems() {
 }
 
 step "Tools"
-install_system_packages
+# The tests' build needs only a linker, and the rest is installed while it runs.
+if [ $# -gt 0 ] || ! command -v cc >/dev/null; then
+  install_system_packages
+fi
 if ! command -v cargo >/dev/null; then
   echo "Rust is missing. Install it from https://rustup.rs, then run this again." >&2
   exit 1
@@ -90,47 +129,27 @@ case "${1:-}" in
   *) echo "Usage: tests/run.sh [bench | soak | cross]" >&2 && exit 1 ;;
 esac
 
-step "Build, with clippy"
+step "Build with clippy, and meanwhile the other formatters, linters and type checkers"
 PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
-install_libraries &
-installing=$!
-# `cargo clippy` would go through every dependency a second time, so clippy is the compiler.
-with_clippy=(env RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=--deny=warnings)
-"${with_clippy[@]}" cargo build --quiet --locked --workspace --all-targets --keep-going
-wait "$installing"
-typed_python=(sdk/python/src sdk/python/tests tests/sdks)
-go_modules=(sdk/go tests/sdks/go)
-
-step "Formatters"
-cargo fmt --all --check
-rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
-ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests/python "${typed_python[@]}"
-prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,ts,css,html}' '!sdk/js/{dist,src/generated}/**'
-gofmt -d "${go_modules[@]}" | (! grep '')
-
-step "Linters"
-cargo clippy --quiet --locked --package tabwire-extension --target wasm32-unknown-unknown \
-  --profile extension-dev --target-dir target/wasm -- --deny warnings
-ruff check --quiet --no-cache tests/python
-ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
-eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
-  tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
-for module in "${go_modules[@]}"; do
-  (cd "$module" && go vet)
-done
-(cd sdk/go && GOOS=windows go vet)
-shellcheck .ci/run installer/install.sh tests/run.sh tests/sdks/install.sh
-
-step "Type checkers"
+(
+  install_system_packages
+  install_libraries
+  check_formats
+  lint_scripts
+  check_sdk_types
+  test_sdks
+) &
+beside_the_build=$!
+# `cargo clippy` would go through every dependency a second time, so clippy is the compiler. It is
+# also that of the extension for WASM, which installer/build.rs builds.
+export RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=--deny=warnings
+cargo build --quiet --locked --workspace --all-targets --keep-going || built=$?
+wait "$beside_the_build"
+[ -z "${built:-}" ] || exit "$built"
+# This one reads the extension's loader against the declarations that the build has made.
 tsc --project tests/lint/tsconfig.json
-tsc --project sdk/js
-mypy --strict --no-error-summary --cache-dir target/mypy "${typed_python[@]}"
-mypy --strict --no-error-summary --cache-dir target/mypy-windows --platform win32 sdk/python/src
 
 step "Tests"
-PYTHONPATH=sdk/python/src python -m unittest discover --quiet --start-directory sdk/python/tests
-node --test sdk/js/tests/*.test.mjs
-(cd sdk/go && go test -timeout 2m)
 # A test mostly waits for its browser, so more of them run at once than there are cores.
-"${with_clippy[@]}" cargo test --locked --workspace --no-fail-fast -- --test-threads $(($(nproc) + 2))
+cargo test --locked --workspace --no-fail-fast -- --test-threads $(($(nproc) + 2))
 step "Done"
