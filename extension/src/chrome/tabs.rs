@@ -1,5 +1,6 @@
 //! `chrome.tabs`, `chrome.tabGroups` and `chrome.windows`.
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
@@ -7,6 +8,9 @@ use tabwire_protocol::{ErrorKind, RpcError, TabId};
 use super::{call, run};
 use crate::state::strip::{ChromeTab, Group};
 use crate::state::{GroupId, WindowId};
+
+/// Up to here, asking for each tab costs less than a query, which describes all of the user's too.
+const FEW_TABS: usize = 8;
 
 #[derive(Debug, Deserialize)]
 pub struct Window {
@@ -36,6 +40,19 @@ pub async fn get(tab: TabId) -> Result<ChromeTab, RpcError> {
 /// All tabs, window by window, in the order of their strips.
 pub async fn all() -> Result<Vec<ChromeTab>, RpcError> {
     query(json!({})).await
+}
+
+/// Those of `ids` that are open, in the order of their strips.
+pub async fn among(ids: Vec<TabId>) -> Result<Vec<ChromeTab>, RpcError> {
+    let mut tabs = if ids.len() > FEW_TABS {
+        all().await?.into_iter().filter(|tab| ids.contains(&tab.id)).collect()
+    } else {
+        let mut found = join_all(ids.into_iter().map(get)).await;
+        found.retain(|tab| !tab.as_ref().is_err_and(|error| error.kind() == ErrorKind::NoSuchTab));
+        found.into_iter().collect::<Result<Vec<_>, _>>()?
+    };
+    tabs.sort_by_key(|tab| (tab.window_id.0, tab.index));
+    Ok(tabs)
 }
 
 /// The tab that the user is looking at.

@@ -47,7 +47,8 @@ pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
 
 pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
     let _turn = locks::layout(session).await;
-    let mut tabs = tabs::all().await?;
+    let own = with(|worker| worker.durable.sessions.tabs_of(session).map(|(id, _)| id).collect());
+    let mut tabs = tabs::among(own).await?;
     let current = with(|worker| {
         tabs.retain(|tab| worker.durable.sessions.require(session, tab.id).is_ok());
         worker.durable.sessions.current(session)
