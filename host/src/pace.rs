@@ -1,7 +1,7 @@
 //! Lets a burst of calls share a native message, which costs Chrome about as much as a command.
 //!
-//! Only a frame that comes right behind an unanswered one waits, so a client that awaits each reply
-//! never holds itself up.
+//! Only a frame that comes right behind several unanswered ones waits, so a client that awaits each
+//! reply never holds itself up.
 
 use std::cell::Cell;
 use std::time::Duration;
@@ -12,12 +12,16 @@ use tokio::time::{Instant, timeout_at};
 /// How long after a frame the next may be held. The timer rounds this up to its next millisecond.
 const HOLD: Duration = Duration::from_micros(500);
 
+/// Playwright sends its commands in twos and threes, which lose more by waiting than they gain.
+const UNHELD_FRAMES: u32 = 3;
+
 /// Behind a larger frame, such as a piece of a large call, there is nothing to gain.
 const SMALL_FRAME_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Default)]
 pub struct Pace {
     held_until: Cell<Option<Instant>>,
+    unanswered: Cell<u32>,
     answered: Notify,
     never_holds: bool,
 }
@@ -29,12 +33,15 @@ impl Pace {
     }
 
     pub fn note_frame(&self, bytes: usize) {
-        let holds = bytes <= SMALL_FRAME_BYTES && !self.never_holds;
+        self.unanswered.update(|count| count.saturating_add(1));
+        let is_burst = self.unanswered.get() >= UNHELD_FRAMES;
+        let holds = is_burst && bytes <= SMALL_FRAME_BYTES && !self.never_holds;
         self.held_until.set(holds.then(|| Instant::now() + HOLD));
     }
 
     pub fn note_answer(&self) {
         self.held_until.set(None);
+        self.unanswered.set(0);
         self.answered.notify_waiters();
     }
 
