@@ -6,6 +6,7 @@ use tabwire_tests::{Agent, Rig, Site, fixture, rust_docs};
 use crate::{median, time};
 
 const ROUNDS: usize = 9;
+const GROWTH_ROUNDS: usize = 3;
 const CLICKS: usize = 15;
 
 const TWO_FRAMES: &str =
@@ -23,58 +24,90 @@ pub const COUNTER: &str = "document.body.insertAdjacentHTML('afterbegin',
 const TEN_TIMES: &str = "{ const main = document.querySelector('#main-content');
     for (let copy = 1; copy < 10; copy++) main.after(main.cloneNode(true)); } document.body.offsetHeight";
 
+const WORKS: [&str; 3] = ["first snapshot", "first find", "click"];
+
+/// The floor's time and ours, in each round.
+type Pairs = Vec<(f64, f64)>;
+
 pub async fn measure(rig: &Rig) {
     let agent = Agent::new(rig, "loop").await;
     println!("\n{:<36}{:>10}{:>12}{:>8}", "median of rounds", "floor ms", "tabwire ms", "ratio");
     let simple = Site::folder("simple.test", fixture("fixtures/gauntlet")).await + "/trivial.html";
     agent.goto(&simple).await;
-    clicks(rig, &agent, "click, simple page", &rig.attach_to(&simple).await).await;
+    report("click, simple page", &clicks(rig, &agent, &rig.attach_to(&simple).await, ROUNDS).await);
 
-    let large = Site::folder("docs.test", rust_docs()).await + "/std/vec/struct.Vec.html";
-    agent.goto(&large).await;
-    let direct = rig.attach_to(&large).await;
-    for (page, growth, rounds) in [("Vec", "", ROUNDS), ("10 x Vec", TEN_TIMES, 3)] {
-        // Each figure is the first read of a fresh document.
-        let load = async || {
-            agent.act("reload", json!({ "mode": "none" })).await;
-            rig.evaluate_in(&direct, &format!("{growth}; {TWO_FRAMES}")).await;
-        };
-        for (tool, arguments) in
-            [("snapshot", json!({})), ("find", json!({ "query": "the push link" }))]
-        {
-            let mut pairs = Vec::new();
-            for _ in 0..rounds {
-                load().await;
-                let floor = time(1, async || drop(rig.evaluate_in(&direct, BARE_WALK).await)).await;
-                load().await;
-                pairs.push((
-                    floor,
-                    time(1, async || drop(agent.call(tool, arguments.clone()).await)).await,
-                ));
-            }
-            report(&format!("first {tool}, {page}"), &pairs);
-        }
+    let docs = Site::folder("docs.test", rust_docs()).await;
+    let work_on = async |name: &str, path: &str, growth: &str, query: &str, rounds: usize| {
+        let url = format!("{docs}/std/{path}");
+        agent.goto(&url).await;
+        let direct = rig.attach_to(&url).await;
+        let [snapshots, finds] = first_reads(rig, &agent, &direct, growth, query, rounds).await;
         rig.evaluate_in(&direct, COUNTER).await;
-        clicks(rig, &agent, &format!("click, {page}"), &direct).await;
+        let all = [snapshots, finds, clicks(rig, &agent, &direct, rounds).await];
+        for (work, pairs) in WORKS.iter().zip(&all) {
+            report(&format!("{work}, {name}"), pairs);
+        }
+        all
+    };
+    work_on("Vec", "vec/struct.Vec.html", "", "the push link", ROUNDS).await;
+
+    // Chrome takes too long to lay out ten times Vec, once for each figure.
+    let (path, query) = ("fs/struct.File.html", "the metadata link");
+    let small = work_on("File", path, "", query, GROWTH_ROUNDS).await;
+    let large = work_on("10 x File", path, TEN_TIMES, query, GROWTH_ROUNDS).await;
+    println!("\n{:<36}{:>10}{:>12}", "growth from File to 10 x File", "floor", "tabwire");
+    for ((work, small), large) in WORKS.iter().zip(&small).zip(&large) {
+        let growth = |pick| median_of(large, pick) / median_of(small, pick);
+        println!("{work:<36}{:>10.2}{:>12.2}", growth(|pair| pair.0), growth(|pair| pair.1));
     }
 }
 
-async fn clicks(rig: &Rig, agent: &Agent, name: &str, direct: &str) {
+/// Each time is that of the first read of a fresh document.
+async fn first_reads(
+    rig: &Rig,
+    agent: &Agent,
+    direct: &str,
+    growth: &str,
+    query: &str,
+    rounds: usize,
+) -> [Pairs; 2] {
+    let load = async || {
+        agent.act("reload", json!({ "mode": "none" })).await;
+        rig.evaluate_in(direct, &format!("{growth}; {TWO_FRAMES}")).await;
+    };
+    let (mut snapshots, mut finds) = (Vec::new(), Vec::new());
+    for _ in 0..rounds {
+        load().await;
+        let snapshot = time(1, async || drop(agent.call("snapshot", json!({})).await)).await;
+        load().await;
+        let floor = time(1, async || drop(rig.evaluate_in(direct, BARE_WALK).await)).await;
+        load().await;
+        finds.push((floor, time(1, async || drop(agent.find(query).await)).await));
+        snapshots.push((floor, snapshot));
+    }
+    [snapshots, finds]
+}
+
+async fn clicks(rig: &Rig, agent: &Agent, direct: &str, rounds: usize) -> Pairs {
     let button = agent.find("the Count button").await["ref"].take();
     let click = async || {
         let result = agent.act("click", json!({ "ref": button })).await;
         assert!(result["snapshotDelta"]["tree"].is_string(), "{result:#}");
     };
     let mut pairs = Vec::new();
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         let floor = time(CLICKS, async || drop(rig.evaluate_in(direct, TWO_FRAMES).await)).await;
         pairs.push((floor, time(CLICKS, click).await));
     }
-    report(name, &pairs);
+    pairs
+}
+
+fn median_of(pairs: &[(f64, f64)], pick: fn(&(f64, f64)) -> f64) -> f64 {
+    median(pairs.iter().map(pick).collect())
 }
 
 pub fn report(name: &str, pairs: &[(f64, f64)]) {
-    let of = |pick: fn(&(f64, f64)) -> f64| median(pairs.iter().map(pick).collect());
+    let of = |pick| median_of(pairs, pick);
     let (floor, ours, ratio) = (of(|pair| pair.0), of(|pair| pair.1), of(|pair| pair.1 / pair.0));
     println!("{name:<36}{floor:>10.1}{ours:>12.1}{ratio:>8.2}");
 }
