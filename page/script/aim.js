@@ -1,6 +1,6 @@
 // Finds the point at which input reaches a node, and nothing else.
 
-import { touch } from "./changes.js";
+import { mutationCount, touch } from "./changes.js";
 import { describeCover } from "./describe.js";
 import { listened } from "./discovery.js";
 import {
@@ -28,6 +28,9 @@ import { isPlainlyVisible, isShown, scrolls, visiblePart } from "./visibility.js
 const SPOTS = [0.5, 0.25, 0.75, 0.08, 0.92].flatMap((y, _, all) => all.map((x) => ({ x, y })));
 
 const MAX_MOVE_MS = 3000;
+
+/** An older look says too little of whether a node is still now. */
+const GLANCE_MS = 50;
 
 /** @type {ScrollLogicalPosition[]} */
 const ALIGNMENTS = ["center", "end", "start"];
@@ -210,6 +213,24 @@ function isDecoration(cover, field) {
   );
 }
 
+/** @type {{node: Node, bounds: string, mutations: number, frame: Promise<void>, at: number} | undefined} */
+let glance;
+
+/**
+ * Begins the frame over which a node has to keep still, so that it passes while `aim` is on its way.
+ * @param {Node} node
+ */
+export function glanceAt(node) {
+  const [bounds, mutations] = [JSON.stringify(boundsOf(node)), mutationCount()];
+  glance = { node, bounds, mutations, frame: nextFrame(), at: performance.now() };
+}
+
+function takeGlance() {
+  const taken = glance;
+  glance = undefined;
+  return taken && performance.now() - taken.at < GLANCE_MS ? taken : undefined;
+}
+
 /**
  * @typedef {object} Aim
  * @property {number} id
@@ -237,6 +258,7 @@ export async function aim({
   misses,
   scrollTurn,
 }) {
+  const earlier = takeGlance();
   const node = resolve(id, true);
   const [surface] = surfacesOf(node).sort(
     (one, other) =>
@@ -275,7 +297,8 @@ export async function aim({
   }
   if (needsStill || hasScrolled) {
     const before = JSON.stringify(boundsOf(surface));
-    await nextFrame();
+    const isWatched = !hasScrolled && earlier?.node === surface && earlier.bounds === before;
+    await (isWatched && earlier.mutations === mutationCount() ? earlier.frame : nextFrame());
     const isMoving = JSON.stringify(boundsOf(surface)) !== before || isAnimated(surface);
     if (resolve(id, true) !== node || (needsStill && isMoving))
       throw new Refusal("moving", "it keeps moving");

@@ -19,7 +19,7 @@ import { formerIdOf, isReused, noteSeen } from "./registry.js";
 import { statesOf } from "./states.js";
 import { shadowListeners, walk } from "./walk.js";
 
-/** @import {Item, Pruning} from "./walk.js" */
+/** @import {Item, Outsets, Pruning} from "./walk.js" */
 
 /** Past this many changed places, reading the whole page is no slower. */
 const MAX_DIRTY = 2000;
@@ -174,37 +174,50 @@ export function remember(items, unread = []) {
 
 /** @param {IdleDeadline} deadline */
 function readWhileIdle(deadline) {
-  const end = performance.now() + Math.min(deadline.timeRemaining(), SLICE_MS);
-  while (record.unread.length && performance.now() < end) readUnread(SLICE_ITEMS);
+  readUnread(SLICE_ITEMS, performance.now() + Math.min(deadline.timeRemaining(), SLICE_MS));
   if (record.unread.length) requestIdleCallback(readWhileIdle);
 }
 
+/** The nodes that have changed since the page was last compared with the record. */
+export function pendingChanges() {
+  mutationCount();
+  return record.dirty;
+}
+
 /** @param {Node} node */
-function isAdded(node) {
+export function isInChange(node) {
   return (
     record.dirty.size > 0 &&
     (record.dirty.has(node) || lineage(node).some((outer) => record.dirty.has(outer)))
   );
 }
 
-export function readAllUnread() {
-  while (record.unread.length) readUnread(Infinity);
+/**
+ * @param {number} [maxItems] Of one walk.
+ * @param {number} [end] When to begin no more walks.
+ */
+export function readUnread(maxItems = Infinity, end = Infinity) {
+  /** @type {Outsets} */
+  const outsets = new Map();
+  while (record.unread.length && performance.now() < end) {
+    const root = record.unread.pop();
+    /** @type {Pruning} */
+    const pruning = {
+      skips: (block, { items }) => block !== root && items > maxItems,
+      skipped: record.unread,
+    };
+    const items = walk(root, pruning, outsets);
+    noteSeen(
+      items.filter(({ node }) => !isInChange(node)),
+      true,
+    );
+    for (const item of items) keep(item);
+  }
 }
 
-/** @param {number} maxItems */
-function readUnread(maxItems) {
-  const root = record.unread.pop();
-  /** @type {Pruning} */
-  const pruning = {
-    skips: (block, { items }) => block !== root && items > maxItems,
-    skipped: record.unread,
-  };
-  const items = walk(root, pruning);
-  noteSeen(
-    items.filter(({ node }) => !isAdded(node)),
-    true,
-  );
-  for (const item of items) keep(item);
+/** Whether an action could begin without first reading much of the page. */
+export function isOnRecord() {
+  return Boolean(record.observing) && !record.unread.length;
 }
 
 /** @param {Item} item */
@@ -225,7 +238,7 @@ function labelText(control) {
 export function beginChanges() {
   if (record.observing) {
     keepObserving();
-    readAllUnread();
+    readUnread();
     compare();
   } else remember(walk());
   record.glimpses.clear();
@@ -318,7 +331,9 @@ function compare() {
   const moved = new Set([...record.detached].filter((node) => node.isConnected));
   record.detached.clear();
   for (const root of roots) takeKnown(root, before);
-  const now = roots.flatMap((root) => walk(root));
+  /** @type {Outsets} */
+  const outsets = new Map();
+  const now = roots.flatMap((root) => walk(root, undefined, outsets));
   noteSeen(now);
 
   /** @type {{appeared: Item[], changed: Item[], removed: Item[]}} */

@@ -33,6 +33,8 @@ export const nextSiblingOf = getter(Node.prototype, "nextSibling");
 export const domParentOf = getter(Node.prototype, "parentNode");
 /** @type {(node: Node) => ShadowRoot | null} */
 const openRootOf = getter(Element.prototype, "shadowRoot");
+/** @type {(node: Node) => HTMLSlotElement | null} */
+const slotOf = getter(Element.prototype, "assignedSlot");
 
 /** @type {WeakMap<Element, ShadowRoot>} */
 export const closedRoots = new WeakMap();
@@ -71,8 +73,12 @@ export function parentOf(node) {
   const parent = domParentOf(node);
   if (parent instanceof ShadowRoot) return parent.host;
   if (!(parent instanceof Element)) return null;
-  const slots = shadowOf(parent)?.querySelectorAll("slot") ?? [];
-  return [...slots].find((slot) => slot.assignedNodes().includes(node)) ?? parent;
+  const shadow = shadowOf(parent);
+  if (!shadow) return parent;
+  if (shadow.mode === "open" && node instanceof Element) return slotOf(node) ?? parent;
+  if (shadow.mode === "open" && node instanceof Text) return node.assignedSlot ?? parent;
+  const slots = [...shadow.querySelectorAll("slot")];
+  return slots.find((slot) => slot.assignedNodes().includes(node)) ?? parent;
 }
 
 /**
@@ -162,6 +168,24 @@ export function elementAt(x, y) {
     if (!inner || !hit || inner === hit || !holds(hit, inner)) return hit;
     hit = inner;
   }
+}
+
+/**
+ * Keeps a function's answers for one call, within which the page cannot change.
+ * @template K, V
+ * @param {(key: K) => V} compute
+ * @returns {(key: K) => V}
+ */
+export function perCall(compute) {
+  /** @type {Map<K, V>} */
+  const known = new Map();
+  return (key) => {
+    if (known.has(key)) return /** @type {V} */ (known.get(key));
+    const value = compute(key);
+    if (!known.size) queueMicrotask(() => known.clear());
+    known.set(key, value);
+    return value;
+  };
 }
 
 /** @param {string | null | undefined} text */

@@ -1,27 +1,22 @@
 // Scores a document's items against a query that the host has taken apart.
 
 import { aimPoint, placeOf } from "./aim.js";
-import { remember } from "./changes.js";
+import { isInChange, pendingChanges, remember } from "./changes.js";
 import { describe, describeCover } from "./describe.js";
 import { clip, elementOf, lineage, squash } from "./dom.js";
+import { Excerpt } from "./excerpt.js";
 import { legibleText, nameOfItem } from "./items.js";
+import { holdersOfLeads, leadPattern } from "./leads.js";
 import { hintsOf, isMute } from "./names.js";
 import { resolve } from "./registry.js";
 import { CONTROL_ROLES, TEST_ATTRIBUTES, testIdOf } from "./roles.js";
 import { columnOf, contextOf, rowOf } from "./rows.js";
 import { selectorFor } from "./selectors.js";
 import { controlOf, isDisabled } from "./states.js";
-import { walk } from "./walk.js";
+import { fold, stem, strength, wordsOf } from "./words.js";
 
 /** @import {Item} from "./walk.js" */
-
-/**
- * @typedef {object} Term
- * @property {string} word
- * @property {string[]} synonyms
- * @property {string[]} roles The roles that it asks for, if it is a word such as "button".
- * @property {boolean} isContext Whether it says where the element is, rather than what it is.
- */
+/** @import {Term} from "./words.js" */
 
 /** @typedef {{words: string[], terms: Term[], contextPhrase: string, ordinal?: number}} Query */
 
@@ -33,61 +28,28 @@ const MAX_CHECKED = 30;
 
 const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
-/** @param {string} text */
-function fold(text) {
-  if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-}
-
-/** @param {string} text */
-function wordsOf(text) {
-  /** @type {(text: string) => string[]} */
-  const split = (text) => fold(text).match(/[\p{L}\p{N}]+|[×✕✖+<>‹›«»←→☰⋮…?]/gu) ?? [];
-  const plain = split(text);
-  const parted = text.replace(/(\p{Ll})(\p{Lu})|(\p{L})(\d)/gu, "$1$3 $2$4");
-  return { plain, all: parted === text ? plain : [...plain, ...split(parted)] };
-}
-
-/** @param {string} word */
-function stem(word) {
-  return word.length > 3 ? word.replace(/(ing|ed|es|s|e)$/, "") : word;
-}
-
-/**
- * How well a term is met by some words, from 0 to 1.
- * @param {Term} term
- * @param {string[]} words
- */
-function strength({ word, synonyms }, words) {
-  if (words.includes(word)) return 1;
-  if (/^\d+$/.test(word)) return 0;
-  const joined = ` ${words.join(" ")} `;
-  if (words.some((other, index) => stem(other) === stem(word) || other + words[index + 1] === word))
-    return 0.9;
-  if (synonyms.some((synonym) => joined.includes(` ${synonym} `))) return 0.7;
-  // These scripts are written without spaces.
-  if (/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}]/u.test(word)) {
-    return joined.includes(word) ? 0.9 : 0;
-  }
-  return word.length >= 3 && joined.includes(` ${word}`) ? 0.5 : 0;
-}
-
 /**
  * @param {{query: Query, scope?: number, limit: number, isVisibleOnly?: boolean}} options
  */
 export function find({ query, scope, limit, isVisibleOnly }) {
-  const items = walk(scope ? resolve(scope) : undefined);
-  if (!scope) remember(items);
+  const own = query.terms.filter((term) => !term.isContext);
+  const pattern = leadPattern(own);
+  const isWanted = own.every((term) => term.roles.length) ? () => true : mayHold(pattern);
+  const page = new Excerpt(scope ? resolve(scope) : undefined, isWanted);
+  if (!scope) remember(page.items, [...page.skipped]);
   const mayMatch = prefilter(query);
   /** @type {Match[]} */
   let matches = [];
-  for (const [index, item] of items.entries()) {
-    const isWanted = !item.isSilent && (!isVisibleOnly || item.isOnScreen);
-    const match = isWanted && mayMatch(item) && scoreOwn(query, items, index);
+  for (const [index, item] of page.items.entries()) {
+    const isEligible = !item.isSilent && (!isVisibleOnly || item.isOnScreen);
+    // A control that was read only for the sake of its neighbours is not worth a name.
+    const isBystander =
+      item.isControl && !item.isOnScreen && page.skipped.length && !isWanted(elementOf(item.node));
+    const match = isEligible && !isBystander && mayMatch(item) && scoreOwn(query, page, index);
     if (match) matches.push(match);
   }
   matches = best(matches, MAX_WITH_CONTEXT);
-  for (const match of matches) scoreContext(query, items, match);
+  for (const match of matches) scoreContext(query, page, match);
   matches = best(matches, MAX_WITH_CONTEXT);
   preferOrdinal(query, matches);
 
@@ -102,11 +64,14 @@ export function find({ query, scope, limit, isVisibleOnly }) {
     query.terms.filter(
       (term) => term.roles.length && !term.isContext && !fold(nameOfItem(item)).includes(term.word),
     );
-  const everything = scope ? walk() : items;
+  const everything = scope ? new Excerpt(undefined, isWanted) : page;
+  /** @param {string} [name] A name that makes a lead is in no block that was skipped. */
+  const itemsWith = (name) =>
+    name && pattern.test(fold(name)) ? everything.items : everything.whole();
   return best(usable, limit).map(({ item, score, reasons, reason, cover, missed, lacksRole }) => ({
     line: describe(item),
     testId: item.node instanceof Element ? testIdOf(item.node)?.[1] : undefined,
-    ...selectorFor(item, everything),
+    ...selectorFor(item, itemsWith),
     ...placeOf(item.node),
     context: contextOf(item.node),
     cover: cover && describeCover(cover, item.node),
@@ -115,6 +80,18 @@ export function find({ query, scope, limit, isVisibleOnly }) {
     score,
     reasons,
   }));
+}
+
+/**
+ * @param {RegExp} pattern
+ * @returns {(block: Element) => boolean}
+ */
+function mayHold(pattern) {
+  /** @type {Set<Node> | undefined} */
+  let holders;
+  // What the page has added must be seen now, or it could later pass for a candidate's replacement.
+  return (block) =>
+    (holders ??= holdersOfLeads(pattern, pendingChanges())).has(block) || isInChange(block);
 }
 
 /**
@@ -167,12 +144,12 @@ function prefilter({ terms }) {
 
 /**
  * What else an item goes by, beside its name.
- * @param {Item[]} items
+ * @param {Excerpt} page
  * @param {number} index
  * @returns {[string, string][]}
  */
-function aliasesOf(items, index) {
-  const item = items[index];
+function aliasesOf(page, index) {
+  const item = page.items[index];
   if (item.role === "text") return [];
   const element = controlOf(elementOf(item.node));
   /** @type {[string, string][]} */
@@ -195,10 +172,13 @@ function aliasesOf(items, index) {
     isUnlabelled &&
     (isField || /^(textbox|combobox|switch|checkbox|radio|slider)$/.test(item.role))
   ) {
-    const sides = /^(checkbox|radio)$/.test(item.role) ? [1, -1] : [-1, -2];
-    const beside = sides
-      .map((step) => items[index + step])
-      .find((other) => other?.text && !CONTROL_ROLES.has(other.role));
+    const before = [...page.before(index).take(2)];
+    // The walk may have skipped it, and the field's line names it.
+    item.before = before[0];
+    const sides = /^(checkbox|radio)$/.test(item.role)
+      ? [...page.after(index).take(1), item.before]
+      : before;
+    const beside = sides.find((other) => other?.text && !CONTROL_ROLES.has(other.role));
     if (beside) aliases.push(["label", clip(legibleText(beside), 80)]);
   }
   return aliases;
@@ -206,14 +186,14 @@ function aliasesOf(items, index) {
 
 /**
  * @param {Query} query
- * @param {Item[]} items
+ * @param {Excerpt} page
  * @param {number} index
  * @returns {Match | undefined}
  */
-function scoreOwn({ terms, words }, items, index) {
-  const item = items[index];
+function scoreOwn({ terms, words }, page, index) {
+  const item = page.items[index];
   const name = wordsOf(nameOfItem(item).slice(0, 2000));
-  const aliases = aliasesOf(items, index).map(([kind, text]) => ({
+  const aliases = aliasesOf(page, index).map(([kind, text]) => ({
     kind,
     words: wordsOf(text).all,
   }));
@@ -276,12 +256,12 @@ function scoreOwn({ terms, words }, items, index) {
 /**
  * Looks for the words that an item lacks in its row, its containers and the heading above it.
  * @param {Query} query
- * @param {Item[]} items
+ * @param {Excerpt} page
  * @param {Match} match
  */
-function scoreContext({ contextPhrase }, items, match) {
+function scoreContext({ contextPhrase }, page, match) {
   if (match.missed.length) {
-    for (const [kind, text, weight] of surroundings(items, match.index)) {
+    for (const [kind, text, weight] of surroundings(page, match.index)) {
       const { all, plain } = wordsOf(text);
       const met = match.missed.filter((term) => strength(term, all) >= 0.7);
       if (!met.length) continue;
@@ -303,18 +283,18 @@ function scoreContext({ contextPhrase }, items, match) {
 }
 
 /**
- * @param {Item[]} items
+ * @param {Excerpt} page
  * @param {number} index
  * @returns {Generator<[string, string, number]>}
  */
-function* surroundings(items, index) {
-  const item = items[index];
+function* surroundings(page, index) {
+  const item = page.items[index];
   const row = rowOf(item.node);
   if (row && row.element !== item.node) yield ["row", row.pieces.join("\n"), 1];
   // In "Add to cart", what looks like a place is part of the name.
   yield [
     "name",
-    [nameOfItem(item), ...aliasesOf(items, index).map(([, text]) => text)].join("\n"),
+    [nameOfItem(item), ...aliasesOf(page, index).map(([, text]) => text)].join("\n"),
     0.9,
   ];
   yield ["column", columnOf(item.node) ?? "", 0.9];
@@ -333,9 +313,10 @@ function* surroundings(items, index) {
     const pieces = [...outer.childNodes].map((child) => child.textContent?.slice(0, 200) ?? "");
     if (pieces.join("").length < 300) yield ["nearby text", pieces.join("\n"), 0.6];
   }
-  const heading = items
-    .slice(Math.max(0, index - 80), index)
-    .findLast((other) => other.role === "heading");
+  const heading = page
+    .before(index)
+    .take(80)
+    .find((other) => other.role === "heading");
   if (heading) yield ["heading", heading.text, 0.7];
 }
 

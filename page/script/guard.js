@@ -2,7 +2,8 @@
 // input really lands, and stops it there if that is the wrong place.
 
 import { boundsOf, isOnTarget, surfacesOf } from "./aim.js";
-import { closedRoots, elementAt, elementOf, focusedElement, holds } from "./dom.js";
+import { mutationCount } from "./changes.js";
+import { closedRoots, elementAt, elementOf, focusedElement, holds, isA } from "./dom.js";
 import { resolve } from "./registry.js";
 import { isDropDown } from "./roles.js";
 import { isShown } from "./visibility.js";
@@ -45,6 +46,15 @@ function newGuard(node) {
   return own;
 }
 
+/**
+ * What got an event, or the host of the closed shadow root that it is in.
+ * @param {Event} event
+ */
+function receiverOf(event) {
+  const [receiver] = event.composedPath();
+  return receiver instanceof Element ? receiver : document.documentElement;
+}
+
 /** @param {Event} event */
 function swallow(event) {
   event.preventDefault();
@@ -61,25 +71,38 @@ export function armGuard(node, point) {
   const surfaces = node ? surfacesOf(node) : [];
   const typedIn = focusedElement()?.matches(":read-write") ? focusedElement() : null;
   const bounds = node && JSON.stringify(boundsOf(node));
+  const mutationsBefore = mutationCount();
+  /**
+   * A hit test takes milliseconds on a large page, so Chrome's own is used while it must hold.
+   * @param {MouseEvent} event
+   */
+  const examine = (event) => {
+    const receiver = receiverOf(event);
+    const isReceiverOnTarget = Boolean(node && isOnTarget(receiver, node, surfaces));
+    const isChromesHit =
+      event instanceof PointerEvent &&
+      /^pointer/.test(event.type) &&
+      mutationCount() === mutationsBefore &&
+      !closedRoots.has(receiver) &&
+      !Element.prototype.hasPointerCapture.call(receiver, event.pointerId);
+    if (isReceiverOnTarget && isChromesHit) return { isHit: true, isDiverted: false };
+    const hit = elementAt(event.clientX, event.clientY);
+    const isOver = Boolean(node && hit && isOnTarget(hit, node, surfaces));
+    // Chrome gives the event to an ancestor if the page has just moved the element in its tree.
+    const isReceived =
+      isReceiverOnTarget || closedRoots.has(receiver) || event.type.endsWith("click");
+    return { isHit: isOver && isReceived, isDiverted: isOver && !isReceived };
+  };
   /** @param {Event} event */
   const judge = (event) => {
     if (!event.isTrusted || !(event instanceof MouseEvent)) return;
     const isElsewhere = Math.hypot(event.clientX - point.x, event.clientY - point.y) > 3;
     if (isElsewhere && window === top) return;
-    const hit = elementAt(event.clientX, event.clientY);
-    // Chrome gives the event to an ancestor if the page has just moved the element in its tree.
-    const receiver = /** @type {Element} */ (event.composedPath()[0]);
-    const isReceived =
-      receiver === hit || closedRoots.has(receiver) || event.type.endsWith("click");
-    const isHit = Boolean(
-      node &&
-      hit &&
-      isOnTarget(hit, node, surfaces) &&
-      (isReceived || isOnTarget(receiver, node, surfaces)),
-    );
+    const isHit = (own.landing === "unseen" || event.type === "pointerup") && examine(event).isHit;
     if (own.landing === "unseen") own.landing = isHit ? "hit" : "missed";
-    const isDiverted = node && hit && !isHit && isOnTarget(hit, node, surfaces);
-    if (event.type === "mousedown" && isDiverted) own.landing = "missed";
+    const mayBeDiverted =
+      event.type === "mousedown" && node && !isOnTarget(receiverOf(event), node, surfaces);
+    if (mayBeDiverted && examine(event).isDiverted) own.landing = "missed";
     if (own.landing === "missed") return swallow(event);
     if (node && event.type === "pointerup" && !isHit && own.landing === "hit") {
       const hasMoved = isShown(node) && JSON.stringify(boundsOf(node)) !== bounds;
@@ -126,6 +149,8 @@ function withholdNativePopups(signal) {
   addEventListener("contextmenu", (event) => event.preventDefault(), { signal });
   /** @param {MouseEvent} event */
   const withhold = (event) => {
+    const receiver = receiverOf(event);
+    if (!isA(receiver, "select,input") && !closedRoots.has(receiver)) return;
     const hit = elementAt(event.clientX, event.clientY);
     const isColor = hit instanceof HTMLInputElement && hit.type === "color";
     if (event.type === "click" ? !isColor : !hit || !isDropDown(hit)) return;

@@ -3,7 +3,7 @@
 
 import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
 import { article } from "./article.js";
-import { takeChanges } from "./changes.js";
+import { isOnRecord, takeChanges } from "./changes.js";
 import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
 import {
@@ -95,6 +95,7 @@ const OPERATIONS = {
   identities,
   inspect,
   isHovered,
+  isOnRecord,
   isVisible,
   lines,
   markable,
@@ -103,7 +104,6 @@ const OPERATIONS = {
   nextFrame,
   noteBeforeOpening,
   openChooser,
-  openWindow,
   optionId,
   outline,
   ownOrigin,
@@ -130,6 +130,11 @@ const OPERATIONS = {
   typeSecret,
   uncover,
   viewport,
+  /** With `target`, it does the work of `markTarget` too, which saves the host a round trip. */
+  openWindow: async ({ target, isDiscovered }) => {
+    const frames = openWindow({ isDiscovered });
+    return frames && { frames, marked: target && (await answer(() => markTarget({ id: target }))) };
+  },
   check: ({ id }) => void resolve(id),
   checkForAction: ({ id }) => void resolve(id, true),
   location: () => ({ url: location.href, title: document.title.toWellFormed() }),

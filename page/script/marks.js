@@ -3,10 +3,14 @@
 import { aimPoint, boundsOf, rectOf } from "./aim.js";
 import { describe } from "./describe.js";
 import { nextFrame } from "./dom.js";
+import { pruningAfter } from "./outline.js";
 import { peek } from "./registry.js";
 import { walk } from "./walk.js";
 
 const MAX_MARKS = 300;
+
+/** Past this many items, what is off screen is passed over, as in the first part of a snapshot. */
+const ALWAYS_WALKED = 700;
 
 /** Marks that the host forgets to remove go by themselves. */
 const MARK_MS = 30_000;
@@ -16,7 +20,7 @@ let markLayer;
 
 /** @param {{isWholePage: boolean}} wanted */
 export function markable({ isWholePage }) {
-  const controls = walk().filter(
+  const controls = walk(undefined, isWholePage ? undefined : pruningAfter(ALWAYS_WALKED)).filter(
     (item) => item.isControl && !(item.node instanceof HTMLOptionElement),
   );
   const seen = controls.values().filter(({ node, isOnScreen }) => {
@@ -50,7 +54,8 @@ export async function drawMarks({ marks }) {
   document.documentElement.append(layer);
   layer.showPopover();
   setTimeout(() => layer.remove(), MARK_MS);
-  await nextFrame();
+  // A capture has the main frame drawn anew, but not a cross-site one.
+  if (window !== top) await nextFrame();
 }
 
 export function removeMarks() {

@@ -1,6 +1,6 @@
 // Accessible names, computed as Chrome does, and hints for what has none.
 
-import { clip, descendants, eachChild, isFrame, squash } from "./dom.js";
+import { clip, descendants, eachChild, isFrame, perCall, squash } from "./dom.js";
 import { CONTENT_ROLES, roleOf } from "./roles.js";
 import { isPassword, shownValueOf } from "./states.js";
 
@@ -81,12 +81,28 @@ function nativeName(element, naming) {
   return (caption && element.querySelector(`:scope > ${caption}`)?.textContent) || "";
 }
 
+/** Chrome searches a whole tree for each control's `labels`, so many controls share one search. */
+const MAX_LABEL_SEARCHES = 16;
+
+/** @type {(root: Node) => Set<Element>} */
+const labelSearchesIn = perCall(() => new Set());
+
+const labelsIn = perCall((/** @type {Document | ShadowRoot} */ root) =>
+  Map.groupBy(root.querySelectorAll("label"), (label) => label.control),
+);
+
 /**
  * @param {Element} element
  * @returns {HTMLLabelElement[]}
  */
 export function labelsOf(element) {
-  return "labels" in element && element.labels instanceof NodeList
+  if (!("labels" in element) || !(element instanceof HTMLElement)) return [];
+  const root = Node.prototype.getRootNode.call(element);
+  const isMany = labelSearchesIn(root).add(element).size > MAX_LABEL_SEARCHES;
+  if (isMany && (root instanceof Document || root instanceof ShadowRoot)) {
+    return labelsIn(root).get(element) ?? [];
+  }
+  return element.labels instanceof NodeList
     ? [...element.labels].filter((label) => label instanceof HTMLLabelElement)
     : [];
 }

@@ -2,7 +2,8 @@
 
 import { remember, shadowRoots } from "./changes.js";
 import { appearanceOf, describe, isModal } from "./describe.js";
-import { eachElement, elementOf, holds, isFrame, lineage, Refusal } from "./dom.js";
+import { elementOf, holds, isFrame, Refusal } from "./dom.js";
+import { holdersOfFloating } from "./floating.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { idOf, resolve } from "./registry.js";
 import { testIdOf } from "./roles.js";
@@ -12,7 +13,6 @@ import { walk } from "./walk.js";
 /** @import {Item, Pruning} from "./walk.js" */
 
 const KEPT_OUTLINES = 8;
-const DIALOGS = "dialog[open],[role=dialog],[role=alertdialog],[role=menu],[role=listbox]";
 
 /** @type {Map<number, {items: Item[], depths: number[]}>} */
 const outlines = new Map();
@@ -90,7 +90,7 @@ function keptOutline(id) {
  * @param {boolean} [isInteractive]
  * @returns {Pruning}
  */
-function pruningAfter(enough, isInteractive) {
+export function pruningAfter(enough, isInteractive) {
   /** @type {Set<Element> | undefined} */
   let needed;
   return {
@@ -98,17 +98,6 @@ function pruningAfter(enough, isInteractive) {
       (isInteractive ? controls : items) > enough && !(needed ??= holdersOfFloating()).has(block),
     skipped: [],
   };
-}
-
-/** A block that is off screen may hold a fixed box or a dialog that is not. */
-function holdersOfFloating() {
-  /** @type {Element[]} */
-  const floating = [];
-  eachElement(document, (element) => {
-    if (getComputedStyle(element).position === "fixed") floating.push(element);
-  });
-  for (const root of [document, ...shadowRoots()]) floating.push(...root.querySelectorAll(DIALOGS));
-  return new Set(floating.flatMap((element) => [...lineage(element)]));
 }
 
 /**

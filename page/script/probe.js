@@ -1,6 +1,6 @@
 // Facts about one element: for an action's result, inspect and the checks.
 
-import { boundsOf, rectOf, surfacesOf } from "./aim.js";
+import { boundsOf, glanceAt, rectOf, surfacesOf } from "./aim.js";
 import { shadowRoots, touch } from "./changes.js";
 import {
   clip,
@@ -73,6 +73,7 @@ export function markTarget({ id }) {
   const node = resolve(id, true);
   if (beforeAction.size > 200) beforeAction.clear();
   beforeAction.set(id, surroundingsOf(node));
+  glanceAt(node);
   const select = node instanceof HTMLOptionElement ? node.closest("select") : node;
   return {
     isOption: node instanceof HTMLOptionElement,

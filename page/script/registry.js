@@ -1,6 +1,6 @@
 // The ids behind refs. An id belongs to one node, and to what that node meant when it was shown.
 
-import { readAllUnread } from "./changes.js";
+import { readUnread } from "./changes.js";
 import { clip, elementOf, lineage, nearest, Refusal, squash } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { hintsOf } from "./names.js";
@@ -206,7 +206,7 @@ function heal(id, entry) {
   const hadTwin = entries
     .values()
     .some((other) => other !== entry && other.shownAt === shownAt && isEquivalent(other.meaning));
-  readAllUnread();
+  readUnread();
   const items = walk();
   noteSeen(items);
   const name = meaning.name;

@@ -217,10 +217,11 @@ function inShadow(host, css) {
 /**
  * A selector that finds an item again, and how good a one it is.
  * @param {Item} item
- * @param {Item[]} items All items of its document.
+ * @param {(name?: string) => Item[]} itemsWith At least the items of its document that have this
+ *   name, or else all.
  * @returns {{selector: string, tier: number, isUnique: boolean}}
  */
-export function selectorFor(item, items) {
+export function selectorFor(item, itemsWith) {
   const { node, role } = item;
   const element = elementOf(node);
   const name = nameOfItem(item);
@@ -240,8 +241,10 @@ export function selectorFor(item, items) {
     options.push(pick(css, 1, byCss(css, document)));
   }
   if (options[0]?.isUnique) return options[0];
-  const peers = items.filter((other) => other.role === role);
+  /** @param {Item} other */
+  const isPeer = (other) => other.role === role;
   if (name && name.length <= 120) {
+    const peers = itemsWith(name).filter(isPeer);
     // Few can have the name without having its text, and names are costly.
     const letters = name.replace(/\s/g, "");
     /** @param {Item} other */
@@ -268,7 +271,9 @@ export function selectorFor(item, items) {
     pick(
       `role=${role}`,
       5,
-      peers.map((other) => other.node),
+      itemsWith()
+        .filter(isPeer)
+        .map((other) => other.node),
     );
   return options.find((option) => option.isUnique) ?? options[0] ?? byPosition();
 }

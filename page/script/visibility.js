@@ -1,6 +1,6 @@
 // What a person can see.
 
-import { elementOf, lineage, parentOf } from "./dom.js";
+import { elementOf, lineage, parentOf, perCall } from "./dom.js";
 
 /** What is no larger than this is there for screen readers alone. */
 const SPECK_PX = 1.5;
@@ -92,8 +92,7 @@ export function isShown(node) {
 }
 
 /** @param {Element | null} element */
-export function isConcealed(element) {
-  const view = currentView();
+export function isConcealed(element, view = currentView()) {
   return lineage(element).some((outer) => {
     const style = getComputedStyle(outer);
     if (style.display === "contents") return false;
@@ -117,63 +116,60 @@ export function isPlainlyVisible(element) {
   return element.checkVisibility(SEEN);
 }
 
-/**
- * Whether text directly in this element can be read, given that the element is shown.
- * @param {Element} element
- */
-export function isLegible(element) {
-  if (!legibility.size) queueMicrotask(() => legibility.clear());
-  if (!legibility.has(element)) legibility.set(element, computeLegibility(element));
-  return legibility.get(element) === true;
-}
-
-/**
- * Kept for one call, within which the page cannot change.
- * @type {Map<Element, boolean>}
- */
-const legibility = new Map();
-
-/** @param {Element} element */
-function computeLegibility(element) {
+/** Whether text directly in this element can be read, given that the element is shown. */
+export const isLegible = perCall((/** @type {Element} */ element) => {
   const style = getComputedStyle(element);
   if (parseFloat(style.fontSize) < 2 || parseFloat(style.textIndent) < -999) return false;
   if (element instanceof SVGElement) return true;
-  for (const outer of lineage(element).take(4)) {
-    const { clipPath, filter, position } = getComputedStyle(outer);
-    if (filter.includes("opacity(0)")) return false;
-    if (/^inset\((50|100)%|^circle\(0(px|%)/.test(clipPath)) return false;
-    if (position === "static") continue;
-    const isCutAway = /^rect\(([01])px, \1px, \1px, \1px\)$/.test(getComputedStyle(outer).clip);
-    if (
-      position === "relative"
-        ? outer.getBoundingClientRect().right < -999 && !isScrolledAway(outer)
-        : isCutAway
-    )
-      return false;
-  }
-  const hasOutline = style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0;
-  return hasOutline || standsOut(element, style.webkitTextFillColor);
-}
+  if (lineage(element).take(4).some(isCutAway)) return false;
+  if (standsOut(element, style.webkitTextFillColor)) return true;
+  return style.textShadow !== "none" || parseFloat(style.webkitTextStrokeWidth) > 0;
+});
+
+const isCutAway = perCall((/** @type {Element} */ element) => {
+  const style = getComputedStyle(element);
+  if (style.filter.includes("opacity(0)")) return true;
+  if (/^inset\((50|100)%|^circle\(0(px|%)/.test(style.clipPath)) return true;
+  const position = style.position;
+  if (position === "static") return false;
+  return position === "relative"
+    ? element.getBoundingClientRect().right < -999 && !isScrolledAway(element)
+    : /^rect\(([01])px, \1px, \1px, \1px\)$/.test(style.clip);
+});
+
+const CLEAR = /^rgba\(.*, 0\)$/;
 
 /**
  * @param {Element} element
  * @param {string} color
  */
 function standsOut(element, color) {
-  const isClear = /^rgba\(.*, 0\)$/.test(color);
-  for (const outer of lineage(element)) {
-    const style = getComputedStyle(outer);
-    if (style.backgroundClip.includes("text")) return true;
-    if (isClear) continue;
-    if (style.backgroundImage !== "none") return true;
-    if (!/^rgba\(.*, 0\)$/.test(style.backgroundColor)) return style.backgroundColor !== color;
-    // It may lie over a picture that is no ancestor of it.
-    if (style.position !== "static" || style.display === "grid") return true;
-    if (getComputedStyle(outer, "::before").content !== "none") return true;
+  if (CLEAR.test(color)) {
+    return lineage(element).some((outer) =>
+      getComputedStyle(outer).backgroundClip.includes("text"),
+    );
   }
+  const backdrop = backdropOf(element);
+  if (backdrop !== "canvas") return backdrop !== color;
   const isOnWhite = window === top && getComputedStyle(element).colorScheme === "normal";
-  return !isClear && !(isOnWhite && color === "rgb(255, 255, 255)");
+  return !(isOnWhite && color === "rgb(255, 255, 255)");
 }
+
+/**
+ * The colour behind an element's text, or else `canvas` or `unknown`.
+ * @type {(element: Element) => string}
+ */
+const backdropOf = perCall((element) => {
+  const style = getComputedStyle(element);
+  if (style.backgroundClip.includes("text") || style.backgroundImage !== "none") return "unknown";
+  const color = style.backgroundColor;
+  if (!CLEAR.test(color)) return color;
+  // It may lie over a picture that is no ancestor of it.
+  if (style.position !== "static" || style.display === "grid") return "unknown";
+  if (getComputedStyle(element, "::before").content !== "none") return "unknown";
+  const parent = parentOf(element);
+  return parent ? backdropOf(parent) : "canvas";
+});
 
 /**
  * The part of a box in an element that the viewport and the scrolling ancestors leave in view.

@@ -14,6 +14,8 @@ import {
   scrolls,
 } from "./visibility.js";
 
+/** @import {View} from "./visibility.js" */
+
 /**
  * @typedef {object} Item
  * @property {Node} node An element, or the first text node of a run.
@@ -41,7 +43,7 @@ const NEEDS_CONTENT = new Set(
   ),
 );
 const MAX_CARD_ITEMS = 16;
-const HANDLING_CURSORS = new Set(["pointer", "grab", "move"]);
+export const HANDLING_CURSORS = new Set(["pointer", "grab", "move"]);
 
 /**
  * Text nodes that a gap parts from the text before them.
@@ -76,29 +78,44 @@ export function newItem(node, role) {
 }
 
 /**
- * Lets a walk pass over blocks that are off screen.
+ * Lets a walk pass over blocks that are off screen. The items that it does give are as in a whole
+ * walk, but for their `before`.
  * @typedef {object} Pruning
  * @property {(block: Element, count: {items: number, controls: number}) => boolean} skips
  * @property {Element[]} skipped Filled by the walk.
  */
 
 /**
+ * What a walk inherits from the parent of its root, or null if that is concealed. Walks that follow
+ * each other with no change to the page may share these.
+ * @typedef {Map<Element | null, {view: View, cursor: string, showsText: boolean} | null>} Outsets
+ */
+
+/**
  * The items in and below `root`, in the page's order.
  * @param {Node} [root]
  * @param {Pruning} [pruning]
+ * @param {Outsets} [outsets]
  */
-export function walk(root = document.documentElement, pruning) {
-  const walker = new Walker();
-  const parent = root && parentOf(root);
-  if (!root?.isConnected || isConcealed(parent)) return [];
-  if (parent) {
-    const style = getComputedStyle(parent);
-    walker.cursor = style.cursor;
-    walker.showsText = style.visibility === "visible";
-  }
-  walker.pruning = pruning;
+export function walk(root = document.documentElement, pruning, outsets = new Map()) {
+  if (!root?.isConnected) return [];
+  const parent = parentOf(root);
+  if (!outsets.has(parent)) outsets.set(parent, outsetIn(parent));
+  const outset = outsets.get(parent);
+  if (!outset) return [];
+  const walker = new Walker(outset, pruning);
   walker.visit(root);
   return walker.items;
+}
+
+/** @param {Element | null} parent */
+function outsetIn(parent) {
+  const view = currentView();
+  if (isConcealed(parent, view)) return null;
+  const { cursor, visibility } = parent
+    ? getComputedStyle(parent)
+    : { cursor: "auto", visibility: "visible" };
+  return { view, cursor, showsText: visibility === "visible" };
 }
 
 class Walker {
@@ -117,14 +134,22 @@ class Walker {
    */
   run = null;
   hasGap = false;
-  cursor = "auto";
-  showsText = true;
   isOnScreen = true;
   isInLabel = false;
   controlCount = 0;
-  /** @type {Pruning | undefined} */
-  pruning;
-  view = currentView();
+  /** Nothing is skipped before these counts, at which what the open elements are is certain. */
+  certainAt = { items: 0, controls: 0 };
+
+  /**
+   * @param {{view: View, cursor: string, showsText: boolean}} outset
+   * @param {Pruning | undefined} pruning
+   */
+  constructor({ view, cursor, showsText }, pruning) {
+    this.view = view;
+    this.cursor = cursor;
+    this.showsText = showsText;
+    this.pruning = pruning;
+  }
 
   /** @param {Node} node */
   visit = (node) => {
@@ -178,7 +203,7 @@ class Walker {
       showsText = style.visibility === "visible";
     }
     const isBlock = display !== "inline" && display !== "contents";
-    const { cursor, isOnScreen, showsText: showedText, isInLabel } = this;
+    const { cursor, isOnScreen, showsText: showedText, isInLabel, certainAt } = this;
     let isScrollable = false;
     if (isBlock) {
       const box = element.getBoundingClientRect();
@@ -209,15 +234,30 @@ class Walker {
     this.isOnScreen = isOnScreen;
     this.showsText = showedText;
     this.isInLabel = isInLabel;
+    this.certainAt = certainAt;
   }
 
   /** @param {Element} block */
   skips(block) {
     const { pruning, items, controlCount } = this;
     if (!pruning || this.absorbers.length || this.isInLabel) return false;
+    if (items.length < this.certainAt.items || controlCount < this.certainAt.controls) return false;
     const isSkipped = pruning.skips(block, { items: items.length, controls: controlCount });
     if (isSkipped) pruning.skipped.push(block);
     return isSkipped;
+  }
+
+  /**
+   * Skips nothing until so many more items and controls have come.
+   * @param {number} items
+   * @param {number} controls
+   */
+  demand(items, controls) {
+    if (!this.pruning) return;
+    this.certainAt = {
+      items: Math.max(this.certainAt.items, this.items.length + items),
+      controls: Math.max(this.certainAt.controls, this.controlCount + controls),
+    };
   }
 
   breakText() {
@@ -262,6 +302,7 @@ class Walker {
    */
   visitPlain(element, isBlock) {
     const start = this.items.length;
+    if (isBlock) this.demand(2, 0);
     this.visitChildren(element);
     // The ref of an element's whole text then holds when that text is replaced.
     const only = this.items.length === start + 1 && this.items[start];
@@ -279,7 +320,8 @@ class Walker {
   visitItem(element, role, isHandled, isScrollable) {
     const item = this.add(element, role);
     const [start, controlsBefore] = [this.items.length, this.controlCount];
-    const skippedBefore = this.pruning?.skipped.length;
+    // `condense` asks whether there are several items, or for a card many and a control.
+    this.demand(isHandled ? MAX_CARD_ITEMS + 1 : 2, Number(isHandled));
     item.isControl = isHandled || CONTROL_ROLES.has(role);
     item.isScrollable = isScrollable;
     const absorbs = absorbsText(element, role);
@@ -291,10 +333,7 @@ class Walker {
     this.parent = item.parent;
     this.absorbers = outerAbsorbers;
     this.run = null;
-    if (skippedBefore !== this.pruning?.skipped.length) {
-      item.isControl = CONTROL_ROLES.has(role);
-      item.isSilent = role === "generic" && !isScrollable && !isLabelled(element);
-    } else if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
+    if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
     item.isLeaf = this.items.length === start;
     if (item.isControl) this.controlCount++;
   }
@@ -316,13 +355,13 @@ class Walker {
    * @param {Item} owner
    */
   visitOptions(select, owner) {
-    for (const option of select.options) {
+    for (const [index, option] of [...select.options].entries()) {
       if (getComputedStyle(option).display === "none") continue;
       const item = this.add(option, "option");
       item.text = option.label;
       item.isControl = true;
       // A long list must not crowd the rest of the screen out of the first part.
-      item.isOnScreen = owner.isOnScreen && option.index < (isDropDown(select) ? 12 : 40);
+      item.isOnScreen = owner.isOnScreen && index < (isDropDown(select) ? 12 : 40);
     }
   }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -193,11 +193,10 @@ impl Page<'_> {
             if operation == "find" || self.run(document, "needsDiscovery", json!({})).await? {
                 self.discover(document).await?;
             }
-            let found = self.run(document, operation, argument.clone()).await?;
-            Ok((
-                found,
-                self.run(document, "frameOwners", json!({ "scope": argument["scope"] })).await?,
-            ))
+            let found = self.run(document, operation, argument.clone());
+            let frames = self.run(document, "frameOwners", json!({ "scope": argument["scope"] }));
+            let (found, frames) = join(found, frames).await;
+            Ok((found?, frames?))
         };
         self.each_document(Rc::clone(&root), visit).await
     }
@@ -289,7 +288,16 @@ impl Page<'_> {
         document: &Rc<Document>,
         object: Value,
     ) -> Result<T> {
-        let answer = json::from_str_lossy(object["value"].as_str().unwrap_or_default());
+        self.parse_answer(document, object["value"].as_str().unwrap_or_default())
+    }
+
+    /// An operation's value or refusal, from the text that `index.js` makes of it.
+    pub fn parse_answer<T: DeserializeOwned>(
+        &self,
+        document: &Rc<Document>,
+        text: &str,
+    ) -> Result<T> {
+        let answer = json::from_str_lossy(text);
         match answer.map_err(|cause| {
             Obstacle::Failed.because(format!("reading the page failed: {cause}"))
         })? {

@@ -25,7 +25,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::json::to_text;
-use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Target};
+use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Ref, Target};
 use tokio::time::timeout;
 
 use self::report::Marks;
@@ -64,6 +64,10 @@ pub struct Plan<'c, 's> {
     action: Action,
     /// What an error says could not be done, such as `click e6`.
     purpose: String,
+    /// Whether it is a navigation that replaces the document, if it does anything.
+    is_departure: bool,
+    /// What it reaches for before it does anything else.
+    first_target: Option<Ref>,
 }
 
 /// An action under way.
@@ -75,6 +79,8 @@ pub struct Acting<'s> {
     /// The documents whose changes are being recorded, parents first.
     observed: RefCell<Vec<Rc<Document>>>,
     subject: RefCell<Option<Element>>,
+    /// The answer to `markTarget` that came with the opening of the window.
+    marked: RefCell<Option<(Element, String)>>,
     /// Whether the last of its input has left, so that a dialog is its effect and no obstacle.
     is_committed: Cell<bool>,
     /// False while an action of several steps has more to come, however complete this one is.
@@ -96,6 +102,12 @@ pub struct TargetKind {
 }
 
 #[derive(Default, Deserialize)]
+struct Opened {
+    frames: Vec<LocalId>,
+    marked: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct Probed {
     #[serde(flatten)]
@@ -106,7 +118,14 @@ struct Probed {
 impl<'c, 's> Plan<'c, 's> {
     pub fn new(call: &'c Call<'s>, style: Style, purpose: impl Into<String>) -> Self {
         let action = Action { r#type: call.tool.to_owned(), ..Action::default() };
-        Self { call, style, action, purpose: purpose.into() }
+        Self {
+            call,
+            style,
+            action,
+            purpose: purpose.into(),
+            is_departure: false,
+            first_target: None,
+        }
     }
 
     /// For input to a target. `verb` is what is done to it.
@@ -160,6 +179,7 @@ impl<'c, 's> Plan<'c, 's> {
             marks,
             observed: RefCell::default(),
             subject: RefCell::default(),
+            marked: RefCell::default(),
             is_committed: Cell::new(false),
             is_last_step: Cell::new(true),
             has_settled: Cell::new(false),
@@ -167,7 +187,7 @@ impl<'c, 's> Plan<'c, 's> {
             form_refusal: RefCell::default(),
             undiscovered: RefCell::default(),
         };
-        let outcome = acting.carry_out(self.style, body).await;
+        let outcome = acting.carry_out(&self, body).await;
         self.conclude(acting.result.into_inner(), outcome)
     }
 
@@ -192,12 +212,12 @@ impl<'c, 's> Plan<'c, 's> {
 impl<'s> Acting<'s> {
     async fn carry_out(
         &self,
-        style: Style,
+        plan: &Plan<'_, 's>,
         body: impl AsyncFnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
-        let page = &self.page;
+        let (page, style) = (&self.page, plan.style);
         let acting = async {
-            self.open_window(style).await?;
+            self.open_window(plan).await?;
             body(self).await
         };
         let blocked = async {
@@ -235,8 +255,8 @@ impl<'s> Acting<'s> {
         outcome.and(verdict)
     }
 
-    async fn open_window(&self, style: Style) -> Result<()> {
-        let page = &self.page;
+    async fn open_window(&self, plan: &Plan<'_, 's>) -> Result<()> {
+        let (page, style) = (&self.page, plan.style);
         if style == Style::Resumption {
             self.observed.replace(page.tab.interrupted.take());
             return Ok(());
@@ -244,11 +264,10 @@ impl<'s> Acting<'s> {
         let opening = page.patiently(async |_| {
             page.set_up().await?;
             self.marks.replace(Marks::of(&page.journal()));
-            // A page that was never read has no changes worth the cost of reading it.
             if style == Style::Input
-                || (style == Style::Navigation && !page.tab.documents.borrow().is_empty())
+                || (style == Style::Navigation && self.is_worth_observing(plan).await?)
             {
-                self.observe().await?;
+                self.observe(plan.first_target).await?;
             }
             Ok(())
         });
@@ -263,16 +282,36 @@ impl<'s> Acting<'s> {
         Ok(())
     }
 
-    async fn observe(&self) -> Result<()> {
+    /// A page that was never read has no changes worth the cost of reading it, and neither has one
+    /// that is only partly read and about to go.
+    async fn is_worth_observing(&self, navigation: &Plan<'_, 's>) -> Result<bool> {
         let page = &self.page;
+        let is_entered = !page.tab.documents.borrow().is_empty();
+        if is_entered && navigation.is_departure {
+            return page.run(&page.main_document().await?, "isOnRecord", json!({})).await;
+        }
+        Ok(is_entered)
+    }
+
+    async fn observe(&self, target: Option<Ref>) -> Result<()> {
+        let page = &self.page;
+        // What is wrong with the ref is for `reach` to say.
+        let target = page.scope(target).unwrap_or_default();
         let open = async |document: &Rc<Document>| {
-            let mut frames: Option<Vec<LocalId>> =
-                page.run(document, "openWindow", json!({})).await?;
-            if frames.is_none() {
+            let target = target.clone().filter(|target| Rc::ptr_eq(&target.document, document));
+            let mut options = json!({ "target": target.as_ref().map(|target| target.id) });
+            let mut opened: Option<Opened> =
+                page.run(document, "openWindow", options.clone()).await?;
+            if opened.is_none() {
                 page.discover(document).await?;
-                frames = page.run(document, "openWindow", json!({ "isDiscovered": true })).await?;
+                options["isDiscovered"] = json!(true);
+                opened = page.run(document, "openWindow", options).await?;
             }
-            Ok(((), frames.unwrap_or_default()))
+            let Opened { frames, marked } = opened.unwrap_or_default();
+            if target.is_some() {
+                self.marked.replace(target.zip(marked));
+            }
+            Ok(((), frames))
         };
         let (opened, _) = page.each_document(page.main_document().await?, open).await?;
         self.observed.replace(opened.into_iter().map(|(document, ())| document).collect());
@@ -291,7 +330,10 @@ impl<'s> Acting<'s> {
         page.patiently(async |turn| {
             let element = page.locate(locator).await?;
             let prepared = async {
-                let kind = page.ask(&element, "markTarget", json!({})).await?;
+                let kind = match self.marked.take().filter(|(marked, _)| *marked == element) {
+                    Some((_, answer)) => page.parse_answer(&element.document, &answer)?,
+                    None => page.ask(&element, "markTarget", json!({})).await?,
+                };
                 self.subject.replace(Some(element.clone()));
                 prepare(&element, kind, turn).await
             };

@@ -28,6 +28,7 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
     })?;
     let mut plan = Plan::new(call, Style::Navigation, format!("load {shown}"));
     plan.action.url = Some(clip(&url, 2000));
+    plan.is_departure = parsed.fragment().is_none();
     plan.run_in(page_or_new(call).await, async |acting| {
         let answer = acting.leave("Page.navigate", json!({ "url": parsed.as_str() })).await?;
         match answer["errorText"].as_str() {
@@ -96,7 +97,7 @@ pub async fn go(call: &Call<'_>, step: i64) -> Result<ActionResult> {
 }
 
 pub async fn reload(call: &Call<'_>) -> Result<ActionResult> {
-    Plan::new(call, Style::Navigation, "reload")
+    Plan { is_departure: true, ..Plan::new(call, Style::Navigation, "reload") }
         .run(async |acting| {
             acting.leave("Page.reload", json!({})).await?;
             acting.until_arrived(true).await

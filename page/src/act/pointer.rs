@@ -71,7 +71,8 @@ pub fn mouse(kind: &str, Point { x, y }: Point, mut rest: Value) -> Command {
 }
 
 pub async fn click(call: &Call<'_>, click: Click) -> Result<ActionResult> {
-    let (plan, locator) = Plan::on(call, "click", &click.target)?;
+    let (mut plan, locator) = Plan::on(call, "click", &click.target)?;
+    plan.first_target = click.target.r#ref;
     let press = Press {
         button: click.button.unwrap_or_default(),
         extra_clicks: within("clickCount", click.click_count.map(u32::from), 1, 1..=3)? - 1,

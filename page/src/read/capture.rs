@@ -4,7 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::future::join_all;
+use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_protocol::page::{Capture, ImageFormat, Pdf, PixelScale, Point, Rect, Screenshot};
@@ -74,12 +74,18 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         let picture = page
             .with_secrets_covered(async || Ok(page.send("Page.captureScreenshot", params).await?))
             .await;
-        join_all(marked.iter().map(|document| page.run::<()>(document, "removeMarks", json!({}))))
-            .await;
+        let removing = join_all(
+            marked.iter().map(|document| page.run::<()>(document, "removeMarks", json!({}))),
+        );
+        let locating = async {
+            if wanted.describe != Some(true) && wanted.annotate != Some(true) {
+                return Ok(None);
+            }
+            page.run(&page.main_document().await?, "location", json!({})).await
+        };
+        let (_, location) = join(removing, locating).await;
         capture.data = picture?["data"].as_str().map(str::to_owned);
-        if wanted.describe == Some(true) || wanted.annotate == Some(true) {
-            let Location { url, title } =
-                page.run(&page.main_document().await?, "location", json!({})).await?;
+        if let Some(Location { url, title }) = location? {
             let url = page.session.secrets.borrow().mask_url(&url);
             capture.caption = Some(heading(&url, &title) + UNTRUSTED_NOTE + &legend);
         }

@@ -81,3 +81,69 @@ async fn a_candidate_says_why_it_cannot_be_used() {
         json!([])
     );
 }
+
+#[tokio::test]
+async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
+    let rig = Rig::start().await;
+    let filler = "<p>Filler</p>".repeat(600);
+    let boxes: String = (0..40)
+        .map(|n| {
+            format!("<p><label for=box-{n}>Crate {n}</label><p><input id=box-{n} type=checkbox>")
+        })
+        .collect();
+    let parts = [
+        "<a id=a href=#>Ko<b>a</b>la</a>",
+        "<a id=b href=# aria-label=Ökapi>Go</a>",
+        "<a id=c href=# class=drawn></a>",
+        "<span id=d style='cursor:pointer' class=icon-lemur>×</span>",
+        "<p>Gecko</p><p><input id=e>",
+        "<h2>Otters</h2><p>One<p>Two<p><a href=#>Adopt</a>",
+        "<h2>Badgers</h2><p>One<p>Two<p><a id=f href=#>Adopt</a>",
+        "<a href=#>Twin</a>",
+        "<a id=g href=# title=Walrus>Twin</a>",
+        "<div id=host></div>",
+        "<div id=i onclick=';'><p>Card<p>Heron<p><button>Open</button></div>",
+        &boxes,
+    ];
+    let parts = parts.map(|part| {
+        format!(
+            "<section><p>Three<p>Four</p>{}<div><p>Five<p>Six</p><div>{part}</div></div></section>",
+            "<p></p>".repeat(9)
+        )
+    });
+    let url = rig.site.page(&format!(
+        "<style>.drawn::before {{ content: 'Tapir' }}</style>{filler}{}\
+         <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p>1<p>2<p><a id=h href=#>Narwhal</a>'</script>",
+        parts.concat()
+    ));
+    let agent = Agent::new(&rig, "agent").await;
+    agent.goto(&url).await;
+    for (query, id) in [
+        ("koala link", "a"),
+        ("okapi", "b"),
+        ("tapir", "c"),
+        ("lemur", "d"),
+        ("gecko field", "e"),
+        ("adopt under Badgers", "f"),
+        ("walrus", "g"),
+        ("narwhal", "h"),
+        ("heron button", "i"),
+        ("crate 33 checkbox", "box-33"),
+    ] {
+        let best = agent.find(query).await;
+        for mut call in [json!({ "ref": best["ref"] }), json!({ "selector": best["selectorHint"] })]
+        {
+            call["expression"] = json!("element => element.closest('[id]').id");
+            assert_eq!(agent.act("evaluate", call).await["value"], id, "{query}: {best:#}");
+        }
+    }
+
+    // What `find` passed over is no news to the next action.
+    agent.act("reload", json!({ "mode": "none" })).await;
+    let open = agent.find("open button").await;
+    agent
+        .evaluate("i.onclick = () => { document.body.className = 'done'; i.after('Opened') }; 0")
+        .await;
+    let result = agent.act("click", json!({ "ref": open["ref"] })).await;
+    assert_eq!(names(&result["structure"]["appeared"]), ["Opened"], "{result:#}");
+}

@@ -167,3 +167,18 @@ async fn drags_and_scrolls_do_what_they_say() {
     );
     rig.assert_user_was_left_alone().await;
 }
+
+#[tokio::test]
+async fn a_click_on_a_ref_waits_for_a_scripted_move_and_heeds_a_cover_that_css_raises() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, &format!(r#"{}
+        <style>#lid {{ display: none; position: absolute; inset: -9px }} span:hover #lid {{ display: block }}</style>
+        <button id=drift style="position:relative;width:200px" onclick="heard.push(steps)">Drift</button>
+        <p><span style="position:relative"><button id=shy>Shy</button><b id=lid>Lid</b></span>"#, listening("click"))).await;
+    let (drift, shy) =
+        (agent.reference("button", "Drift").await, agent.reference("button", "Shy").await);
+    agent.evaluate("steps = 0; (function move() { drift.style.left = ++steps + 'px'; if (steps < 40) requestAnimationFrame(move) })()").await;
+    agent.click(&drift).await;
+    agent.refused("click", json!({ "ref": shy }), "covered").await;
+    assert_eq!(agent.evaluate("heard").await, json!([40, "click:drift"]));
+}

@@ -199,3 +199,30 @@ async fn no_tool_shows_a_password() {
         assert!(!result.to_string().contains("-s"), "{result:#}");
     }
 }
+
+#[tokio::test]
+async fn a_box_far_down_a_large_page_is_in_the_first_part_however_it_is_fixed() {
+    let rig = Rig::start().await;
+    let agent = Agent::new(&rig, "agent").await;
+    let filler = "<p>Filler text of some length</p>".repeat(1000);
+    for fixing in [
+        "<style>@media screen { #pin { position: fixed } }</style>",
+        "<style>#pin { --how: fixed; position: var(--how) }</style>",
+        "<style>section { & > div > #pin { position: fixed } }</style>",
+        "<style>@scope (section) { :scope > div > #pin { position: fixed } }</style>",
+        "<link rel=stylesheet href='data:text/css,%23pin{position:fixed}'>",
+        "<script>pin.style.position = 'fixed'</script>",
+        "<script>pin.popover = 'manual'; pin.showPopover()</script>",
+        "<script>pin.animate({position: ['fixed', 'fixed']}, 600000)</script>",
+        "<script>pin.parentNode.attachShadow({mode: 'open'}).innerHTML = '<style>::slotted(*) { position: fixed }</style><slot></slot>'</script>",
+    ] {
+        let html = format!(
+            "{filler}<main><section><div><button id=pin style='top:0;right:0'>Pinned</button></div></section></main>{fixing}"
+        );
+        agent.goto(&rig.site.page(&html)).await;
+        let first = agent.call("snapshot", json!({})).await["text"].to_string();
+        assert!(first.contains("Pinned"), "{fixing}");
+        let marked = agent.call("screenshot", json!({ "annotate": true })).await;
+        assert!(marked["caption"].to_string().contains("Pinned"), "{fixing}");
+    }
+}
