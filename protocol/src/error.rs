@@ -5,7 +5,19 @@ use serde::{Deserialize, Serialize};
 use crate::limits::{MAX_MESSAGE_BYTES, MIB};
 
 /// The stable, machine-readable cause of an error: `data.kind` on the wire.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumMessage,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -32,11 +44,11 @@ pub enum ErrorKind {
     DialogOpen,
     /// The debugger is not attached, or was detached during the call.
     Detached,
-    /// The user has paused the session, or has taken its tab over.
+    /// The user has paused the session, cancelled debugging, or taken its tab over.
     Paused,
-    /// The deadline passed.
+    /// The deadline passed. The command may still take effect.
     Timeout,
-    /// Chrome answered a CDP command with an error.
+    /// Chrome answered a CDP command with an error, which is in `message` as JSON text.
     Cdp,
     /// An extension API failed.
     Browser,
@@ -44,7 +56,7 @@ pub enum ErrorKind {
     File,
     /// tabwire cannot do this.
     Unsupported,
-    /// The host and the extension are of releases that do not fit.
+    /// The host and the extension are of releases that do not fit. The message says which to update.
     VersionMismatch,
     /// The link broke after the call was sent: it may or may not have taken effect.
     OutcomeUnknown,
@@ -52,7 +64,7 @@ pub enum ErrorKind {
     Stale,
     /// No element matches.
     NotFound,
-    /// The site policy forbids it.
+    /// The site policy forbids it. The message names the rule.
     Blocked,
     /// The user was asked, and said no.
     Declined,

@@ -24,9 +24,6 @@ const CLIENT_ERROR_KINDS: [&str; 10] = [
     "script",
 ];
 
-/// `executeCdp` nests its arguments, so each SDK writes it out. The other one always fails.
-const NOT_GENERATED: [&str; 2] = [<m::ExecuteCdp>::NAME, m::ExecuteUnhandledCommand::NAME];
-
 pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
     use Shape::{Bool, Integer, Number, Text};
     let list = |name: &str| Shape::List(Shape::Named(name.to_owned()).into());
@@ -85,7 +82,7 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         reader.call::<m::WriteClipboard>([tab(), required("items", list("ClipboardItem"))])?,
     ];
     for (name, _) in METHODS {
-        if !NOT_GENERATED.contains(name) && calls.iter().all(|call| call.name != *name) {
+        if calls.iter().chain(&left_out()).all(|call| call.name != *name) {
             bail!("add the method {name} to {}", file!());
         }
     }
@@ -101,6 +98,30 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
     ];
     types.push(undocumented("Secret", Body::Record(secret.into())));
     Ok((calls, types))
+}
+
+/// The methods that get no generated call. `executeCdp` nests its arguments, so each SDK writes it
+/// out. The other one always fails.
+pub fn left_out() -> [Call; 2] {
+    let object = || Shape::Map(Shape::Any.into());
+    let cdp = [
+        required("method", Shape::Text),
+        optional("target", object()),
+        optional("commandParams", object()),
+        optional("timeoutMs", Shape::Number),
+    ];
+    [
+        declared::<m::ExecuteCdp>(cdp.into(), object()),
+        declared::<m::ExecuteUnhandledCommand>(
+            vec![optional("type", Shape::Text)],
+            Shape::Named("Done".to_owned()),
+        ),
+    ]
+}
+
+fn declared<M: Method>(arguments: Vec<Field>, result: Shape) -> Call {
+    let help = METHODS.iter().find(|(name, _)| *name == M::NAME).map_or("", |(_, help)| help);
+    Call { name: M::NAME, help, arguments, result }
 }
 
 pub fn error_kind() -> Result<Type> {
@@ -129,9 +150,7 @@ struct Reader(Tracer);
 
 impl Reader {
     fn call<M: Method>(&mut self, arguments: impl Into<Vec<Field>>) -> Result<Call> {
-        let help = METHODS.iter().find(|(name, _)| *name == M::NAME).map_or("", |(_, help)| help);
-        let result = shape(&self.trace::<M::Output>()?)?;
-        Ok(Call { name: M::NAME, help, arguments: arguments.into(), result })
+        Ok(declared::<M>(arguments.into(), shape(&self.trace::<M::Output>()?)?))
     }
 
     fn trace<T: DeserializeOwned>(&mut self) -> Result<Format> {

@@ -1,8 +1,9 @@
-//! Writes the types and calls of the Python, TypeScript and Go SDKs from the protocol's
-//! declarations. It must not know how the SDKs connect.
+//! Writes the types and calls of the Python, TypeScript and Go SDKs, and the manual's reference
+//! pages, from the protocol's declarations. It must not know how the SDKs connect.
 
 mod bridge;
 mod go;
+mod manual;
 mod model;
 mod python;
 mod tools;
@@ -41,15 +42,24 @@ pub fn outdated_files() -> anyhow::Result<Vec<(PathBuf, String)>> {
     ];
     let error_kind = bridge::error_kind()?;
     let api = Api { tools, tool_types, methods, bridge_types, error_kind, constants };
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let files = [
-        ("python/src/tabwire/types.py", python::types(&api)),
-        ("python/src/tabwire/_generated.py", python::calls(&api)),
-        ("js/src/generated/types.ts", typescript::types(&api)),
-        ("js/src/generated/calls.ts", typescript::calls(&api)),
-        ("go/types_generated.go", go::types(&api)),
-        ("go/calls_generated.go", go::calls(&api)),
+        ("sdk/python/src/tabwire/types.py", python::types(&api)),
+        ("sdk/python/src/tabwire/_generated.py", python::calls(&api)),
+        ("sdk/js/src/generated/types.ts", typescript::types(&api)),
+        ("sdk/js/src/generated/calls.ts", typescript::calls(&api)),
+        ("sdk/go/types_generated.go", go::types(&api)),
+        ("sdk/go/calls_generated.go", go::calls(&api)),
+        ("docs/methods.md", manual::methods(&api)),
+        ("docs/tools.md", manual::tools(&api)?),
     ];
-    let sdk = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let files = files.into_iter().map(|(name, content)| (sdk.join(name), content));
-    Ok(files.filter(|(path, new)| !fs::read_to_string(path).is_ok_and(|old| old == *new)).collect())
+    let mut files = Vec::from(files.map(|(name, content)| (root.join(name), content)));
+    // npm and Go leave links out of a package, so each SDK has copies.
+    for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        let text = fs::read_to_string(root.join(licence))?;
+        let packages = ["sdk/python", "sdk/js", "sdk/go"];
+        files.extend(packages.map(|package| (root.join(package).join(licence), text.clone())));
+    }
+    files.retain(|(path, new)| !fs::read_to_string(path).is_ok_and(|old| old == *new));
+    Ok(files)
 }

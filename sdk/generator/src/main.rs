@@ -1,4 +1,4 @@
-//! Rewrites the SDKs' generated files.
+//! Rewrites the generated files.
 
 fn main() -> anyhow::Result<()> {
     for (path, content) in tabwire_generator::outdated_files()? {

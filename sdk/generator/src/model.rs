@@ -31,7 +31,7 @@ pub enum Body {
     Alias(Shape),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Field {
     /// The name on the wire.
     pub name: String,

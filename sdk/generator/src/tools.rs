@@ -1,16 +1,15 @@
 //! Reads the agent loop's tools from their JSON schemas.
 
 use anyhow::{Context, Result, bail};
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 use tabwire_protocol::page::{CallOptions, TOOLS};
 
 use crate::model::{Body, Call, Field, Shape, Type};
 
 pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
-    // Only this view tells a field that may be absent from one that may be null.
-    let mut generator = SchemaSettings::default().for_serialize().into_generator();
+    let mut generator = generator();
     let options = fields(CallOptions::json_schema(&mut generator).as_value())?;
     let mut calls = Vec::new();
     let mut results = Vec::new();
@@ -38,6 +37,16 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         Ok(Type { name, help: help(&schema), body })
     });
     Ok((calls, types.collect::<Result<_>>()?))
+}
+
+/// The fields of a type that many tools have among their arguments.
+pub fn shared_fields<T: JsonSchema>() -> Result<Vec<Field>> {
+    fields(T::json_schema(&mut generator()).as_value())
+}
+
+/// Only this view tells a field that may be absent from one that may be null.
+fn generator() -> SchemaGenerator {
+    SchemaSettings::default().for_serialize().into_generator()
 }
 
 /// A schema does not carry its type's name, but the table of tools does.
