@@ -3,6 +3,7 @@
 #   tests/run.sh          all of that
 #   tests/run.sh bench    the benchmark instead, or the parts of it that are named next
 #   tests/run.sh soak     the soak run instead
+#   tests/run.sh install  every way to install instead
 #   tests/run.sh cross    clippy for macOS and Windows instead
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -17,7 +18,7 @@ install_system_packages() {
   local pair missing=() sudo=()
   for pair in cc:build-essential chromium:chromium Xvfb:xvfb openbox:openbox xdotool:xdotool \
     xclip:xclip xmessage:x11-utils openssl:openssl shellcheck:shellcheck /usr/bin/python3:python3 npm:npm \
-    go:golang-go; do
+    go:golang-go zip:zip unzip:unzip; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
@@ -69,7 +70,7 @@ lint_scripts() {
     (cd "$module" && go vet)
   done
   (cd sdk/go && GOOS=windows go vet)
-  shellcheck .ci/run installer/*.sh tests/*.sh tests/sdks/*.sh
+  shellcheck .ci/run installer/*.sh tests/*.sh tests/sdks/*.sh tests/e2e/manual/*.sh
 }
 
 check_sdk_types() {
@@ -122,11 +123,15 @@ case "${1:-}" in
     cargo build --release --locked --package tabwire --package tabwire-tests
     exec "target/release/$1" "${@:2}"
     ;;
+  install)
+    PATH="$PATH:$PWD/target/python/bin" install_libraries
+    exec tests/install.sh "${@:2}"
+    ;;
   cross)
     check_other_systems
     exit
     ;;
-  *) echo "Usage: tests/run.sh [bench | soak | cross]" >&2 && exit 1 ;;
+  *) echo "Usage: tests/run.sh [bench | soak | install | cross]" >&2 && exit 1 ;;
 esac
 
 step "Build with clippy, and meanwhile the other formatters, linters and type checkers"

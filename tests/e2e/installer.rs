@@ -210,12 +210,10 @@ async fn doctor_names_the_broken_link_until_a_launched_browser_mends_the_last() 
 async fn the_demo_launches_a_throwaway_browser_and_leaves_nothing() {
     let home = Home::default();
     let display = Display::start(&home).await;
-    for args in [&["demo", "--headless"][..], &["demo"]] {
-        let steps = Run::of(home.command(Home::binary()).args(args).env("DISPLAY", &display.name))
-            .await
-            .ok();
-        assert!(steps.contains("throwaway") && steps.contains("Signed by Ada Lovelace"), "{steps}");
-    }
+    // The archive's test runs it headless.
+    let steps =
+        Run::of(home.command(Home::binary()).arg("demo").env("DISPLAY", &display.name)).await.ok();
+    assert!(steps.contains("throwaway") && steps.contains("Signed by Ada Lovelace"), "{steps}");
     assert!(
         !fs::read_dir(home.path(""))
             .unwrap()

@@ -3,6 +3,7 @@
 
 mod agent;
 mod agent_loop;
+mod archive;
 mod background;
 mod cdp;
 mod cli;
@@ -17,6 +18,7 @@ mod isolation;
 mod launch;
 mod letting_go;
 mod load;
+mod manual;
 mod mcp;
 mod plans;
 mod policy;

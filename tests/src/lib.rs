@@ -7,6 +7,8 @@ mod cdp_rig;
 mod display;
 mod endpoint;
 mod home;
+#[cfg(doctest)]
+mod manual;
 mod mcp;
 pub mod page;
 mod raw;

@@ -4,7 +4,7 @@ mod actions;
 mod command;
 mod library;
 mod replaying;
-mod server;
+pub mod server;
 
 use tabwire_agent::{Agent, Builder, Settings};
 
@@ -15,12 +15,12 @@ const FORM: &str = "<title>Form</title><label>Name <input id=who></label>
     <button onclick='out.textContent = `Hello ${who.value}`'>Send</button><p id=out></p>";
 
 /// A step's reply. An index of `"@words"` is that of the first listed element that says them.
-fn step(actions: impl IntoIterator<Item = Value>) -> Turn {
+pub fn step(actions: impl IntoIterator<Item = Value>) -> Turn {
     let state = json!({ "evaluation_previous_goal": "Fine", "memory": "", "next_goal": "Go on" });
     Turn::Output(json!({ "current_state": state, "action": Value::from_iter(actions) }))
 }
 
-fn go(url: &str) -> Value {
+pub fn go(url: &str) -> Value {
     json!({ "go_to_url": { "url": url } })
 }
 
@@ -32,7 +32,7 @@ fn enter(words: &str, text: &str) -> Value {
     json!({ "input_text": { "index": format!("@{words}"), "text": text } })
 }
 
-fn done(text: &str) -> Value {
+pub fn done(text: &str) -> Value {
     json!({ "done": { "text": text, "success": true } })
 }
 

@@ -25,7 +25,7 @@ use crate::prelude::*;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sdks");
     let script = Path::new(ROOT).join("tests/sdks/install.sh");
     let run = std::process::Command::new("bash").arg(script).arg(&folder).output().unwrap();

@@ -2,7 +2,7 @@
 
 mod cdp_browser;
 mod conformance;
-mod driver;
+pub mod driver;
 mod faults;
 mod finding;
 mod mock;
