@@ -24,8 +24,8 @@ fn main() -> Result<()> {
     }
 
     // All profiles share one nested build. It needs a folder of its own, as Cargo locks the outer.
-    let outer = out.ancestors().find(|folder| folder.join(".rustc_info.json").exists());
-    let nested = outer.unwrap_or(&out).join("wasm");
+    let locked = out.ancestors().find(|folder| folder.join(".cargo-lock").exists());
+    let nested = locked.and_then(Path::parent).unwrap_or(&out).join("wasm");
     let wasm = compile(&root, &nested)?;
 
     let mut bindgen = Bindgen::new();
