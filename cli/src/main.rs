@@ -119,7 +119,7 @@ fn run() -> Result<()> {
     let Cli { version, connection, command } =
         match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
             Ok(cli) => cli,
-            Err(help) if !help.use_stderr() => return Ok(help.print()?),
+            Err(help) if !help.use_stderr() => return output::unless_unread(help.print()),
             Err(error) => return Err(usage_error(&error)),
         };
     match command {

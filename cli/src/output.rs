@@ -34,8 +34,12 @@ pub fn complain(error: &impl ToString) {
 }
 
 fn write_line(line: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{line}") {
-        // The reader, such as `head`, has seen enough.
+    unless_unread(writeln!(io::stdout(), "{line}"))
+}
+
+/// It is no failure that the reader, such as `head`, has seen enough.
+pub fn unless_unread(written: io::Result<()>) -> Result<()> {
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }
