@@ -6,7 +6,9 @@ import { scanLater } from "./discovery.js";
 import {
   clip,
   eachChild,
+  eachElement,
   elementOf,
+  isA,
   isFrame,
   lineage,
   OWN_ELEMENTS,
@@ -68,15 +70,25 @@ const record = {
 };
 
 const observer = new MutationObserver(noteMutations);
-shadowListeners.add((root) => {
-  if (record.shadows.has(root)) return;
+shadowListeners.add(noteShadow);
+
+/** @param {ShadowRoot} root */
+export function noteShadow(root) {
+  if (record.shadows.has(root) || isA(root.host, OWN_ELEMENTS)) return;
   record.shadows.add(root);
   if (record.observing) observe(root, record.observing.signal);
-});
+}
 
+/** Those that have been met so far. */
 export function shadowRoots() {
   for (const root of record.shadows) if (!root.isConnected) record.shadows.delete(root);
   return record.shadows;
+}
+
+/** The document and every shadow tree in it, for when none may be missed. */
+export function allRoots() {
+  eachElement(document, (_, shadow) => shadow && noteShadow(shadow));
+  return [document, ...shadowRoots()];
 }
 
 /**

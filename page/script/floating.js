@@ -1,4 +1,4 @@
-// Finds what may be on screen although the blocks around it are not: fixed boxes and dialogs.
+// Finds what may be on screen although the blocks around it are not: fixed boxes, popups and dialogs.
 
 import { shadowRoots } from "./changes.js";
 import { eachElement, lineage, shadowOf } from "./dom.js";
@@ -6,11 +6,10 @@ import { eachElement, lineage, shadowOf } from "./dom.js";
 const DIALOGS = "dialog[open],[role=dialog],[role=alertdialog],[role=menu],[role=listbox]";
 
 /**
- * What may be fixed with no rule in the page's sheets: by its own style, by Chrome's sheet, or by
- * that of an extension, whose overlays hang from the body.
+ * What may float although no rule in the page's sheets fixes it: by its own style, by Chrome's sheet,
+ * or because it hangs from the body, as popups and the overlays of extensions do.
  */
-const FIXED_OTHERWISE =
-  "[style*=position i],[style*=all i],dialog,[popover],:fullscreen,:root>*,:root>*>*,:root>*>*>*";
+const FLOATING_OTHERWISE = "[style],dialog,[popover],:fullscreen,:root>*,:root>*>*,:root>*>*>*";
 
 /** A rule takes about as long to read as this many elements' styles. */
 const RULE_COST = 3;
@@ -19,18 +18,26 @@ const RULE_COST = 3;
 export function holdersOfFloating() {
   /** @type {Element[]} */
   const floating = [];
-  eachMaybeFixed((element) => {
-    if (getComputedStyle(element).position === "fixed") floating.push(element);
+  eachMaybeFloating((element) => {
+    const { position } = getComputedStyle(element);
+    if (position === "fixed" || (position === "absolute" && isInViewport(element)))
+      floating.push(element);
   });
   for (const root of [document, ...shadowRoots()]) floating.push(...root.querySelectorAll(DIALOGS));
   return new Set(floating.flatMap((element) => [...lineage(element)]));
+}
+
+/** @param {Element} element */
+function isInViewport(element) {
+  const { top, bottom, left, right } = Element.prototype.getBoundingClientRect.call(element);
+  return bottom > 0 && right > 0 && top < innerHeight && left < innerWidth;
 }
 
 /**
  * Reading every element's style is half the cost of a first snapshot, so the sheets say whose to read.
  * @param {(element: Element) => void} visit
  */
-function eachMaybeFixed(visit) {
+function eachMaybeFloating(visit) {
   const all = document.querySelectorAll("*");
   const named = namedBySheets(all.length / RULE_COST);
   if (!named) return eachElement(document, visit);
@@ -52,7 +59,7 @@ function eachMaybeFixed(visit) {
  * @param {number} maxRules
  */
 function namedBySheets(maxRules) {
-  const selectors = [FIXED_OTHERWISE];
+  const selectors = [FLOATING_OTHERWISE];
   /** @type {(rules: CSSRuleList, isNested: boolean) => boolean} */
   const read = (rules, isNested) =>
     (maxRules -= rules.length) >= 0 &&

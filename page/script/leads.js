@@ -1,6 +1,7 @@
 // Tells from text and attributes alone, which cost far less than styles, where in a large page an
 // item that fits some words can be. A false lead only costs time, so any doubt makes a lead.
 
+import { noteShadow } from "./changes.js";
 import { listened } from "./discovery.js";
 import { eachElement, parentOf } from "./dom.js";
 import { isMute } from "./names.js";
@@ -53,7 +54,11 @@ export function holdersOfLeads(pattern, given) {
   for (const node of given) add(node);
   eachTextLead(document, pattern, add);
   eachElement(document, (element, shadow) => {
-    if (shadow) eachTextLead(shadow, pattern, add);
+    if (shadow) {
+      // The walk may pass over this tree, and a frame in it must be searched all the same.
+      noteShadow(shadow);
+      eachTextLead(shadow, pattern, add);
+    }
     if (!holders.has(element) && isLead(element, pattern)) add(element);
   });
   return holders;

@@ -34,6 +34,9 @@ async fn a_click_waits_for_its_target_and_never_lands_on_a_cover() {
             "{veiled:#}"
         );
     }
+    agent.evaluate("document.body.appendChild(Object.assign(document.createElement('dialog'), {ariaLabel: 'Terms'})).showModal()").await;
+    let behind_modal = agent.refused("click", at("#late"), "covered").await;
+    assert_eq!(behind_modal["failure"]["coveredBy"]["name"], "Terms");
     agent.refused("click", at("#absent"), "not_found").await;
     agent.refused("click", at("b[["), "bad_selector").await;
     assert_eq!(
