@@ -18,7 +18,7 @@ install_system_packages() {
   local pair missing=() sudo=()
   for pair in cc:build-essential chromium:chromium Xvfb:xvfb openbox:openbox xdotool:xdotool \
     xclip:xclip xmessage:x11-utils openssl:openssl shellcheck:shellcheck /usr/bin/python3:python3 npm:npm \
-    go:golang-go zip:zip unzip:unzip; do
+    go:golang-go pdftotext:poppler-utils zip:zip unzip:unzip; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
@@ -67,7 +67,7 @@ lint_scripts() {
   eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
     tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
   for module in "${go_modules[@]}"; do
-    (cd "$module" && go vet)
+    (cd "$module" && go vet ./...)
   done
   (cd sdk/go && GOOS=windows go vet)
   shellcheck .ci/run installer/*.sh tests/*.sh tests/sdks/*.sh tests/e2e/manual/*.sh

@@ -41,7 +41,6 @@ import {
   isHovered,
   isVisible,
   markTarget,
-  passwords,
   probe,
   viewport,
 } from "./probe.js";
@@ -55,6 +54,7 @@ import {
   coverable,
   endAppending,
   ownOrigin,
+  passwords,
   typeSecret,
   uncover,
 } from "./secrets.js";

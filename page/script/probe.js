@@ -1,7 +1,7 @@
 // Facts about one element: for an action's result, inspect and the checks.
 
 import { boundsOf, glanceAt, rectOf, surfacesOf } from "./aim.js";
-import { shadowRoots, touch } from "./changes.js";
+import { touch } from "./changes.js";
 import {
   clip,
   descendants,
@@ -25,7 +25,6 @@ import {
   fileNames,
   hasFocus,
   isPassword,
-  rawValueOf,
   shownValueOf,
   valueOf,
 } from "./states.js";
@@ -226,11 +225,4 @@ export function factsOf({ id, attribute }) {
     isPassword: isPassword(control),
     attribute: isSecret && given ? "filled" : given?.toWellFormed(),
   };
-}
-
-/** The passwords in this document, for the host to keep out of what a script or a log returns. */
-export function passwords() {
-  const roots = [document, ...shadowRoots()];
-  const fields = roots.flatMap((root) => [...root.querySelectorAll("input")]).filter(isPassword);
-  return fields.flatMap((field) => rawValueOf(field)?.toWellFormed() || []);
 }

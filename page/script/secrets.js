@@ -1,10 +1,18 @@
-// The page's part in typing named secrets, and in keeping them out of pictures.
+// The page's part in typing named secrets, and in keeping them and passwords from the client.
 
-import { shadowRoots } from "./changes.js";
-import { elementOf, focusedElement, nextFrame, Refusal } from "./dom.js";
+import { allRoots } from "./changes.js";
+import { eachChild, elementOf, focusedElement, isA, lineage, nextFrame, Refusal } from "./dom.js";
 import { armKeyGuard, guardedNode, isFocusGuarded, takeGuard } from "./guard.js";
 import { resolve } from "./registry.js";
-import { isReadOnly, rawValueOf, typedSecrets } from "./states.js";
+import {
+  covers,
+  isDrawnAsDots,
+  isPassword,
+  isReadOnly,
+  rawValueOf,
+  TEXT_SECURITY,
+  typedSecrets,
+} from "./states.js";
 
 /** A longer text is always put in at once. */
 const MAX_SECRET_KEYS = 120;
@@ -12,8 +20,8 @@ const MAX_SECRET_KEYS = 120;
 /** Covers that the host forgets to remove go by themselves. */
 const COVER_MS = 60_000;
 
-const COVER_NAME = "tabwire-secret";
-const TEXT_SECURITY = "-webkit-text-security";
+/** A select draws its option itself, and an editor would take a change inside it for an edit. */
+const COVERED_WHOLE = "select,:read-write";
 
 export function ownOrigin() {
   return self.origin;
@@ -48,7 +56,7 @@ export async function typeSecret({ text, values, isSlow, staysCovered }) {
     const field = elementOf(/** @type {Node} */ (guardedNode()));
     typedSecrets.set(field, values);
     secretHolders.add(field);
-    if (staysCovered) coverField(field);
+    if (staysCovered) drawAs("disc", field);
     const isKey = keys.length > 1 && key >= " ";
     const name = isKey ? key : "Unidentified";
     const common = { bubbles: true, cancelable: true, composed: true };
@@ -74,6 +82,16 @@ export function endAppending() {
   return !field.isConnected || Boolean(rawValueOf(elementOf(field)));
 }
 
+function passwordFields() {
+  const inputs = allRoots().flatMap((root) => [...root.querySelectorAll("input")]);
+  return inputs.filter((input) => isPassword(input) && input.value);
+}
+
+/** The passwords in this document, for the host to keep out of what a script or a log returns. */
+export function passwords() {
+  return passwordFields().map((field) => field.value.toWellFormed());
+}
+
 /**
  * The fields that secrets went into, which may hold one in pieces.
  * @type {Set<Element>}
@@ -89,7 +107,7 @@ let uncoverings = [];
 /** What the document shows as text, for the host to look for secrets in. */
 export function coverable() {
   coverables = [];
-  for (const root of [document, ...shadowRoots()]) {
+  for (const root of allRoots()) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
     for (let node; (node = walker.nextNode());) {
       const isCode = /^(script|style)$/.test(node.parentElement?.localName ?? "");
@@ -102,61 +120,75 @@ export function coverable() {
   );
 }
 
-/** @param {{indexes: number[]}} wanted Into what `coverable` returned. */
+/**
+ * Returns whether there is anything to uncover.
+ * @param {{indexes: number[]}} wanted Into what `coverable` returned.
+ */
 export async function cover({ indexes }) {
-  const nodes = new Set(indexes.map((index) => coverables[index]));
+  const holders = new Set(indexes.map((index) => holderOf(coverables[index])));
   coverables = [];
   for (const field of secretHolders) {
-    if (field.isConnected && typedSecrets.has(field)) nodes.add(field);
+    if (field.isConnected && typedSecrets.has(field)) holders.add(field);
     else secretHolders.delete(field);
   }
-  if (!nodes.size) return;
   uncover();
-  const texts = [...nodes].filter((node) => node instanceof Text);
-  const fields = [...nodes].filter((node) => node instanceof Element);
+  for (const field of passwordFields()) if (field.type !== "password") holders.add(field);
+  if (!holders.size) return false;
   const timer = setTimeout(uncover, COVER_MS);
-  uncoverings = [...fields.map(coverField), coverTexts(texts), () => clearTimeout(timer)];
+  // The property is inherited, and the page's own use of it must stand.
+  const spared = [...holders]
+    .flatMap(plainChildren)
+    .filter((child) => !holders.has(child) && !isDrawnAsDots(child));
+  uncoverings = [
+    ...[...holders].map((holder) => drawAs("disc", holder)),
+    ...spared.map((child) => drawAs("none", child)),
+    () => clearTimeout(timer),
+  ];
+  covers.areUp = true;
   await nextFrame();
+  return true;
 }
 
 export function uncover() {
   for (const undo of uncoverings.splice(0)) undo();
-}
-
-/** @param {Element} field */
-function coverField(field) {
-  if (!(field instanceof HTMLElement)) return () => {};
-  const { style } = field;
-  const hadStyle = field.hasAttribute("style");
-  const before = [style.getPropertyValue(TEXT_SECURITY), style.getPropertyPriority(TEXT_SECURITY)];
-  style.setProperty(TEXT_SECURITY, "disc", "important");
-  return () => {
-    style.setProperty(TEXT_SECURITY, before[0], before[1]);
-    if (!hadStyle && !field.getAttribute("style")) field.removeAttribute("style");
-  };
+  covers.areUp = false;
 }
 
 /**
- * A highlight paints over a text without changing the page's tree or layout.
- * @param {Text[]} texts
+ * The element whose style draws a text.
+ * @param {Element | Text} node
  */
-function coverTexts(texts) {
-  const sheet = new CSSStyleSheet();
-  sheet.replaceSync(
-    `::highlight(${COVER_NAME}){color:transparent!important;background-color:#777!important;text-shadow:none!important}`,
-  );
-  const roots = new Set(texts.map((text) => /** @type {ShadowRoot} */ (text.getRootNode())));
-  for (const root of roots) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
-  const highlight = new Highlight();
-  for (const text of texts) {
-    const range = new Range();
-    range.selectNodeContents(text);
-    highlight.add(range);
-  }
-  CSS.highlights.set(COVER_NAME, highlight);
+function holderOf(node) {
+  const around = [...lineage(node)];
+  const isWhole = (/** @type {Element} */ element) => isA(element, COVERED_WHOLE);
+  return around.findLast(isWhole) ?? around[0] ?? document.documentElement;
+}
+
+/** @param {Element} holder */
+function plainChildren(holder) {
+  /** @type {Element[]} */
+  const children = [];
+  if (!isA(holder, COVERED_WHOLE))
+    eachChild(holder, (child) => child instanceof Element && children.push(child));
+  return children;
+}
+
+/**
+ * Dots replace the glyphs themselves. Paint over a text would leave its shadow, and leave it in a PDF.
+ * @param {"disc" | "none"} shape
+ * @param {Element} element
+ */
+function drawAs(shape, element) {
+  const kind = [HTMLElement, SVGElement, MathMLElement].find((kind) => element instanceof kind);
+  if (!kind) return () => {};
+  // A form's field of that name would shadow it.
+  /** @type {CSSStyleDeclaration} */
+  const style = Reflect.get(kind.prototype, "style", element);
+  const hadStyle = element.hasAttribute("style");
+  const before = [style.getPropertyValue(TEXT_SECURITY), style.getPropertyPriority(TEXT_SECURITY)];
+  style.setProperty(TEXT_SECURITY, shape, "important");
   return () => {
-    CSS.highlights.delete(COVER_NAME);
-    for (const root of roots)
-      root.adoptedStyleSheets = root.adoptedStyleSheets.filter((other) => other !== sheet);
+    style.setProperty(TEXT_SECURITY, before[0], before[1]);
+    if (!hadStyle && !element.getAttribute("style")) element.removeAttribute("style");
   };
 }

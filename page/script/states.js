@@ -25,10 +25,20 @@ let latestPasswords = [];
  */
 export const typedSecrets = new WeakMap();
 
+export const TEXT_SECURITY = "-webkit-text-security";
+
+/** While a picture is taken, dots may be our own, and are no sign of a password. */
+export const covers = { areUp: false };
+
+/** @param {Element} element */
+export function isDrawnAsDots(element) {
+  return /disc|circle|square/.test(getComputedStyle(element).getPropertyValue(TEXT_SECURITY));
+}
+
 /** @param {Node} node */
 export function isPassword(node) {
   if (!(node instanceof HTMLInputElement) || VALUELESS_TYPES.test(node.type)) return false;
-  const isMasked = () => /disc|circle|square/.test(styleOf(node, "-webkit-text-security"));
+  const isMasked = () => !covers.areUp && isDrawnAsDots(node);
   if (node.type === "password" || node.autocomplete.includes("password") || isMasked()) {
     oncePasswords.add(node);
   }
@@ -39,14 +49,6 @@ export function isPassword(node) {
   else if (!latestPasswords.includes(node.value))
     latestPasswords = [node.value, ...latestPasswords].slice(0, 8);
   return oncePasswords.has(node);
-}
-
-/**
- * @param {Element} element
- * @param {string} property
- */
-function styleOf(element, property) {
-  return getComputedStyle(element).getPropertyValue(property);
 }
 
 /**

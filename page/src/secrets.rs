@@ -66,6 +66,15 @@ impl Secrets {
         of_passwords.mask(&self.named.masker().mask(text)).into_owned()
     }
 
+    /// Whether it knows a value that a page's text could give away.
+    pub fn can_be_echoed(&self) -> bool {
+        !self.named.masker().is_empty() || !self.of_strong_passwords.is_empty()
+    }
+
+    pub fn is_echoed_in(&self, text: &str) -> bool {
+        self.mask_with(&self.of_strong_passwords, text) != text
+    }
+
     /// Masks what a page echoes, but only passwords that no ordinary text would hold.
     pub fn mask_echoes(&self, value: &mut Value) {
         if !self.of_strong_passwords.is_empty() {

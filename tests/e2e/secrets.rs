@@ -155,10 +155,29 @@ async fn a_secret_reaches_its_own_frames_alone_and_never_a_client() {
         pictures.push(agent.act("screenshot", json!({})).await["data"].take());
     }
     assert!(pictures[0] == pictures[1] && pictures[2] != pictures[3]);
-    assert_eq!(
-        agent.evaluate("[pw.getAttribute('style'), CSS.highlights.size]").await,
-        json!([null, 0])
-    );
+    assert_eq!(agent.evaluate("[pw, echo].some(it => it.hasAttribute('style'))").await, false);
+
+    // Also where no tool has read the page yet.
+    let mut pictures = Vec::new();
+    for value in ["AAAAAAAA1", "zzzzzzzz2", "BBBBBBBB3"] {
+        let page = rig.site.page(&format!(
+            "<body style='font:20px monospace'>{value} <b>Beside</b>
+            <div><template shadowrootmode=open>{value}</template></div>
+            <div><template shadowrootmode=open><slot></slot></template>{value}</div>
+            <p style='text-shadow:0 30px red'>{value}</p><svg><text y=20>{value}</text></svg>
+            <select style=width:9em><option value=1>{value}</select><div contenteditable><p>{value}</div>"
+        ));
+        agent.act("navigate", json!({ "url": page, "mode": "none" })).await;
+        pictures.push(agent.act("screenshot", json!({})).await["data"].take());
+        agent.act("pdf", json!({ "path": rig.home.path("page.pdf") })).await;
+        let text = Run::of(rig.home.command("pdftotext").args(["page.pdf", "-"])).await.ok();
+        assert!(
+            text.contains("Beside") && text.contains(value) == (value == "BBBBBBBB3"),
+            "{text}"
+        );
+    }
+    assert!(pictures[0] == pictures[1] && pictures[1] != pictures[2]);
+    agent.goto(&shown).await;
 
     // A new host has no secrets, until the client that gave them is back.
     let host = rig.host_pid();
@@ -279,6 +298,18 @@ async fn mcp_keeps_to_its_secrets_and_roots_and_the_log_tells_what_it_did() {
     let log = home.path("data/logs/audit.jsonl");
     assert_eq!(log.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(!std::fs::read_to_string(log).unwrap().contains("private"));
+
+    let mut server = home.command(Home::binary());
+    home.write("Downloads/fetched.txt", "fetched");
+    let mut mcp = Mcp::spawn(server.arg("mcp").current_dir(home.path("work")));
+    mcp.call("navigate", json!({ "url": url })).await;
+    for (path, is_refused) in
+        [("work/in.txt", false), ("Downloads/fetched.txt", false), ("out.txt", true)]
+    {
+        let result = mcp.call("upload_file", upload(path)).await;
+        assert_eq!(result["isError"], is_refused, "with the default roots, {path}: {result}");
+    }
+    mcp.end().await;
 
     // The policy's refusals are there too, and so are those that no call's result shows.
     home.write("data/config.toml", "[policy]\nblock = ['other.test']");

@@ -1,4 +1,4 @@
-//! Typing named secrets, and keeping them out of pictures.
+//! Typing named secrets, and keeping them and passwords out of pictures.
 
 use std::rc::Rc;
 
@@ -38,17 +38,21 @@ impl Page<'_> {
         Ok(self.session.secrets.borrow().named.reveal(text, &origin)?)
     }
 
-    /// Takes a picture while the fields and texts that hold a named secret are covered. Values are
-    /// looked for here, so that no frame learns one that is not meant for it.
+    /// Takes a picture while the fields and texts that hold a secret or a password are covered.
+    /// Values are looked for here, so that no frame learns one that is not meant for it.
     pub async fn with_secrets_covered<T>(
         &self,
         capture: impl AsyncFnOnce() -> Result<T>,
     ) -> Result<T> {
-        let vault = Rc::clone(&self.session.secrets.borrow().named);
-        if vault.masker().is_empty() {
-            return capture().await;
-        }
-        let (found, _) = self.run_everywhere::<Vec<String>>(None, "coverable", json!({})).await?;
+        let secrets = self.session.secrets.borrow().clone();
+        let (found, _) = if secrets.can_be_echoed() {
+            self.run_everywhere::<Vec<String>>(None, "coverable", json!({})).await?
+        } else {
+            let without_texts = async |document: &Rc<Document>| {
+                Ok((Vec::new(), self.run(document, "frameOwners", json!({})).await?))
+            };
+            self.each_document(self.main_document().await?, without_texts).await?
+        };
         let is_missed = |known: &Rc<Document>| {
             known.has_secret.get() && found.iter().all(|(read, _)| !Rc::ptr_eq(read, known))
         };
@@ -60,24 +64,29 @@ impl Page<'_> {
             .filter(|known| is_missed(known))
             .cloned()
             .collect();
+        let cover = async |document: &Rc<Document>, texts: &[String]| {
+            let holding = texts.iter().enumerate().filter(|(_, text)| secrets.is_echoed_in(text));
+            let indexes: Vec<_> = holding.map(|(index, _)| index).collect();
+            self.run::<bool>(document, "cover", json!({ "indexes": indexes })).await
+        };
+        let mut covered = Vec::new();
         let covering = async {
             // A frame may only be hidden. If it hangs with a secret in it, no picture is taken.
             for document in &missed {
-                unless_gone(self.run::<()>(document, "cover", json!({ "indexes": [] })).await)?;
+                if unless_gone(cover(document, &[]).await)? == Some(true) {
+                    covered.push(document);
+                }
             }
-            for (document, texts) in &found {
-                let holding = texts
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, text)| vault.masker().mask(text) != **text);
-                let indexes: Vec<_> = holding.map(|(index, _)| index).collect();
-                self.run::<()>(document, "cover", json!({ "indexes": indexes })).await?;
-            }
+            let covers =
+                join_all(found.iter().map(|(document, texts)| cover(document, texts))).await;
+            let done = found.iter().zip(&covers).filter(|(_, cover)| matches!(cover, Ok(true)));
+            covered.extend(done.map(|((document, _), _)| document));
+            covers.into_iter().try_for_each(|cover| cover.map(drop))?;
             capture().await
         };
         let outcome = covering.await;
-        let documents = found.iter().map(|(document, _)| document).chain(&missed);
-        join_all(documents.map(|document| self.run::<()>(document, "uncover", json!({})))).await;
+        join_all(covered.iter().map(|document| self.run::<()>(document, "uncover", json!({}))))
+            .await;
         outcome
     }
 }

@@ -60,20 +60,24 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
             full_page,
             ..Capture::default()
         };
-        let mut params =
-            frame_picture(&page, locator.as_ref(), &wanted, &mut capture.warnings).await?;
-        params["format"] = json!(format);
-        if format == ImageFormat::Jpeg {
-            params["quality"] = json!(quality);
+        // Scrolling may bring more to cover, and covers may move what is to be measured.
+        if let Some(locator) = &locator {
+            page.ask::<Rect>(&page.locate(locator).await?, "showWhole", json!({})).await?;
         }
-        let (marked, legend) = if wanted.annotate == Some(true) {
-            draw_marks(&page, full_page).await?
-        } else {
-            Default::default()
-        };
-        let picture = page
-            .with_secrets_covered(async || Ok(page.send("Page.captureScreenshot", params).await?))
-            .await;
+        let (mut marked, mut legend) = Default::default();
+        let picture = page.with_secrets_covered(async || {
+            let mut params =
+                frame_picture(&page, locator.as_ref(), &wanted, &mut capture.warnings).await?;
+            params["format"] = json!(format);
+            if format == ImageFormat::Jpeg {
+                params["quality"] = json!(quality);
+            }
+            if wanted.annotate == Some(true) {
+                (marked, legend) = draw_marks(&page, full_page).await?;
+            }
+            Ok(page.send("Page.captureScreenshot", params).await?)
+        });
+        let picture = picture.await;
         let removing = join_all(
             marked.iter().map(|document| page.run::<()>(document, "removeMarks", json!({}))),
         );

@@ -198,6 +198,26 @@ async fn no_tool_shows_a_password() {
     for result in seen {
         assert!(!result.to_string().contains("-s"), "{result:#}");
     }
+
+    // A picture is the same whichever password of one length is shown. Text is covered only for
+    // one that no ordinary text would hold.
+    for (values, echo) in [(["abcd", "WXYZ"], "''"), (["first-1a", "OTHER_2b"], "pw.value")] {
+        let mut pictures = Vec::new();
+        for (kind, value) in
+            ["password", "text"].into_iter().flat_map(|kind| values.map(|value| (kind, value)))
+        {
+            let value =
+                if kind == "text" { value.chars().rev().collect() } else { value.to_owned() };
+            agent.goto(&rig.site.page(&format!(
+                r#"<style>*{{font:20px monospace}}</style><input id=pw type={kind} value={value}><p id=out></p>
+                <button onclick="pw.type = 'text'; out.textContent = {echo}">Show</button>"#
+            ))).await;
+            agent.act("click", at("button")).await;
+            pictures.push(agent.act("screenshot", json!({})).await["data"].take());
+            assert_eq!(agent.evaluate("pw.getAttribute('style')").await, Value::Null);
+        }
+        assert!(pictures[0] == pictures[1] && pictures[2] != pictures[3], "{values:?}");
+    }
 }
 
 #[tokio::test]
@@ -213,6 +233,9 @@ async fn a_box_far_down_a_large_page_is_in_the_first_part_however_it_is_fixed() 
         "<link rel=stylesheet href='data:text/css,%23pin{position:fixed}'>",
         "<script>pin.style.position = 'fixed'</script>",
         "<script>pin.popover = 'manual'; pin.showPopover()</script>",
+        "<script>pin.style.position = 'absolute'</script>",
+        "<style>#pin { position: absolute }</style>",
+        "<script>const box = document.createElement('dialog'); pin.replaceWith(box); box.append(Object.assign(document.createElement('button'), {textContent: 'Pinned'})); box.showModal()</script>",
         "<script>pin.animate({position: ['fixed', 'fixed']}, 600000)</script>",
         "<script>pin.parentNode.attachShadow({mode: 'open'}).innerHTML = '<style>::slotted(*) { position: fixed }</style><slot></slot>'</script>",
     ] {
@@ -225,4 +248,10 @@ async fn a_box_far_down_a_large_page_is_in_the_first_part_however_it_is_fixed() 
         let marked = agent.call("screenshot", json!({ "annotate": true })).await;
         assert!(marked["caption"].to_string().contains("Pinned"), "{fixing}");
     }
+
+    let framed = rig.site.page("<button>Renew</button>");
+    let component =
+        format!("<template shadowrootmode=open><iframe src={framed}>No frames</iframe></template>");
+    agent.goto(&rig.site.page(&format!("{filler}<section><div>{component}</div></section>"))).await;
+    assert_eq!(agent.find("the Renew button").await["name"], "Renew");
 }
