@@ -1,7 +1,6 @@
 //! The default actions.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use tabwire_agent::{Action, ActionResult, View};
+use tabwire_agent::{ActionResult, View};
 
 use super::*;
 
@@ -130,15 +129,8 @@ async fn only_the_focused_element_is_marked(agent: &Agent) {
     let state = agent.browser().state();
     let card =
         &state.element_tree.nodes.iter().find(|node| node.facts.name == "Card").unwrap().facts;
-    let png = BASE64_STANDARD.decode(agent.browser().focus_element(card.r#ref.0).await.unwrap());
-    let mut reader = png::Decoder::new(std::io::Cursor::new(png.unwrap())).read_info().unwrap();
-    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-    let info = reader.next_frame(&mut bytes).unwrap();
-    let pixels = (0..).zip(bytes.chunks(info.color_type.samples()));
-    let marked = pixels.filter(|(_, pixel)| pixel[..3] == [0xe6, 0, 0x7a]);
-    let columns: Vec<_> = marked.map(|(at, _)| f64::from(at % info.width) - card.r#box.x).collect();
-    assert!(
-        columns.len() > 100 && columns.iter().all(|x| (-3.0..card.r#box.width + 3.0).contains(x))
-    );
+    let columns = marked_columns(&agent.browser().focus_element(card.r#ref.0).await.unwrap());
+    let around = card.r#box.x - 3.0..card.r#box.x + card.r#box.width + 3.0;
+    assert!(columns.len() > 100 && columns.iter().all(|x| around.contains(x)));
     assert!(agent.browser().focus_element(99_999).await.is_err());
 }

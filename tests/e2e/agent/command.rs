@@ -33,12 +33,30 @@ async fn run(rig: &Rig, model: &Scripted, args: &[&str]) -> Run {
 async fn the_command_works_with_each_provider_and_ends_truthfully() {
     let rig = Rig::start().await;
     each_wire_format(&rig).await;
+    compatible_servers(&rig).await;
     failures_are_what_they_are(&rig).await;
     structured_output_and_follow_ups(&rig).await;
     secrets_reach_the_page_and_nothing_else(&rig).await;
     an_interrupt_saves_and_finalizes(&rig).await;
     assert_eq!(rig.strip().await.len(), 1, "each run closed its tabs");
+    let model = Scripted::start([step([done("Kept")])]).await;
+    run(&rig, &model, &["--url", &rig.site.page(FORM), "--keep-tabs"]).await.ok();
+    assert_eq!(rig.strip().await.len(), 2);
     rig.assert_user_was_left_alone().await;
+}
+
+async fn compatible_servers(rig: &Rig) {
+    for (provider, path, key) in [
+        ("openrouter", "/api/v1/chat/completions", "Bearer key-of-OPENROUTER_API_KEY"),
+        ("ollama", "/v1/chat/completions", "Bearer none"),
+    ] {
+        let model = Scripted::start([step([done("Nothing to do")])]).await;
+        let args = ["--provider", provider, "--tool-calling", "json_mode"];
+        assert_eq!(run(rig, &model, &args).await.ok(), "Nothing to do\n");
+        let call = &model.calls()[0];
+        assert_eq!((&*call.path, call.headers["authorization"].to_str().unwrap()), (path, key));
+        assert_eq!(call.body["response_format"]["type"], "json_schema");
+    }
 }
 
 async fn each_wire_format(rig: &Rig) {

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use tabwire_agent::controller::{ActionContext, ActionSpec, Controller};
-use tabwire_agent::{Action, ActionResult, Ending, Event, TokenLimit, ToolCalling};
+use tabwire_agent::{ActionResult, Ending, Event, TokenLimit, ToolCalling};
 
 use super::*;
 use crate::policy::Popup;
@@ -18,11 +19,8 @@ async fn the_loop_advises_limits_and_can_be_steered() {
     pausing_stopping_and_going_on(&rig).await;
     circles_and_long_pages(&rig).await;
     the_user_has_a_say(&rig).await;
+    super::settings::each_has_its_effect(&rig).await;
     super::actions::each_default_action(&rig).await;
-}
-
-fn opening(url: &str) -> Vec<Action> {
-    vec![serde_json::from_value(go(url)).unwrap()]
 }
 
 async fn a_step_is_cut_short_when_the_page_changes(rig: &Rig) {
@@ -38,6 +36,7 @@ async fn a_step_is_cut_short_when_the_page_changes(rig: &Rig) {
         step([done("Left unpaid"), press("Pay")]),
     ])
     .await;
+    let began = Instant::now();
     let mut agent =
         builder(rig, &model, "cut").await.initial_actions(opening(&url)).build().await.unwrap();
     assert_eq!(agent.run(9).await.unwrap(), Ending::Succeeded);
@@ -66,6 +65,14 @@ async fn a_step_is_cut_short_when_the_page_changes(rig: &Rig) {
     assert_eq!(
         history.model_actions_filtered(&["click_element_by_index"]).last().unwrap().1.unwrap().name,
         "Next"
+    );
+    assert_eq!(history.urls().take(2).collect::<Vec<_>>(), [None, Some(&*url)]);
+    assert_eq!(history.model_outputs().last().unwrap().action.len(), 2);
+    assert_eq!(history.model_thoughts().last().unwrap().next_goal, "Go on");
+    assert_eq!(history.extracted_content().last(), Some("Left unpaid"));
+    assert_eq!(history.screenshots().collect::<Vec<_>>(), [None; 5]);
+    assert!(
+        (f64::EPSILON..began.elapsed().as_secs_f64()).contains(&history.total_duration_seconds())
     );
     let state = agent.browser().state();
     let tags: Vec<_> = state.selector_map().values().map(|node| node.tag()).collect();

@@ -5,8 +5,10 @@ mod command;
 mod library;
 mod replaying;
 pub mod server;
+mod settings;
 
-use tabwire_agent::{Agent, Builder, Settings};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tabwire_agent::{Action, Agent, Builder, Settings};
 
 use self::server::{Scripted, Turn};
 use crate::prelude::*;
@@ -22,6 +24,10 @@ pub fn step(actions: impl IntoIterator<Item = Value>) -> Turn {
 
 pub fn go(url: &str) -> Value {
     json!({ "go_to_url": { "url": url } })
+}
+
+fn opening(url: &str) -> Vec<Action> {
+    vec![serde_json::from_value(go(url)).unwrap()]
 }
 
 fn press(words: &str) -> Value {
@@ -48,6 +54,17 @@ async fn builder(rig: &Rig, model: &Scripted, session: &str) -> Builder {
 async fn value_in(agent: &Agent, script: &str) -> Value {
     let page = agent.browser().page();
     page.request("evaluate", json!({ "expression": script })).await.unwrap()["value"].take()
+}
+
+/// The x of each pixel in a PNG that has the colour of a mark.
+fn marked_columns(base64: &str) -> Vec<f64> {
+    let png = BASE64_STANDARD.decode(base64).unwrap();
+    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
+    let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+    let info = reader.next_frame(&mut bytes).unwrap();
+    let pixels = (0..).zip(bytes.chunks(info.color_type.samples()));
+    let marked = pixels.filter(|(_, pixel)| pixel[..3] == [0xe6, 0, 0x7a]);
+    marked.map(|(at, _)| f64::from(at % info.width)).collect()
 }
 
 #[track_caller]
