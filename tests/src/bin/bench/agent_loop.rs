@@ -1,7 +1,7 @@
 //! Measures the agent loop beside what the page itself needs, in interleaved rounds.
 
 use serde_json::json;
-use tabwire_tests::{Agent, Rig, Site, fixture, rust_docs};
+use tabwire_tests::{Agent, Rig, Site, fixture, rust_docs, until};
 
 use crate::{median, time};
 
@@ -50,6 +50,8 @@ pub async fn measure(rig: &Rig) {
         all
     };
     work_on("Vec", "vec/struct.Vec.html", "", "the push link", ROUNDS).await;
+    let direct = rig.attach_to("/struct.Vec.html").await;
+    report("first snapshot, Vec opened by others", &cold_snapshots(rig, &agent, &direct).await);
 
     // Chrome takes too long to lay out ten times Vec, once for each figure.
     let (path, query) = ("fs/struct.File.html", "the metadata link");
@@ -86,6 +88,31 @@ async fn first_reads(
         snapshots.push((floor, snapshot));
     }
     [snapshots, finds]
+}
+
+/// No tool has been in the document, so the time includes finding its listeners.
+async fn cold_snapshots(rig: &Rig, agent: &Agent, direct: &str) -> Pairs {
+    let load = async || {
+        rig.evaluate_in(direct, "window.isOld = true").await;
+        rig.cdp(Some(direct), "Page.reload", json!({})).await;
+        let has_loaded =
+            json!({ "expression": "!window.isOld && document.readyState == 'complete'" });
+        until("it has loaded", async || {
+            let mut pipe = rig.pipe().lock().await;
+            let id = pipe.send(Some(direct), "Runtime.evaluate", has_loaded.clone()).await.unwrap();
+            pipe.answer(id).await.is_ok_and(|answer| answer["result"]["value"] == true)
+        })
+        .await;
+        rig.evaluate_in(direct, TWO_FRAMES).await;
+    };
+    let mut pairs = Vec::new();
+    for _ in 0..GROWTH_ROUNDS {
+        load().await;
+        let floor = time(1, async || drop(rig.evaluate_in(direct, BARE_WALK).await)).await;
+        load().await;
+        pairs.push((floor, time(1, async || drop(agent.call("snapshot", json!({})).await)).await));
+    }
+    pairs
 }
 
 async fn clicks(rig: &Rig, agent: &Agent, direct: &str, rounds: usize) -> Pairs {
