@@ -45,9 +45,17 @@ serve() {
   read -r -t 120 -u "$pipe" first_line
 }
 
-step "Packing the archive"
-# First, since the target folder may hold a release build of the checkout, which the next step replaces.
-[ ${#debug[@]} -gt 0 ] || installer/package.sh --output "$work"
+if [ ${#debug[@]} -eq 0 ]; then
+  step "The README's first command"
+  installer/build.sh >/dev/null
+  new_user with-checkout
+  prints "The demo worked" env "PATH=$PATH" "CARGO_TARGET_DIR=$CARGO_TARGET_DIR" \
+    "CARGO_HOME=${CARGO_HOME:-$HOME/.cargo}" "RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}" \
+    installer/install.sh --demo --headless
+  # Now, as `cargo install` replaces that build.
+  step "Packing the archive"
+  installer/package.sh --output "$work"
+fi
 cd "$work"
 
 step "cargo install"
@@ -87,4 +95,3 @@ prints "Learn more" "$(command -v node)" sdks/js/example.js
 prints "Learn more" sdks/go/example
 prints "Learn more" "$CARGO_TARGET_DIR/debug/rust-example"
 step "Done"
-echo "install: 6 passed, 0 failed"

@@ -37,6 +37,18 @@ async fn it_installs_and_runs_the_demo_unless_a_file_is_damaged() {
         shell(&home, &format!("cd files; {repair}")).await.ok();
     }
 
+    // A machine with no browser, whose package manager only makes a file of the name it is given.
+    let tools =
+        "mkdir tools; ln -s /usr/bin/{bash,sh,dirname,grep,id,ln,mkdir,sed,sha256sum} tools";
+    home.write("apt-get", "#!/bin/sh\n[ $1 = update ] || ln -s /bin/true \"$HOME/tools/$3\"\n");
+    home.write("sudo", "#!/bin/sh\nexec \"$@\"\n");
+    shell(&home, &format!("{tools}; install apt-get sudo tools")).await.ok();
+    let bare = "PATH=$HOME/tools TABWIRE_BROWSER= files/install.sh";
+    let advice = shell(&home, bare).await;
+    assert!(advice.code == 1 && advice.stderr.contains("install -y chromium"), "{advice:?}");
+    assert!(!home.path("tools/chromium").exists());
+    assert!(shell(&home, &format!("{bare} --yes")).await.ok().contains("Chromium"));
+
     let printed = shell(&home, "files/install.sh --demo --headless").await.ok();
     assert!(printed.contains("The demo worked") && printed.contains("Load unpacked"), "{printed}");
     shell(&home, "unzip -q files/extension.zip -d zipped; diff -r zipped data/extension")

@@ -142,7 +142,7 @@ async fn a_command_queries_no_tabs_and_writes_no_storage() {
     }
     assert_eq!(rig.worker("calls").await, json!([]));
     client.get_tabs().await.unwrap();
-    assert_eq!(rig.worker("calls").await, json!(["query"]));
+    assert_eq!(rig.worker("calls").await, json!(["get"]));
 }
 
 #[tokio::test]

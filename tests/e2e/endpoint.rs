@@ -118,13 +118,17 @@ async fn puppeteer_works_unmodified_and_beside_other_clients() {
     set_policy(&rig, "");
     Stage::run(&rig, &endpoint, "together.js").await;
 
-    let port = endpoint.url.split([':', '/']).nth(4).unwrap();
-    let second = rig.home.tabwire(&["serve-cdp", "--port", port]).await;
+    let port = endpoint.url.split([':', '/']).nth(4).unwrap().to_owned();
+    let second = rig.home.tabwire(&["serve-cdp", "--port", &port]).await;
     assert!(second.code == 1 && second.stderr.contains("Choose another --port"), "{second:?}");
 
     let tab = rig.client(SESSION).await.create_tab().await.unwrap();
     endpoint.stop().await;
     assert!(!rig.chrome_tab(tab.id).await.is_null(), "a named session outlives the endpoint");
+
+    let again = Endpoint::start(&rig.home, &["--port", &port]).await;
+    assert!(again.url.starts_with(&format!("ws://127.0.0.1:{port}/")), "{}", again.url);
+    again.stop().await;
 }
 
 #[tokio::test]

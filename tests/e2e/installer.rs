@@ -186,6 +186,12 @@ async fn doctor_names_the_broken_link_until_a_launched_browser_mends_the_last() 
     assert!(
         first_broken().await.starts_with("socket: Start your browser, open chrome://extensions")
     );
+    let config = home.write("data/config.toml", "[policy]\nblock = 7");
+    assert!(first_broken().await.starts_with("config: "));
+    fs::remove_file(config).unwrap();
+    std::os::unix::fs::symlink(home.path("data"), home.socket_dir()).unwrap();
+    assert!(first_broken().await.starts_with("socket folder: "));
+    fs::remove_file(home.socket_dir()).unwrap();
     fs::remove_file(home.path("data/extension/tabwire_bg.wasm")).unwrap();
     assert_eq!(first_broken().await, "extension files: Run `tabwire setup`.");
     home.write("data/bin/tabwire", "#!/bin/sh\n");

@@ -21,6 +21,7 @@ has_licence "$out"/python/tabwire-*.dist-info/licenses
 
 export GOPROXY=off
 (cd tests/sdks/go && go build -buildvcs=false -o "$out/go-driver")
+(cd tests/sdks/go && go build -buildvcs=false -o "$out/go-existing-script" ./existing)
 tests/sdks/example.sh go >"$out/go/main.go"
 cd "$out/go"
 go mod init example
@@ -29,7 +30,7 @@ go build -buildvcs=false
 cd "$root"
 
 (cd sdk/js && npm pack --silent --pack-destination "$out")
-cp tests/sdks/driver.ts "$out/js"
+cp tests/sdks/{driver,existing_script}.ts "$out/js"
 tests/sdks/example.sh typescript >"$out/js/example.ts"
 cd "$out/js"
 echo '{"type": "module"}' >package.json
@@ -37,4 +38,4 @@ npm install --silent --offline --no-audit --no-fund ../tabwire-*.tgz
 has_licence node_modules/tabwire
 tools=$root/sdk/js/node_modules
 "$tools/.bin/tsc" --strict --target es2022 --module nodenext --skipLibCheck \
-  --typeRoots "$tools/@types" --types node driver.ts example.ts
+  --typeRoots "$tools/@types" --types node driver.ts example.ts existing_script.ts

@@ -127,6 +127,11 @@ async fn ask_user_leaves_the_tab_to_the_user_until_they_continue() {
         "{result:#}"
     );
     agent.refused("navigate", json!({ "url": provider }), "blocked").await;
+
+    let mut mcp = Mcp::start(&rig.home, &["--session-id", "agent"]);
+    let asking = mcp.call("ask_user", json!({ "message": "Enter the code" }));
+    assert_eq!(popup.answer(asking, "Enter the code", "Continue").await["isError"], false);
+    mcp.end().await;
 }
 
 #[tokio::test]
@@ -136,6 +141,12 @@ async fn the_policy_is_edited_in_the_real_popup_by_keyboard() {
     rig.worker("chrome.action.openPopup()").await;
     let popup = Popup { rig: &rig, session: rig.attach_to("/popup.html").await };
     popup.shows("Work").await;
+    for (scheme, is_dark) in [("dark", true), ("light", false)] {
+        let media = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
+        rig.cdp(Some(&popup.session), "Emulation.setEmulatedMedia", media).await;
+        let darkness = "['backgroundColor', 'color'].map(name => getComputedStyle(document.body)[name].match(/\\d+/)[0] < 128)";
+        assert_eq!(popup.evaluate(darkness).await, json!([is_dark, !is_dark]), "{scheme}");
+    }
     let key = async |key: &str| drop(rig.display.run("xdotool", &["key", key]).await.ok());
     let reach = async |selector: &str| {
         let is_there = format!("document.activeElement.matches({})", json!(selector));

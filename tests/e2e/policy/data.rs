@@ -73,6 +73,12 @@ async fn tabs_history_cookies_and_storage_of_a_closed_site_are_out_of_reach() {
         ("Storage.clearDataForOrigin", json!({ "origin": origin, "storageTypes": "all" })),
         ("Storage.clearDataForOrigin", json!({ "origin": "*", "storageTypes": "all" })),
         ("Network.clearBrowserCookies", json!({})),
+        (
+            "DOMStorage.getDOMStorageItems",
+            json!({ "storageId": { "securityOrigin": origin, "isLocalStorage": true } }),
+        ),
+        ("IndexedDB.requestDatabaseNames", json!({ "securityOrigin": origin })),
+        ("CacheStorage.requestCacheNames", json!({ "securityOrigin": origin })),
     ] {
         assert_fails(tab.cdp(method, params).await, ErrorKind::Blocked, "tabwire policy");
     }
@@ -111,6 +117,18 @@ async fn tabs_history_cookies_and_storage_of_a_closed_site_are_out_of_reach() {
     assert_fails(framing.title().await, ErrorKind::Blocked, "shows a frame");
     framing.cdp("Page.reload", json!({})).await.unwrap();
     until_page(&framing, "document.title == 'Framing'").await;
+
+    // Neither a blob's page nor a frame of data is on a site of its own.
+    let inner = "<iframe src='data:text/html,Inner'></iframe>";
+    let blob = format!("new Blob([\"<title>Made</title>{inner}\"], {{type: 'text/html'}})");
+    framing.evaluate(&format!("void (location = URL.createObjectURL({blob}))")).await.unwrap();
+    until_page(&framing, "document.title == 'Made' && document.readyState == 'complete'").await;
+    let reader = Agent::new(&rig, "s").await;
+    let read = async || reader.request("snapshot", json!({ "tabId": framing.id() })).await;
+    assert!(read().await.unwrap()["text"].to_string().contains("Inner"));
+    set_policy(&rig, "block = ['main.test']");
+    assert_fails(framing.title().await, ErrorKind::Blocked, "main.test");
+    assert_fails(read().await, ErrorKind::Blocked, "main.test");
 
     set_policy(&rig, "allow_file_urls = true\nallow_clearing_cookies = true");
     tab.goto(&file, LoadState::Load).await.unwrap();

@@ -33,6 +33,12 @@ impl<'a> Popup<'a> {
         popup
     }
 
+    pub async fn close(self) {
+        let tabs = self.rig.strip().await.len();
+        self.rig.cdp(Some(&self.session), "Page.close", json!({})).await;
+        until("its tab has gone", async || self.rig.strip().await.len() < tabs).await;
+    }
+
     async fn evaluate(&self, script: &str) -> Value {
         self.rig.evaluate_in(&self.session, script).await
     }
@@ -58,7 +64,7 @@ impl<'a> Popup<'a> {
     }
 
     /// Answers the question that `call` raises.
-    async fn answer<T>(&self, call: impl Future<Output = T>, words: &str, label: &str) -> T {
+    pub async fn answer<T>(&self, call: impl Future<Output = T>, words: &str, label: &str) -> T {
         let outcome = tokio::join!(call, self.press(words, label)).0;
         let is_answered = "!document.querySelector('.question')";
         until("the question has gone", async || self.evaluate(is_answered).await == true).await;

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use rustix::process::Signal;
 
-use super::driver::{Driver, Sdk, bridge, python};
+use super::driver::{Driver, INSTALLED, Sdk, bridge, python};
+use crate::policy::Popup;
 use crate::prelude::*;
 
 struct Scenario<'a> {
@@ -118,6 +119,11 @@ impl Scenario<'_> {
         );
         let in_current_tab = json!(["page", null, "evaluate", { "expression": "location.href" }]);
         assert_eq!(self.driver.ok(in_current_tab).await["value"], url);
+
+        let popup = Popup::open(self.rig).await;
+        let asking = self.tool("ask_user", json!({ "message": "Please sign in" }));
+        assert_eq!(popup.answer(asking, "Please sign in", "Continue").await["ok"], true);
+        popup.close().await;
     }
 
     async fn files(&mut self) {
@@ -253,5 +259,13 @@ async fn scripts_for_open_browser_use_need_only_another_import() {
     let mut command = python(&rig.home);
     command.args(["-c", &script, &rig.site.page(&html)]).arg(rig.home.write("upload.txt", "up"));
     assert_eq!(Run::of(&mut command).await.ok(), "high level\nlow level\nfiles\n");
+
+    let (url, socket) = (rig.site.page(&html), rig.home.active().unwrap().socket_path);
+    let mut node = rig.home.command("node");
+    node.arg(INSTALLED.join("js/existing_script.js"));
+    for mut script in [node, rig.home.command(INSTALLED.join("go-existing-script"))] {
+        let printed = Run::of(script.arg(&url).arg(&socket)).await.ok();
+        assert_eq!(printed, format!("Issues\n{url}\n"));
+    }
     assert_eq!(rig.strip().await.len(), 1);
 }
