@@ -4,6 +4,8 @@
 pub mod audit;
 mod clients;
 mod extension;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod hub;
 mod intake;
 mod log;
@@ -84,6 +86,8 @@ pub async fn serve_peer(options: Options, peer: DuplexStream) -> Result<(), Erro
 
 /// Runs `work` with the log and on the kind of runtime that a host needs.
 pub fn block_on<E: From<io::Error>>(work: impl Future<Output = Result<(), E>>) -> Result<(), E> {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    heap::give_back_large_blocks();
     log::start();
     // One thread: a hand-over between threads would cost more than the routing itself.
     // No `LocalSet` either, which would wake itself with a system call for each message.
