@@ -1,5 +1,6 @@
 //! Large messages, many clients, slow readers and bad frames.
 
+use tabwire_protocol::frame;
 use tabwire_protocol::limits::{MAX_MESSAGE_BYTES, MIB};
 
 use crate::prelude::*;
@@ -233,9 +234,12 @@ async fn a_client_that_leaves_behind_a_backlog_is_noticed() {
     let rig = Rig::start().await;
     let (_, tab) = rig.open("s", "").await;
     let mut leaver = rig.home.raw("s").await;
-    for _ in 0..600 {
-        leaver.send("waitForDownload", json!({"tabId": tab.id(), "timeoutMs": 600_000})).await;
-    }
+    let wait = json!({"tabId": tab.id(), "timeoutMs": 600_000});
+    let requests = (0..600).map(|_| leaver.request("waitForDownload", wait.clone()));
+    let backlog: Vec<_> =
+        requests.flat_map(|request| frame::encode(&[request.as_bytes()]).unwrap()).collect();
+    // In one write, as a socket holds fewer than 300 small ones while the host does not read.
+    leaver.write(&backlog).await;
     drop((leaver, tab));
     let observer = rig.client("observer").await;
     until("it has no connection", async || !observer.list_sessions().await.unwrap()[0].connected)

@@ -25,7 +25,8 @@ impl Raw {
     }
 
     pub async fn write(&mut self, bytes: &[u8]) {
-        self.stream.write_all(bytes).await.unwrap();
+        let written = tokio::time::timeout(PATIENCE * 2, self.stream.write_all(bytes)).await;
+        written.expect("the host reads").unwrap();
     }
 
     pub async fn write_frame(&mut self, body: &[u8]) {

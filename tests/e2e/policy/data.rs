@@ -95,16 +95,18 @@ async fn tabs_history_cookies_and_storage_of_a_closed_site_are_out_of_reach() {
     let mut events = client.notifications();
     tab.cdp("Network.enable", json!({})).await.unwrap();
     tab.evaluate(&format!("void document.head.append(Object.assign(document.createElement('script'), {{src: '{asset}'}}))")).await.unwrap();
-    let (mut request, mut missing) =
-        (Value::Null, vec!["Network.responseReceivedExtraInfo", "Network.loadingFinished"]);
+    let (mut request, mut seen) = (Value::Null, Vec::new());
     next(&mut events, |event| {
         let Notification::Cdp(event) = event else { return None };
         assert!(!event.params.to_string().contains("user.test-secret"), "{event:?}");
         if event.params["request"]["url"] == asset {
             request = event.params["requestId"].clone();
         }
-        missing.retain(|method| *method != event.method || event.params["requestId"] != request);
-        missing.is_empty().then_some(())
+        // The extra info comes from another process, and may precede the event that names the URL.
+        seen.push((event.method, event.params["requestId"].clone()));
+        let has_come = |method: &str| seen.contains(&(method.to_owned(), request.clone()));
+        (has_come("Network.responseReceivedExtraInfo") && has_come("Network.loadingFinished"))
+            .then_some(())
     })
     .await;
     assert_fails(
