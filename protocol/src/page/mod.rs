@@ -5,6 +5,7 @@
 
 mod actions;
 mod checks;
+mod decode;
 pub mod keys;
 mod outcome;
 mod reading;
@@ -20,7 +21,7 @@ pub use self::checks::*;
 pub use self::outcome::*;
 pub use self::reading::*;
 pub use self::target::*;
-use crate::{ErrorKind, RpcError, TabId};
+use crate::{RpcError, TabId};
 
 /// What stands before a tool's name in its method.
 pub const PREFIX: &str = "page.";
@@ -179,8 +180,8 @@ macro_rules! declare {
             /// Reads the arguments of the tool `name`.
             pub fn decode(name: &str, arguments: &Value) -> Result<Self, RpcError> {
                 match name {
-                    $(stringify!($name) => decode(name, arguments).map(Self::$arguments),)*
-                    _ => Err(unknown_tool(name)),
+                    $(stringify!($name) => decode::arguments(name, arguments).map(Self::$arguments),)*
+                    _ => Err(decode::unknown_tool(name)),
                 }
             }
         }
@@ -245,35 +246,4 @@ words! {
         /// Nothing.
         None,
     }
-}
-
-impl CallOptions {
-    /// Reads the options among the params of the tool `name`.
-    pub fn decode(name: &str, params: &Value) -> Result<Self, RpcError> {
-        let mut params = params.clone();
-        // This tool's own argument has the same name.
-        if let (SetDialogPolicy::NAME, Some(params)) = (name, params.as_object_mut()) {
-            params.remove("mode");
-        }
-        decode(name, &params)
-    }
-}
-
-fn decode<T: DeserializeOwned>(tool: &str, arguments: &Value) -> Result<T, RpcError> {
-    serde_path_to_error::deserialize(arguments).map_err(|error| {
-        let cause = error.inner().to_string();
-        // The parser quotes the offending value, which may be huge.
-        let cause = &cause[..cause.floor_char_boundary(300)];
-        let field = error.path().iter().next().map(|_| format!("{}: ", error.path()));
-        let field = field.unwrap_or_default();
-        RpcError::invalid_params(format!("{tool} received invalid arguments: {field}{cause}"))
-    })
-}
-
-fn unknown_tool(name: &str) -> RpcError {
-    let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
-    let name = &name[..name.floor_char_boundary(100)];
-    let message = format!("No handler registered for method: {PREFIX}{name}");
-    RpcError::new(ErrorKind::MethodNotFound, message)
-        .with_hint(format!("the tools are {}", names.join(", ")))
 }
