@@ -14,11 +14,13 @@ use tabwire_protocol::{ErrorKind, RpcError, TabId, TargetId, json};
 use tokio::time::timeout;
 
 use crate::backend::Reply;
+use crate::check::Survey;
+use crate::deadline::Wait;
 use crate::discovery::Discovered;
 use crate::error::{Error, Obstacle, Result};
 use crate::journal::{FrameId, exception_text};
 use crate::line::{Line, clip};
-use crate::page::{CHANNEL, FRAME_PATIENCE, Page};
+use crate::page::{CHANNEL, Page};
 
 const WORLD: &str = include_str!(concat!(env!("OUT_DIR"), "/world.js"));
 
@@ -133,12 +135,12 @@ impl Page<'_> {
     }
 
     /// Visits a document and the frames below it, parents first. `visit` also names a document's
-    /// frames. A frame that hangs or goes away is left out, and the second result counts those.
+    /// frames. A frame that has been taken out of the page is left out.
     pub async fn each_document<T>(
         &self,
         root: Rc<Document>,
         visit: impl AsyncFn(&Rc<Document>) -> Result<(T, Vec<LocalId>)>,
-    ) -> Result<(Vec<(Rc<Document>, T)>, usize)> {
+    ) -> Result<Survey<T>> {
         let (found, frames) = visit(&root).await?;
         let mut owners: Vec<_> = frames.into_iter().map(|id| root.element(id)).collect();
         let (mut visited, mut missed) = (vec![(root, found)], 0);
@@ -156,21 +158,25 @@ impl Page<'_> {
                     }
                     Ok::<_, Error>(document)
                 };
-                let document = timeout(FRAME_PATIENCE, greeting).await.ok()?.ok()?;
-                Some((visit(&document).await.ok()?, document))
+                let greeted = timeout(self.deadline.share(Wait::Frame), greeting).await;
+                let document = greeted.map_err(|_| Obstacle::SilentFrame.because(""))??;
+                Ok::<_, Error>((visit(&document).await?, document))
             };
             let level = join_all(owners.iter().take(room).map(visit_inner)).await;
             owners = Vec::new();
             for outcome in level {
-                let Some(((found, frames), document)) = outcome else {
-                    missed += 1;
-                    continue;
+                let ((found, frames), document) = match outcome {
+                    Ok(visit) => visit,
+                    Err(error) => {
+                        missed += usize::from(!error.is(Obstacle::Stale));
+                        continue;
+                    }
                 };
                 owners.extend(frames.into_iter().map(|id| document.element(id)));
                 visited.push((document, found));
             }
         }
-        Ok((visited, missed))
+        Ok(Survey::new(visited, missed))
     }
 
     /// Runs one operation in the main document and in each frame that is shown, or else in `scope`.
@@ -179,7 +185,7 @@ impl Page<'_> {
         scope: Option<&Element>,
         operation: &str,
         mut argument: Value,
-    ) -> Result<(Vec<(Rc<Document>, T)>, usize)> {
+    ) -> Result<Survey<T>> {
         let root = match scope {
             Some(scope) => Rc::clone(&scope.document),
             None => self.main_document().await?,

@@ -40,6 +40,8 @@ pub enum Obstacle {
     NoOption,
     Rejected,
     Unconfirmed,
+    SilentFrame,
+    Ambiguous,
     NoDialog,
     Secret,
     Navigation,
@@ -71,6 +73,8 @@ impl Obstacle {
             Self::BadValue | Self::NoOption => (Tabwire, "give a value that it takes"),
             Self::Rejected => (App, "look at what the page says, and at the format that it wants"),
             Self::Unconfirmed => (Unknown, "look at the page before you try again"),
+            Self::SilentFrame => (App, "try again, or give a longer timeoutMs"),
+            Self::Ambiguous => (Tabwire, "use one of the refs, or end the selector with >> nth=0"),
             Self::NoDialog => (Tabwire, "an action's result lists the dialog that it opened"),
             Self::Secret => (Tabwire, "only the user can give a secret, or another site for one"),
             Self::Navigation => (Unknown, "check the URL and the network"),
@@ -94,16 +98,16 @@ impl Error {
     }
 
     /// Whether waiting may cure it.
-    pub fn is_passing(&self) -> bool {
-        use Obstacle::{Covered, Disabled, Hidden, Moving, NotFound, OffScreen};
+    pub fn is_retryable(&self) -> bool {
+        use Obstacle::{Covered, Disabled, Hidden, Moving, NotFound, OffScreen, SilentFrame};
         matches!(self, Self::Gone)
-            || [NotFound, Hidden, Disabled, Moving, Covered, OffScreen]
+            || [NotFound, Hidden, Disabled, Moving, Covered, OffScreen, SilentFrame]
                 .iter()
                 .any(|kind| self.is(*kind))
     }
 
     /// Whether the call itself was wrong or not allowed, which even an action answers with an error.
-    pub fn is_about_the_call(&self) -> bool {
+    pub fn is_rpc_error(&self) -> bool {
         use ErrorKind::{
             InvalidParams, LimitExceeded, NotInSession, OutcomeUnknown, Paused, Stopped,
             VersionMismatch,
@@ -155,7 +159,9 @@ impl Error {
             Self::Refused { obstacle: Obstacle::NotFound | Obstacle::Hidden, .. } => {
                 ErrorKind::NotFound
             }
-            Self::Refused { obstacle: Obstacle::Timeout, .. } => ErrorKind::Timeout,
+            Self::Refused { obstacle: Obstacle::Timeout | Obstacle::SilentFrame, .. } => {
+                ErrorKind::Timeout
+            }
             Self::Refused { .. } => ErrorKind::Browser,
         };
         RpcError::new(kind, format!("{tool} failed: {self}")).with_hint(self.failure().hint)

@@ -4,6 +4,8 @@
 mod act;
 mod backend;
 mod batch;
+mod check;
+mod deadline;
 mod discovery;
 mod document;
 mod error;

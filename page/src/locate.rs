@@ -80,11 +80,16 @@ impl Page<'_> {
             Locator::Selector { selector, within } => {
                 let scope = self.scope(*within)?;
                 let argument = json!({ "selector": selector });
-                let (found, _) =
-                    self.run_everywhere::<Option<Match>>(scope.as_ref(), "query", argument).await?;
+                let (found, silent) = self
+                    .run_everywhere::<Option<Match>>(scope.as_ref(), "query", argument)
+                    .await?
+                    .partial();
                 let matches =
                     found.into_iter().filter_map(|(document, found)| Some((document, found?)));
                 let best = matches.min_by_key(|(_, found)| !found.is_shown);
+                if best.as_ref().is_none_or(|(_, found)| !found.is_shown) {
+                    silent.require_none()?;
+                }
                 let element = best.map(|(document, found)| document.element(found.id));
                 element.ok_or_else(|| Obstacle::NotFound.because("no element matches"))
             }

@@ -7,25 +7,21 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::future::{join, join_all};
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::page::{Dialog, DialogPolicy};
 use tabwire_protocol::watch::Watched;
 use tabwire_protocol::{CdpSessionId, RpcError, TabId};
 use tokio::sync::{Mutex, Notify};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::backend::Reply;
+use crate::deadline::{Deadline, Wait};
 use crate::document::Document;
 use crate::error::{Error, Obstacle, Result};
 use crate::journal::{FrameId, Journal, OpenDialog};
 use crate::session::Session;
-
-/// The least time that a command gets, even after the call's deadline.
-const COMMAND_GRACE: Duration = Duration::from_secs(2);
-
-/// How long a frame that is not the call's subject may hold it up.
-pub const FRAME_PATIENCE: Duration = Duration::from_millis(1500);
 
 /// The name of the events between our two scripts, which a page cannot guess.
 pub static CHANNEL: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().simple().to_string());
@@ -58,6 +54,10 @@ impl Tab {
                     .as_ref()
                     .is_none_or(|child| journal.children.values().any(|live| live == child))
         });
+        // An answer that failed after its call had ended has left the dialog open.
+        if let Some(open) = &mut journal.open_dialog {
+            open.is_answered &= watched.dialog.is_none();
+        }
         if !watched.is_fresh {
             return;
         }
@@ -83,10 +83,8 @@ pub struct Page<'s> {
     pub obstacle: RefCell<Option<RpcError>>,
     /// Whether a site policy applies.
     pub is_restricted: bool,
-    /// The call's `timeoutMs`.
-    pub patience: Duration,
+    pub deadline: Deadline,
     pub has_left: &'s dyn Fn() -> bool,
-    deadline: Cell<Instant>,
 }
 
 impl<'s> Page<'s> {
@@ -94,28 +92,18 @@ impl<'s> Page<'s> {
         session: &'s Session,
         watched: Watched,
         tab: Rc<Tab>,
-        patience: Duration,
+        deadline: Deadline,
         has_left: &'s dyn Fn() -> bool,
     ) -> Self {
-        let deadline = Cell::new(Instant::now() + patience);
         Self {
             session,
             id: watched.tab_id,
             tab,
             obstacle: RefCell::new(watched.obstacle),
             is_restricted: watched.is_restricted,
-            patience,
-            has_left,
             deadline,
+            has_left,
         }
-    }
-
-    pub fn time_left(&self) -> Duration {
-        self.deadline.get().saturating_duration_since(Instant::now())
-    }
-
-    pub fn restart_clock(&self) {
-        self.deadline.set(Instant::now() + self.patience);
     }
 
     pub fn require_caller(&self) -> Result<()> {
@@ -138,7 +126,7 @@ impl<'s> Page<'s> {
         params: Value,
     ) -> Reply<Value> {
         let target = Target { tab_id: Some(self.id), session_id: child, target_id: None };
-        self.session.backend.send(target, method, params, self.time_left().max(COMMAND_GRACE))
+        self.session.backend.send(target, method, params, self.deadline.for_command())
     }
 
     pub fn send(&self, method: &str, params: Value) -> Reply<Value> {
@@ -161,16 +149,16 @@ impl<'s> Page<'s> {
     }
 
     /// Tries again, while waiting may cure what stands in the way. In the end that is the error.
-    pub async fn patiently<T>(&self, mut attempt: impl AsyncFnMut(u32) -> Result<T>) -> Result<T> {
+    pub async fn retry<T>(&self, mut attempt: impl AsyncFnMut(u32) -> Result<T>) -> Result<T> {
         let mut turn = 0;
         loop {
             let began = Instant::now();
             match attempt(turn).await {
-                Err(error) if error.is_passing() && !self.time_left().is_zero() => {
+                Err(error) if error.is_retryable() && !self.deadline.has_passed() => {
                     // A slow look at a large page must leave the page time for its own work.
                     let pause = Duration::from_millis(10) * turn.min(8)
                         + began.elapsed().min(Duration::from_millis(300)) / 2;
-                    let _ = timeout_at(self.deadline.get(), sleep(pause)).await;
+                    sleep(pause.min(self.deadline.left())).await;
                     self.require_caller()?;
                     turn += 1;
                 }
@@ -179,15 +167,18 @@ impl<'s> Page<'s> {
         }
     }
 
-    /// Runs a tool that only reads. It starts again if the page is replaced under it.
+    /// Runs a tool that only reads. It starts again if the page is replaced under it, or if its
+    /// answer depends on a frame that gave none.
     pub async fn reading<T>(&self, mut read: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-        let whole = self.patiently(async |_| {
+        let whole = self.retry(async |_| {
             let outcome = async {
                 self.set_up().await?;
                 read().await
             };
             match outcome.await {
-                Err(Error::Gone) => Err(Error::Gone),
+                Err(error) if matches!(error, Error::Gone) || error.is(Obstacle::SilentFrame) => {
+                    Err(error)
+                }
                 outcome => Ok(outcome),
             }
         });
@@ -212,7 +203,13 @@ impl<'s> Page<'s> {
                 DialogPolicy::Accept | DialogPolicy::AcceptPromptWith => true,
             };
             match self.reveal_answer(&open, text.filter(|_| accept)) {
-                Ok(text) => drop(self.answer_dialog(open, accept, text)),
+                Ok(text) => {
+                    let kind = open.dialog.kind.clone();
+                    let answered = self.answer_dialog(open, accept, text).await;
+                    if answered.is_err() && self.journal().open_dialog.is_some() {
+                        return Error::DialogOpen(kind);
+                    }
+                }
                 // The prompt stays open, and answering it by hand gives the reason.
                 Err(_) => return Error::DialogOpen(open.dialog.kind),
             }
@@ -235,11 +232,17 @@ impl<'s> Page<'s> {
             open.is_answered = true;
         }
         let text = text.or(open.dialog.default_value).unwrap_or_default();
-        self.send_to(
-            open.child,
-            "Page.handleJavaScriptDialog",
-            json!({ "accept": accept, "promptText": text }),
-        )
+        let params = json!({ "accept": accept, "promptText": text });
+        let (tab, closed) = (Rc::clone(&self.tab), self.journal().closed_dialogs.count());
+        let reopen = move |_: &RpcError| {
+            let journal = &mut *tab.journal.borrow_mut();
+            if let Some(open) = &mut journal.open_dialog {
+                open.is_answered &= journal.closed_dialogs.count() != closed;
+            }
+        };
+        self.send_to(open.child, "Page.handleJavaScriptDialog", params)
+            .inspect_err(reopen)
+            .boxed_local()
     }
 
     /// Switches on what the journal needs, in the tab and in each cross-site frame that lacks it.
@@ -265,7 +268,7 @@ impl<'s> Page<'s> {
             self.tab.set_up.borrow_mut().insert(None);
             Ok(())
         };
-        join(root, timeout(FRAME_PATIENCE, join_all(frames))).await.0
+        join(root, timeout(self.deadline.share(Wait::Frame), join_all(frames))).await.0
     }
 
     pub fn is_set_up(&self) -> bool {

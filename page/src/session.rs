@@ -12,6 +12,7 @@ use tabwire_protocol::watch::{TabNews, WatchTab};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use crate::backend::Backend;
+use crate::deadline::{ACTION_TIMEOUT, Deadline};
 use crate::error::{Error, Result, within};
 use crate::page::{Page, Tab};
 use crate::read::Cursors;
@@ -19,9 +20,8 @@ use crate::refs::Refs;
 use crate::secrets::Secrets;
 use crate::{act, batch, read};
 
-const ACTION_PATIENCE: Duration = Duration::from_secs(5);
-const PATIENCE: Duration = Duration::from_secs(30);
-const USER_PATIENCE: Duration = Duration::from_secs(300);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const USER_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_TIMEOUT_MS: f64 = 3_600_000.0;
 
 /// The agent loop of one session. Calls may overlap.
@@ -202,7 +202,7 @@ impl Session {
 impl<'s> Call<'s> {
     async fn run(&self, tool: AnyTool) -> Result<Value> {
         let session = self.session;
-        self.patience()?;
+        self.deadline()?;
         within("maxResultTokens", self.options.max_result_tokens, 1, 1..=20_000)?;
         match tool {
             AnyTool::Navigate(call) => json(act::navigate::navigate(self, call)).await,
@@ -258,17 +258,17 @@ impl<'s> Call<'s> {
         }
     }
 
-    fn patience(&self) -> Result<Duration> {
-        let is_navigation = ["navigate", "go_back", "go_forward", "reload"].contains(&self.tool);
-        match self.options.timeout_ms {
-            Some(millis) if (0.0..=MAX_TIMEOUT_MS).contains(&millis) => {
-                Ok(Duration::from_secs_f64(millis / 1000.0))
-            }
-            Some(_) => Err(Error::invalid(format!("timeoutMs must be from 0 to {MAX_TIMEOUT_MS}"))),
-            None if self.tool == <p::AskUser as p::Tool>::NAME => Ok(USER_PATIENCE),
-            None if !is_navigation && act::is_action(self.tool) => Ok(ACTION_PATIENCE),
-            None => Ok(PATIENCE),
+    fn deadline(&self) -> Result<Deadline> {
+        let millis = self.options.timeout_ms;
+        if millis.is_some_and(|millis| !(0.0..=MAX_TIMEOUT_MS).contains(&millis)) {
+            return Err(Error::invalid(format!("timeoutMs must be from 0 to {MAX_TIMEOUT_MS}")));
         }
+        let default = match self.tool {
+            <p::AskUser as p::Tool>::NAME => USER_TIMEOUT,
+            tool if act::is_action(tool) => ACTION_TIMEOUT,
+            _ => DEFAULT_TIMEOUT,
+        };
+        Ok(Deadline::new(millis.map(|millis| Duration::from_secs_f64(millis / 1000.0)), default))
     }
 
     /// The call's tab.
@@ -290,7 +290,7 @@ impl<'s> Call<'s> {
             let url = Some(tab.journal.borrow().url.clone()).filter(|url| !url.is_empty());
             self.record.url.replace_with(|known| known.take().or(url));
         }
-        Ok(Some(Page::new(session, watched, tab, self.patience()?, self.has_left)))
+        Ok(Some(Page::new(session, watched, tab, self.deadline()?, self.has_left)))
     }
 }
 

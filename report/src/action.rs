@@ -187,6 +187,11 @@ fn write_probe(label: &str, probe: &Probe, tree: &str, text: &mut Text) {
         facts += &format!(" scroll={:.0},{:.0} of {width:.0}x{height:.0}", scroll.x, scroll.y);
         facts += &(flag("at-top", scroll.at_top) + &flag("at-bottom", scroll.at_bottom));
     }
+    if let Some(moved) = &probe.moved {
+        facts += &format!(" moved from place {} to {}", moved.from, moved.to);
+        facts +=
+            &(text.field("in", moved.list.as_ref()) + &text.field("order", Some(&moved.order)));
+    }
     if !facts.is_empty() {
         let reference = probe.r#ref.map(|reference| format!(" {reference}")).unwrap_or_default();
         text.line(format!("{label}{reference}:{facts}"));

@@ -114,7 +114,7 @@ impl Acting<'_> {
         is_exact: bool,
     ) -> Result<Option<String>> {
         // The options may still be on their way, as those of a city are after its country.
-        let finding = self.page.patiently(async |turn| {
+        let finding = self.page.retry(async |turn| {
             match self
                 .page
                 .ask::<Vec<usize>>(
@@ -178,7 +178,7 @@ impl Acting<'_> {
                 Vec::new()
             };
             let press = Press { held, ..Press::default() };
-            page.patiently(async |turn| self.click_once(&option, Aim::PRESS, &press, turn).await)
+            page.retry(async |turn| self.click_once(&option, Aim::PRESS, &press, turn).await)
                 .await?;
         }
         self.expect_selection(select, indices).await
@@ -243,7 +243,7 @@ impl Acting<'_> {
         }
         let mut step = json!({ "to": "top" });
         while let (None, Some(scroller), false) =
-            (choice.id, choice.scroller, page.time_left().is_zero())
+            (choice.id, choice.scroller, page.deadline.has_passed())
         {
             let is_first = step.get("to").is_some();
             let has_moved: bool =
@@ -263,7 +263,7 @@ impl Acting<'_> {
             .element(choice.id.ok_or_else(|| Obstacle::NoOption.because(choice.problem))?);
         self.is_last_step.set(true);
         self.uncommit();
-        page.patiently(async |turn| {
+        page.retry(async |turn| {
             self.click_once(&chosen, Aim::PRESS, &Press::default(), turn).await
         })
         .await?;

@@ -121,7 +121,7 @@ impl Acting<'_> {
                 at = Point { x: start.x + NUDGE_PX, y: start.y + NUDGE_PX };
                 self.input(vec![button("mouseMoved", at)]).await?;
                 let aim = Aim { ignores_cover: true, ..Aim::default() };
-                page.patiently(async |turn| self.aim(goal, aim, turn).await).await?
+                page.retry(async |turn| self.aim(goal, aim, turn).await).await?
             }
             _ => end.unwrap_or(start),
         };

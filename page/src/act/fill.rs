@@ -128,7 +128,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
                 if index > 0 {
                     acting.page.require_caller()?;
                 }
-                acting.page.restart_clock();
+                acting.page.deadline.restart();
                 acting.is_last_step.set(index + 1 == locators.len());
                 match acting.fill(locator, &field.value).await {
                     Ok(one) => filled.push(one),
@@ -155,7 +155,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
                     .await?;
                 probes.push(Probe {
                     value_requested: Some(one.requested.clone()),
-                    ..probe.unwrap_or_default()
+                    ..probe.flatten().unwrap_or_default()
                 });
             }
             acting.result().elements = Some(probes);
@@ -163,7 +163,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
             outcome?;
             let Some(submit) = locators.get(form.fields.len()) else { return Ok(()) };
             acting.page.require_caller()?;
-            acting.page.restart_clock();
+            acting.page.deadline.restart();
             acting.is_last_step.set(true);
             let clicked = acting.click(submit, Aim::PRESS, &Press::default()).await;
             clicked.map_err(|error| {
@@ -205,7 +205,7 @@ fn prefixed(prefix: &str, error: Error) -> Error {
 impl Acting<'_> {
     async fn resolve_all(&self, locators: &[Locator]) -> Result<()> {
         let page = &self.page;
-        let resolving = page.patiently(async |_| {
+        let resolving = page.retry(async |_| {
             let (mut resolutions, mut first_error) = (Vec::new(), None);
             for (index, locator) in locators.iter().enumerate() {
                 let found = async {
@@ -381,9 +381,7 @@ impl Acting<'_> {
             return Ok(wanted);
         }
         self.page
-            .patiently(async |turn| {
-                self.click_once(element, Aim::PRESS, &Press::default(), turn).await
-            })
+            .retry(async |turn| self.click_once(element, Aim::PRESS, &Press::default(), turn).await)
             .await?;
         self.expect_value(element, &wanted.to_string(), "it was clicked, and did not change")
             .await?;

@@ -77,7 +77,7 @@ impl Acting<'_> {
         let outermost = element.document.owners().last();
         page.run::<()>(&outermost.unwrap_or(element).document, "nextFrame", json!({})).await?;
         let Some(outermost) = outermost else { return Ok(()) };
-        page.patiently(async |_| {
+        page.retry(async |_| {
             let focused: Option<LocalId> =
                 page.run(&outermost.document, "focusedId", json!({})).await?;
             match focused == Some(outermost.id) {

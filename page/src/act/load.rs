@@ -17,7 +17,8 @@ impl Acting<'_> {
     pub(super) async fn until_loaded(&self, load: PageLoad, parsed: Instant) {
         let page = &self.page;
         let after = |millis: u32| {
-            (parsed + Duration::from_millis(millis.into())).min(Instant::now() + page.time_left())
+            (parsed + Duration::from_millis(millis.into()))
+                .min(Instant::now() + page.deadline.left())
         };
         let (least, most) = (after(load.minimum_ms.unwrap_or_default()), after(load.longest_ms()));
         if let Some(quiet) = load.network_idle_ms {

@@ -20,7 +20,6 @@ pub mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
-use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
@@ -29,15 +28,13 @@ use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Ref, Targ
 use tokio::time::timeout;
 
 use self::report::Marks;
+use crate::deadline::Wait;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result};
 use crate::line::{clip, tokens};
 use crate::locate::Locator;
-use crate::page::{FRAME_PATIENCE, Page};
+use crate::page::Page;
 use crate::session::Call;
-
-/// How long reading an action's effects may take, after its work is done or its time is up.
-const REPORT_TIME: Duration = Duration::from_millis(2500);
 
 /// Whether a tool has the short default deadline of an action on a page.
 pub fn is_action(tool: &str) -> bool {
@@ -161,7 +158,7 @@ impl<'c, 's> Plan<'c, 's> {
         let tab = Rc::clone(&page.tab);
         let _turn = match self.style {
             Style::Passive => None,
-            _ => match timeout(page.patience.max(Duration::from_secs(1)), tab.turn.lock()).await {
+            _ => match timeout(page.deadline.for_command(), tab.turn.lock()).await {
                 Ok(turn) => Some(turn),
                 Err(_) => {
                     return self.conclude(
@@ -198,7 +195,7 @@ impl<'c, 's> Plan<'c, 's> {
     pub fn conclude(&self, mut result: ActionResult, outcome: Result<()>) -> Result<ActionResult> {
         match outcome {
             Ok(()) => result.ok = true,
-            Err(error) if error.is_about_the_call() => return Err(error),
+            Err(error) if error.is_rpc_error() => return Err(error),
             Err(error) => {
                 result.error = Some(format!("Cannot {}: {error}", self.purpose));
                 result.failure = Some(error.failure());
@@ -240,7 +237,10 @@ impl<'s> Acting<'s> {
                 self.settle_once().await;
                 verdict = self.heed_policy().await;
             }
-            if timeout(REPORT_TIME, self.report_page(style, outcome.is_ok())).await.is_err() {
+            if timeout(page.deadline.share(Wait::Report), self.report_page(style, outcome.is_ok()))
+                .await
+                .is_err()
+            {
                 self.warn("the page is too busy to say what changed; take a snapshot");
             }
         };
@@ -261,7 +261,7 @@ impl<'s> Acting<'s> {
             self.observed.replace(page.tab.interrupted.take());
             return Ok(());
         }
-        let opening = page.patiently(async |_| {
+        let opening = page.retry(async |_| {
             page.set_up().await?;
             self.marks.replace(Marks::of(&page.journal()));
             if style == Style::Input
@@ -272,7 +272,7 @@ impl<'s> Acting<'s> {
             Ok(())
         });
         if style == Style::Navigation {
-            let _ = timeout(FRAME_PATIENCE, opening).await;
+            let _ = timeout(page.deadline.share(Wait::Frame), opening).await;
         } else {
             opening.await?;
         }
@@ -313,7 +313,9 @@ impl<'s> Acting<'s> {
             }
             Ok(((), frames))
         };
-        let (opened, _) = page.each_document(page.main_document().await?, open).await?;
+        let (opened, silent) =
+            page.each_document(page.main_document().await?, open).await?.partial();
+        silent.warning().into_iter().for_each(|warning| self.warn(warning));
         self.observed.replace(opened.into_iter().map(|(document, ())| document).collect());
         Ok(())
     }
@@ -327,7 +329,7 @@ impl<'s> Acting<'s> {
     ) -> Result<(Element, T)> {
         let page = &self.page;
         let is_described = matches!(locator, Locator::Selector { within: None, .. });
-        page.patiently(async |turn| {
+        page.retry(async |turn| {
             let element = page.locate(locator).await?;
             let prepared = async {
                 let kind = match self.marked.take().filter(|(marked, _)| *marked == element) {
@@ -375,17 +377,32 @@ impl<'s> Acting<'s> {
         })
     }
 
-    pub async fn probe(&self, element: &Element, is_changed_by_us: bool) -> Probe {
-        let probing = self.page.ask(element, "probe", json!({ "isOwn": is_changed_by_us }));
-        let Probed { found, is_untoggled } = probing.await.unwrap_or_default();
+    /// `None`, with a warning, if the page does not say.
+    pub async fn probe(&self, element: &Element, is_changed_by_us: bool) -> Option<Probe> {
         let reference = self.page.ref_of(element.clone());
+        let probing = self.page.ask(element, "probe", json!({ "isOwn": is_changed_by_us }));
+        let Probed { found, is_untoggled } = match unless_gone(probing.await) {
+            Ok(probed) => probed.unwrap_or_default(),
+            Err(error) => {
+                self.warn(format!("the state of {reference} is unknown: {error}"));
+                return None;
+            }
+        };
         if is_untoggled && is_changed_by_us && self.result().action.r#type == "click" {
             self.warn(format!("{reference} was clicked, and is checked or unchecked as before"));
         }
-        if found.healed == Some(true) {
-            self.warn(format!("{reference} was healed: the page had replaced its node, and its one equivalent was used"));
-        }
-        Probe { r#ref: Some(reference), ..found }
+        Some(Probe { r#ref: Some(reference), ..found })
+    }
+
+    /// Reads the subject into the result's `element`, beside what the action has put there.
+    pub async fn report_subject(&self, has_succeeded: bool) {
+        let Some(subject) = self.subject.borrow().clone() else { return };
+        let is_changed_by_us = has_succeeded && self.is_committed.get();
+        let Some(found) = self.probe(&subject, is_changed_by_us).await else { return };
+        let Probe { value, value_requested, hit, scroll, moved, .. } =
+            self.result().element.take().unwrap_or_default();
+        let value = value.or(found.value);
+        self.result().element = Some(Probe { value, value_requested, hit, scroll, moved, ..found });
     }
 }
 

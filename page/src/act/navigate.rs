@@ -6,9 +6,10 @@ use tabwire_protocol::watch::WatchTab;
 use url::Url;
 
 use super::{Acting, Plan, Style};
+use crate::deadline::Wait;
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
-use crate::page::{FRAME_PATIENCE, Page};
+use crate::page::Page;
 use crate::session::Call;
 
 /// Chrome drops a longer URL.
@@ -44,7 +45,9 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
                 // Chrome's error page is still to come, and takes no commands before.
                 acting
                     .page
-                    .waits_for(FRAME_PATIENCE, |journal| journal.main_load().is_none())
+                    .waits_for(acting.page.deadline.share(Wait::Frame), |journal| {
+                        journal.main_load().is_none()
+                    })
                     .await;
                 Err(Obstacle::Navigation.because(cause))
             }
@@ -83,7 +86,7 @@ pub async fn go(call: &Call<'_>, step: i64) -> Result<ActionResult> {
             // The entry may be that of a frame, which leaves the main one as it is.
             let has_moved = acting
                 .page
-                .waits_for(acting.page.time_left(), |journal| {
+                .waits_for(acting.page.deadline.left(), |journal| {
                     journal.frame_moves != before || journal.has_stayed
                 })
                 .await;
@@ -109,7 +112,7 @@ impl Acting<'_> {
     async fn leave(&self, method: &str, params: Value) -> Result<Value> {
         let page = &self.page;
         page.tab.journal.borrow_mut().has_stayed = false;
-        let sending = page.patiently(async |_| match page.send(method, params.clone()).await {
+        let sending = page.retry(async |_| match page.send(method, params.clone()).await {
             // Chrome says so for a moment while one document gives way to the next.
             Err(error) if error.message().contains("Not attached to an active page") => {
                 Err(Error::Gone)
@@ -134,7 +137,7 @@ impl Acting<'_> {
 
     async fn until_arrived(&self, is_new_document: bool) -> Result<()> {
         let (page, marks) = (&self.page, self.marks.borrow().clone());
-        let has_arrived = page.waits_for(page.time_left(), |journal| {
+        let has_arrived = page.waits_for(page.deadline.left(), |journal| {
             journal.has_stayed
                 || ((!is_new_document || journal.commits != marks.commits)
                     && journal.main_load().is_none())

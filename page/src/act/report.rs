@@ -9,16 +9,16 @@ use serde_json::json;
 use tabwire_protocol::notifications::DownloadStatus;
 use tabwire_protocol::page::{
     Delta, DeltaMode, Navigation, NavigationKind, NewTab, PageNotification, PermissionRequest,
-    PickerRequest, Probe, RequestOutcome, Snapshot, StartedDownload,
+    PickerRequest, RequestOutcome, Snapshot, StartedDownload,
 };
 use tokio::time::{interval, timeout};
 
 use super::{Acting, Style};
+use crate::deadline::Wait;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::line::{Line, clip, quote};
-use crate::page::FRAME_PATIENCE;
 use crate::read::snapshot::Outline;
 
 const MAX_LISTED: usize = 40;
@@ -108,22 +108,14 @@ impl Acting<'_> {
         }
         let is_new_page = page.journal().commits != self.marks.borrow().commits;
         let mode = self.options.mode.unwrap_or_default();
-        let (subject, observed) = (self.subject.borrow().clone(), self.observed.borrow().clone());
-        let probing = async {
-            let Some(subject) = subject else { return };
-            let found = self.probe(&subject, has_succeeded && self.is_committed.get()).await;
-            let own = self.result().element.take().unwrap_or_default();
-            self.result().element = Some(Probe {
-                value_requested: own.value_requested,
-                hit: own.hit,
-                scroll: own.scroll,
-                ..found
-            });
-        };
+        let observed = self.observed.borrow().clone();
+        let probing = self.report_subject(has_succeeded);
         let closing = join_all(observed.iter().map(|document| async {
-            let closed =
-                timeout(FRAME_PATIENCE, page.run::<Vec<Asked>>(document, "closeWindow", json!({})))
-                    .await;
+            let closed = timeout(
+                page.deadline.share(Wait::Frame),
+                page.run::<Vec<Asked>>(document, "closeWindow", json!({})),
+            )
+            .await;
             closed.into_iter().flatten().flatten().for_each(|asked| self.report_asked(asked));
         }));
         let reading = async {
@@ -143,8 +135,9 @@ impl Acting<'_> {
             self.result().snapshot_delta =
                 Some(Delta { mode, scope: "page".to_owned(), tree, truncated });
         }
-        if page.journal().console.count() > self.marks.borrow().messages {
-            page.learn_passwords().await;
+        let has_logged = page.journal().console.count() > self.marks.borrow().messages;
+        if has_logged && let Some(warning) = page.try_to_learn_passwords().await {
+            self.warn(warning);
         }
     }
 
@@ -185,7 +178,7 @@ impl Acting<'_> {
                     continue;
                 }
                 Err(error) => {
-                    if document.owner.is_none() && !error.is_about_the_call() {
+                    if document.owner.is_none() && !error.is_rpc_error() {
                         self.warn(format!("what changed is unknown: {error}"));
                     }
                     continue;
@@ -204,7 +197,9 @@ impl Acting<'_> {
                 .for_each(|text| self.warn(format!("shown only for a moment: {}", quote(text))));
         }
         let frames = join_all(
-            new_frames.iter().map(|owner| timeout(FRAME_PATIENCE, self.outline(Some(owner)))),
+            new_frames
+                .iter()
+                .map(|owner| timeout(page.deadline.share(Wait::Frame), self.outline(Some(owner)))),
         )
         .await;
         all.appeared.extend(frames.into_iter().flatten().flatten().flat_map(|(lines, _)| lines));
@@ -323,7 +318,7 @@ impl Acting<'_> {
                 pace.tick().await;
             }
         };
-        let _ = timeout(FRAME_PATIENCE, watching).await;
+        let _ = timeout(page.deadline.share(Wait::Frame), watching).await;
     }
 
     /// Needs no answer from the page, so it also works behind a dialog.

@@ -45,7 +45,7 @@ impl Page<'_> {
         capture: impl AsyncFnOnce() -> Result<T>,
     ) -> Result<T> {
         let secrets = self.session.secrets.borrow().clone();
-        let (found, _) = if secrets.can_be_echoed() {
+        let survey = if secrets.can_be_echoed() {
             self.run_everywhere::<Vec<String>>(None, "coverable", json!({})).await?
         } else {
             let without_texts = async |document: &Rc<Document>| {
@@ -53,6 +53,7 @@ impl Page<'_> {
             };
             self.each_document(self.main_document().await?, without_texts).await?
         };
+        let (found, _) = survey.partial();
         let is_missed = |known: &Rc<Document>| {
             known.has_secret.get() && found.iter().all(|(read, _)| !Rc::ptr_eq(read, known))
         };

@@ -10,22 +10,10 @@ use tabwire_protocol::notifications::DownloadStatus;
 use tokio::time::{Instant, timeout};
 
 use super::Acting;
+use crate::deadline::Wait;
 use crate::document::Document;
 use crate::journal::{Journal, Load};
 use crate::line::{Line, quote};
-use crate::page::FRAME_PATIENCE;
-
-/// A request that takes longer may be one that never ends. An explicit `timeoutMs` lifts this.
-const WORK_PATIENCE: Duration = Duration::from_millis(2500);
-
-/// How long a new page's own first requests are waited for.
-const LOAD_PATIENCE: Duration = Duration::from_secs(2);
-
-/// How long Chrome may take to act on what a page asked for, which it may also drop in silence.
-const NEWS_PATIENCE: Duration = Duration::from_secs(1);
-
-/// Even an action that used up its time gets a look at what followed.
-const LEAST_PATIENCE: Duration = Duration::from_millis(200);
 
 /// The most redirects and late scripts that are followed.
 const MAX_ROUNDS: usize = 6;
@@ -57,12 +45,13 @@ impl Acting<'_> {
     pub async fn settle(&self) {
         let page = &self.page;
         let marks = self.marks.borrow().clone();
-        let limit = if self.options.timeout_ms.is_some() { page.patience } else { WORK_PATIENCE };
-        let mut end = Instant::now() + limit.min(page.time_left()).max(LEAST_PATIENCE);
+        let mut end = Instant::now() + page.deadline.share(Wait::Work);
         let (mut commits, mut downloads) = (marks.commits, 0);
         let load = page.session.backend.settings().and_then(|settings| settings.page_load);
-        let load_patience =
-            load.map_or(LOAD_PATIENCE, |load| Duration::from_millis(load.longest_ms().into()));
+        let load_time = || match load {
+            Some(load) => Duration::from_millis(load.longest_ms().into()).min(page.deadline.rest()),
+            None => page.deadline.share(Wait::Load),
+        };
         let mut parsed = None;
         for _ in 0..MAX_ROUNDS {
             if !self.until_parsed().await {
@@ -72,10 +61,14 @@ impl Acting<'_> {
             let is_new = std::mem::replace(&mut commits, now) != now;
             if is_new {
                 parsed = Some(Instant::now());
-                end = Instant::now() + load_patience.min(page.time_left()).max(LEAST_PATIENCE);
+                end = Instant::now() + load_time();
                 let document = async { page.set_up().await.and(page.main_document().await) };
                 self.observed.replace(
-                    timeout(FRAME_PATIENCE * 2, document).await.into_iter().flatten().collect(),
+                    timeout(page.deadline.share(Wait::Report), document)
+                        .await
+                        .into_iter()
+                        .flatten()
+                        .collect(),
                 );
             }
             downloads += self.settle_documents(end, commits != marks.commits).await;
@@ -91,7 +84,8 @@ impl Acting<'_> {
             let has_left =
                 |journal: &Journal| journal.main_load().is_some() || journal.commits != commits;
             let was_fetching = is_fetching(&page.journal());
-            let patience = end.saturating_duration_since(Instant::now()).min(FRAME_PATIENCE);
+            let patience =
+                end.saturating_duration_since(Instant::now()).min(page.deadline.share(Wait::Frame));
             let has_ended = page
                 .waits_for(patience, |journal| has_left(journal) || !is_fetching(journal))
                 .await;
@@ -109,15 +103,14 @@ impl Acting<'_> {
     async fn until_parsed(&self) -> bool {
         let page = &self.page;
         if !page
-            .waits_for(NEWS_PATIENCE / 2, |journal| journal.main_load() != Some(Load::Requested))
+            .waits_for(page.deadline.share(Wait::Event) / 2, |journal| {
+                journal.main_load() != Some(Load::Requested)
+            })
             .await
         {
             page.tab.journal.borrow_mut().loads.retain(|_, load| *load != Load::Requested);
         }
-        page.waits_for(page.time_left().max(LEAST_PATIENCE), |journal| {
-            journal.main_load().is_none()
-        })
-        .await
+        page.waits_for(page.deadline.rest(), |journal| journal.main_load().is_none()).await
     }
 
     /// Returns how many downloads the documents have asked for.
@@ -135,7 +128,7 @@ impl Acting<'_> {
             let leaving = page.until(|journal| journal.is_leaving.then_some(()));
             let settled: Settled = tokio::select! {
                 biased;
-                settled = timeout(patience + FRAME_PATIENCE / 3, page.run(document, "settle", limits)) => settled.ok()?.ok()?,
+                settled = timeout(patience + page.deadline.share(Wait::Event) / 2, page.run(document, "settle", limits)) => settled.ok()?.ok()?,
                 // Chrome holds our commands back from here until the next page has come.
                 () = leaving => return None,
             };
@@ -174,7 +167,7 @@ impl Acting<'_> {
     async fn until_announced(&self, downloads_asked_for: u64) {
         let (page, marks) = (&self.page, self.marks.borrow().clone());
         let downloads = |journal: &Journal| journal.downloads.count() - marks.downloads;
-        page.waits_for(NEWS_PATIENCE, |journal| {
+        page.waits_for(page.deadline.share(Wait::Event), |journal| {
             let begun = journal.download_names.count() - marks.download_names;
             journal.opened_tabs.count() - marks.opened_tabs
                 >= journal.tabs_asked_for - marks.tabs_asked_for
@@ -182,7 +175,7 @@ impl Acting<'_> {
         })
         .await;
         self.until_tabs_show_pages().await;
-        page.waits_for(NEWS_PATIENCE, |journal| {
+        page.waits_for(page.deadline.share(Wait::Event), |journal| {
             let is_running =
                 |status| matches!(status, DownloadStatus::Started | DownloadStatus::InProgress);
             !journal.downloads.since(marks.downloads).any(|download| is_running(download.status))

@@ -1,7 +1,5 @@
 //! Giving files to a page.
 
-use std::time::Duration;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tabwire_protocol::ErrorKind;
@@ -10,14 +8,12 @@ use tabwire_protocol::page::{ActionResult, UploadFile};
 use super::fill::UNTRUSTED;
 use super::pointer::{Aim, Press};
 use super::{Acting, Plan};
+use crate::deadline::Wait;
 use crate::document::{Element, LocalId};
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::journal::Chooser;
 use crate::locate::Locator;
 use crate::session::Call;
-
-/// A page may open its chooser from a timer, or after a request.
-const CHOOSER_PATIENCE: Duration = Duration::from_secs(2);
 
 enum Files {
     Paths(Vec<String>),
@@ -107,7 +103,11 @@ impl Acting<'_> {
             None => self.click(locator, Aim::PRESS, &Press::default()).await?,
         }
         self.is_last_step.set(true);
-        page.waits_for(CHOOSER_PATIENCE, |journal| journal.choosers.count() > mark).await;
+        // A page may open its chooser from a timer, or after a request.
+        page.waits_for(page.deadline.share(Wait::Reaction), |journal| {
+            journal.choosers.count() > mark
+        })
+        .await;
         match page.journal().choosers.since(mark).next() {
             Some(Chooser { backend_node_id: Some(node) }) => Ok(*node),
             Some(_) => Err(Obstacle::WrongElement.because(

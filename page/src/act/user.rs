@@ -1,7 +1,5 @@
 //! Where the user has a say in an action: the site policy, and a tab that needs them.
 
-use std::time::Duration;
-
 use tabwire_protocol::page::{ActionResult, AskUser};
 use tabwire_protocol::watch::Review;
 use tabwire_protocol::{RpcError, TabId};
@@ -29,7 +27,7 @@ pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<Action
         let page = call.page().await?;
         result.tab_id = Some(page.id);
         result.navigation.from = url_of(page.id).await?;
-        backend.lend_tab(page.id, message, page.patience).await?;
+        backend.lend_tab(page.id, message, page.deadline.timeout()).await?;
         result.navigation.to = url_of(page.id).await?;
         result.navigation.changed = result.navigation.from != result.navigation.to;
         Ok(())
@@ -51,7 +49,7 @@ impl Acting<'_> {
             if !self.review(page.id).await? {
                 break;
             }
-            let left = page.time_left().max(Duration::from_secs(1));
+            let left = page.deadline.for_command();
             // A quick answer has brought the page while the action was still settling.
             page.waits_for(left, |journal| journal.commits != commits || !journal.is_error_page)
                 .await;
@@ -69,7 +67,7 @@ impl Acting<'_> {
 
     /// Returns whether the tab's navigation is being made again.
     async fn review(&self, tab: TabId) -> Result<bool> {
-        let reviewing = self.page.session.backend.review(tab, self.page.time_left());
+        let reviewing = self.page.session.backend.review(tab, self.page.deadline.left());
         let Review { warnings, is_repeated } =
             super::unless_gone(reviewing.await.map_err(Error::from))?.unwrap_or_default();
         warnings.into_iter().for_each(|warning| self.warn(warning));

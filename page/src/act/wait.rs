@@ -35,19 +35,22 @@ pub async fn wait_for(call: &Call<'_>, wanted: WaitFor) -> Result<ActionResult> 
     (plan.action.r#ref, plan.action.selector) = (wanted.target.r#ref, wanted.target.selector);
     plan.run(async |acting| {
         let page = &acting.page;
-        let looking = page.patiently(async |_| {
-            match acting.is_there(&awaited, is_wanted).await? == is_wanted {
+        let looking =
+            page.retry(async |_| match acting.is_there(&awaited, is_wanted).await? == is_wanted {
                 true => Ok(()),
                 false => Err(Obstacle::NotFound.because("")),
+            });
+        looking.await.map_err(|error| {
+            match error.is_retryable() && !error.is(Obstacle::SilentFrame) {
+                true => {
+                    let verdict = if is_wanted { "it did not appear" } else { "it did not go" };
+                    Obstacle::Timeout.because(format!(
+                        "{verdict} within {} ms",
+                        page.deadline.timeout().as_millis()
+                    ))
+                }
+                false => error,
             }
-        });
-        looking.await.map_err(|error| match error.is_passing() {
-            true => {
-                let verdict = if is_wanted { "it did not appear" } else { "it did not go" };
-                Obstacle::Timeout
-                    .because(format!("{verdict} within {} ms", page.patience.as_millis()))
-            }
-            false => error,
         })
     })
     .await

@@ -148,10 +148,12 @@ async fn frame_picture(
 
 /// Returns the documents that were drawn in, and a line for each ref.
 async fn draw_marks(page: &Page<'_>, is_whole_page: bool) -> Result<(Vec<Rc<Document>>, String)> {
-    let (found, _) = page
+    let (found, silent) = page
         .run_everywhere::<Vec<Line>>(None, "markable", json!({ "isWholePage": is_whole_page }))
-        .await?;
-    let mut legend = String::new();
+        .await?
+        .partial();
+    let mut legend =
+        silent.warning().map(|warning| format!("\nwarning: {warning}")).unwrap_or_default();
     for (document, lines) in &found {
         legend.extend(lines.iter().map(|line| format!("\n{}", page.render(document, line))));
         let marks: Vec<_> =

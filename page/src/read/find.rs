@@ -9,7 +9,6 @@ use tabwire_protocol::page::{
     TextMatches, TextSearch,
 };
 
-use super::missed_frames;
 use super::query::Query;
 use crate::document::Document;
 use crate::error::{Error, Result, at_most, within};
@@ -68,8 +67,8 @@ pub async fn find(call: &Call<'_>, wanted: Find) -> Result<Found> {
         let scope = page.scope(wanted.context_ref)?;
         let options =
             json!({ "query": query, "limit": limit, "isVisibleOnly": wanted.visible_only });
-        let (found, missed) =
-            page.run_everywhere::<Vec<Scored>>(scope.as_ref(), "find", options).await?;
+        let (found, silent) =
+            page.run_everywhere::<Vec<Scored>>(scope.as_ref(), "find", options).await?.partial();
         let mut all: Vec<_> = found
             .iter()
             .flat_map(|(document, scored)| scored.iter().map(move |scored| (document, scored)))
@@ -85,7 +84,7 @@ pub async fn find(call: &Call<'_>, wanted: Find) -> Result<Found> {
         let lacking = all.first().map(|(_, best)| best.missed.as_slice()).unwrap_or_default();
         let mut warnings =
             doubts(&candidates, lacking, wanted.confidence_floor.unwrap_or_default());
-        warnings.extend(missed_frames(missed));
+        warnings.extend(silent.warning());
         Ok(Found { query: wanted.query.clone(), candidates, warnings })
     })
     .await
@@ -180,8 +179,8 @@ pub async fn text_search(call: &Call<'_>, wanted: TextSearch) -> Result<TextMatc
 pub async fn search(page: &Page<'_>, wanted: &TextSearch, limit: u32) -> Result<TextMatches> {
     let scope = page.scope(wanted.scope)?;
     let options = json!({ "text": wanted.text, "isExact": wanted.exact, "takesHidden": wanted.include_hidden, "limit": limit });
-    let (found, missed) =
-        page.run_everywhere::<Searched>(scope.as_ref(), "searchText", options).await?;
+    let (found, silent) =
+        page.run_everywhere::<Searched>(scope.as_ref(), "searchText", options).await?.partial();
     let all = found
         .iter()
         .flat_map(|(document, found)| found.matches.iter().map(move |found| (document, found)));
@@ -201,6 +200,6 @@ pub async fn search(page: &Page<'_>, wanted: &TextSearch, limit: u32) -> Result<
     }
     let total: u32 = found.iter().map(|(_, found)| found.total).sum();
     let more = (total > limit).then(|| format!("there are {total} matches in all"));
-    let warnings = more.into_iter().chain(missed_frames(missed)).collect();
+    let warnings = more.into_iter().chain(silent.warning()).collect();
     Ok(TextMatches { query: wanted.text.clone(), count: matches.len() as u32, matches, warnings })
 }

@@ -3,17 +3,18 @@
 use serde_json::{Value, json};
 use tabwire_protocol::ErrorKind;
 use tabwire_protocol::page::{
-    ConsoleMessages, ConsoleRead, Evaluate, Evaluated, Inspect, Inspection, NetworkRead,
-    NetworkReport,
+    ConsoleMessage, ConsoleMessages, ConsoleRead, Evaluate, Evaluated, Inspect, Inspection,
+    NetworkRead, NetworkReport,
 };
 use tokio::time::timeout;
 
+use crate::deadline::Wait;
 use crate::document::classify;
 use crate::error::{Error, Obstacle, Result, at_most, within};
 use crate::journal::exception_text;
 use crate::line::clip;
 use crate::locate::{Locator, MAX_QUERY_BYTES};
-use crate::page::{FRAME_PATIENCE, Page};
+use crate::page::Page;
 use crate::session::Call;
 
 /// Turns a script's value into the call's: a function is called, and a promise awaited.
@@ -42,7 +43,7 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
     let page = call.page().await?;
     // Not `reading` as a whole, which would run the script again after a navigation.
     let target = page.reading(async || {
-        page.learn_passwords().await;
+        page.learn_passwords().await?;
         let Some(locator) = &locator else { return Ok(None) };
         let element = page.locate(locator).await?;
         page.ask::<()>(&element, "check", json!({})).await?;
@@ -112,10 +113,15 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
 pub async fn console(call: &Call<'_>, wanted: ConsoleRead) -> Result<ConsoleMessages> {
     let limit = within("limit", wanted.limit, 50, 1..=500)?;
     let page = logged_page(call).await?;
-    if page.journal().open_dialog.is_none() {
-        page.learn_passwords().await;
+    let has_dialog = page.journal().open_dialog.is_some();
+    let warning = if has_dialog { None } else { page.try_to_learn_passwords().await };
+    let mut messages = page.journal().console.latest(limit, &page.session.secrets.borrow());
+    if let Some((text, first)) = warning.zip(messages.first()) {
+        let note =
+            ConsoleMessage { ts: first.ts, r#type: "tabwire".to_owned(), text: text.to_owned() };
+        messages.insert(0, note);
     }
-    Ok(page.journal().console.latest(limit, &page.session.secrets.borrow()))
+    Ok(messages)
 }
 
 pub async fn network(call: &Call<'_>, wanted: NetworkRead) -> Result<NetworkReport> {
@@ -128,7 +134,7 @@ pub async fn network(call: &Call<'_>, wanted: NetworkRead) -> Result<NetworkRepo
 async fn logged_page<'s>(call: &Call<'s>) -> Result<Page<'s>> {
     let page = call.page().await?;
     if page.journal().open_dialog.is_none()
-        && let Ok(Err(error)) = timeout(FRAME_PATIENCE, page.set_up()).await
+        && let Ok(Err(error)) = timeout(page.deadline.share(Wait::Frame), page.set_up()).await
         && !error.is_kind(ErrorKind::TabCrashed)
     {
         return Err(error);
@@ -137,15 +143,24 @@ async fn logged_page<'s>(call: &Call<'s>) -> Result<Page<'s>> {
 }
 
 impl Page<'_> {
-    /// Notes what the page's password fields hold, so that it can be masked elsewhere.
-    pub async fn learn_passwords(&self) {
-        let reading = self.run_everywhere::<Vec<String>>(None, "passwords", json!({}));
-        if let Ok(Ok((found, _))) = timeout(FRAME_PATIENCE * 2, reading).await {
-            let mut secrets = self.session.secrets.borrow_mut();
-            found
-                .into_iter()
-                .flat_map(|(_, passwords)| passwords)
-                .for_each(|password| secrets.add_password(password));
+    /// Notes what the page's password fields hold, so that it can be masked elsewhere. A frame that
+    /// gives no answer keeps the masks that it had.
+    pub async fn learn_passwords(&self) -> Result<()> {
+        let found = self.run_everywhere::<Vec<String>>(None, "passwords", json!({})).await?;
+        let mut secrets = self.session.secrets.borrow_mut();
+        let passwords = found.partial().0.into_iter().flat_map(|(_, passwords)| passwords);
+        passwords.for_each(|password| secrets.add_password(password));
+        Ok(())
+    }
+
+    /// For a log, which must stay readable when the page hangs. Returns a warning if masks may be
+    /// missing.
+    pub async fn try_to_learn_passwords(&self) -> Option<&'static str> {
+        match timeout(self.deadline.share(Wait::Report), self.learn_passwords()).await {
+            Ok(Ok(())) => None,
+            _ => {
+                Some("the page gave no answer, so only passwords that were known before are masked")
+            }
         }
     }
 }

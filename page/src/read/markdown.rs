@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{Part, Read};
 
-use super::{Cursor, Reading, budget, missed_frames, unknown_cursor};
+use super::{Cursor, Reading, budget, unknown_cursor};
 use crate::document::{Document, LocalId};
 use crate::error::{Obstacle, Result};
 use crate::line::{heading, is_steering, is_unseen};
@@ -69,7 +69,7 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
         let frames = frames.collect();
         Ok((article, frames))
     };
-    let (articles, missed) = page.each_document(Rc::clone(&root), visit).await?;
+    let (articles, silent) = page.each_document(Rc::clone(&root), visit).await?.partial();
     let (mut header, mut html) = (String::new(), String::new());
     if let Some(first) = articles.first() {
         header = heading(&page.session.secrets.borrow().mask_url(&first.1.url), &first.1.title);
@@ -80,7 +80,7 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
         .any(|(_, article)| article.is_cut)
         .then(|| "only the first 4 million characters are read".to_owned());
     header.extend(
-        cut.into_iter().chain(missed_frames(missed)).map(|warning| format!("warning: {warning}\n")),
+        cut.into_iter().chain(silent.warning()).map(|warning| format!("warning: {warning}\n")),
     );
     Ok((header, html))
 }

@@ -77,9 +77,3 @@ fn unknown_cursor() -> crate::error::Error {
 fn budget(max_tokens: Option<u32>) -> Result<usize> {
     Ok(within("maxTokens", max_tokens, 4000, 100..=1_000_000)? as usize * 4)
 }
-
-fn missed_frames(count: usize) -> Option<String> {
-    (count > 0).then(|| {
-        format!("{count} of the page's frames did not answer or were too many, and are left out")
-    })
-}

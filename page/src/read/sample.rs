@@ -61,7 +61,7 @@ impl<'s> Sampling<'s> {
             return Err(Error::invalid(format!("The metric {} needs a target", wanted.metric)));
         }
         let mut page = call.page().await?;
-        page.patience += Duration::from_millis(wanted.duration_ms.into());
+        page.deadline.extend(Duration::from_millis(wanted.duration_ms.into()));
         let (document, id) = page.reading(async || {
             let mut options = json!({ "metric": wanted.metric, "durationMs": wanted.duration_ms, "intervalMs": interval_ms });
             let document = match &locator {
@@ -81,7 +81,7 @@ impl<'s> Sampling<'s> {
 
     async fn finish(self) -> Result<Series> {
         let Self { page, document, id, interval_ms, wanted } = self;
-        page.restart_clock();
+        page.deadline.restart();
         let Points { points, is_cut } = tokio::select! {
             biased;
             error = page.until_blocked() => Err(error),

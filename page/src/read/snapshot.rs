@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_protocol::page::{Part, Snapshot, Tree};
 
-use super::{Cursor, Reading, budget, missed_frames, tree, unknown_cursor};
+use super::{Cursor, Reading, budget, tree, unknown_cursor};
+use crate::check::SilentFrames;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Result, at_most, within};
 use crate::line::{Line, UNTRUSTED_NOTE, clip, heading};
@@ -33,7 +34,7 @@ pub struct Outline {
     documents: Vec<(Rc<Document>, DocumentOutline)>,
     /// In the order in which they are handed out.
     slots: Vec<Slot>,
-    missed_frames: usize,
+    silent: SilentFrames,
     scope: Option<LocalId>,
     wanted: Snapshot,
 }
@@ -112,9 +113,7 @@ async fn part_at(
     let mut text = String::new();
     if let (true, Some((_, root))) = (is_first, outline.documents.first()) {
         text = heading(&page.session.secrets.borrow().mask_url(&root.url), &root.title);
-        text.extend(
-            missed_frames(outline.missed_frames).map(|warning| format!("warning: {warning}\n")),
-        );
+        text.extend(outline.silent.warning().map(|warning| format!("warning: {warning}\n")));
     }
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
@@ -128,7 +127,7 @@ async fn part_at(
     let tree = match (outline.wanted.structured, outline.documents.first()) {
         (Some(true), Some((_, root))) => {
             let url = page.session.secrets.borrow().mask_url(&root.url);
-            let missed_frames = u32::try_from(outline.missed_frames).unwrap_or(u32::MAX);
+            let missed_frames = u32::try_from(outline.silent.0).unwrap_or(u32::MAX);
             let title = clip(&root.title, 200);
             Some(Tree { url, title, missed_frames, ..tree::of_lines(page, lines).await? })
         }
@@ -193,9 +192,9 @@ impl Outline {
             let frames = outline.frames.iter().map(|frame| frame.id).collect();
             Ok((outline, frames))
         };
-        let (documents, missed_frames) = page.each_document(Rc::clone(&root), visit).await?;
+        let (documents, silent) = page.each_document(Rc::clone(&root), visit).await?.partial();
         let mut outline =
-            Self { documents, slots: Vec::new(), missed_frames, scope, wanted: wanted.clone() };
+            Self { documents, slots: Vec::new(), silent, scope, wanted: wanted.clone() };
         outline.lay_out(0, 0, None);
         outline.slots.retain(|slot| slot.tier != GIVEN_OUT);
         outline.slots.sort_by_key(|slot| slot.tier);

@@ -101,21 +101,15 @@ pub async fn count(call: &Call<'_>, claim: VerifyCount) -> Result<Verdict> {
     }
     let page = call.page().await?;
     let finding = page.reading(async || {
-        let (counts, missed): (Vec<u32>, _) = if claim.selector.is_some() {
-            let (found, missed) = page
-                .run_everywhere(None, "countShown", json!({ "selector": claim.selector }))
-                .await?;
-            (found.into_iter().map(|(_, count)| count).collect(), missed)
+        let count: u32 = if claim.selector.is_some() {
+            let options = json!({ "selector": claim.selector });
+            let found = page.run_everywhere::<u32>(None, "countShown", options).await?;
+            found.whole()?.iter().map(|(_, count)| count).sum()
         } else {
             let options = json!({ "text": claim.text, "limit": 0 });
-            let (found, missed) =
-                page.run_everywhere::<Searched>(None, "searchText", options).await?;
-            (found.into_iter().map(|(_, found)| found.total).collect(), missed)
+            let found = page.run_everywhere::<Searched>(None, "searchText", options).await?;
+            found.whole()?.iter().map(|(_, found)| found.total).sum()
         };
-        if let Some(warning) = super::missed_frames(missed) {
-            return Err(Obstacle::Failed.because(warning));
-        }
-        let count: u32 = counts.iter().sum();
         Ok(Finding { holds: count == claim.n, expected: json!(claim.n), actual: json!(count) })
     });
     verdict(call.tool, json!(claim.n), finding.await)
@@ -143,7 +137,7 @@ pub fn verdict(tool: &str, expected: Value, finding: Result<Finding>) -> Result<
         Ok(Finding { expected, actual, .. }) => {
             Some(Mismatch { source: Source::App, kind, expected, actual })
         }
-        Err(error) if error.is_about_the_call() => return Err(error),
+        Err(error) if error.is_rpc_error() => return Err(error),
         Err(error) => {
             let is_absent = error.is(Obstacle::NotFound) || error.is(Obstacle::Stale);
             let source = if is_absent { Source::App } else { Source::Tabwire };

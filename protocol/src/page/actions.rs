@@ -167,7 +167,7 @@ wire! {
         pub text: Option<String>,
     }
 
-    /// The arguments of `wait_for`. Give a target, `text` or `url`.
+    /// The arguments of `wait_for`. Give a target, `text`, `url` or `quiet`.
     WaitFor {
         /// An element.
         #[serde(flatten)]
@@ -176,6 +176,8 @@ wire! {
         pub text: Option<String>,
         /// Part of the URL. `*` stands for any characters.
         pub url: Option<String>,
+        /// True waits until the page's requests have ended and it has stopped changing.
+        pub quiet: Option<bool>,
         /// `hidden` waits until it has gone.
         pub state: Option<Presence>,
     }

@@ -225,6 +225,20 @@ wire! {
         pub hit: Option<Hits>,
         /// Where it is scrolled to.
         pub scroll: Option<ScrollPosition>,
+        /// Where a drag has put it among its neighbours.
+        pub moved: Option<Move>,
+    }
+
+    /// A change of order. Places count from 1.
+    Move {
+        /// Its place before.
+        pub from: u32,
+        /// Its place now.
+        pub to: u32,
+        /// The name of the list that it is in now, if that is another one.
+        pub list: Option<String>,
+        /// The texts of that list's items around it, in order, up to 12.
+        pub order: Vec<String>,
     }
 
     /// A combobox or list.
