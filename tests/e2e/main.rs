@@ -29,6 +29,7 @@ mod sdks;
 mod secrets;
 mod sessions;
 mod settings;
+mod shared_window;
 mod socket;
 mod uploads;
 mod users_browser;

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::sync::OnceCell;
 
 use crate::rig::{LOOPBACK_ONLY, NO_PRELOADING};
-use crate::{Config, Home, PATIENCE, Rig, Site, Stage, eventually};
+use crate::{Config, Home, PATIENCE, Rig, Site, Stage, eventually, unique_prefix};
 
 /// The one tab that no session has opened.
 const FOREIGN_PAGE: &str = "data:text/html,<title>Foreign</title>";
@@ -194,7 +194,14 @@ impl Drop for Connected {
 
 impl CdpRig {
     pub async fn start() -> Self {
-        Self::start_with(&[]).await
+        let rig = Self::start_with(&[]).await;
+        Self { site: rig.site.with_host_prefix(&unique_prefix()), ..rig }
+    }
+
+    /// A headless browser has no front tab, and each test has a host of its own, so the shared
+    /// browser serves where the extension needs a private one.
+    pub async fn start_private() -> Self {
+        Self::start().await
     }
 
     /// On the shared browser, with these flags for `connect`.

@@ -43,6 +43,10 @@ impl Display {
         display
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.server.id().expect("Xvfb runs")
+    }
+
     pub async fn run(&self, program: &str, args: &[&str]) -> Run {
         Run::of(Command::new(program).args(args).env("DISPLAY", &self.name).kill_on_drop(true))
             .await

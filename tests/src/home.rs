@@ -13,7 +13,11 @@ use tokio::process::Command;
 use crate::{PATIENCE, Raw};
 
 /// Everything that one test writes is in here.
-pub struct Home(TempDir);
+pub struct Home {
+    folder: TempDir,
+    socket_dir: PathBuf,
+    session_prefix: String,
+}
 
 /// A finished command.
 #[derive(Debug)]
@@ -50,11 +54,21 @@ impl Run {
 
 impl Default for Home {
     fn default() -> Self {
-        Self(tempfile::Builder::new().prefix("tw").tempdir_in("/tmp").unwrap())
+        let folder = tempfile::Builder::new().prefix("tw").tempdir_in("/tmp").unwrap();
+        Self { socket_dir: folder.path().join("run"), folder, session_prefix: String::new() }
     }
 }
 
 impl Home {
+    /// A home whose clients reach the host of another home.
+    pub(crate) fn with_shared_host(socket_dir: &Path, session_prefix: &str) -> Self {
+        Self {
+            socket_dir: socket_dir.into(),
+            session_prefix: session_prefix.into(),
+            ..Self::default()
+        }
+    }
+
     /// The binary that Cargo built with the same profile as the running test.
     pub fn binary() -> PathBuf {
         let running = std::env::current_exe().unwrap();
@@ -64,11 +78,11 @@ impl Home {
     }
 
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(relative)
+        self.folder.path().join(relative)
     }
 
     pub fn socket_dir(&self) -> PathBuf {
-        self.path("run")
+        self.socket_dir.clone()
     }
 
     pub fn active(&self) -> Option<Address> {
@@ -79,13 +93,18 @@ impl Home {
         Options::default().home(self.path("data")).socket_dir(self.socket_dir()).timeout(PATIENCE)
     }
 
+    /// The id that the host knows this test's session by. A program that the test starts needs it.
+    pub fn session_id(&self, session: &str) -> String {
+        format!("{}{session}", self.session_prefix)
+    }
+
     pub async fn client(&self, session: &str) -> Client {
-        Client::connect(self.options().session_id(session)).await.unwrap()
+        Client::connect(self.options().session_id(self.session_id(session))).await.unwrap()
     }
 
     /// A plain connection to the active host.
     pub async fn raw(&self, session: &str) -> Raw {
-        Raw::connect(&self.active().expect("a host").socket_path, session).await
+        Raw::connect(&self.active().expect("a host").socket_path, &self.session_id(session)).await
     }
 
     /// Confines a process to this home.
@@ -96,11 +115,11 @@ impl Home {
             command.env_remove(name);
         }
         command
-            .env("HOME", self.0.path())
-            .env("TMPDIR", self.0.path())
+            .env("HOME", self.folder.path())
+            .env("TMPDIR", self.folder.path())
             .env("TABWIRE_HOME", self.path("data"))
             .env("TABWIRE_SOCKET_DIR", self.socket_dir())
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .stdin(Stdio::null())
             .kill_on_drop(true)
     }

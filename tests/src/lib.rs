@@ -5,6 +5,7 @@
 mod agent;
 mod cdp_rig;
 mod display;
+mod driver;
 mod endpoint;
 mod home;
 #[cfg(doctest)]
@@ -13,9 +14,11 @@ mod mcp;
 pub mod page;
 mod raw;
 mod rig;
+mod shared_rig;
 mod site;
 pub mod usage;
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 pub use agent::{Agent, Line, Stage, fixture, rust_docs};
@@ -26,6 +29,7 @@ pub use home::{Home, Run};
 pub use mcp::Mcp;
 pub use raw::Raw;
 pub use rig::{Config, Rig};
+pub use shared_rig::SharedRig;
 pub use site::Site;
 use tokio::time::{Instant, sleep};
 
@@ -52,6 +56,12 @@ pub async fn within<T>(time: Duration, what: &str, mut probe: impl AsyncFnMut() 
         assert!(Instant::now() < deadline, "timed out waiting until {what}");
         sleep(Duration::from_millis(25)).await;
     }
+}
+
+/// Sets a test's names apart from those of the other tests in a shared browser.
+fn unique_prefix() -> String {
+    static NEXT: AtomicU32 = AtomicU32::new(1);
+    format!("t{}-", NEXT.fetch_add(1, Ordering::Relaxed))
 }
 
 /// Sends a signal to a process that a test has started.

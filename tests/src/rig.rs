@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
@@ -33,16 +34,19 @@ impl Default for Config {
 }
 
 pub struct Rig {
-    process: Process,
-    pub display: Rc<Display>,
+    pub(crate) process: Arc<Process>,
+    pub display: Arc<Display>,
     pub home: Rc<Home>,
     pub site: Site,
     /// The tab that the user is looking at.
     pub users_tab: TabId,
-    config: Config,
+    /// `None` in the shared window, which no test may restart.
+    pub(crate) config: Option<Config>,
+    /// How many times a tab had come to the front before this test began.
+    pub(crate) earlier_activations: u64,
 }
 
-struct Process {
+pub(crate) struct Process {
     child: Child,
     pid: u32,
     pipe: Mutex<Pipe>,
@@ -75,10 +79,12 @@ impl Rig {
             "session": { "restore_on_startup": 1 },
         });
         home.write(&format!("{}/Default/Preferences", config.profile), preferences.to_string());
-        let (display, site) = (Rc::new(Display::start(&home).await), Site::start().await);
+        let (display, site) = (Arc::new(Display::start(&home).await), Site::start().await);
         let page = site.page_on("user.test", "<title>The user's page</title><input autofocus>");
-        let process = Process::start(&home, &display, &config, Some(&page)).await;
-        let mut rig = Self { process, display, home, site, users_tab: TabId(0), config };
+        let process = Arc::new(Process::start(&home, &display, &config, Some(&page)).await);
+        let (users_tab, config) = (TabId(0), Some(config));
+        let mut rig =
+            Self { process, display, home, site, users_tab, config, earlier_activations: 0 };
         rig.users_tab = rig.active_tab().await;
         until("the user's page has the focus", async || {
             rig.display.focused_title().await.contains("user's page")
@@ -89,13 +95,15 @@ impl Rig {
 
     /// Closes the browser as the user would.
     pub async fn quit(&mut self) {
-        self.process.pipe.lock().await.send(None, "Browser.close", json!({})).await.unwrap();
-        tokio::time::timeout(PATIENCE, self.process.child.wait()).await.expect("it exits").unwrap();
+        let process = Arc::get_mut(&mut self.process).expect("the browser is private");
+        process.pipe.lock().await.send(None, "Browser.close", json!({})).await.unwrap();
+        tokio::time::timeout(PATIENCE, process.child.wait()).await.expect("it exits").unwrap();
     }
 
     /// Starts the browser again after [`Rig::quit`]. It restores its tabs.
     pub async fn reopen(&mut self) {
-        self.process = Process::start(&self.home, &self.display, &self.config, None).await;
+        let config = self.config.as_ref().expect("the browser is private");
+        self.process = Arc::new(Process::start(&self.home, &self.display, config, None).await);
     }
 
     /// For the steps of a test on both back ends that need the extension, or a user.
@@ -108,6 +116,7 @@ impl Rig {
     }
 
     pub fn host_pid(&self) -> u32 {
+        self.assert_private();
         self.home.active().expect("a host").pid
     }
 
@@ -130,7 +139,7 @@ impl Rig {
 
     /// Evaluates in the extension that plays the user.
     pub async fn user(&self, script: &str) -> Value {
-        evaluate(&self.process.pipe, &self.process.user_session, script).await
+        self.process.as_user(script).await
     }
 
     /// The user opens a tab in the background.
@@ -171,11 +180,21 @@ impl Rig {
 
     /// Checks that no other tab has been in front, even for a moment.
     pub async fn assert_user_was_left_alone(&self) {
-        assert_eq!(
-            self.user(&format!("activations.filter(id => id != {})", self.users_tab)).await,
-            json!([])
-        );
+        assert_eq!(self.user(&self.activations_script()).await, json!([]));
         assert!(self.display.focused_title().await.contains("user's page"));
+    }
+
+    /// Lists the tabs, other than the user's, that have been in front during this test.
+    pub(crate) fn activations_script(&self) -> String {
+        format!(
+            "activations.slice({}).filter(id => id != {})",
+            self.earlier_activations, self.users_tab
+        )
+    }
+
+    #[track_caller]
+    fn assert_private(&self) {
+        assert!(self.config.is_some(), "this would disturb other tests; use `start_private`");
     }
 
     /// Sends a command straight to the browser.
@@ -198,6 +217,7 @@ impl Rig {
 
     /// Evaluates in tabwire's own service worker.
     pub async fn worker(&self, script: &str) -> Value {
+        self.assert_private();
         let session = self.attach_to(&format!("{EXTENSION_ID}/worker.js")).await;
         let value = self.evaluate_in(&session, script).await;
         self.cdp(None, "Target.detachFromTarget", json!({ "sessionId": session })).await;
@@ -205,12 +225,14 @@ impl Rig {
     }
 
     pub async fn stop_worker(&self) {
+        self.assert_private();
         let target = find_target(&self.process.pipe, &format!("{EXTENSION_ID}/worker.js")).await;
         self.cdp(None, "Target.closeTarget", json!({ "targetId": target })).await;
     }
 
     /// Opens tabwire's popup in a background tab, and returns a direct session with it.
     pub async fn open_popup(&self) -> String {
+        self.assert_private();
         let url = format!("chrome-extension://{EXTENSION_ID}/popup.html");
         self.cdp(None, "Target.createTarget", json!({ "url": url, "background": true })).await;
         self.attach_to("/popup.html").await
@@ -287,6 +309,22 @@ impl Process {
         })
         .await;
         process
+    }
+
+    pub(crate) async fn as_user(&self, script: &str) -> Value {
+        evaluate(&self.pipe, &self.user_session, script).await
+    }
+
+    /// Closes the tabs whose URL has this in it, even those that would ask before they are left.
+    pub(crate) async fn close_pages(&self, url_part: &str) {
+        let targets = call(&self.pipe, None, "Target.getTargets", json!({})).await;
+        for target in targets["targetInfos"].as_array().unwrap() {
+            if target["type"] == "page" && target["url"].as_str().unwrap().contains(url_part) {
+                let params = json!({ "targetId": target["targetId"] });
+                // It fails for a tab that was closing already.
+                let _ = self.pipe.lock().await.call(None, "Target.closeTarget", params).await;
+            }
+        }
     }
 }
 

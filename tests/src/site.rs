@@ -26,20 +26,40 @@ type Resources = Arc<Mutex<Vec<Resource>>>;
 /// The browser finds it under any `.test` name, and each such name is a site of its own.
 pub struct Site {
     port: u16,
+    host_prefix: String,
     resources: Resources,
 }
 
 impl Site {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let site =
-            Self { port: listener.local_addr().unwrap().port(), resources: Resources::default() };
+        let port = listener.local_addr().unwrap().port();
+        let site = Self { port, host_prefix: String::new(), resources: Resources::default() };
         let router = Router::new()
             .route("/{index}", any(respond))
             .route("/after/{millis}", any(respond_late))
             .with_state(Arc::clone(&site.resources));
         tokio::spawn(async { axum::serve(listener, router).await });
         site
+    }
+
+    /// Chrome shares renderers, cookies and zoom by host name, whatever the port. So tests in one
+    /// browser each put a prefix before their `.test` names.
+    pub(crate) fn with_host_prefix(self, prefix: &str) -> Self {
+        Self { host_prefix: prefix.to_owned(), ..self }
+    }
+
+    /// The name that a host has in this site's URLs.
+    pub fn host(&self, name: &str) -> String {
+        if name.ends_with(".test") {
+            format!("{}{name}", self.host_prefix)
+        } else {
+            name.to_owned()
+        }
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.port
     }
 
     /// Serves a folder on a port of its own, and returns its URL on `host`.
@@ -100,7 +120,7 @@ impl Site {
             never_ends: false,
             requests: Vec::new(),
         });
-        format!("http://{host}:{}/{}", self.port, resources.len() - 1)
+        format!("http://{}:{}/{}", self.host(host), self.port, resources.len() - 1)
     }
 }
 

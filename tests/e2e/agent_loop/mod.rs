@@ -12,7 +12,7 @@ mod cdp {
 
 #[path = "."]
 mod extension {
-    use tabwire_tests::Rig;
+    use tabwire_tests::SharedRig as Rig;
     #[path = "suite.rs"]
     mod suite;
 }

@@ -82,7 +82,7 @@ async fn a_page_that_does_not_load_is_no_success_and_a_broken_one_can_be_left() 
 
 #[tokio::test]
 async fn new_tabs_are_reported_switched_to_and_closed() {
-    let rig = Rig::start().await;
+    let rig = Rig::start_private().await;
     let other = rig.site.page("<title>Other</title><button>There</button>");
     let agent = Agent::on(&rig, &format!("<a target=_blank href={other}>Open</a>")).await;
     let home = tab_ids(&agent.client).await[0];

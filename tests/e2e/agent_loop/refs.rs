@@ -81,7 +81,7 @@ async fn a_recycled_row_is_refused_even_after_a_new_snapshot() {
 
 #[tokio::test]
 async fn refs_outlive_a_detachment_and_are_not_used_again_by_the_next_host() {
-    let rig = Rig::start().await;
+    let rig = Rig::start_private().await;
     let frame = rig.site.page_on("b.test", "<button onclick=\"this.after('Paid')\">Pay</button>");
     let agent = Agent::on(
         &rig,

@@ -153,7 +153,7 @@ async fn dialogs_are_reported_and_only_alerts_are_answered_unasked() {
 
 #[tokio::test]
 async fn requests_to_the_browser_are_reported() {
-    let rig = Rig::start().await;
+    let rig = Rig::start_private().await;
     let download = rig.site.download("report.csv", "a,b");
     let agent = Agent::new(&rig, "agent").await;
     // Only a secure context has these APIs.
