@@ -9,6 +9,7 @@ use tabwire_protocol::secrets::{Revealed, has_placeholder};
 use super::keyboard::stroke;
 use super::pointer::{Aim, Press};
 use super::{Acting, Plan, Style};
+use crate::check::Check;
 use crate::document::{Element, LocalId};
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
@@ -443,7 +444,7 @@ impl Acting<'_> {
         if !holds().await? {
             self.settle().await;
         }
-        if holds().await? { Ok(()) } else { Err(Obstacle::Rejected.because(complaint)) }
+        Check::that(holds().await?, || Obstacle::Rejected.because(complaint)).require()
     }
 
     /// A controlled field may change its value back a moment later.
@@ -469,6 +470,7 @@ impl Acting<'_> {
                 ));
                 Ok(())
             }
+            Err(error) if !error.is(Obstacle::Stale) => Check::Unknown(error.to_string()).require(),
             _ => Ok(()),
         }
     }
