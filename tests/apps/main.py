@@ -1,0 +1,123 @@
+"""Does tasks in real applications with tabwire's tools, and judges each by the application."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import django_tasks
+import gitea_tasks
+import gradio_tasks
+import jupyter_tasks
+import wordpress_tasks
+from app import INSTALLED, PASSWORD, TARGET, USER, App
+from browser import Browser, open_browser
+from django_app import Django
+from gitea_app import Gitea
+from gradio_app import Gradio
+from jupyter_app import Jupyter
+from mcp_session import open_session
+from task import Outcome, Task, Verdict, attempt
+from wordpress_app import WordPress
+
+import report
+from agent import Agent, Stuck
+
+SUITE: dict[type[App], list[Task]] = {
+    Gitea: gitea_tasks.TASKS,
+    Django: django_tasks.TASKS,
+    Jupyter: jupyter_tasks.TASKS,
+    Gradio: gradio_tasks.TASKS,
+    WordPress: wordpress_tasks.TASKS,
+}
+RESULTS = INSTALLED / "results"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/run.sh apps", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="APP|TASK", help="the default is all of them")
+    parser.add_argument("--list", action="store_true", help="name the tasks, and run none")
+    parser.add_argument(
+        "--keep",
+        choices=[kind.name for kind in SUITE],
+        help="keep this application and a signed-in browser running until Ctrl-C",
+    )
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if not pick([name])]:
+        parser.error(f"no application or task is called {unknown[0]}; see --list")
+    picked = pick(options.names)
+    if options.list:
+        for kind, tasks in picked.items():
+            print(*(f"{kind.name}/{task.name}" for task in tasks), sep="\n")
+        return 0
+
+    binary = Path(os.environ.get("TABWIRE_BINARY") or TARGET / "debug/tabwire").resolve()
+    if not binary.is_file():
+        parser.error(f"{binary} is missing; run `cargo build`, or set TABWIRE_BINARY")
+    # The servers are in process groups of their own, so they end only if the stack unwinds.
+    for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    if options.keep:
+        keep(next(kind for kind in SUITE if kind.name == options.keep), binary)
+        return 0
+
+    outcomes = [outcome for kind in picked for outcome in run_tasks(kind, picked[kind], binary)]
+    report.print_tables(outcomes)
+    report.write_json(outcomes, RESULTS / "results.json")
+    print(f"\nThe transcripts and results.json are in {os.path.relpath(RESULTS)}.")
+    return int(any(each.verdict != Verdict.PASSED for each in outcomes if not each.reading))
+
+
+def pick(names: list[str]) -> dict[type[App], list[Task]]:
+    def is_named(app: str, task: str) -> bool:
+        return not names or any(name in names for name in [app, task, f"{app}/{task}"])
+
+    picked = {
+        kind: [task for task in tasks if is_named(kind.name, task.name)]
+        for kind, tasks in SUITE.items()
+    }
+    return {kind: tasks for kind, tasks in picked.items() if tasks}
+
+
+def run_tasks(kind: type[App], tasks: list[Task], binary: Path) -> Iterator[Outcome]:
+    with ExitStack() as stack:
+        app = kind(stack)
+        browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
+        is_signed_in = False
+        for task in sorted(tasks, key=lambda task: task.signed_in):
+            try:
+                if task.signed_in and not is_signed_in:
+                    sign_in(app, browser)
+                    is_signed_in = True
+                with open_session(browser, app.folder / "mcp.log") as session:
+                    outcome = attempt(task, app, Agent(session, browser.files), session)
+            except Stuck as stuck:
+                name, reason = f"{app.name}/{task.name}", f"could not sign in: {stuck}"
+                outcome = Outcome(name, task.reading, Verdict.FAILED, reason, [])
+            report.write_transcript(outcome, RESULTS / f"{outcome.name}.txt")
+            print(f"{outcome.name}: {outcome.verdict}", file=sys.stderr)
+            yield outcome
+
+
+def sign_in(app: App, browser: Browser) -> None:
+    with open_session(browser, app.folder / "mcp.log") as session:
+        app.sign_in(Agent(session, browser.files))
+
+
+def keep(kind: type[App], binary: Path) -> None:
+    with ExitStack() as stack:
+        app = kind(stack)
+        browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
+        sign_in(app, browser)
+        print(f"# {app.name} runs until Ctrl-C. Its user is {USER}, with the password {PASSWORD}.")
+        print("export", *(f"{name}={shlex.quote(to)}" for name, to in browser.variables.items()))
+        print(shlex.join([str(binary), "goto", app.url]), flush=True)
+        signal.pause()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

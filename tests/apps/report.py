@@ -1,0 +1,54 @@
+"""Outcomes as a table, as JSON, and as transcripts."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from task import Outcome
+
+ROW = "{task:<28} {verdict:<14} {calls:>5} {bytes:>8} {warnings:>8} {seconds:>7}"
+FIGURES = ["calls", "bytes", "warnings", "seconds"]
+
+
+def summarize(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "task": outcome.name,
+        "group": "reading" if outcome.reading else "acting",
+        "verdict": outcome.verdict,
+        "reason": outcome.reason,
+        "calls": len(outcome.calls),
+        "bytes": sum(len(call.text.encode()) for call in outcome.calls),
+        "warnings": sum(len(call.warnings) for call in outcome.calls),
+        "seconds": round(sum(call.seconds for call in outcome.calls), 1),
+    }
+
+
+def print_tables(outcomes: list[Outcome]) -> None:
+    for group in ["acting", "reading"]:
+        rows = [row for row in map(summarize, outcomes) if row["group"] == group]
+        if not rows:
+            continue
+        headings = {name: name for name in ["verdict", *FIGURES]}
+        print("\n" + ROW.format(task=f"{group.title()} tasks", **headings))
+        for row in rows:
+            print(ROW.format(**row))
+            if row["reason"]:
+                print(*(f"    {line[:160]}" for line in row["reason"].splitlines()), sep="\n")
+        totals = {name: round(sum(row[name] for row in rows), 1) for name in FIGURES}
+        print(ROW.format(task="total", verdict="", **totals))
+        counts = Counter(row["verdict"] for row in rows)
+        print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
+
+
+def write_json(outcomes: list[Outcome], path: Path) -> None:
+    path.write_text(json.dumps([summarize(outcome) for outcome in outcomes], indent=2) + "\n")
+
+
+def write_transcript(outcome: Outcome, path: Path) -> None:
+    steps = [
+        f"$ {call.tool} {json.dumps(call.arguments)}  # {call.seconds:.1f} s\n{call.text}\n\n"
+        for call in outcome.calls
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(steps) + f"{outcome.verdict} {outcome.reason}\n")
