@@ -28,7 +28,7 @@ async fn check_input_and_screenshots(tab: &Tab) {
 
 #[tokio::test]
 async fn input_and_screenshots_work_behind_the_users_tab() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", FORM).await;
     check_input_and_screenshots(&tab).await;
     tab.goto(&rig.site.page_on("elsewhere.test", FORM), LoadState::DomContentLoaded).await.unwrap();
@@ -39,7 +39,7 @@ async fn input_and_screenshots_work_behind_the_users_tab() {
 
 #[tokio::test]
 async fn a_clients_own_screencast_and_settings_do_not_break_the_tab() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", FORM).await;
     let mut events = client.notifications();
     tab.cdp("Page.startScreencast", json!({"format": "png"})).await.unwrap();
@@ -59,7 +59,7 @@ async fn a_clients_own_screencast_and_settings_do_not_break_the_tab() {
 
 #[tokio::test]
 async fn the_cursor_shows_on_any_page_and_takes_no_input() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let client = rig.client("s").await;
     let tab = Browser::from(client.clone()).new_tab().await.unwrap();
     let blue = [0x25, 0x63, 0xeb];
@@ -92,7 +92,7 @@ async fn the_cursor_shows_on_any_page_and_takes_no_input() {
 
 #[tokio::test]
 async fn an_unused_tab_stops_painting_and_wakes_unnoticed() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let animated = "<p id=box style='position:fixed;top:50px'>x</p><script>window.noticed = []; window.painted = [];
         for (const type of ['blur', 'visibilitychange']) addEventListener(type, () => noticed.push(type));
         (function draw(time) { box.textContent = time; painted.push(Date.now()); requestAnimationFrame(draw) })()</script>";
@@ -170,7 +170,7 @@ async fn a_session_with_no_connection_is_detached_and_can_be_closed() {
 
 #[tokio::test]
 async fn a_click_straight_after_the_load_reaches_a_page_that_has_drawn_nothing() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (_client, tab) = rig.open("s", "").await;
     for host in ["a.test", "a.test", "b.test"] {
         let empty = rig.site.page_on(host, "<script>clicks = 0; onclick = () => clicks++</script>");

@@ -8,7 +8,7 @@ use crate::prelude::*;
 
 #[tokio::test]
 async fn results_errors_and_events_have_their_shapes() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let mut raw = rig.home.raw("s").await;
     let tab =
         TabId(raw.call("createTab", json!({})).await["result"]["id"].as_i64().unwrap() as i32);
@@ -55,7 +55,7 @@ async fn results_errors_and_events_have_their_shapes() {
 
 #[tokio::test]
 async fn the_sdks_helpers_report_what_did_not_happen() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", "<title>T</title><p>Hello</p><script>setTimeout(() => document.body.append(document.createElement('h1'), '!'), 200)</script>").await;
     assert_eq!(tab.locator("h1").inner_text().await.unwrap(), "");
     assert!(
@@ -79,7 +79,7 @@ async fn the_sdks_helpers_report_what_did_not_happen() {
 
 #[tokio::test]
 async fn nested_cross_site_frames_are_reached_by_session_id() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let inner = rig.site.page_on("inner.test", "");
     let outer = rig.site.page_on("outer.test", &format!("<iframe src={inner}></iframe>"));
     let client = rig.client("s").await;
@@ -89,6 +89,7 @@ async fn nested_cross_site_frames_are_reached_by_session_id() {
     let auto_attach = json!({"autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true});
     tab.cdp("Target.setAutoAttach", auto_attach.clone()).await.unwrap();
     for (url, host) in [(outer, "outer.test"), (inner, "inner.test")] {
+        let host = rig.site.host(host);
         let attached = next_event(&mut events, "Target.attachedToTarget").await.params;
         assert_eq!(attached["targetInfo"]["url"], url);
         let child = CdpSessionId(attached["sessionId"].as_str().unwrap().into());
@@ -107,7 +108,7 @@ async fn nested_cross_site_frames_are_reached_by_session_id() {
 
 #[tokio::test]
 async fn pipelined_commands_keep_their_order_through_the_attachment_and_a_large_one() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let tab = rig.client("s").await.create_tab().await.unwrap().id;
     let mut raw = rig.home.raw("s").await;
     for step in 0..40 {
@@ -147,7 +148,7 @@ async fn a_command_queries_no_tabs_and_writes_no_storage() {
 
 #[tokio::test]
 async fn a_request_that_the_client_holds_can_be_let_go() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", "").await;
     let mut events = client.notifications();
     tab.cdp("Fetch.enable", json!({"patterns": [{"resourceType": "Document"}]})).await.unwrap();

@@ -63,7 +63,7 @@ async fn a_discarded_tab_stays_in_the_session_and_loads_again() {
 
 #[tokio::test]
 async fn a_pdf_can_be_opened_looked_at_and_left() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (_client, tab) = rig.open("s", "<h1>Invoice</h1>").await;
     let printed = tab.cdp("Page.printToPDF", json!({})).await.unwrap();
     let pdf = base64::Engine::decode(
@@ -87,7 +87,7 @@ async fn a_pdf_can_be_opened_looked_at_and_left() {
 
 #[tokio::test]
 async fn a_certificate_warning_is_named_and_can_be_left() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let make_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=self -keyout key.pem -out cert.pem";
     Run::of(rig.home.command("openssl").args(make_key.split(' '))).await.ok();
     let serve = "s_server -www -accept 127.0.0.1:0 -key key.pem -cert cert.pem";
@@ -165,7 +165,7 @@ async fn a_browser_page_is_named_and_can_be_left() {
 
 #[tokio::test]
 async fn a_password_managers_frame_does_not_lock_the_agent_out() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let login = "<title>Login</title><input value=typed>";
     let (client, tab) = rig.open("s", login).await;
     let mut events = client.notifications();

@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 #[tokio::test]
 async fn a_connection_hears_only_its_sessions_and_nothing_before_its_first_reply() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (_client, chatty) =
         rig.open("chatty", "<script>setInterval(() => console.log('tick'), 5)</script>").await;
     chatty.cdp("Runtime.enable", json!({})).await.unwrap();

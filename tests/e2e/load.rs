@@ -87,7 +87,7 @@ async fn a_client_that_stops_reading_delays_nobody_and_recovers() {
 
 #[tokio::test]
 async fn fifty_clients_get_their_own_answers() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let mut tabs = Vec::new();
     for session in 0..5 {
         tabs.push(
@@ -161,7 +161,7 @@ async fn bad_frames_get_errors_and_harm_no_one() {
 
 #[tokio::test]
 async fn the_deepest_allowed_nesting_arrives_whole() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (_client, tab) = rig.open("s", "").await;
     let window = tab.cdp("Runtime.evaluate", json!({"expression": "window"})).await.unwrap()["result"]["objectId"].take();
     // The request itself takes five levels.
@@ -182,7 +182,7 @@ async fn the_deepest_allowed_nesting_arrives_whole() {
 
 #[tokio::test]
 async fn lone_surrogates_survive_in_both_directions() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", r"<script>document.title = 'a\ud800b'</script>").await;
     let mut events = client.notifications();
     tab.cdp("Runtime.enable", json!({})).await.unwrap();
@@ -214,7 +214,7 @@ async fn lone_surrogates_survive_in_both_directions() {
 
 #[tokio::test]
 async fn a_client_that_half_closes_gets_its_replies() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (_client, tab) = rig.open("s", "").await;
     let mut raw = rig.home.raw("s").await;
     raw.send(

@@ -114,7 +114,7 @@ async fn finalize_closes_releases_hands_off_and_delivers() {
 
 #[tokio::test]
 async fn attach_detach_and_the_end_of_a_turn() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let client = rig.client("s").await;
     let tab = client.create_tab().await.unwrap().id;
     let not_attached = format!("Debugger is not attached to the tab with id: {tab}.");

@@ -49,7 +49,7 @@ async fn check_uploads(rig: &Rig) {
         "/no/such/file",
     );
     assert_fails(
-        client.set_file_chooser_files(id, &[rig.home.path("data")]).await,
+        client.set_file_chooser_files(id, &[rig.home.path("")]).await,
         ErrorKind::File,
         "not folders",
     );
@@ -129,7 +129,8 @@ async fn check_uploads(rig: &Rig) {
 
 #[tokio::test]
 async fn files_reach_the_page_with_file_access_on() {
-    check_uploads(&Rig::start().await).await;
+    let rig = SharedRig::start().await;
+    check_uploads(&rig).await;
 }
 
 #[tokio::test]
@@ -152,7 +153,7 @@ async fn files_reach_the_page_with_file_access_off() {
 
 #[tokio::test]
 async fn a_chooser_that_cannot_be_answered_is_an_error() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, tab) = rig.open("s", PICKER).await;
     let hurried = client.with_timeout(Duration::from_millis(200));
     assert_fails(

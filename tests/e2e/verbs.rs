@@ -80,7 +80,7 @@ async fn what_was_not_done_exits_with_1() {
 
 #[tokio::test]
 async fn the_rust_sdk_has_a_typed_call_for_each_tool() {
-    let rig = Rig::start().await;
+    let rig = SharedRig::start().await;
     let (client, first) = rig.open("s", FORM).await;
     let second = rig.open_in(&client, "").await;
     let arrived =
