@@ -3,6 +3,7 @@
 #   tests/run.sh          all of that
 #   tests/run.sh bench    the benchmark instead, or the parts of it that are named next
 #   tests/run.sh soak     the soak run instead
+#   tests/run.sh apps     the tasks in real applications instead
 #   tests/run.sh install  every way to install instead
 #   tests/run.sh cross    clippy for macOS and Windows instead
 set -euo pipefail
@@ -49,28 +50,34 @@ install_libraries() {
   done
 }
 
+bundle_widget_libraries() {
+  npm ci --prefix tests/libraries --silent --no-audit --no-fund --ignore-scripts
+  node tests/libraries/build.mjs
+}
+
 typed_python=(sdk/python/src sdk/python/tests tests/sdks)
 go_modules=(sdk/go tests/sdks/go)
 
 check_formats() {
   cargo fmt --all --check
   rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
-  ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests/python "${typed_python[@]}"
-  prettier --log-level warn --print-width 100 --check '**/*.{js,mjs,ts,css,html}' '!sdk/js/{dist,src/generated}/**'
+  ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests "${typed_python[@]}"
+  prettier --log-level warn --print-width 100 --check '**/*.{js,jsx,mjs,ts,css,html}' '!sdk/js/{dist,src/generated}/**'
   gofmt -d "${go_modules[@]}" | (! grep '')
 }
 
 lint_scripts() {
   local module
-  ruff check --quiet --no-cache tests/python
+  ruff check --quiet --no-cache tests
   ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
   eslint --config tests/lint/eslint.config.mjs extension/static host/src page/script tests/fixtures \
-    tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients
+    tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients tests/libraries
   for module in "${go_modules[@]}"; do
     (cd "$module" && go vet ./...)
   done
   (cd sdk/go && GOOS=windows go vet)
-  shellcheck .ci/run installer/*.sh tests/*.sh tests/sdks/*.sh tests/e2e/manual/*.sh
+  find installer tests -name node_modules -prune -o -name '*.sh' \
+    -exec shellcheck --external-sources --source-path=SCRIPTDIR .ci/run {} +
 }
 
 check_sdk_types() {
@@ -123,6 +130,13 @@ case "${1:-}" in
     cargo build --release --locked --package tabwire --package tabwire-tests
     exec "target/release/$1" "${@:2}"
     ;;
+  apps)
+    if [ -z "${TABWIRE_BINARY:-}" ]; then
+      cargo build --locked --package tabwire
+      export TABWIRE_BINARY=$PWD/target/debug/tabwire
+    fi
+    exec tests/apps/run.sh "${@:2}"
+    ;;
   install)
     PATH="$PATH:$PWD/target/python/bin" install_libraries
     exec tests/install.sh "${@:2}"
@@ -131,7 +145,7 @@ case "${1:-}" in
     check_other_systems
     exit
     ;;
-  *) echo "Usage: tests/run.sh [bench | soak | install | cross]" >&2 && exit 1 ;;
+  *) echo "Usage: tests/run.sh [bench | soak | apps | install | cross]" >&2 && exit 1 ;;
 esac
 
 step "Build with clippy, and meanwhile the other formatters, linters and type checkers"
@@ -139,6 +153,7 @@ PATH="$PWD/target/python/bin:$PWD/tests/lint/node_modules/.bin:$PATH"
 (
   install_system_packages
   install_libraries
+  bundle_widget_libraries
   check_formats
   lint_scripts
   check_sdk_types

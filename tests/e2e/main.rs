@@ -17,6 +17,7 @@ mod installer;
 mod isolation;
 mod launch;
 mod letting_go;
+mod libraries;
 mod load;
 mod manual;
 mod mcp;

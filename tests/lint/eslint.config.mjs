@@ -13,6 +13,11 @@ export default defineConfig([
     languageOptions: { sourceType: "script" },
   },
   {
+    // ESLint's own parser takes a component that only JSX uses for an unused variable.
+    files: ["**/*.jsx"],
+    languageOptions: { parser: typescript.parser },
+  },
+  {
     files: ["**/*.ts"],
     extends: [typescript.configs.recommended],
     rules: { "@typescript-eslint/explicit-module-boundary-types": "error" },
