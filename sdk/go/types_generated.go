@@ -462,6 +462,18 @@ const (
 	ModifierControlOrMeta Modifier = "ControlOrMeta"
 )
 
+// Move: A change of order. Places count from 1.
+type Move struct {
+	// Its place before.
+	From int `json:"from"`
+	// The texts of that list's items around it, in order, up to 12.
+	Order []string `json:"order"`
+	// Its place now.
+	To int `json:"to"`
+	// The name of the list that it is in now, if that is another one.
+	List string `json:"list,omitempty"`
+}
+
 // Mutation: A request that changed something on a server.
 type Mutation struct {
 	// Its HTTP method.
@@ -695,6 +707,8 @@ type Probe struct {
 	Healed *bool `json:"healed,omitempty"`
 	// What was at the coordinates.
 	Hit *Hits `json:"hit,omitempty"`
+	// Where a drag has put it among its neighbours.
+	Moved *Move `json:"moved,omitempty"`
 	// The combobox or list that it belongs to.
 	OwnerControl *OwnerControl `json:"ownerControl,omitempty"`
 	// Its ref.
@@ -1554,6 +1568,8 @@ type WaitForArgs struct {
 	Coords *Point `json:"coords,omitempty"`
 	// A name from name_ref.
 	Named string `json:"named,omitempty"`
+	// True waits until the page's requests have ended and it has stopped changing.
+	Quiet *bool `json:"quiet,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
 	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.

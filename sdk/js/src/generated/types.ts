@@ -531,6 +531,18 @@ export interface Mismatch {
 /** A key that is held. `ControlOrMeta` is Meta on macOS and Control elsewhere. */
 export type Modifier = "Shift" | "Control" | "Alt" | "Meta" | "ControlOrMeta";
 
+/** A change of order. Places count from 1. */
+export interface Move {
+  /** Its place before. */
+  from: number;
+  /** The texts of that list's items around it, in order, up to 12. */
+  order: Array<string>;
+  /** Its place now. */
+  to: number;
+  /** The name of the list that it is in now, if that is another one. */
+  list?: string;
+}
+
 /** A request that changed something on a server. */
 export interface Mutation {
   /** Its HTTP method. */
@@ -731,6 +743,8 @@ export interface Probe {
   healed?: boolean;
   /** What was at the coordinates. */
   hit?: Hits;
+  /** Where a drag has put it among its neighbours. */
+  moved?: Move;
   /** The combobox or list that it belongs to. */
   ownerControl?: OwnerControl;
   /** Its ref. */
@@ -1546,6 +1560,8 @@ export interface WaitForArgs {
   coords?: Point;
   /** A name from name_ref. */
   named?: string;
+  /** True waits until the page's requests have ended and it has stopped changing. */
+  quiet?: boolean;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
   /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */

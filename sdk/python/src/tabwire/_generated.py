@@ -518,12 +518,13 @@ class ToolCalls(Caller):
         """
         return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Waits until an element, a text or a URL appears or disappears.
 
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
+        quiet: True waits until the page's requests have ended and it has stopped changing.
         ref: A ref from snapshot or find, such as e6.
         selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
         state: `hidden` waits until it has gone.
@@ -534,7 +535,7 @@ class ToolCalls(Caller):
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def ask_user(self, *, message: str, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.

@@ -551,6 +551,15 @@ Modifier: TypeAlias = Literal["Shift", "Control", "Alt", "Meta", "ControlOrMeta"
 """A key that is held. `ControlOrMeta` is Meta on macOS and Control elsewhere."""
 
 
+Move = TypedDict("Move", {
+    "from": "int",
+    "order": "list[str]",
+    "to": "int",
+    "list": NotRequired["str"],
+})
+"""A change of order. Places count from 1."""
+
+
 class Mutation(TypedDict):
     """A request that changed something on a server."""
     method: str
@@ -751,6 +760,8 @@ class Probe(TypedDict):
     """Whether the ref's node had been replaced, and its one equivalent was used."""
     hit: NotRequired[Hits]
     """What was at the coordinates."""
+    moved: NotRequired[Move]
+    """Where a drag has put it among its neighbours."""
     ownerControl: NotRequired[OwnerControl]
     """The combobox or list that it belongs to."""
     ref: NotRequired[str]
