@@ -1,5 +1,6 @@
 """What the five applications have in common."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -36,6 +37,7 @@ class App(ABC):
         subprocess.run([HERE / "install.sh", self.package], check=True)
         self.stack = stack
         self.folder = INSTALLED / "runs" / self.name
+        self.claim_folder()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
         self.port = free_port()
@@ -52,11 +54,18 @@ class App(ABC):
     def sign_in(self, agent: Agent) -> None:
         """Leaves the browser as a person's is: signed in. This counts towards no task."""
 
+    def claim_folder(self) -> None:
+        """A second run would delete the data of the first."""
+        lock = self.stack.enter_context((INSTALLED / f"{self.name}.lock").open("w"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise SystemExit(f"{self.name} is already running from this checkout") from None
+
     def serve(self, command: Command, ready_path: str, **options: Any) -> None:
         log = self.folder / "server.log"
-        server = self.stack.enter_context(
-            running(command, log, env=self.env, cwd=self.folder, **options)
-        )
+        options = {"env": self.env, "cwd": self.folder, **options}
+        server = self.stack.enter_context(running(command, log, **options))
 
         def answers() -> bool:
             if server.poll() is not None:

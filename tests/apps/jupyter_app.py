@@ -34,11 +34,10 @@ class Jupyter(App):
             "--ip=127.0.0.1",
             f"--port={self.port}",
             f"--IdentityProvider.token={PASSWORD}",
-            f"--ServerApp.root_dir={self.work}",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
             "--LabApp.extension_manager=readonly",
         ]
-        self.serve([PYTHON, "-m", "jupyterlab", *flags], "/api/status")
+        self.serve([PYTHON, "-m", "jupyterlab", *flags], "/api/status", cwd=self.work)
 
     def sign_in(self, agent: Agent) -> None:
         agent.goto(f"{self.url}/api/status?token={PASSWORD}")

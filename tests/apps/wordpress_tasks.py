@@ -23,9 +23,8 @@ def publish_post(agent: Agent, url: str) -> None:
     write_blocks(agent)
     agent.click("button", "Publish", hint="expanded=false")
     agent.wait_for(text="Are you ready to publish?")
-    agent.call(
-        "click", ref=agent.node_in(agent.ref("region", "Editor publish"), "button", "Publish").ref
-    )
+    # The first button of this name is in the top bar, and the second in the panel that it opens.
+    agent.click("button", "Publish", after="Add title")
     agent.wait_for(text="is now live")
 
 
