@@ -7,17 +7,21 @@ import {
   elementAt,
   elementOf,
   holds,
+  isA,
   lineage,
   nearest,
   nextFrame,
   parentOf,
   Refusal,
+  squash,
 } from "./dom.js";
 import { armGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { labelsOf } from "./names.js";
 import { resolve } from "./registry.js";
 import { CONTROL_ROLES, isDropDown, roleOf } from "./roles.js";
+import { boxOfArea, imageOf, pointsOnStroke, shapesIn } from "./shapes.js";
+import { fieldBoxOf, standInFor } from "./stand-ins.js";
 import { controlOf, isDisabled } from "./states.js";
 import { isPlainlyVisible, isShown, scrolls, visiblePart } from "./visibility.js";
 
@@ -26,6 +30,9 @@ import { isPlainlyVisible, isShown, scrolls, visiblePart } from "./visibility.js
 
 /** Where in a box to try, from its middle outward. */
 const SPOTS = [0.5, 0.25, 0.75, 0.08, 0.92].flatMap((y, _, all) => all.map((x) => ({ x, y })));
+
+/** What these do is often done by a link or a button in them. */
+const LABELLED_BY_CONTROL = /^(columnheader|rowheader|tab|menuitem|treeitem|heading)$/;
 
 const MAX_MOVE_MS = 3000;
 
@@ -40,7 +47,15 @@ const ALIGNMENTS = ["center", "end", "start"];
  * @returns {DOMRect[]}
  */
 export function boxesOf(node) {
+  if (node instanceof HTMLAreaElement) return [boxOfArea(node) ?? []].flat();
+  const standIn = standInFor(node);
+  if (standIn) return boxesOf(standIn);
   const range = document.createRange();
+  if (node instanceof SVGGraphicsElement && shapesIn(node).length) {
+    // The box of a level or upright line leaves out its stroke.
+    const { x, y, width, height } = node.getBoundingClientRect();
+    if (!width !== !height) return [new DOMRect(x - 1, y - 1, width + 2, height + 2)];
+  }
   if (node instanceof Element) {
     const own = [...node.getClientRects()].filter((box) => box.width && box.height);
     if (own.length) return own;
@@ -88,14 +103,18 @@ export function placeOf(node) {
 }
 
 /**
- * The node, and the labels that pass a click on to it.
+ * The node or what stands in for it, and the labels that pass a click on to it.
  * @param {Node} node
  * @returns {Node[]}
  */
 export function surfacesOf(node) {
   const select = node instanceof HTMLOptionElement && node.closest("select");
   if (select && isDropDown(select)) return [select];
-  return [node, ...(node instanceof Element ? labelsOf(node) : [])].filter(isShown);
+  if (!(node instanceof Element)) return [node].filter(isShown);
+  const standIn = standInFor(node);
+  // A combobox draws its value over its input, or beside it.
+  const box = isA(node, "input[role=combobox]") && !standIn ? [fieldBoxOf(node)] : [];
+  return [...new Set([standIn ?? node, ...box, ...labelsOf(node)])].filter(isShown);
 }
 
 /**
@@ -107,10 +126,24 @@ export function surfacesOf(node) {
 function isInnerControl(hit, surface, target) {
   for (const element of lineage(hit)) {
     if (element === surface || element === target || !holds(surface, element)) return false;
-    if (CONTROL_ROLES.has(roleOf(element)) || element instanceof HTMLLabelElement) return true;
-    if (listened.has(element) && (listened.has(surface) || roleOf(elementOf(surface)))) return true;
+    const isControl = CONTROL_ROLES.has(roleOf(element)) || element instanceof HTMLLabelElement;
+    if (isControl && !isLabelOf(element, surface, LABELLED_BY_CONTROL)) return true;
+    const isListened = listened.has(element) && !isLabelOf(element, surface, /./);
+    if (isListened && surface === target && (listened.has(surface) || roleOf(elementOf(surface))))
+      return true;
   }
   return false;
+}
+
+/**
+ * Whether a part has all the text of a whole with such a role. That is where a person clicks it.
+ * @param {Element} part
+ * @param {Node} whole
+ * @param {RegExp} roles
+ */
+function isLabelOf(part, whole, roles) {
+  const text = squash(part.textContent);
+  return text !== "" && text === squash(whole.textContent) && roles.test(roleOf(elementOf(whole)));
 }
 
 /**
@@ -125,24 +158,36 @@ export function aimPoint(node, misses = 0) {
   const fallback = {};
   const surfaces = surfacesOf(node);
   for (const surface of surfaces) {
-    const holder = elementOf(surface);
-    for (const box of boxesToTry(surface)) {
-      const part = visiblePart(box, holder);
-      if (!part || part.right - part.left < 2 || part.bottom - part.top < 2) continue;
-      for (const spot of spots) {
-        const x = Math.floor(part.left + (part.right - part.left) * spot.x) + 0.5;
-        const y = Math.floor(part.top + (part.bottom - part.top) * spot.y) + 0.5;
-        const hit = elementAt(x, y);
-        if (!hit) continue;
-        if (!isOnTarget(hit, node, surfaces)) fallback.cover ??= hit;
-        else if (!isInnerControl(hit, holder, node)) return { point: { x, y } };
-        else if (surface === node && !(node instanceof HTMLLabelElement))
-          fallback.point ??= { x, y };
-        else fallback.cover ??= hit;
-      }
+    for (const point of pointsToTry(surface, spots)) {
+      const hit = elementAt(point.x, point.y);
+      if (!hit) continue;
+      const under = surfaces.find((other) => holds(elementOf(other), hit)) ?? surface;
+      if (!isOnTarget(hit, node, surfaces)) fallback.cover ??= hit;
+      else if (!isInnerControl(hit, elementOf(under), node)) return { point };
+      else if (under === node && !(node instanceof HTMLLabelElement)) fallback.point ??= point;
+      else fallback.cover ??= hit;
     }
   }
   return fallback;
+}
+
+/**
+ * @param {Node} surface
+ * @param {Point[]} spots Shares of a box's width and height.
+ * @returns {Generator<Point>}
+ */
+function* pointsToTry(surface, spots) {
+  const holder = elementOf(surface);
+  for (const box of boxesToTry(surface)) {
+    const part = visiblePart(box, holder);
+    if (!part || part.right - part.left < 2 || part.bottom - part.top < 2) continue;
+    for (const spot of spots) {
+      const x = Math.floor(part.left + (part.right - part.left) * spot.x) + 0.5;
+      const y = Math.floor(part.top + (part.bottom - part.top) * spot.y) + 0.5;
+      yield { x, y };
+    }
+  }
+  yield* pointsOnStroke(surface);
 }
 
 /**
@@ -150,10 +195,20 @@ export function aimPoint(node, misses = 0) {
  * @param {Node} surface
  */
 function* boxesToTry(surface) {
+  // A wide header may sort only for a click on its words.
+  const isWordsFirst = surface instanceof Element && LABELLED_BY_CONTROL.test(roleOf(surface));
+  if (isWordsFirst) yield* boxesOfTexts(surface);
   yield* boxesOf(surface).slice(0, 8);
+  if (!isWordsFirst) yield* boxesOfTexts(surface);
+}
+
+/** @param {Node} surface */
+function* boxesOfTexts(surface) {
   const texts = document.createTreeWalker(surface, NodeFilter.SHOW_TEXT);
   const range = document.createRange();
-  for (let count = 0; count < 6 && texts.nextNode(); count++) {
+  for (let count = 0; count < 6 && texts.nextNode();) {
+    if (!texts.currentNode.textContent?.trim()) continue;
+    count++;
     range.selectNode(texts.currentNode);
     yield* [...range.getClientRects()].slice(0, 2);
   }
@@ -317,7 +372,7 @@ export async function aim({
  * Input counts from the visual viewport, which pinch zoom moves.
  * @param {Point} point
  */
-function forInput({ x, y }) {
+export function forInput({ x, y }) {
   const visual = window === top ? visualViewport : null;
   return { x: x - (visual?.offsetLeft ?? 0), y: y - (visual?.offsetTop ?? 0) };
 }
@@ -381,12 +436,12 @@ function isAnimated(node) {
  * @param {ScrollLogicalPosition} block
  */
 export function reveal(node, block) {
-  const element = elementOf(node);
+  const element = (node instanceof HTMLAreaElement && imageOf(node)) || elementOf(node);
   const boxed = lineage(element).find((outer) => outer.getClientRects().length) ?? element;
   boxed.scrollIntoView({ block, inline: block, behavior: "instant" });
   const { top, bottom } = boundsOf(node);
   // A run of text may be far from the middle of a tall parent.
-  if (node instanceof Text && (bottom < 0 || top > innerHeight)) {
+  if (node !== boxed && (bottom < 0 || top > innerHeight)) {
     scrollBy({ top: top - innerHeight / 2, behavior: "instant" });
   }
 }

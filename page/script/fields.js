@@ -1,11 +1,22 @@
-// The page's part in fill and press.
+// Which field a target means, its focus, and the native fields that take no typed text.
 
 import { touch } from "./changes.js";
-import { descendants, elementOf, focusedElement, holds, isA, nearest, Refusal } from "./dom.js";
-import { armKeyGuard, guardedNode, takeGuard } from "./guard.js";
+import {
+  descendants,
+  elementOf,
+  focusedElement,
+  holds,
+  isA,
+  lineage,
+  nearest,
+  parentOf,
+  Refusal,
+} from "./dom.js";
 import { itemOf } from "./items.js";
 import { acceptOwnChanges, idOf, resolve } from "./registry.js";
 import { isDropDown, isEditor, roleOf } from "./roles.js";
+import { segmentsIn } from "./segments.js";
+import { hasEditContext, hiddenInputAround, isWithdrawn, standInFor } from "./stand-ins.js";
 import {
   checkedOf,
   controlOf,
@@ -14,60 +25,109 @@ import {
   isPassword,
   isReadOnly,
   rawValueOf,
-  typedSecrets,
 } from "./states.js";
+import { isTerminal } from "./terminals.js";
 import { isShown } from "./visibility.js";
+import { watchValue } from "./witness.js";
 
-const FIELD_SELECTOR =
-  "input:not([type=hidden]),textarea,select,[contenteditable]:not([contenteditable=false])";
+const NATIVE_FIELD = "input:not([type=hidden]),textarea,select";
+const FIELD = `${NATIVE_FIELD},[contenteditable]:not([contenteditable=false]),[role=slider],[role=spinbutton]`;
+const OPENER = "[role=combobox],[aria-haspopup=listbox]";
 const STEPPED_TYPES = /^(date|time|datetime-local|month|week|range|color)$/;
 
 /**
- * The field that a target means: itself, its label's control, or the only one in it.
+ * The field that a target means: itself, its label's control, the only one in it, or the widget that
+ * has taken its place.
  * @param {Node} node
+ * @returns {Element}
  */
-function fieldOf(node) {
-  const element = controlOf(
-    nearest(node, "label") && !elementOf(node).matches(FIELD_SELECTOR)
-      ? /** @type {Element} */ (nearest(node, "label"))
-      : elementOf(node),
-  );
+export function fieldOf(node) {
+  const label = !isA(elementOf(node), `${FIELD},${OPENER}`) && nearest(node, "label");
+  const element = controlOf(label || elementOf(node));
   if (element instanceof HTMLOptionElement) return element.closest("select") ?? element;
-  if (isA(element, FIELD_SELECTOR) || checkedOf(element)) return element;
+  if (checkedOf(element) || hasEditContext(element)) return element;
+  if (isA(element, NATIVE_FIELD)) return (isWithdrawn(element) && widgetFor(element)) || element;
+  if (isA(element, FIELD)) return element;
   if (element instanceof HTMLElement && element.isContentEditable) {
     return nearest(element, "[contenteditable]") ?? document.body;
   }
-  const inner = [...descendants(element).take(200)].filter(
-    (part) => isA(part, FIELD_SELECTOR) && isShown(part),
+  if (segmentsIn(element).length) return element;
+  const inner = usable([...descendants(element).take(200)]);
+  if (inner.length === 1 && !(isA(element, OPENER) && isA(inner[0], "select"))) return inner[0];
+  return (
+    hiddenInputAround(element) ?? (inner.length ? undefined : nearest(element, OPENER)) ?? element
   );
-  return inner.length === 1 ? inner[0] : element;
+}
+
+/** @param {Element[]} parts */
+function usable(parts) {
+  const fields = parts.filter(
+    (part) =>
+      (isA(part, `${FIELD},${OPENER}`) || hasEditContext(part)) &&
+      isShown(part) &&
+      !(isA(part, NATIVE_FIELD) && isWithdrawn(part)),
+  );
+  return fields.filter((field) => !fields.some((other) => other !== field && holds(field, other)));
+}
+
+/**
+ * A widget is put around the field that it replaces, or right beside it.
+ * @param {Element} field
+ */
+function widgetFor(field) {
+  const around = [...lineage(parentOf(field)).take(2)];
+  const opener = around.find((outer) => isA(outer, OPENER));
+  if (opener) return opener;
+  for (const place of [field.nextElementSibling, field.previousElementSibling, around[0]]) {
+    if (!place || isA(place, `${NATIVE_FIELD},body,form`)) continue;
+    if (segmentsIn(place).length) return place;
+    const found = usable([place, ...descendants(place).take(200)]);
+    // A plain field beside a hidden one is another field.
+    const isWidget = (/** @type {Element} */ part) =>
+      isA(part, OPENER) || !isA(part, NATIVE_FIELD) || standInFor(part) || nearest(part, OPENER);
+    if (found.length === 1 && isWidget(found[0])) return found[0];
+  }
+  return undefined;
 }
 
 /** @param {Element} field */
 function kindOf(field) {
   if (field instanceof HTMLSelectElement) return isDropDown(field) ? "dropDown" : "listBox";
   if (checkedOf(field)) return "toggle";
+  const role = roleOf(field);
   if (field instanceof HTMLInputElement) {
     if (field.type === "file") return "file";
     if (STEPPED_TYPES.test(field.type)) return "stepped";
-    return roleOf(field) === "button" ? "other" : "text";
+    if (isA(field, OPENER) && isReadOnly(field)) return "combobox";
+    return role === "button" ? "other" : "text";
   }
-  return field instanceof HTMLTextAreaElement || isEditor(field) ? "text" : "other";
+  if (isTerminal(field)) return "terminal";
+  if (hasEditContext(field) || standInFor(field)) return "codeEditor";
+  if (field instanceof HTMLTextAreaElement) return "text";
+  if (role === "slider") return "slider";
+  if (role === "spinbutton") return field.hasAttribute("contenteditable") ? "segments" : "slider";
+  if (isEditor(field)) return "editor";
+  if (segmentsIn(field).length) return "segments";
+  return isA(field, `${OPENER},[role=listbox],[role=radiogroup]`) ? "combobox" : "other";
 }
 
 /** @param {{id: number}} target */
 export function describeField({ id }) {
   const node = resolve(id, true);
   const field = fieldOf(node);
+  const isInput = field instanceof HTMLInputElement;
   return {
     id: field === node ? id : idOf(itemOf(field)),
     kind: kindOf(field),
     role: roleOf(field) || field.localName,
-    type: field instanceof HTMLInputElement ? field.type : "",
+    type: isInput ? field.type : "",
     isPassword: isPassword(field),
     isChecked: checkedOf(field) === "true",
     isExpanded: expandedOf(field) === "true",
-    isReadOnly: isReadOnly(field),
+    isMultiline: !isInput && field.ariaMultiLine !== "false",
+    saysMultiline: field.ariaMultiLine === "true",
+    hasPopup: isA(field, `${OPENER},[aria-autocomplete=list],[aria-autocomplete=both]`),
+    hasDatalist: isInput && Boolean(field.list),
     optionIndex: node instanceof HTMLOptionElement ? node.index : undefined,
   };
 }
@@ -78,11 +138,14 @@ export function describeField({ id }) {
  */
 export function focus({ id }) {
   const node = resolve(id, true);
-  const element = controlOf(elementOf(node));
-  const focusable = nearest(
-    element,
-    "a[href],button,input,select,textarea,summary,[tabindex],[contenteditable],body:read-write",
-  );
+  const own = controlOf(elementOf(node));
+  const element = isA(own, `${FIELD},a,button`) ? own : (hiddenInputAround(own) ?? own);
+  const focusable = hasEditContext(element)
+    ? element
+    : nearest(
+        element,
+        "a[href],button,input,select,textarea,summary,[tabindex],[contenteditable],body:read-write",
+      );
   touch(node);
   if (focusable instanceof HTMLElement || focusable instanceof SVGElement) focusable.focus();
   return Boolean(focusable && holds(focusable, focusedElement()));
@@ -102,130 +165,6 @@ export function focusedId() {
   const isNone = !focused || (focused === document.body && !isEditor(focused));
   if (focused && !isNone) touch(focused);
   return isNone ? null : idOf(itemOf(focused));
-}
-
-/**
- * Focuses a field and selects its content, so that typing replaces it.
- * @param {{id: number, isSlow: boolean}} target `isSlow` marks a second try.
- */
-export function beginTyping({ id, isSlow }) {
-  const field = elementOf(resolve(id, true));
-  if (!focus({ id })) throw new Refusal("unfocused", "it does not take the focus");
-  // Some fields are read-only until they have the focus, to keep autofill out.
-  if (isReadOnly(field)) throw new Refusal("read_only", "it is read-only");
-  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
-  else getSelection()?.selectAllChildren(field);
-  armKeyGuard(field);
-  const before = rawValueOf(field) ?? "";
-  if (!isSlow) typedOver.set(field, before);
-  return {
-    isEmpty: before === "" && !field.querySelector("img"),
-    isEditor: isEditor(field),
-    isMultiline: !(field instanceof HTMLInputElement),
-  };
-}
-
-/**
- * Chrome takes minutes to insert many lines as input. The key that follows announces them.
- * @param {{id: number, text: string}} bulk
- */
-export function putBulk({ id, text }) {
-  const field = resolve(id);
-  if (!(field instanceof HTMLTextAreaElement))
-    throw new Refusal("bad_value", "it takes at most 1000 lines at once");
-  field.value = field.maxLength > 0 ? text.slice(0, field.maxLength - 1) : text;
-}
-
-/** @type {WeakMap<Element, string>} */
-const typedOver = new WeakMap();
-
-/** @param {string} text */
-function essence(text) {
-  return text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]/gu, "");
-}
-
-/**
- * Compares a field with what was typed, here, as a password must not leave the page.
- * @param {{id: number, value: string}} typed
- */
-export function endTyping({ id, value }) {
-  const last = guardedNode();
-  acceptOwnChanges(id);
-  if (takeGuard() === "missed") return "diverted";
-  const first = elementOf(resolveTyped(id, last));
-  const boxes =
-    last && last !== first && last.isConnected ? boxesBetween(first, elementOf(last)) : [first];
-  const verdict = judgeValue(boxes, value);
-  const isReplaced = !typedSecrets.get(first)?.some((secret) => value.includes(secret));
-  if (verdict === "same" && isReplaced) typedSecrets.delete(first);
-  return verdict;
-}
-
-/** @param {{id: number, value: string}} typed */
-export function compareTyped({ id, value }) {
-  acceptOwnChanges(id);
-  return judgeValue([elementOf(resolve(id))], value);
-}
-
-/**
- * @param {Element[]} boxes
- * @param {string} value
- */
-function judgeValue(boxes, value) {
-  const [first] = boxes;
-  const actual = boxes.map((box) => rawValueOf(box) ?? "").join("");
-  /** @param {string} text */
-  const lines = (text) =>
-    isEditor(first) ? text.replace(/\s*\n\s*/g, "\n").trim() : text.replace(/\r\n?/g, "\n");
-  if (lines(actual) === lines(value)) return boxes.length > 1 ? "spread" : "same";
-  if (
-    value.trim() &&
-    actual.trim() &&
-    Math.abs(Number(value) - Number(actual)) > 0 &&
-    !value.startsWith(actual) &&
-    actual !== typedOver.get(first)
-  ) {
-    return "altered";
-  }
-  const [wanted, got] = [essence(value), essence(actual)];
-  if (wanted && got.includes(wanted) && got.length - wanted.length <= 3) return "formatted";
-  if (!actual || actual === typedOver.get(first) || (wanted && !got))
-    return wanted.startsWith(got) && got ? "cut" : "rejected";
-  // A mask that moves the caret a frame late, or that cannot see a selection, needs slower keys.
-  const sorted = (/** @type {string} */ text) => [...text].sort().join("");
-  const old = essence(typedOver.get(first) ?? "");
-  if (sorted(got) === sorted(wanted) || (old && got.startsWith(old + wanted.slice(0, 1))))
-    return "jumbled";
-  return wanted.startsWith(got) ? "cut" : "altered";
-}
-
-/**
- * @param {number} id
- * @param {Node | null | undefined} last
- */
-function resolveTyped(id, last) {
-  try {
-    return resolve(id);
-  } catch (error) {
-    if (last?.isConnected) return last;
-    throw error;
-  }
-}
-
-/**
- * @param {Element} first
- * @param {Element} last
- */
-function boxesBetween(first, last) {
-  const around = nearest(first, ":has(input ~ * input, input ~ input, * ~ * input)") ?? first;
-  const all = [...(around.contains(last) ? around : document).querySelectorAll("input")];
-  return all.slice(
-    all.findIndex((box) => box === first),
-    all.findIndex((box) => box === last) + 1,
-  );
 }
 
 /**
@@ -263,6 +202,7 @@ export function setSilently({ id, value }) {
   const isAtTop =
     input.type === "range" &&
     Number(input.value) + Number(input.step || 1) > Number(input.max || 100);
+  watchValue(input, input.value);
   return { value: input.value, isUnchanged: input.value === before, isAtTop };
 }
 
@@ -295,4 +235,9 @@ export function hasValue({ id, value, isOwn }) {
     field instanceof HTMLSelectElement &&
     [...field.selectedOptions].map((option) => option.label).join(", ");
   return rawValueOf(field) === value || labels === value;
+}
+
+/** @param {{id: number, value: string}} wanted */
+export function expectValue({ id, value }) {
+  watchValue(elementOf(resolve(id)), value);
 }

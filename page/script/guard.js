@@ -5,8 +5,10 @@ import { boundsOf, isOnTarget, surfacesOf } from "./aim.js";
 import { mutationCount } from "./changes.js";
 import { closedRoots, elementAt, elementOf, focusedElement, holds, isA } from "./dom.js";
 import { resolve } from "./registry.js";
-import { isDropDown } from "./roles.js";
+import { isDropDown, isEditor } from "./roles.js";
+import { rawValueOf } from "./states.js";
 import { isShown } from "./visibility.js";
+import { testify, watchValue } from "./witness.js";
 
 /** @import {Point} from "./aim.js" */
 
@@ -30,18 +32,24 @@ const KEY_EVENTS = ["keydown", "keypress", "beforeinput", "keyup"];
  * @typedef {"unseen" | "hit" | "missed" | "slipped" | "replaced"} Landing
  */
 
-/** @type {{stop: AbortController, landing: Landing, node: Node | null, awaitsClick: boolean} | undefined} */
+/**
+ * @typedef {object} Guard
+ * @property {AbortController} stop
+ * @property {Landing} landing
+ * @property {Node | null} node
+ * @property {boolean} awaitsClick
+ * @property {boolean} [followsFocus] Whether keys may go on to a field that they have opened.
+ * @property {string} [firstEcho] The field's value after the first key.
+ */
+
+/** @type {Guard | undefined} */
 let guard;
 
 /** @param {Node | null} node */
 function newGuard(node) {
   guard?.stop.abort();
-  const own = {
-    stop: new AbortController(),
-    landing: /** @type {Landing} */ ("unseen"),
-    node,
-    awaitsClick: false,
-  };
+  /** @type {Guard} */
+  const own = { stop: new AbortController(), landing: "unseen", node, awaitsClick: false };
   guard = own;
   return own;
 }
@@ -99,6 +107,7 @@ export function armGuard(node, point) {
     const isElsewhere = Math.hypot(event.clientX - point.x, event.clientY - point.y) > 3;
     if (isElsewhere && window === top) return;
     const isHit = (own.landing === "unseen" || event.type === "pointerup") && examine(event).isHit;
+    if (own.landing === "unseen" && isHit) testify("press");
     if (own.landing === "unseen") own.landing = isHit ? "hit" : "missed";
     const mayBeDiverted =
       event.type === "mousedown" && node && !isOnTarget(receiverOf(event), node, surfaces);
@@ -164,9 +173,12 @@ function withholdNativePopups(signal) {
 /**
  * Lets keys reach `field` alone, so that a page that moves the focus gets no text in another.
  * @param {Element} field
+ * @param {{value?: string, followsFocus?: boolean}} [options] `value` is what it is to hold.
  */
-export function armKeyGuard(field) {
+export function armKeyGuard(field, { value, followsFocus } = {}) {
   const own = newGuard(field);
+  own.followsFocus = followsFocus;
+  if (value !== undefined) watchValue(field, value);
   let timer = setTimeout(() => own.stop.abort(), GUARD_MS);
   /** @param {Event} event */
   const judge = (event) => {
@@ -176,6 +188,7 @@ export function armKeyGuard(field) {
       if (event.type !== "keyup") own.landing = isHit ? "hit" : "missed";
     }
     if (own.landing === "missed") return swallow(event);
+    if (event.type === "keyup") own.firstEcho ||= rawValueOf(field);
     clearTimeout(timer);
     timer = setTimeout(() => own.stop.abort(), GUARD_MS);
   };
@@ -185,12 +198,14 @@ export function armKeyGuard(field) {
 
 /**
  * Whether the guarded field, or one that has taken over from it, has the focus.
- * @param {{node: Node | null}} own
+ * @param {Guard} own
  */
 function followFocus(own) {
   const focused = focusedElement();
   if (!focused || !own.node) return false;
-  if (!holds(own.node, focused) && takesOver(focused, elementOf(own.node))) own.node = focused;
+  const field = elementOf(own.node);
+  const hasOpened = own.followsFocus && !isA(field, ":read-write") && isA(focused, ":read-write");
+  if (focused !== field && (hasOpened || takesOver(focused, field))) own.node = focused;
   return holds(own.node, focused) || (holds(focused, own.node) && focused.matches(":read-write"));
 }
 
@@ -206,6 +221,8 @@ export function isFocusGuarded() {
  * @param {Element} field
  */
 function takesOver(next, field) {
+  // An editor of blocks replaces one with another, as when "# " makes a heading.
+  if (!field.isConnected && field.hasAttribute("contenteditable")) return isEditor(next);
   if (next.localName !== field.localName) return false;
   const isAlike = ["type", "maxlength"].every(
     (name) => next.getAttribute(name) === field.getAttribute(name),
@@ -246,6 +263,10 @@ export function armDropGuard() {
 /** The field that the keys reached last. */
 export function guardedNode() {
   return guard?.node;
+}
+
+export function firstEcho() {
+  return guard?.firstEcho;
 }
 
 /**

@@ -4,17 +4,25 @@
 import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
 import { article } from "./article.js";
 import { isOnRecord, takeChanges } from "./changes.js";
+import { beginChoosing, findChoice, popupState, readChoice, scrollList } from "./choices.js";
 import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
 import {
-  beginTyping,
-  compareTyped,
+  beginEditing,
+  collapseSelection,
+  copiedText,
+  insertLines,
+  pasteText,
+  readEditor,
+  selectEditor,
+} from "./editors.js";
+import {
   describeField,
-  endTyping,
+  expectValue,
+  focus,
   focusedId,
   focusForKey,
   hasValue,
-  putBulk,
   setAndAnnounce,
   setSilently,
 } from "./fields.js";
@@ -23,17 +31,12 @@ import { find } from "./find.js";
 import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from "./guard.js";
 import { identities } from "./identity.js";
 import { drawMarks, markable, removeMarks } from "./marks.js";
-import {
-  findChoice,
-  findOptions,
-  noteBeforeOpening,
-  optionId,
-  selection,
-  showsChoice,
-  standBeside,
-} from "./options.js";
+import { findOptions, findSuggestion, optionId, selection, standBeside } from "./options.js";
+import { dragEffect, noteOrder, untilStill } from "./order.js";
 import { frameOwners, lines, outline } from "./outline.js";
+import { selectedText, selectPhrase } from "./phrases.js";
 import {
+  activate,
   factsOf,
   hitAt,
   idAt,
@@ -44,10 +47,11 @@ import {
   probe,
   viewport,
 } from "./probe.js";
+import { hoverHost, query } from "./query.js";
 import { resolve } from "./registry.js";
 import { endSampling, startSampling } from "./sampling.js";
 import { scroll, scrollPosition } from "./scrolling.js";
-import { countShown, query, searchText } from "./search.js";
+import { countShown, searchText } from "./search.js";
 import {
   beginAppending,
   cover,
@@ -58,10 +62,22 @@ import {
   typeSecret,
   uncover,
 } from "./secrets.js";
+import { beginKeys, readSegments, readSlider } from "./segments.js";
+import { beginCommand, readTerminal } from "./terminals.js";
+import {
+  beginInserting,
+  beginTyping,
+  endTyping,
+  leaveField,
+  putBulk,
+  readField,
+  resumeTyping,
+} from "./typing.js";
 import { closeWindow, connectHook, needsDiscovery, openWindow, settle } from "./work.js";
 
 /** @type {Record<string, (argument: any) => unknown>} */
 const OPERATIONS = {
+  activate,
   aim,
   armBareGuard,
   armDropGuard,
@@ -69,66 +85,92 @@ const OPERATIONS = {
   armMuffler,
   article,
   beginAppending,
+  beginChoosing,
+  beginCommand,
+  beginEditing,
+  beginInserting,
+  beginKeys,
   beginTyping,
   closeWindow,
-  compareTyped,
+  collapseSelection,
+  copiedText,
   countShown,
   cover,
   coverable,
   describeField,
+  dragEffect,
   drawMarks,
   endAppending,
   endSampling,
   endTyping,
+  expectValue,
   factsOf,
   fileInputOf,
   find,
   findChoice,
   findOptions,
+  findSuggestion,
+  focus,
   focusedId,
   focusForKey,
   frameGeometry,
   frameOwners,
   hasValue,
   hitAt,
+  hoverHost,
   idAt,
   identities,
+  insertLines,
   inspect,
   isHovered,
   isOnRecord,
   isVisible,
+  leaveField,
   lines,
   markable,
   markTarget,
   needsDiscovery,
   nextFrame,
-  noteBeforeOpening,
+  noteOrder,
   openChooser,
   optionId,
   outline,
   ownOrigin,
   passOutward,
   passwords,
+  pasteText,
   pointInView,
+  popupState,
   probe,
+  putBulk,
   query,
+  readChoice,
+  readEditor,
+  readField,
+  readSegments,
+  readSlider,
+  readTerminal,
   removeMarks,
+  resumeTyping,
   scroll,
+  scrollList,
   scrollPosition,
   searchText,
+  selectEditor,
+  selectedText,
   selection,
+  selectPhrase,
   setAndAnnounce,
   setSilently,
   settle,
-  showsChoice,
   showWhole,
   standBeside,
-  putBulk,
   startSampling,
   takeChanges,
   takeGuard,
   typeSecret,
   uncover,
+  untilStill,
   viewport,
   /** With `target`, it does the work of `markTarget` too, which saves the host a round trip. */
   openWindow: async ({ target, isDiscovered }) => {

@@ -16,9 +16,11 @@ import {
 } from "./dom.js";
 import { itemOf, nameOfItem, textIn } from "./items.js";
 import { acceptOwnChanges, idOf, peek, resolve, takeHealed } from "./registry.js";
+import { afterRedraw, placeInTree } from "./redraw.js";
 import { isDropDown, roleOf, testIdOf } from "./roles.js";
 import { rowOf } from "./rows.js";
 import { pageScroller } from "./scrolling.js";
+import { isAssistiveSwitch } from "./stand-ins.js";
 import {
   checkedOf,
   controlOf,
@@ -29,8 +31,10 @@ import {
   valueOf,
 } from "./states.js";
 import { isShown } from "./visibility.js";
+import { renewCause } from "./work.js";
 
 /** @import {Point} from "./aim.js" */
+/** @import {Place} from "./redraw.js" */
 
 const MAX_VALUE_LENGTH = 2000;
 const USUAL_STYLES =
@@ -64,21 +68,32 @@ function surroundingsOf(node) {
   };
 }
 
-/** @type {Map<number, ReturnType<typeof surroundingsOf>>} */
+/** @type {Map<number, ReturnType<typeof surroundingsOf> & {place: Place}>} */
 const beforeAction = new Map();
 
 /** @param {{id: number}} target */
 export function markTarget({ id }) {
   const node = resolve(id, true);
   if (beforeAction.size > 200) beforeAction.clear();
-  beforeAction.set(id, surroundingsOf(node));
+  beforeAction.set(id, { ...surroundingsOf(node), place: placeInTree(node) });
   glanceAt(node);
   const select = node instanceof HTMLOptionElement ? node.closest("select") : node;
   return {
     isOption: node instanceof HTMLOptionElement,
     isDropDown: Boolean(select && isDropDown(select)),
     isFrame: node instanceof Element && isFrame(node),
+    isAssistive: isAssistiveSwitch(node),
+    isCanvas: elementOf(node).localName === "canvas",
   };
+}
+
+/**
+ * What a screen reader does, for a control that no pointer reaches.
+ * @param {{id: number}} target
+ */
+export function activate({ id }) {
+  renewCause();
+  /** @type {HTMLElement} */ (resolve(id, true)).click();
 }
 
 /** @param {{id: number, isOwn?: boolean}} target */
@@ -86,8 +101,8 @@ export function probe({ id, isOwn }) {
   const before = beforeAction.get(id);
   beforeAction.delete(id);
   const healed = takeHealed(id) || undefined;
-  const node = peek(id);
-  if (!node?.isConnected) return { stillAttached: false, healed };
+  const node = afterRedraw(id, before?.place);
+  if (!node) return { stillAttached: false, healed };
   if (isOwn) acceptOwnChanges(id);
   const control = controlOf(elementOf(node));
   const { owner, ownerText, row, rowText } = surroundingsOf(node);

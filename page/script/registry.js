@@ -234,6 +234,20 @@ function heal(id, entry) {
 }
 
 /**
+ * Gives an id to the node that has taken the place of its own.
+ * @param {number} id
+ * @param {Node} node
+ */
+export function adopt(id, node) {
+  entries.set(id, {
+    node: new WeakRef(node),
+    meaning: meaningOf(itemOf(node)),
+    shownAt: clock.now,
+  });
+  if (!ids.has(node)) ids.set(node, id);
+}
+
+/**
  * Whether an id has been healed since this was last asked.
  * @param {number} id
  */

@@ -163,6 +163,7 @@ export function isLabelled(element) {
  * @param {Element} element
  */
 export function isEditor(element) {
+  if (Reflect.get(element, "editContext")) return true;
   if (!element.hasAttribute("contenteditable") && element.localName !== "body") return false;
   if (!(element instanceof HTMLElement) || !element.isContentEditable) return false;
   return element.localName === "body" || !element.parentElement?.isContentEditable;

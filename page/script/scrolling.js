@@ -2,7 +2,7 @@
 
 import { boundsOf, placeOf, reveal } from "./aim.js";
 import { touch } from "./changes.js";
-import { descendants, elementAt, elementOf, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
+import { descendants, elementAt, lineage, nextFrame, parentOf, Refusal } from "./dom.js";
 import { resolve } from "./registry.js";
 import { isShown, scrolls } from "./visibility.js";
 import { renewCause } from "./work.js";
@@ -34,11 +34,10 @@ function scrollerOf(node) {
 }
 
 /**
- * @param {{id?: number, to?: string, by?: {x?: number, y?: number}, intoView?: boolean, isByPage?: boolean}} wanted
+ * @param {{id?: number, to?: string, by?: {x?: number, y?: number}, intoView?: boolean}} wanted
  */
-export async function scroll({ id, to, by, intoView, isByPage }) {
+export async function scroll({ id, to, by, intoView }) {
   const node = id ? resolve(id) : undefined;
-  if (node && isByPage) by = { y: elementOf(node).clientHeight * 0.9 };
   if (node && !isShown(node)) throw new Refusal("hidden", "it is not visible");
   const isRevealing = node && (intoView || (!to && !by));
   if (node) touch(node);
@@ -95,14 +94,17 @@ export async function scrollPosition({ point }) {
     clientWidth,
     clientHeight,
   } = scroller;
+  // A pane that grows upward counts from its bottom, in negative numbers.
+  const isReversed = y < 0 || getComputedStyle(scroller).flexDirection === "column-reverse";
+  const fromTop = isReversed ? scrollHeight - clientHeight + y : y;
   return {
     x,
-    y,
+    y: fromTop,
     scrollWidth,
     scrollHeight,
     clientWidth,
     clientHeight,
-    atTop: y < 1,
-    atBottom: y + clientHeight >= scrollHeight - 1,
+    atTop: fromTop < 1,
+    atBottom: fromTop + clientHeight >= scrollHeight - 1,
   };
 }

@@ -4,27 +4,13 @@ import { placeOf } from "./aim.js";
 import { describe } from "./describe.js";
 import { clip, descendants, elementOf, squash } from "./dom.js";
 import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
-import { idOf, noteSeen, resolve } from "./registry.js";
+import { noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
 import { innermost, matchAll, plainTest } from "./selectors.js";
 import { isShown } from "./visibility.js";
 import { newItem, walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
-
-/**
- * The first match that is shown, or else the first.
- * @param {{selector: string, scope?: number}} wanted
- */
-export function query({ selector, scope }) {
-  const all = matchAll(selector, scope ? resolve(scope) : document);
-  const shown = all.find(isShown);
-  const node = shown ?? all[0];
-  if (!node) return null;
-  const item = itemOf(node);
-  noteSeen([item]);
-  return { id: idOf(item), isShown: Boolean(shown), count: all.length };
-}
 
 /** @param {{selector: string}} wanted */
 export function countShown({ selector }) {

@@ -16,6 +16,8 @@ const TRAILING_FILTER = new RegExp(
   String.raw`:(?:visible|(has-text|text-is|text)\((${QUOTED})\))$`,
 );
 
+const INSIDE_TEXT = new RegExp(String.raw`^(.*:has-text\((?:${QUOTED})\))\s+(.+)$`);
+
 /**
  * Every match in the page's order, shown or not.
  * @param {string} selector
@@ -23,17 +25,44 @@ const TRAILING_FILTER = new RegExp(
  * @returns {Node[]}
  */
 export function matchAll(selector, scope = document) {
-  const pieces = selector.match(new RegExp(String.raw`>>|(?:${QUOTED}|(?!>>)[^])+`, "g")) ?? [];
-  const steps = pieces.filter((piece) => piece !== ">>");
-  if (!steps.some((step) => step.trim())) throw badSelector("it is empty");
+  const steps = stepsOf(selector);
+  if (!steps.some(Boolean)) throw badSelector("it is empty");
   let found = [scope];
-  for (const step of steps.map((text) => text.trim())) {
+  for (const step of steps) {
     const nth = /^nth=(-?\d+)$/.exec(step);
     if (nth) found = [found.at(Number(nth[1])) ?? []].flat();
     else if (step === "visible=true") found = found.filter(isShown);
     else found = [...new Set(found.flatMap((root) => matchStep(step, root)))];
   }
   return found;
+}
+
+/** @param {string} selector */
+function stepsOf(selector) {
+  const pieces = selector.match(new RegExp(String.raw`>>|(?:${QUOTED}|(?!>>)[^])+`, "g")) ?? [];
+  return pieces.filter((piece) => piece !== ">>").map((step) => step.trim());
+}
+
+/**
+ * The text that a selector ends in, if it is of the text form.
+ * @param {string} selector
+ */
+export function plainTextOf(selector) {
+  const last = stepsOf(selector).at(-1) ?? "";
+  const written = /^["']/.test(last) ? last : /^text\s*=\s*([^]*)$/.exec(last)?.[1];
+  return written && squash(unquote(written));
+}
+
+/**
+ * The selectors of what a selector looks inside, from the innermost.
+ * @param {string} selector
+ */
+export function outerSelectors(selector) {
+  const steps = stepsOf(selector);
+  const outer = steps.map((_, count) => steps.slice(0, count)).slice(1);
+  const row = INSIDE_TEXT.exec(steps.at(-1) ?? "")?.[1];
+  if (row) outer.push([...steps.slice(0, -1), row]);
+  return outer.map((some) => some.join(" >> ")).reverse();
 }
 
 /** @param {string} problem */
@@ -179,7 +208,7 @@ function byCss(css, root) {
     const outer = new Set(filter[1] === "has-text" ? [] : found.map(parentOf));
     return found.filter((element) => !outer.has(element));
   }
-  const inner = new RegExp(String.raw`^(.*:has-text\((?:${QUOTED})\))\s+(.+)$`).exec(css);
+  const inner = INSIDE_TEXT.exec(css);
   if (inner)
     return [
       ...new Set(byCss(inner[1], root).flatMap((outer) => byCss(`:scope ${inner[2]}`, outer))),

@@ -1,7 +1,9 @@
 // What a control holds, and whether it can be operated. Passwords are masked here, for every tool.
 
 import { clip, focusedElement, isA, nearest, squash } from "./dom.js";
+import { codeIn, linesIn } from "./editor-text.js";
 import { isDropDown, isEditor } from "./roles.js";
+import { hasEditContext, standInFor } from "./stand-ins.js";
 
 const VALUE_LENGTH = 100;
 const STATE_CLASS =
@@ -69,14 +71,16 @@ export function rawValueOf(element) {
   if (element instanceof HTMLInputElement) {
     return element.type === "file" ? fileNames(element).join(", ") : element.value;
   }
+  const editor = element.localName !== "input" && standInFor(element);
+  if (editor) return codeIn(editor);
   if (element instanceof HTMLTextAreaElement || element instanceof HTMLOutputElement) {
     return element.value;
   }
   if (element instanceof HTMLSelectElement) {
     return [...element.selectedOptions].map((option) => option.value).join(", ");
   }
-  if (element instanceof HTMLElement && element.isContentEditable) {
-    return element.innerText.replaceAll("\u00a0", " ").replace(/\n+$/, "");
+  if (element instanceof HTMLElement && (element.isContentEditable || hasEditContext(element))) {
+    return linesIn(element).replace(/\n+$/, "");
   }
   if (element instanceof HTMLProgressElement || element instanceof HTMLMeterElement) {
     return String(element.value);
@@ -167,7 +171,10 @@ export function statesOf(element) {
   /** @type {(name: string, isSet: unknown) => void} */
   const addFlag = (name, isSet) => void (isSet && states.push({ name }));
 
-  const value = control.localName === "output" ? undefined : shownValueOf(control);
+  // The text of these has lines of its own.
+  const isSpeltOut =
+    control.localName === "output" || (control.localName !== "input" && standInFor(control));
+  const value = isSpeltOut ? undefined : shownValueOf(control);
   if (isPassword(control)) addWord("password", value);
   else if (control instanceof HTMLInputElement && !PLAIN_TYPES.test(control.type)) {
     addWord("type", control.type);

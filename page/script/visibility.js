@@ -1,6 +1,8 @@
 // What a person can see.
 
 import { elementOf, lineage, parentOf, perCall } from "./dom.js";
+import { imageOf } from "./shapes.js";
+import { isAssistiveSwitch, standInFor } from "./stand-ins.js";
 
 /** What is no larger than this is there for screen readers alone. */
 const SPECK_PX = 1.5;
@@ -86,6 +88,9 @@ export function isShown(node) {
     const select = element.closest("select");
     return Boolean(select && !element.hidden && isShown(select));
   }
+  const standIn = element instanceof HTMLAreaElement ? imageOf(element) : standInFor(element);
+  if (standIn) return isShown(standIn);
+  if (isAssistiveSwitch(element)) return true;
   const boxed = lineage(element).find((outer) => getComputedStyle(outer).display !== "contents");
   if (!boxed?.checkVisibility({ ...SEEN, opacityProperty: !isStyledAway(boxed) })) return false;
   return !isConcealed(element);
@@ -178,12 +183,13 @@ const backdropOf = perCall((element) => {
  * @returns {Edges | undefined}
  */
 export function visiblePart(box, element) {
+  // Only the top document can be pinched. In a frame with no doctype, the visual viewport is empty.
   const {
     offsetLeft = 0,
     offsetTop = 0,
     width = innerWidth,
     height = innerHeight,
-  } = visualViewport ?? {};
+  } = (window === top && visualViewport) || {};
   let part = overlap(box, {
     left: offsetLeft,
     top: offsetTop,

@@ -5,11 +5,14 @@ import { listened } from "./discovery.js";
 import { eachChild, elementOf, isA, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
 import { labelsOf } from "./names.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
+import { areasOf } from "./shapes.js";
+import { isAssistiveSwitch, isShrunk, isWithdrawn, standInFor } from "./stand-ins.js";
 import {
   conceals,
   currentView,
   isConcealed,
   isPlainlyVisible,
+  isShown,
   isStyledAway,
   scrolls,
 } from "./visibility.js";
@@ -193,13 +196,14 @@ class Walker {
   visitElement(element) {
     const tag = element.localName;
     if (tag === "br") return this.breakText();
+    if (tag === "area") return;
     const style = getComputedStyle(element);
     const display = style.display;
     if (display === "none") return;
     let showsText = true;
     if (!isPlainlyVisible(element)) {
       if (display !== "contents" && !element.checkVisibility()) return;
-      if (style.opacity === "0" && !isStyledAway(element)) return;
+      if (style.opacity === "0" && !isStyledAway(element)) return this.visitUnseen(element);
       showsText = style.visibility === "visible";
     }
     const isBlock = display !== "inline" && display !== "contents";
@@ -207,7 +211,8 @@ class Walker {
     let isScrollable = false;
     if (isBlock) {
       const box = element.getBoundingClientRect();
-      if (conceals(element, style, box, this.view) && !isReachedByLabel(element)) return;
+      if (conceals(element, style, box, this.view) && !isReachedByLabel(element))
+        return this.visitUnseen(element);
       const { width, height } = this.view;
       this.isOnScreen = box.bottom > 0 && box.top < height && box.right > 0 && box.left < width;
       if (!this.isOnScreen && this.skips(element)) {
@@ -229,12 +234,28 @@ class Walker {
       this.visitPlain(element, isBlock);
     }
 
+    if (tag === "img" && showsText && element.hasAttribute("usemap")) this.visitAreas(element);
+
     if (isBlock || this.isInLabel !== isInLabel) this.breakText();
     this.cursor = cursor;
     this.isOnScreen = isOnScreen;
     this.showsText = showedText;
     this.isInLabel = isInLabel;
     this.certainAt = certainAt;
+  }
+
+  /**
+   * Of what cannot be seen, offers a control that is used through something that can.
+   * @param {Element} element
+   */
+  visitUnseen(element) {
+    const inner = element.childElementCount === 1 ? element.firstElementChild : null;
+    const control = [element, inner].find(
+      (part) => part && (standInFor(part) || isAssistiveSwitch(part)),
+    );
+    if (!control || !isShown(control)) return;
+    this.add(control, roleOf(control)).isControl = true;
+    this.controlCount++;
   }
 
   /** @param {Element} block */
@@ -271,7 +292,7 @@ class Walker {
       const control = element.control;
       if (standsIn(element, control)) return roleOf(control);
       this.breakText();
-      this.isInLabel = !isLabelled(control) && control.checkVisibility();
+      this.isInLabel = !isLabelled(control) && (isReachedByLabel(control) || !isWithdrawn(control));
     }
     const role = roleOf(element);
     if (this.absorbers.length && !CONTROL_ROLES.has(role) && role !== "heading") return "";
@@ -365,6 +386,14 @@ class Walker {
     }
   }
 
+  /** @param {Element} image */
+  visitAreas(image) {
+    for (const area of areasOf(image)) {
+      this.add(area, "link").isControl = true;
+      this.controlCount++;
+    }
+  }
+
   /**
    * Saves lines, now that it is known what an item holds.
    * @param {Item} item
@@ -429,7 +458,8 @@ export function standsIn(label, control) {
   if (!(control instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(control.type)) {
     return false;
   }
-  if (control.checkVisibility({ visibilityProperty: true })) return false;
+  if (control.checkVisibility({ visibilityProperty: true }) && !isShrunk(parentOf(control)))
+    return false;
   const shown = labelsOf(control).filter((other) => other.checkVisibility());
   return label === (shown.find((other) => other.textContent?.trim()) ?? shown[0]);
 }

@@ -20,7 +20,7 @@ use crate::discovery::Discovered;
 use crate::error::{Error, Obstacle, Result};
 use crate::journal::{FrameId, exception_text};
 use crate::line::{Line, clip};
-use crate::page::{CHANNEL, Page};
+use crate::page::{CHANNEL, Page, WORLD_NAME};
 
 const WORLD: &str = include_str!(concat!(env!("OUT_DIR"), "/world.js"));
 
@@ -126,7 +126,7 @@ impl Page<'_> {
             has_secret: Cell::default(),
             inner_frames: RefCell::default(),
         };
-        let params = json!({ "frameId": frame, "worldName": "tabwire-page" });
+        let params = json!({ "frameId": frame, "worldName": WORLD_NAME });
         let world =
             self.send_in(&document, "Page.createIsolatedWorld", params).await.map_err(classify)?;
         document.context = world["executionContextId"].as_i64().ok_or(Error::Gone)?;

@@ -4,9 +4,10 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{Point, Rect, Ref, Target};
 
+use crate::check::SilentFrames;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result, at_most};
-use crate::line::{clip, quote};
+use crate::line::{Line, clip, quote};
 use crate::page::Page;
 
 pub const MAX_QUERY_BYTES: usize = 4096;
@@ -48,12 +49,18 @@ impl Locator {
     }
 }
 
+/// The best of a selector's matches in one document.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Match {
-    id: LocalId,
-    is_shown: bool,
+struct Matches {
+    /// The first few.
+    candidates: Vec<Line>,
+    count: usize,
+    /// The lowest wins. Matches that are not shown have none.
+    rank: Option<u8>,
 }
+
+/// The most candidates that a refusal names.
+const MAX_NAMED: usize = 8;
 
 /// How a frame's viewport lies in its parent's.
 #[derive(Deserialize)]
@@ -78,22 +85,71 @@ impl Page<'_> {
                 Ok(document.element(self.run(&document, "idAt", json!(point)).await?))
             }
             Locator::Selector { selector, within } => {
-                let scope = self.scope(*within)?;
-                let argument = json!({ "selector": selector });
-                let (found, silent) = self
-                    .run_everywhere::<Option<Match>>(scope.as_ref(), "query", argument)
-                    .await?
-                    .partial();
-                let matches =
-                    found.into_iter().filter_map(|(document, found)| Some((document, found?)));
-                let best = matches.min_by_key(|(_, found)| !found.is_shown);
-                if best.as_ref().is_none_or(|(_, found)| !found.is_shown) {
-                    silent.require_none()?;
-                }
-                let element = best.map(|(document, found)| document.element(found.id));
-                element.ok_or_else(|| Obstacle::NotFound.because("no element matches"))
+                Ok(self.query(selector, *within, false).await?.0)
             }
         }
+    }
+
+    /// For an action, which must not guess between the matches of a selector.
+    pub async fn locate_one(&self, locator: &Locator) -> Result<(Element, SilentFrames)> {
+        match locator {
+            Locator::Selector { selector, within } => self.query(selector, *within, true).await,
+            _ => Ok((self.locate(locator).await?, SilentFrames::default())),
+        }
+    }
+
+    async fn query(
+        &self,
+        selector: &str,
+        within: Option<Ref>,
+        needs_one: bool,
+    ) -> Result<(Element, SilentFrames)> {
+        let scope = self.scope(within)?;
+        let argument = json!({ "selector": selector, "needsOne": needs_one });
+        let survey = self.run_everywhere::<Option<Matches>>(scope.as_ref(), "query", argument);
+        let (found, silent) = survey.await?.partial();
+        let mut all: Vec<_> =
+            found.into_iter().filter_map(|(document, found)| Some((document, found?))).collect();
+        let rank = all.iter().filter_map(|(_, matches)| matches.rank).min();
+        if rank.is_none() {
+            silent.require_none()?;
+        }
+        all.retain(|(_, matches)| matches.rank == rank);
+        let count: usize = all.iter().map(|(_, matches)| matches.count).sum();
+        let mut candidates = all.iter().flat_map(|(document, matches)| {
+            matches.candidates.iter().map(move |line| (document, line))
+        });
+        if needs_one && count > 1 && rank.is_none() {
+            return Err(
+                Obstacle::Hidden.because(format!("it fits {count} elements, and none is visible"))
+            );
+        }
+        if needs_one && count > 1 {
+            let lines: Vec<_> = candidates
+                .take(MAX_NAMED)
+                .map(|(document, line)| self.render(document, line))
+                .collect();
+            let rest = if count > lines.len() { "; and more" } else { "" };
+            return Err(Obstacle::Ambiguous
+                .because(format!("it fits several elements: {}{rest}", lines.join("; "))));
+        }
+        let (document, line) =
+            candidates.next().ok_or_else(|| Obstacle::NotFound.because("no element matches"))?;
+        Ok((document.element(line.id), silent))
+    }
+
+    /// What the pointer may have to be over for a target to show.
+    pub async fn hover_host(&self, locator: &Locator) -> Result<Option<Element>> {
+        let (document, target) = match (self.locate_one(locator).await, locator) {
+            (Ok((element, _)), _) => (element.document, json!({ "id": element.id })),
+            (Err(_), Locator::Selector { selector, within }) => match self.scope(*within)? {
+                Some(scope) => (scope.document, json!({ "selector": selector, "scope": scope.id })),
+                None => (self.main_document().await?, json!({ "selector": selector })),
+            },
+            (Err(error), _) => return Err(error),
+        };
+        let host: Option<LocalId> = self.run(&document, "hoverHost", target).await?;
+        Ok(host.map(|id| document.element(id)))
     }
 
     pub fn scope(&self, reference: Option<Ref>) -> Result<Option<Element>> {

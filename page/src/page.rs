@@ -28,6 +28,20 @@ pub static CHANNEL: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().sim
 
 const HOOK: &str = include_str!(concat!(env!("OUT_DIR"), "/hook.js"));
 
+/// The world that our script runs in, and the function through which it reports a [`Sighting`].
+pub const WORLD_NAME: &str = "tabwire-page";
+pub const WITNESS: &str = "tabwireWitness";
+
+/// What our script saw at the moment that it happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Sighting {
+    /// A press reached its target.
+    Press,
+    /// A field held the value that it was given.
+    Value,
+}
+
 /// What is kept of a tab between calls.
 #[derive(Default)]
 pub struct Tab {
@@ -39,10 +53,23 @@ pub struct Tab {
     /// The documents of an action that a dialog interrupted.
     pub interrupted: RefCell<Vec<Rc<Document>>>,
     pub reported_dialogs: Cell<u64>,
+    sightings: RefCell<HashMap<Sighting, u64>>,
     set_up: RefCell<HashSet<Option<CdpSessionId>>>,
 }
 
 impl Tab {
+    pub fn sightings(&self, sighting: Sighting) -> u64 {
+        self.sightings.borrow().get(&sighting).copied().unwrap_or_default()
+    }
+
+    /// Takes CDP's `Runtime.bindingCalled`.
+    pub fn note_sighting(&self, params: &Value) {
+        let sighting = params["payload"].as_str().and_then(|payload| payload.parse().ok());
+        if let Some(sighting) = sighting.filter(|_| params["name"] == WITNESS) {
+            *self.sightings.borrow_mut().entry(sighting).or_default() += 1;
+        }
+    }
+
     /// Catches up with the browser, whose events may not all have come here.
     pub fn reconcile(&self, watched: &Watched) {
         let journal = &mut *self.journal.borrow_mut();
@@ -275,7 +302,7 @@ impl<'s> Page<'s> {
         self.tab.set_up.borrow().contains(&None)
     }
 
-    fn switch_on(&self, child: Option<CdpSessionId>) -> [Reply<Value>; 4] {
+    fn switch_on(&self, child: Option<CdpSessionId>) -> [Reply<Value>; 5] {
         let hook = format!("{HOOK}({})", json!(*CHANNEL));
         [
             (
@@ -283,6 +310,7 @@ impl<'s> Page<'s> {
                 json!({ "source": hook, "runImmediately": true }),
             ),
             ("Runtime.enable", json!({})),
+            ("Runtime.addBinding", json!({ "name": WITNESS, "executionContextName": WORLD_NAME })),
             ("Log.enable", json!({})),
             ("Network.enable", json!({ "maxPostDataSize": 1 })),
         ]

@@ -148,6 +148,9 @@ impl Session {
         match news {
             TabNews::Opened { tab, .. } => journal.opened_tabs.push(tab),
             TabNews::Download { change, .. } => journal.note_download(change),
+            TabNews::Cdp(event) if event.method == "Runtime.bindingCalled" => {
+                tab.note_sighting(&event.params)
+            }
             TabNews::Cdp(event) => {
                 if let Some(frame) =
                     journal.note(event.source.session_id, &event.method, event.params)
@@ -219,8 +222,10 @@ impl<'s> Call<'s> {
             AnyTool::Drag(call) => json(act::drag::drag(self, call)).await,
             AnyTool::Press(call) => json(act::keyboard::press(self, call)).await,
             AnyTool::Fill(call) => json(act::fill::fill(self, call)).await,
-            AnyTool::FillForm(call) => json(act::fill::fill_form(self, call)).await,
-            AnyTool::Select(call) => json(act::choose::select(self, call)).await,
+            AnyTool::Type(call) => json(act::fill::text::type_text(self, call)).await,
+            AnyTool::SelectText(call) => json(act::fill::phrase::select_text(self, call)).await,
+            AnyTool::FillForm(call) => json(act::fill::form::fill_form(self, call)).await,
+            AnyTool::Select(call) => json(act::select::select(self, call)).await,
             AnyTool::ChooseOption(call) => json(act::choose::choose_option(self, call)).await,
             AnyTool::UploadFile(call) => json(act::upload::upload_file(self, call)).await,
             AnyTool::HandleDialog(call) => json(act::dialog::handle(self, call)).await,

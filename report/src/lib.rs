@@ -46,14 +46,14 @@ macro_rules! dispatch {
     ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
         fn write(tool: &str, result: &Value, text: &mut Text) {
             match tool {
-                $(stringify!($name) => write_as::<page::$output>(tool, result, text),)*
+                $(<page::$arguments as page::Tool>::NAME => write_as::<page::$output>(tool, result, text),)*
                 _ => write_json(result, text),
             }
         }
 
         /// Whether the tool's result can hold a `snapshotDelta`.
         pub fn has_delta(tool: &str) -> bool {
-            [$((stringify!($name), <page::$output>::HAS_DELTA),)*].contains(&(tool, true))
+            [$((<page::$arguments as page::Tool>::NAME, <page::$output>::HAS_DELTA),)*].contains(&(tool, true))
         }
     };
 }

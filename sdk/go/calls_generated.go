@@ -215,12 +215,22 @@ func (p Page) DoubleClick(ctx context.Context, args DoubleClickArgs) (ActionResu
 	return callTool[ActionResult](ctx, p, "page.double_click", args)
 }
 
-// Fill: Replaces a field's content, and reads it back.
+// Fill: Replaces the content of a field, an editor or a terminal's line, and reads it back.
 func (p Page) Fill(ctx context.Context, args FillArgs) (ActionResult, error) {
 	return callTool[ActionResult](ctx, p, "page.fill", args)
 }
 
-// FillForm: Fills several fields, and then clicks submit if it is given.
+// Type: Types at the focus, or in a target. It clears nothing, and never presses Enter.
+func (p Page) Type(ctx context.Context, args TypeArgs) (ActionResult, error) {
+	return callTool[ActionResult](ctx, p, "page.type", args)
+}
+
+// SelectText: Selects a phrase in an editor or a field, for a key or a button to work on.
+func (p Page) SelectText(ctx context.Context, args SelectTextArgs) (ActionResult, error) {
+	return callTool[ActionResult](ctx, p, "page.select_text", args)
+}
+
+// FillForm: Fills several fields. If each holds its value, it then clicks submit.
 func (p Page) FillForm(ctx context.Context, args FillFormArgs) (ActionResult, error) {
 	return callTool[ActionResult](ctx, p, "page.fill_form", args)
 }
@@ -235,7 +245,7 @@ func (p Page) Select(ctx context.Context, args SelectArgs) (ActionResult, error)
 	return callTool[ActionResult](ctx, p, "page.select", args)
 }
 
-// ChooseOption: Opens a custom combobox or menu, and clicks one of its options.
+// ChooseOption: Chooses an option of a combobox or menu, and confirms the choice.
 func (p Page) ChooseOption(ctx context.Context, args ChooseOptionArgs) (ActionResult, error) {
 	return callTool[ActionResult](ctx, p, "page.choose_option", args)
 }

@@ -355,7 +355,7 @@ type Fill struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 }
 
@@ -934,7 +934,7 @@ type Target struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 }
 
@@ -1162,7 +1162,7 @@ type InspectArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// More styles to report, such as backgroundColor.
 	Styles []string `json:"styles,omitempty"`
@@ -1218,7 +1218,7 @@ type ScreenshotArgs struct {
 	Ref string `json:"ref,omitempty"`
 	// Whose pixels the image has.
 	Scale PixelScale `json:"scale,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1258,7 +1258,7 @@ type EvaluateArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1288,7 +1288,7 @@ type ClickArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1326,7 +1326,57 @@ type FillArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	Selector string `json:"selector,omitempty"`
+	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
+	// What an action's `snapshotDelta` holds.
+	Mode DeltaMode `json:"mode,omitempty"`
+	// The tab. The default is the session's current one.
+	TabID *int `json:"tabId,omitempty"`
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+}
+
+// TypeArgs holds the arguments of Page.Type.
+type TypeArgs struct {
+	// The text. It replaces what is selected.
+	Text string `json:"text"`
+	// Confines `selector` to this ref's subtree.
+	ContextRef string `json:"contextRef,omitempty"`
+	// A point in the viewport, for click, hover, scroll and drag.
+	Coords *Point `json:"coords,omitempty"`
+	// A name from name_ref.
+	Named string `json:"named,omitempty"`
+	// A ref from snapshot or find, such as e6.
+	Ref string `json:"ref,omitempty"`
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	Selector string `json:"selector,omitempty"`
+	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
+	// What an action's `snapshotDelta` holds.
+	Mode DeltaMode `json:"mode,omitempty"`
+	// The tab. The default is the session's current one.
+	TabID *int `json:"tabId,omitempty"`
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+}
+
+// SelectTextArgs holds the arguments of Page.SelectText.
+type SelectTextArgs struct {
+	// The phrase, in its own case.
+	Text string `json:"text"`
+	// Confines `selector` to this ref's subtree.
+	ContextRef string `json:"contextRef,omitempty"`
+	// A point in the viewport, for click, hover, scroll and drag.
+	Coords *Point `json:"coords,omitempty"`
+	// A name from name_ref.
+	Named string `json:"named,omitempty"`
+	// Which one, from 1, if the phrase is there several times.
+	Occurrence *int `json:"occurrence,omitempty"`
+	// A ref from snapshot or find, such as e6.
+	Ref string `json:"ref,omitempty"`
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1366,7 +1416,7 @@ type PressArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1390,7 +1440,7 @@ type SelectArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1416,7 +1466,7 @@ type ChooseOptionArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1438,7 +1488,7 @@ type HoverArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1464,7 +1514,7 @@ type ScrollArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The edge to scroll to.
 	To Edge `json:"to,omitempty"`
@@ -1518,7 +1568,7 @@ type UploadFileArgs struct {
 	Paths []string `json:"paths,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1572,7 +1622,7 @@ type WaitForArgs struct {
 	Quiet *bool `json:"quiet,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// `hidden` waits until it has gone.
 	State Presence `json:"state,omitempty"`
@@ -1622,7 +1672,7 @@ type SampleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// True leaves the series out, false keeps it. By default it is kept up to 300 points.
 	Summary *bool `json:"summary,omitempty"`
@@ -1656,7 +1706,7 @@ type ActAndSampleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// True leaves the series out, false keeps it. By default it is kept up to 300 points.
 	Summary *bool `json:"summary,omitempty"`
@@ -1680,7 +1730,7 @@ type VerifyVisibleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1706,7 +1756,7 @@ type VerifyTextArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1730,7 +1780,7 @@ type VerifyValueArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
@@ -1772,7 +1822,7 @@ type VerifyAttributeArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// Its whole value. Without this, it only has to be there.
 	Value *string `json:"value,omitempty"`

@@ -11,7 +11,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, Subcommand};
 use serde_json::{Map, Value, json};
 use tabwire_sdk::page::{
     ActAndSample, CloseTab, Evaluate, FillForm, Navigate, Pdf, Press, Sample, Screenshot, Scroll,
-    SwitchTab, TOOLS, Tool, ToolInfo, UploadFile, WaitFor,
+    SwitchTab, TOOLS, Tool, ToolInfo, Type, UploadFile, WaitFor,
 };
 
 use super::{TARGET_FIELDS, ToolCall, signature};
@@ -25,8 +25,9 @@ const JSON: &str = "json";
 const TIMEOUT: &str = "timeout";
 
 /// A schema cannot tell these from the tools that need their target.
-const OPTIONAL_TARGET: [&str; 7] = [
+const OPTIONAL_TARGET: [&str; 8] = [
     Press::NAME,
+    Type::NAME,
     Scroll::NAME,
     WaitFor::NAME,
     Screenshot::NAME,

@@ -1,277 +1,313 @@
-//! Native selects, and custom comboboxes and menus.
+//! `choose_option`, in the widget that a person sees: a combobox, a list or a menu.
 
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::page::{ActionResult, ChooseOption, Modifier, Select};
+use tabwire_protocol::page::{ActionResult, ChooseOption};
+use tabwire_protocol::secrets::Revealed;
 
-use super::fill::{Field, FieldKind, PUT_BACK, UNTRUSTED};
-use super::keyboard::stroke;
+use super::fill::{Expected, Field, FieldKind};
+use super::input::Sighting;
+use super::keyboard::{Pace, stroke};
 use super::pointer::{Aim, Press};
-use super::{Acting, Plan, keys};
+use super::{Acting, Plan};
+use crate::check::Check;
 use crate::document::{Element, LocalId};
-use crate::error::{Error, Obstacle, Result, at_most};
-use crate::line::quote;
-use crate::locate::{Locator, MAX_QUERY_BYTES};
+use crate::error::{Obstacle, Result};
 use crate::session::Call;
 
-const MAX_VALUES: usize = 200;
+/// Halving a list this often reaches any row of a million.
+const MAX_HALVINGS: usize = 20;
+
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub option: &'a str,
+    pub is_exact: bool,
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Selection {
-    indices: Vec<usize>,
-    value: String,
-    is_announced: bool,
+struct Begun {
+    is_chosen: bool,
+    /// What the control's own field holds.
+    typed: String,
 }
 
-/// What a look for a custom option found.
+/// What a look for an option found.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct Choice {
-    id: Option<LocalId>,
+struct Look {
+    found: Option<Found>,
     problem: String,
+    is_ambiguous: bool,
     is_open: bool,
     /// The list, if it scrolls. A long one draws only the options in view.
     scroller: Option<LocalId>,
+    search_box: Option<LocalId>,
+    /// Where the option would be, if the list is sorted.
+    side: Option<Side>,
 }
 
-fn is_native(kind: FieldKind) -> bool {
-    matches!(kind, FieldKind::DropDown | FieldKind::ListBox)
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Found {
+    id: LocalId,
+    is_chosen: bool,
+    is_disabled: bool,
+    /// Whether it is a link or a search's suggestion.
+    leads_away: bool,
 }
 
-pub async fn select(call: &Call<'_>, select: Select) -> Result<ActionResult> {
-    if select.values.len() > MAX_VALUES {
-        return Err(Error::invalid(format!("select takes up to {MAX_VALUES} values")));
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    Before,
+    After,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Popup {
+    is_open: bool,
+    is_in_dialog: bool,
+}
+
+/// What the page shows of a choice.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Shown {
+    Chosen,
+    /// It had been chosen, and the click took that back.
+    Unchosen,
+    Unchanged,
+    Unclear,
+}
+
+impl Look {
+    fn is_over(&self) -> bool {
+        self.found.is_some() || self.is_ambiguous
     }
-    select.values.iter().try_for_each(|value| at_most("a value", value, MAX_QUERY_BYTES))?;
-    let (plan, locator) = Plan::on(call, "select in", &select.target)?;
-    let fits = |field: &Field| match is_native(field.kind) {
-        true => Ok(()),
-        false => Err(Obstacle::WrongElement.because(format!(
-            "it is a {} and no native select; use choose_option",
-            quote(&field.role)
-        ))),
-    };
-    plan.with_value(&select.values.join(", "))
-        .run(async |acting| {
-            let (element, field) = acting.reach_field(&locator, fits).await?;
-            acting.choose_for_good(&element, field.kind, &select.values, true).await
-        })
-        .await
 }
 
-pub async fn choose_option(call: &Call<'_>, wanted: ChooseOption) -> Result<ActionResult> {
-    crate::read::find::check_text(&wanted.option)?;
-    super::secret::refuse_placeholder("option", &wanted.option)?;
-    let (plan, locator) = Plan::on(call, "choose in", &wanted.target)?;
-    let is_exact = wanted.exact != Some(false);
-    plan.with_value(&wanted.option)
+pub async fn choose_option(call: &Call<'_>, choice: ChooseOption) -> Result<ActionResult> {
+    crate::read::find::check_text(&choice.option)?;
+    super::secret::refuse_placeholder("option", &choice.option)?;
+    let (plan, locator) = Plan::on(call, "choose in", &choice.target)?;
+    let wanted = Wanted { option: &choice.option, is_exact: choice.exact != Some(false) };
+    plan.with_value(&choice.option)
         .run(async |acting| {
-            let (control, field) = acting
-                .reach(&locator, async |control, _, _| {
-                    acting.page.ask::<Field>(control, "describeField", json!({})).await
-                })
-                .await?;
-            if !is_native(field.kind) {
-                return acting
-                    .choose_custom(&locator, &control, &field, &wanted.option, is_exact)
-                    .await;
-            }
-            let (element, field) = acting.reach_field(&locator, |_| Ok(())).await?;
-            acting
-                .choose_for_good(
-                    &element,
-                    field.kind,
-                    std::slice::from_ref(&wanted.option),
-                    is_exact,
-                )
-                .await
+            let (control, field) = acting.reach_field(&locator, |_| Ok(())).await?;
+            acting.await_sighting(Sighting::Value);
+            let expected = match field.kind {
+                FieldKind::DropDown | FieldKind::ListBox => {
+                    let values = std::slice::from_ref(&choice.option);
+                    acting.choose_values(&control, field.kind, values, wanted.is_exact).await?
+                }
+                // Chrome's own list of suggestions would open over the person's work.
+                FieldKind::Text if field.has_datalist => {
+                    let options = json!({ "option": wanted.option, "isExact": wanted.is_exact });
+                    let text = acting.page.ask(&control, "findSuggestion", options).await?;
+                    acting.replace_text(&control, &Revealed { text, values: Vec::new() }).await?
+                }
+                _ => acting.choose_custom(&control, &field, wanted).await?,
+            };
+            acting.settle_once().await;
+            acting.check(&control, &expected).await?.require()
         })
         .await
 }
 
 impl Acting<'_> {
-    async fn choose_for_good(
+    pub async fn choose_custom(
         &self,
-        select: &Element,
-        kind: FieldKind,
-        values: &[String],
-        is_exact: bool,
-    ) -> Result<()> {
-        let Some(held) = self.choose_values(select, kind, values, is_exact).await? else {
-            return Ok(());
-        };
-        self.settle_once().await;
-        self.expect_value(select, &held, PUT_BACK).await
-    }
-
-    /// Returns the value that the select then has, unless it has gone.
-    pub async fn choose_values(
-        &self,
-        select: &Element,
-        kind: FieldKind,
-        values: &[String],
-        is_exact: bool,
-    ) -> Result<Option<String>> {
-        // The options may still be on their way, as those of a city are after its country.
-        let finding = self.page.retry(async |turn| {
-            match self
-                .page
-                .ask::<Vec<usize>>(
-                    select,
-                    "findOptions",
-                    json!({ "values": values, "isExact": is_exact }),
-                )
-                .await
-            {
-                Err(error) if error.is(Obstacle::NoOption) && turn == 0 => {
-                    self.settle().await;
-                    Err(Obstacle::NotFound.because(error.to_string()))
-                }
-                outcome => outcome,
-            }
-        });
-        let mut indices = finding.await?;
-        indices.sort_unstable();
-        indices.dedup();
-        match (kind, indices.as_slice()) {
-            (FieldKind::DropDown, [index]) => self.choose_in_drop_down(select, *index).await,
-            _ => self.choose_in_list(select, &indices).await,
-        }
-    }
-
-    /// For a click on an option of a closed drop-down.
-    pub async fn choose_own_option(&self, option: &Element) -> Result<()> {
-        let field: Field = self.page.ask(option, "describeField", json!({})).await?;
-        let select = option.document.element(field.id);
-        self.aim(option, Aim::FIELD, 0).await?;
-        self.choose_in_drop_down(&select, field.option_index.unwrap_or_default()).await.map(drop)
-    }
-
-    async fn choose_in_drop_down(&self, select: &Element, index: usize) -> Result<Option<String>> {
-        let page = &self.page;
-        let key: Option<String> =
-            page.ask(select, "standBeside", json!({ "index": index })).await?;
-        if let Some(key) = key {
-            self.until_focused(select).await?;
-            self.last_input(stroke(&key)?).await?;
-            if self.selection(select).await?.is_some_and(|now| !now.is_announced) {
-                self.warn(UNTRUSTED);
-                page.ask::<()>(select, "setAndAnnounce", json!({ "index": index })).await?;
-            }
-        }
-        self.expect_selection(select, &[index]).await
-    }
-
-    async fn choose_in_list(&self, select: &Element, indices: &[usize]) -> Result<Option<String>> {
-        let page = &self.page;
-        let before = self.selection(select).await?.map(|now| now.indices).unwrap_or_default();
-        // A plain click clears the others. With nothing wanted, each chosen one is toggled off.
-        let clicked = if indices.is_empty() { &before } else { indices };
-        for (turn, index) in clicked.iter().enumerate().filter(|_| before != indices) {
-            let option = select
-                .document
-                .element(page.ask(select, "optionId", json!({ "index": index })).await?);
-            let held = if turn > 0 || indices.is_empty() {
-                keys::modifiers(&[Modifier::ControlOrMeta])
-            } else {
-                Vec::new()
-            };
-            let press = Press { held, ..Press::default() };
-            page.retry(async |turn| self.click_once(&option, Aim::PRESS, &press, turn).await)
-                .await?;
-        }
-        self.expect_selection(select, indices).await
-    }
-
-    /// `None` if the select has gone with its change.
-    async fn selection(&self, select: &Element) -> Result<Option<Selection>> {
-        match self.unless_leaving(self.page.ask(select, "selection", json!({}))).await {
-            Err(error) if error.is(Obstacle::Stale) => Ok(None),
-            outcome => outcome,
-        }
-    }
-
-    /// The value comes from the same look as the check. By a second one, the page may have changed it.
-    async fn expect_selection(
-        &self,
-        select: &Element,
-        indices: &[usize],
-    ) -> Result<Option<String>> {
-        match self.selection(select).await? {
-            Some(now) if now.indices != indices => Err(Obstacle::Rejected
-                .because("the page saw the choice, and then selected something else")),
-            now => Ok(now.map(|now| now.value)),
-        }
-    }
-
-    async fn choose_custom(
-        &self,
-        locator: &Locator,
         control: &Element,
         field: &Field,
-        option: &str,
-        is_exact: bool,
-    ) -> Result<()> {
-        let page = &self.page;
-        let look = async |is_opened: bool| {
-            page.ask::<Choice>(
-                control,
-                "findChoice",
-                json!({ "option": option, "isExact": is_exact, "isOpened": is_opened }),
-            )
-            .await
-        };
-        page.run::<()>(
-            &control.document,
-            "noteBeforeOpening",
-            json!({ "isExpanded": field.is_expanded }),
-        )
-        .await?;
-        let mut choice = look(field.is_expanded).await?;
-        self.is_last_step.set(false);
-        if choice.id.is_none() && !choice.is_open && !field.is_expanded {
-            self.click(locator, Aim::PRESS, &Press::default()).await?;
-            self.settle().await;
-            choice = look(true).await?;
+        wanted: Wanted<'_>,
+    ) -> Result<Expected> {
+        let begun: Begun =
+            self.page.ask(control, "beginChoosing", json!({ "option": wanted.option })).await?;
+        if begun.is_chosen {
+            return Ok(Expected::Choice);
         }
-        if choice.id.is_none() && field.kind == FieldKind::Text && !field.is_read_only {
-            let option = self.page.reveal(&control.document, option).await?;
-            self.replace_text(&control.document.element(field.id), &option).await?;
+        let is_last_step = self.is_last_step.replace(false);
+        let mut look = self.look(control, wanted, field.is_expanded, None).await?;
+        if !look.is_over() && !look.is_open && !field.is_expanded {
+            self.click_element(control, &Press::default()).await?;
             self.settle().await;
-            choice = look(true).await?;
+            look = self.look(control, wanted, true, None).await?;
         }
-        let mut step = json!({ "to": "top" });
-        while let (None, Some(scroller), false) =
-            (choice.id, choice.scroller, page.deadline.has_passed())
-        {
-            let is_first = step.get("to").is_some();
-            let has_moved: bool =
-                page.ask(&control.document.element(scroller), "scroll", step).await?;
-            if has_moved {
-                // It may draw its rows from a timer, or after a request.
-                self.settle().await;
+        let search_box =
+            look.search_box.filter(|_| !look.is_over()).map(|id| control.document.element(id));
+        if let Some(search_box) = &search_box {
+            // A server may search by name alone, where an option also shows a code or an address.
+            let first_word =
+                wanted.option.split([' ', ',', '(']).next().filter(|word| *word != wanted.option);
+            for text in [wanted.option].into_iter().chain(first_word) {
+                look = self.search(control, search_box, text, wanted).await?;
+                if look.is_over() || self.page.deadline.has_passed() {
+                    break;
+                }
             }
-            choice = look(true).await?;
-            step = json!({ "isByPage": true });
-            if !has_moved && !is_first {
+        }
+        if let Some(list) = look.scroller.filter(|_| !look.is_over()) {
+            look = self.seek(control, &control.document.element(list), wanted, look).await?;
+        }
+        let Some(found) = look.found.filter(|found| !found.is_disabled) else {
+            if search_box.as_ref() == Some(control) {
+                let text = Revealed { text: begun.typed, values: Vec::new() };
+                drop(self.type_over(control, &text, Pace::AtOnce).await?);
+            }
+            self.close_popup(control).await?;
+            return Err(match look.found {
+                Some(_) => Obstacle::Disabled.because("that option is disabled"),
+                None => Obstacle::NoOption.because(look.problem),
+            });
+        };
+        self.is_last_step.set(is_last_step);
+        self.take_option(control, found).await
+    }
+
+    /// For a form: types a text, and chooses it if the field then offers it.
+    pub async fn fill_or_choose(&self, control: &Element, wanted: Wanted<'_>) -> Result<Expected> {
+        let begun: Begun =
+            self.page.ask(control, "beginChoosing", json!({ "option": wanted.option })).await?;
+        if begun.is_chosen {
+            return Ok(Expected::Choice);
+        }
+        let text = Revealed { text: wanted.option.to_owned(), values: Vec::new() };
+        let typed = self.replace_text(control, &text).await;
+        if typed.as_ref().is_err_and(|error| !error.is(Obstacle::Rejected)) {
+            return typed;
+        }
+        self.settle().await;
+        let Some(look) = self.unless_leaving(self.look(control, wanted, true, None)).await? else {
+            return typed;
+        };
+        match look.found.filter(|found| !found.leads_away && !found.is_disabled) {
+            Some(found) => self.take_option(control, found).await,
+            None => typed,
+        }
+    }
+
+    async fn look(
+        &self,
+        control: &Element,
+        wanted: Wanted<'_>,
+        is_opened: bool,
+        list: Option<LocalId>,
+    ) -> Result<Look> {
+        let options = json!({ "option": wanted.option, "isExact": wanted.is_exact, "isOpened": is_opened, "list": list });
+        self.page.ask(control, "findChoice", options).await
+    }
+
+    async fn search(
+        &self,
+        control: &Element,
+        search_box: &Element,
+        text: &str,
+        wanted: Wanted<'_>,
+    ) -> Result<Look> {
+        let text = Revealed { text: text.to_owned(), values: Vec::new() };
+        // What the box holds is of no account, as long as the option comes.
+        drop(self.type_over(search_box, &text, Pace::Keys).await?);
+        self.uncommit();
+        self.settle().await;
+        self.look(control, wanted, true, None).await
+    }
+
+    /// Scrolls through a list: by halves while it is sorted, and then page by page.
+    async fn seek(
+        &self,
+        control: &Element,
+        list: &Element,
+        wanted: Wanted<'_>,
+        mut look: Look,
+    ) -> Result<Look> {
+        let scroll = async |share: Option<f64>| {
+            if self.page.deadline.has_passed() {
+                return Err(
+                    Obstacle::Timeout.because("its list was not searched to the end in time")
+                );
+            }
+            let has_moved: bool =
+                self.page.ask(list, "scrollList", json!({ "share": share })).await?;
+            // It may draw its rows from a timer, or after a request.
+            self.settle().await;
+            Ok((has_moved, self.look(control, wanted, true, Some(list.id)).await?))
+        };
+        let (mut low, mut high, mut has_moved) = (0.0, 1.0, true);
+        for _ in 0..MAX_HALVINGS {
+            if look.side.is_none() || !has_moved {
+                break;
+            }
+            let middle = f64::midpoint(low, high);
+            (has_moved, look) = scroll(Some(middle)).await?;
+            *(if look.side == Some(Side::After) { &mut low } else { &mut high }) = middle;
+        }
+        let mut share = Some(0.0);
+        while !look.is_over() {
+            (has_moved, look) = scroll(share).await?;
+            if share.take().is_none() && !has_moved {
                 break;
             }
         }
-        let chosen = control
-            .document
-            .element(choice.id.ok_or_else(|| Obstacle::NoOption.because(choice.problem))?);
-        self.is_last_step.set(true);
-        self.uncommit();
-        page.retry(async |turn| {
-            self.click_once(&chosen, Aim::PRESS, &Press::default(), turn).await
-        })
-        .await?;
-        self.settle_once().await;
-        let showing = page.ask(control, "showsChoice", json!({ "option": option }));
-        if let Ok(Some(false)) = self.unless_leaving(showing).await {
-            self.warn("the option was clicked, but the combobox does not show it");
+        Ok(look)
+    }
+
+    async fn take_option(&self, control: &Element, found: Found) -> Result<Expected> {
+        let option = control.document.element(found.id);
+        let shown = || self.read_back(self.page.ask::<Shown>(control, "readChoice", json!({})));
+        // A list of several toggles on a click. Where that took the choice back, another one restores it.
+        for _ in 0..if found.is_chosen { 0 } else { 2 } {
+            self.uncommit();
+            self.await_sighting(Sighting::Press);
+            self.click_element(&option, &Press::default()).await?;
+            self.settle().await;
+            if !shown().await?.is(|shown| *shown == Shown::Unchosen) {
+                break;
+            }
+        }
+        // Some lists show their choice only while they are open.
+        if found.is_chosen {
+            drop(shown().await?);
+        }
+        self.close_popup(control).await?;
+        Ok(Expected::Choice)
+    }
+
+    /// A list that stays open covers the page, and may tell its choice only as it closes.
+    async fn close_popup(&self, control: &Element) -> Result<()> {
+        let page = &self.page;
+        let open_popup = async || {
+            let popup = self.unless_leaving(page.ask::<Popup>(control, "popupState", json!({})));
+            Ok::<_, crate::error::Error>(popup.await?.filter(|popup| popup.is_open))
+        };
+        let Some(Popup { is_in_dialog, .. }) = open_popup().await? else { return Ok(()) };
+        let is_reachable = async || self.aim(control, Aim::default(), 0).await.is_ok();
+        // Escape may close a dialog along with the list, unless the list lies over all of it.
+        if !is_in_dialog || !is_reachable().await {
+            self.last_input(stroke("Escape")?).await?;
+        } else {
+            page.ask::<bool>(control, "leaveField", json!({})).await?;
+        }
+        self.settle().await;
+        if open_popup().await?.is_some() && is_reachable().await {
+            self.click_element(control, &Press::default()).await?;
+            self.settle().await;
         }
         Ok(())
+    }
+
+    pub async fn check_choice(&self, control: &Element) -> Result<Check> {
+        let shown = self.read_back(self.page.ask(control, "readChoice", json!({}))).await?;
+        Ok(shown.judge(|shown| match shown {
+            Shown::Chosen => Check::Holds,
+            Shown::Unclear => Check::Unknown(
+                "the option was clicked, and the control now shows something else".to_owned(),
+            ),
+            Shown::Unchosen | Shown::Unchanged => Check::Fails(
+                Obstacle::Rejected
+                    .because("the option was clicked, but the control does not show it as chosen"),
+            ),
+        }))
     }
 }

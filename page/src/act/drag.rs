@@ -1,9 +1,11 @@
 //! Dragging, for HTML5 drag and drop and for pages that follow the pointer themselves.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwire_protocol::page::{ActionResult, Drag, Point};
+use tabwire_protocol::page::{ActionResult, Drag, Move, Point, Structure};
 
-use super::pointer::{Aim, Command, Landing, mouse};
+use super::input::Command;
+use super::pointer::{Aim, Landing, mouse};
 use super::{Acting, Plan};
 use crate::document::Element;
 use crate::error::{Obstacle, Result, within};
@@ -14,52 +16,90 @@ use crate::session::Call;
 const NUDGE_PX: f64 = 6.0;
 const OVERSHOOT_PX: f64 = 2.0;
 
+/// How often the pointer comes to rest on the goal, while the page keeps making room.
+const MAX_RESTS: usize = 6;
+
 pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
     let (plan, from) = Plan::on(call, "drag", &drag.from)?;
     let to = Locator::required(&drag.to)?;
     let steps = within("steps", drag.steps.map(u32::from), 12, 1..=100)?;
+    let mut is_visible = true;
     let mut result = plan
         .run(async |acting| {
             let page = &acting.page;
-            let (goal, end) = acting.find_end(&to, Aim::default()).await?;
-            let (source, start) = acting.find_end(&from, Aim::PRESS).await?;
+            let goal = acting.find_end(&to, Aim::default()).await?;
+            let source = acting.find_end(&from, Aim::PRESS).await?;
             if drag.preflight == Some(true) {
                 acting.warn("nothing was dragged, as this was a preflight");
-                return acting.at_point(start, async || Ok(())).await;
+                return acting.at_point(source.point, async || Ok(())).await;
             }
             // What is dragged will lie over the goal, so the goal is aimed at now if it is in view.
-            let end = match &goal {
+            let end = match &goal.element {
                 Some(goal) if goal.document.owner.is_none() => {
                     page.ask(goal, "pointInView", json!({})).await?
                 }
                 Some(_) => None,
-                None => Some(end),
+                None => Some(goal.point),
             };
+            let (start, dragged) = (source.point, source.element.as_ref().unwrap_or(&source.under));
+            page.ask::<()>(dragged, "noteOrder", json!({})).await?;
             page.send("Input.setInterceptDrags", json!({ "enabled": true })).await?;
             // Should a dialog end the action here, the user's own drags must work again.
             let _intercepting = Intercepting(acting);
             acting
                 .input(vec![mouse("mouseMoved", start, json!({})), button("mousePressed", start)])
                 .await?;
-            let carried = acting.carry(source.as_ref(), start, goal.as_ref(), end, steps).await;
+            let carried = acting
+                .carry(source.element.as_ref(), start, goal.element.as_ref(), end, steps)
+                .await;
             if carried.is_err() {
                 let _ = page.send("Input.cancelDragging", json!({})).await;
                 let _ = acting.input(vec![button("mouseReleased", start)]).await;
             }
-            carried
+            carried?;
+            acting.settle_once().await;
+            if let Some(Effect { has_shifted, moved }) =
+                acting.unless_leaving(page.ask(dragged, "dragEffect", json!({}))).await?
+            {
+                is_visible = has_shifted || moved.is_some() || source.is_canvas || goal.is_canvas;
+                if moved.is_some() {
+                    acting.element().moved = moved;
+                }
+            }
+            Ok(())
         })
         .await?;
-    let structure = &result.structure;
-    let is_unchanged = structure.appeared.is_empty()
-        && structure.removed.is_empty()
-        && structure.changed.is_empty();
-    if result.ok && is_unchanged && result.warnings.is_empty() {
-        result.warnings.push(
-            "the drag changed no text or state; check with a snapshot that it had its effect"
-                .to_owned(),
-        );
+    let Structure { appeared, removed, changed, .. } = &result.structure;
+    let is_unchanged = [appeared, removed, changed].iter().all(|nodes| nodes.is_empty());
+    if result.ok && !is_visible && is_unchanged && result.network.mutations.is_none() {
+        let unseen = "nothing moved, and no text or state changed";
+        if drag.from.coords.is_some() || drag.to.coords.is_some() {
+            result.warnings.push(format!("{unseen}; check that the drag had its effect"));
+        } else {
+            let error = Obstacle::Unconfirmed.because(unseen);
+            (result.ok, result.failure) = (false, Some(error.failure()));
+            result.error = Some(format!("Cannot drag {}: {error}", from.summary()));
+        }
     }
     Ok(result)
+}
+
+/// Where a drag begins or ends.
+struct End {
+    /// None for bare coordinates.
+    element: Option<Element>,
+    /// The element, or what is at the coordinates.
+    under: Element,
+    point: Point,
+    /// What a drag does on a canvas cannot be seen.
+    is_canvas: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Effect {
+    has_shifted: bool,
+    moved: Option<Move>,
 }
 
 struct Intercepting<'a, 's>(&'a Acting<'s>);
@@ -83,18 +123,15 @@ fn drag_event(kind: &str, Point { x, y }: Point, data: &Value) -> Command {
 }
 
 impl Acting<'_> {
-    async fn find_end(&self, locator: &Locator, aim: Aim) -> Result<(Option<Element>, Point)> {
-        if let Locator::Point(point) = locator {
-            self.page
-                .run::<Value>(&self.page.main_document().await?, "hitAt", json!(point))
-                .await?;
-            self.subject.replace(None);
-            return Ok((None, *point));
-        }
-        let (element, point) = self
-            .reach(locator, async |element, _, turn| self.aim(element, aim, turn).await)
-            .await?;
-        Ok((Some(element), point))
+    async fn find_end(&self, locator: &Locator, aim: Aim) -> Result<End> {
+        let reaching = self.reach_by_pointer(locator, async |element, kind, turn| match locator {
+            Locator::Point(point) => Ok((*point, kind)),
+            _ => Ok((self.aim(element, aim, turn).await?, kind)),
+        });
+        let (under, (point, kind)) = reaching.await?;
+        let element = (!matches!(locator, Locator::Point(_))).then(|| under.clone());
+        self.subject.replace(element.clone());
+        Ok(End { element, under, point, is_canvas: kind.is_canvas })
     }
 
     /// From the press to the release.
@@ -133,21 +170,42 @@ impl Acting<'_> {
             let share = f64::from(step.min(steps)) / f64::from(steps);
             Point { x: at.x + (end.x - at.x) * share, y: at.y + (end.y - at.y) * share }
         };
-        // The last point comes twice, as many libraries act on the move after the one that they noted.
-        for step in (1..=steps + 1).take_while(|_| payload().is_none()) {
-            self.input(vec![button("mouseMoved", along(step))]).await?;
+        let document = goal.map_or(&main, |goal| &goal.document);
+        // A drag of the browser's own goes to one frame, so it takes no way through others.
+        let has_frames = source.is_some_and(|source| source.document.owner.is_some())
+            || document.owner.is_some();
+        let mut has_entered = false;
+        let mut move_to = async |point: Point| {
+            let command = match payload() {
+                None => button("mouseMoved", point),
+                Some(data) => {
+                    let kind = if std::mem::replace(&mut has_entered, true) {
+                        "dragOver"
+                    } else {
+                        "dragEnter"
+                    };
+                    drag_event(kind, if has_frames { end } else { point }, &data)
+                }
+            };
+            self.input(vec![command]).await
+        };
+        // A page takes in one move in each frame.
+        for step in 1..=steps {
+            move_to(along(step)).await?;
+            page.run::<()>(&main, "nextFrame", json!({})).await?;
         }
-        page.run::<()>(&main, "nextFrame", json!({})).await?;
+        // Many act on the move after the one that they noted, and on none while their rows slide.
+        for rest in 0..MAX_RESTS {
+            move_to(end).await?;
+            if !page.run::<bool>(document, "untilStill", json!({})).await? && rest > 1 {
+                break;
+            }
+        }
         let Some(data) = payload() else {
             return self.last_input(vec![button("mouseReleased", end)]).await;
         };
 
-        let document = goal.map_or(&main, |goal| &goal.document);
         page.run::<()>(document, "armDropGuard", json!({})).await?;
-        for kind in ["dragEnter", "dragOver", "dragOver"] {
-            self.input(vec![drag_event(kind, end, &data)]).await?;
-            page.run::<()>(&main, "nextFrame", json!({})).await?;
-        }
         self.last_input(vec![drag_event("drop", end, &data)]).await?;
         match self.unless_leaving(page.run(document, "takeGuard", json!({}))).await? {
             Some(Landing::Unseen) => {

@@ -4,9 +4,9 @@ use serde_json::json;
 use tabwire_protocol::page::{ActionResult, Press};
 use tabwire_protocol::secrets::has_placeholder;
 
+use super::input::Command;
 pub use super::keys::stroke;
-use super::keys::typing;
-use super::pointer::Command;
+use super::keys::{release, typing};
 use super::{Acting, Plan, Style};
 use crate::document::{Element, LocalId};
 use crate::error::{Obstacle, Result, at_most};
@@ -16,8 +16,26 @@ use crate::session::Call;
 
 /// A longer text is put in at once, and only its end is typed.
 const MAX_TYPED_CHARACTERS: usize = 120;
-const MAX_INSERTED_LINES: usize = 1000;
+pub const MAX_INSERTED_LINES: usize = 1000;
 const MAX_KEY_BYTES: usize = 4096;
+
+/// How text is typed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    Keys,
+    /// With a frame between keys, in which a mask can put the caret where it wants it.
+    SlowKeys,
+    /// As an input method commits it, which no editor indents or closes.
+    AtOnce,
+}
+
+impl Pace {
+    /// Whether all of a text can go in at this pace.
+    pub fn suits(self, text: &str) -> bool {
+        self == Self::AtOnce
+            || (text.chars().count() <= MAX_TYPED_CHARACTERS && !text.contains('\n'))
+    }
+}
 
 pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
     let chord = match has_placeholder(&press.key) {
@@ -41,7 +59,7 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
                         .await?;
                     acting.until_focused(&element).await?;
                 }
-                None => acting.take_focused_as_subject().await?,
+                None => drop(acting.take_focused_as_subject().await?),
             }
             match chord {
                 Some(chord) => acting.last_input(chord).await,
@@ -52,7 +70,7 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
 }
 
 impl Acting<'_> {
-    async fn take_focused_as_subject(&self) -> Result<()> {
+    pub async fn take_focused_as_subject(&self) -> Result<Option<Element>> {
         let page = &self.page;
         let mut document = page.main_document().await?;
         while let Some(id) = page.run(&document, "focusedId", json!({})).await? {
@@ -61,10 +79,10 @@ impl Acting<'_> {
             self.subject.replace(Some(element.clone()));
             match kind.is_frame {
                 true => document = page.inner_document(&element).await?,
-                false => break,
+                false => return Ok(Some(element)),
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// The focus crosses from one process to another a moment after a script has moved it. Keys
@@ -88,32 +106,26 @@ impl Acting<'_> {
         .await
     }
 
-    /// Types into what has the focus. `is_slow` leaves a frame between keys, in which a mask can
-    /// put the caret where it wants it.
-    pub async fn type_text(
-        &self,
-        field: &Element,
-        text: &str,
-        is_editor: bool,
-        is_slow: bool,
-    ) -> Result<()> {
-        let bulk_end = match text.chars().count() > MAX_TYPED_CHARACTERS {
-            true => text.char_indices().next_back().map_or(0, |(at, _)| at),
-            false => 0,
-        };
-        let (mut bulk, typed) = text.split_at(bulk_end);
+    /// Types into what has the focus.
+    pub async fn type_text(&self, field: &Element, text: &str, pace: Pace) -> Result<()> {
+        let Some((last_at, last)) = text.char_indices().next_back() else { return Ok(()) };
+        let is_long = text.chars().count() > MAX_TYPED_CHARACTERS;
+        let (mut bulk, typed) = text.split_at(if is_long { last_at } else { 0 });
+        if pace == Pace::AtOnce {
+            // Some pages look at a field only when a key comes up.
+            return self
+                .last_input([insertion(text)].into_iter().chain(release(last)).collect())
+                .await;
+        }
         if bulk.lines().nth(MAX_INSERTED_LINES).is_some() {
             self.page
                 .ask::<()>(field, "putBulk", json!({ "text": std::mem::take(&mut bulk) }))
                 .await?;
         }
-        // As plain keys, a line break would send a chat's message and a tab would leave the field.
-        let line_break = stroke("Shift+Enter")?;
-        let stroke = |character: char| match character {
-            // An editor drops a line break that is inserted alone.
-            '\n' if is_editor => line_break.clone(),
-            _ if character.is_control() => vec![insertion(&character.to_string())],
-            _ => typing(character),
+        // As keys, a line break would send a chat's message and a tab would leave the field.
+        let stroke = |character: char| match character.is_control() {
+            true => vec![insertion(&character.to_string())],
+            false => typing(character),
         };
         let bulk = (!bulk.is_empty()).then(|| vec![insertion(bulk)]);
         let mut strokes = bulk.into_iter().chain(typed.chars().map(stroke)).peekable();
@@ -122,7 +134,7 @@ impl Acting<'_> {
                 return self.last_input(stroke).await;
             }
             self.input(stroke).await?;
-            if is_slow {
+            if pace == Pace::SlowKeys {
                 self.page.run::<()>(&field.document, "nextFrame", json!({})).await?;
             }
         }

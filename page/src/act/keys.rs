@@ -5,7 +5,7 @@ use tabwire_protocol::page::Modifier;
 use tabwire_protocol::page::keys::Chord;
 pub use tabwire_protocol::page::keys::Key;
 
-use super::pointer::Command;
+use super::input::Command;
 use crate::error::{Error, Result};
 use crate::line::{clip, quote};
 
@@ -29,6 +29,11 @@ pub fn stroke(name: &str) -> Result<Vec<Command>> {
 pub fn typing(character: char) -> Vec<Command> {
     let key = Key::of_character(character);
     vec![event(&key, true, 0), event(&key, false, 0)]
+}
+
+/// The second half of typing a character, if a key types it.
+pub fn release(character: char) -> Option<Command> {
+    (!character.is_control()).then(|| event(&Key::of_character(character), false, 0))
 }
 
 pub fn modifiers(wanted: &[Modifier]) -> Vec<Key> {

@@ -4,6 +4,7 @@ pub mod choose;
 pub mod dialog;
 pub mod drag;
 pub mod fill;
+mod input;
 pub mod keyboard;
 mod keys;
 mod load;
@@ -12,6 +13,7 @@ pub mod pointer;
 mod report;
 pub mod scroll;
 pub mod secret;
+pub mod select;
 mod settle;
 pub mod tabs;
 pub mod upload;
@@ -33,12 +35,12 @@ use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result};
 use crate::line::{clip, tokens};
 use crate::locate::Locator;
-use crate::page::Page;
+use crate::page::{Page, Sighting};
 use crate::session::Call;
 
 /// Whether a tool has the short default deadline of an action on a page.
 pub fn is_action(tool: &str) -> bool {
-    let names = "click double_click hover scroll drag press fill fill_form select choose_option upload_file handle_dialog wait_for";
+    let names = "click double_click hover scroll drag press fill type select_text fill_form select choose_option upload_file handle_dialog wait_for";
     names.split(' ').any(|name| name == tool)
 }
 
@@ -82,8 +84,12 @@ pub struct Acting<'s> {
     is_committed: Cell<bool>,
     /// False while an action of several steps has more to come, however complete this one is.
     is_last_step: Cell<bool>,
+    /// The sighting that shows the action done, and how many of them there were before.
+    awaited: Cell<Option<(Sighting, u64)>>,
     has_settled: Cell<bool>,
     misses: Cell<u32>,
+    /// Whether the next target may be one that shows only under the pointer.
+    may_hover: Cell<bool>,
     /// Why the browser would not submit a form.
     form_refusal: RefCell<Option<String>>,
     /// The observed documents with elements that the host has not looked at.
@@ -96,6 +102,9 @@ pub struct TargetKind {
     pub is_option: bool,
     pub is_drop_down: bool,
     pub is_frame: bool,
+    /// Whether only a screen reader can press it.
+    pub is_assistive: bool,
+    pub is_canvas: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -179,8 +188,10 @@ impl<'c, 's> Plan<'c, 's> {
             marked: RefCell::default(),
             is_committed: Cell::new(false),
             is_last_step: Cell::new(true),
+            awaited: Cell::default(),
             has_settled: Cell::new(false),
             misses: Cell::new(0),
+            may_hover: Cell::new(false),
             form_refusal: RefCell::default(),
             undiscovered: RefCell::default(),
         };
@@ -228,7 +239,10 @@ impl<'s> Acting<'s> {
         };
         let outcome = tokio::select! {
             biased;
-            error = blocked => if self.is_committed.get() && self.is_last_step.get() { Ok(()) } else { Err(error) },
+            error = blocked => {
+                let is_done = self.is_committed.get() && self.has_sighted() != Some(false);
+                if is_done && self.is_last_step.get() { Ok(()) } else { Err(error) }
+            }
             outcome = acting => outcome,
         };
         let mut verdict = Ok(());
@@ -329,8 +343,8 @@ impl<'s> Acting<'s> {
     ) -> Result<(Element, T)> {
         let page = &self.page;
         let is_described = matches!(locator, Locator::Selector { within: None, .. });
-        page.retry(async |turn| {
-            let element = page.locate(locator).await?;
+        let mut attempt = async |turn| {
+            let element = self.locate_one(locator).await?;
             let prepared = async {
                 let kind = match self.marked.take().filter(|(marked, _)| *marked == element) {
                     Some((_, answer)) => page.parse_answer(&element.document, &answer)?,
@@ -346,8 +360,42 @@ impl<'s> Acting<'s> {
                 }
                 outcome => Ok((element.clone(), outcome?)),
             }
+        };
+        let mut may_hover = self.may_hover.take();
+        page.retry(async |turn| {
+            let outcome = attempt(turn).await;
+            let unseen =
+                [Obstacle::Hidden, Obstacle::NotFound, Obstacle::Stale, Obstacle::OffScreen];
+            let is_unseen =
+                outcome.as_ref().is_err_and(|error| unseen.iter().any(|kind| error.is(*kind)));
+            // If the hovering fails, what was wrong with the target still is.
+            if is_unseen
+                && std::mem::take(&mut may_hover)
+                && matches!(self.hover_around(locator).await, Ok(true))
+            {
+                return attempt(turn).await;
+            }
+            outcome
         })
         .await
+    }
+
+    /// The same, for a target that may show only under the pointer.
+    pub async fn reach_by_pointer<T>(
+        &self,
+        locator: &Locator,
+        prepare: impl AsyncFnMut(&Element, TargetKind, u32) -> Result<T>,
+    ) -> Result<(Element, T)> {
+        self.may_hover.set(true);
+        self.reach(locator, prepare).await
+    }
+
+    pub async fn locate_one(&self, locator: &Locator) -> Result<Element> {
+        let (element, silent) = self.page.locate_one(locator).await?;
+        if silent.0 > 0 {
+            self.warn(format!("{silent}, so the selector may fit more there"));
+        }
+        Ok(element)
     }
 
     pub fn commit(&self) {

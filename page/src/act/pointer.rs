@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tabwire_protocol::ErrorKind;
 use tabwire_protocol::page::{ActionResult, Button, Click, Hit, Hits, Hover, Point};
 
+use super::input::{Command, Sighting};
 use super::keys::{self, Key};
 use super::{Acting, Plan, unless_gone};
-use crate::document::{Element, classify};
-use crate::error::{Error, Obstacle, Result, within};
+use crate::document::Element;
+use crate::error::{Obstacle, Result, within};
 use crate::locate::Locator;
 use crate::session::Call;
 
@@ -63,8 +63,6 @@ struct HitAt {
     has_focus_moved: bool,
 }
 
-pub type Command = (&'static str, Value);
-
 pub fn mouse(kind: &str, Point { x, y }: Point, mut rest: Value) -> Command {
     (rest["type"], rest["x"], rest["y"]) = (json!(kind), json!(x), json!(y));
     ("Input.dispatchMouseEvent", rest)
@@ -92,7 +90,10 @@ pub async fn click(call: &Call<'_>, click: Click) -> Result<ActionResult> {
                 })
                 .await
         }
-        _ => acting.click(&locator, aim, &press).await,
+        _ => {
+            acting.await_sighting(Sighting::Press);
+            acting.click(&locator, aim, &press).await
+        }
     })
     .await
 }
@@ -109,13 +110,14 @@ pub async fn hover(call: &Call<'_>, hover: Hover) -> Result<ActionResult> {
         }
         let aim = Aim { needs_still: true, ..Aim::default() };
         acting
-            .reach(&locator, async |element, _, turn| {
+            .reach_by_pointer(&locator, async |element, _, turn| {
                 let point = acting.aim(element, aim, turn).await?;
                 acting.page.ask::<()>(element, "armHoverGuard", json!({})).await?;
                 acting.last_input(vec![mouse("mouseMoved", point, json!({}))]).await?;
                 match unless_gone(acting.page.run(&element.document, "takeGuard", json!({})).await)?
                 {
-                    Some(Landing::Hit) | None => Ok(()),
+                    Some(Landing::Hit) => Ok(()),
+                    None => Err(Obstacle::Unconfirmed.because("the page went away meanwhile")),
                     Some(_) => Err(Obstacle::Moving.because("the pointer does not reach it")),
                 }
             })
@@ -142,16 +144,42 @@ impl Acting<'_> {
     }
 
     pub async fn click(&self, locator: &Locator, aim: Aim, press: &Press) -> Result<()> {
-        let clicked = self.reach(locator, async |element, kind, turn| {
+        let clicked = self.reach_by_pointer(locator, async |element, kind, turn| {
             if kind.is_option && kind.is_drop_down {
                 return self.choose_own_option(element).await;
+            }
+            if kind.is_assistive {
+                self.page.ask::<()>(element, "activate", json!({})).await?;
+                self.commit();
+                return Ok(());
             }
             if kind.is_drop_down {
                 self.warn("a native select's list stays closed, as it would open over the user's work; use select");
             }
-            self.click_once(element, aim, press, turn).await
+            if self.click_once(element, aim, press, turn).await? == Landing::Replaced {
+                self.warn("the page moved or redrew the element while the button was down, so it got the press but maybe no click");
+            }
+            Ok(())
         });
         clicked.await.map(drop)
+    }
+
+    /// For a click whose effect the caller checks.
+    pub async fn click_element(&self, element: &Element, press: &Press) -> Result<()> {
+        self.page
+            .retry(async |turn| self.click_once(element, Aim::PRESS, press, turn).await)
+            .await
+            .map(drop)
+    }
+
+    /// Moves the pointer over what holds a hidden target, as a row shows its actions only then.
+    /// Returns whether there is such a thing.
+    pub async fn hover_around(&self, locator: &Locator) -> Result<bool> {
+        let Some(host) = self.page.hover_host(locator).await? else { return Ok(false) };
+        let point = self.aim(&host, Aim::default(), 0).await?;
+        self.input(vec![mouse("mouseMoved", point, json!({}))]).await?;
+        self.page.run::<()>(&host.document, "nextFrame", json!({})).await?;
+        Ok(true)
     }
 
     /// An error that may pass means that no click reached the page.
@@ -161,7 +189,7 @@ impl Acting<'_> {
         aim: Aim,
         press: &Press,
         turn: u32,
-    ) -> Result<()> {
+    ) -> Result<Landing> {
         let page = &self.page;
         // Where our own pointer is what moves it, it is never still, and another spot may do.
         let misses = self.misses.get();
@@ -174,14 +202,18 @@ impl Acting<'_> {
                 return Err(Obstacle::Moving.because("the pointer does not reach its frame"));
             }
         }
+        let presses = page.tab.sightings(Sighting::Press);
         self.press(point, press).await?;
-        let landing = self.unless_leaving(self.landing(element)).await?;
-        match landing.unwrap_or(Landing::Hit) {
-            Landing::Hit => Ok(()),
-            Landing::Replaced => {
-                self.warn("the page moved or redrew the element while the button was down, so it got the press but maybe no click");
-                Ok(())
+        let landing = match self.unless_leaving(self.landing(element)).await? {
+            Some(landing) => landing,
+            None if page.tab.sightings(Sighting::Press) > presses => Landing::Hit,
+            None => {
+                return Err(Obstacle::Unconfirmed
+                    .because("the page went away, and was not seen to get the click"));
             }
+        };
+        match landing {
+            Landing::Hit | Landing::Replaced => Ok(landing),
             Landing::Missed | Landing::Slipped => {
                 self.uncommit();
                 self.misses.set(misses + 1);
@@ -207,21 +239,7 @@ impl Acting<'_> {
         Ok(landing)
     }
 
-    /// Asks the page after input, unless that input has made it leave or close.
-    pub async fn unless_leaving<T>(
-        &self,
-        question: impl Future<Output = Result<T>>,
-    ) -> Result<Option<T>> {
-        // Chrome holds commands back while the next page is on its way, which may take long.
-        let leaving = self.page.until(|journal| journal.is_leaving.then_some(()));
-        tokio::select! {
-            biased;
-            answer = question => unless_gone(answer),
-            () = leaving => Ok(None),
-        }
-    }
-
-    async fn press(&self, point: Point, press: &Press) -> Result<()> {
+    pub async fn press(&self, point: Point, press: &Press) -> Result<()> {
         let (modifiers, button) = (keys::mask(&press.held), press.button);
         let buttons = match button {
             Button::Left => 1,
@@ -252,43 +270,5 @@ impl Acting<'_> {
             self.element().hit = Some(Hits { before, after: hit, focus_changed: has_focus_moved });
         }
         Ok(())
-    }
-
-    /// Sends input together, and in order.
-    pub async fn input(&self, commands: Vec<Command>) -> Result<()> {
-        self.send_input(commands, false).await
-    }
-
-    /// The same, for the input that completes the action.
-    pub async fn last_input(&self, commands: Vec<Command>) -> Result<()> {
-        unless_gone(self.send_input(commands, true).await).map(drop)
-    }
-
-    async fn send_input(&self, mut commands: Vec<Command>, is_last: bool) -> Result<()> {
-        let page = &self.page;
-        loop {
-            self.is_committed.set(is_last);
-            let replies: Vec<_> =
-                commands.iter().map(|(method, params)| page.send(method, params.clone())).collect();
-            let mut refused = Vec::new();
-            for (command, reply) in commands.into_iter().zip(replies) {
-                match reply.await {
-                    Err(error) if error.kind() == ErrorKind::DialogOpen => refused.push(command),
-                    Err(error) if error.kind() == ErrorKind::Timeout => {
-                        return Err(Obstacle::Timeout.because(
-                            "the input was sent, and the page has not finished handling it",
-                        ));
-                    }
-                    Err(error) => return Err::<(), Error>(classify(error)),
-                    Ok(_) => {}
-                }
-            }
-            if refused.is_empty() {
-                return Ok(());
-            }
-            // An alert came between. If the dialog is one that stays open, the action ends here.
-            page.until(|journal| journal.open_dialog.is_none().then_some(())).await;
-            commands = refused;
-        }
     }
 }

@@ -50,6 +50,26 @@ wire! {
         pub value: String,
     }
 
+    /// The arguments of `type`.
+    Type {
+        /// The text. It replaces what is selected.
+        pub text: String,
+        /// What to focus first, with the caret at its end.
+        #[serde(flatten)]
+        pub target: Target,
+    }
+
+    /// The arguments of `select_text`.
+    SelectText {
+        /// The editor or field.
+        #[serde(flatten)]
+        pub target: Target,
+        /// The phrase, in its own case.
+        pub text: String,
+        /// Which one, from 1, if the phrase is there several times.
+        pub occurrence: Option<u32>,
+    }
+
     /// The arguments of `fill_form`.
     FillForm {
         /// Up to 100 fields. If one cannot be found, nothing is typed.

@@ -94,15 +94,19 @@ macro_rules! for_all_tools {
             click: Click => ActionResult, Acts;
             /// Clicks an element twice.
             double_click: DoubleClick => ActionResult, Acts;
-            /// Replaces a field's content, and reads it back.
+            /// Replaces the content of a field, an editor or a terminal's line, and reads it back.
             fill: Fill => ActionResult, Acts;
-            /// Fills several fields, and then clicks submit if it is given.
+            /// Types at the focus, or in a target. It clears nothing, and never presses Enter.
+            r#type: Type => ActionResult, Acts;
+            /// Selects a phrase in an editor or a field, for a key or a button to work on.
+            select_text: SelectText => ActionResult, Acts;
+            /// Fills several fields. If each holds its value, it then clicks submit.
             fill_form: FillForm => ActionResult, Acts;
             /// Presses a key or a combination.
             press: Press => ActionResult, Acts;
             /// Chooses options of a native select.
             select: Select => ActionResult, Acts;
-            /// Opens a custom combobox or menu, and clicks one of its options.
+            /// Chooses an option of a combobox or menu, and confirms the choice.
             choose_option: ChooseOption => ActionResult, Acts;
             /// Moves the pointer onto an element.
             hover: Hover => ActionResult, Adjusts;
@@ -154,6 +158,14 @@ macro_rules! for_all_tools {
     };
 }
 
+/// A tool that is named like a keyword is written `r#type` in the table.
+const fn without_raw_prefix(name: &str) -> &str {
+    match name.as_bytes() {
+        [b'r', b'#', ..] => name.split_at(2).1,
+        _ => name,
+    }
+}
+
 macro_rules! declare {
     ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
         /// A call of any tool.
@@ -164,7 +176,7 @@ macro_rules! declare {
 
         /// Every tool.
         pub const TOOLS: &[ToolInfo] = &[$(ToolInfo {
-            name: stringify!($name),
+            name: <$arguments as Tool>::NAME,
             help: $help.trim_ascii(),
             effect: Effect::$effect,
             arguments: <$arguments as JsonSchema>::json_schema,
@@ -172,7 +184,7 @@ macro_rules! declare {
         },)*];
 
         $(impl Tool for $arguments {
-            const NAME: &'static str = stringify!($name);
+            const NAME: &'static str = without_raw_prefix(stringify!($name));
             type Output = $output;
         })*
 
@@ -180,7 +192,7 @@ macro_rules! declare {
             /// Reads the arguments of the tool `name`.
             pub fn decode(name: &str, arguments: &Value) -> Result<Self, RpcError> {
                 match name {
-                    $(stringify!($name) => decode::arguments(name, arguments).map(Self::$arguments),)*
+                    $(<$arguments as Tool>::NAME => decode::arguments(name, arguments).map(Self::$arguments),)*
                     _ => Err(decode::unknown_tool(name)),
                 }
             }

@@ -67,7 +67,7 @@ wire! {
     Target {
         /// A ref from snapshot or find, such as e6.
         pub r#ref: Option<Ref>,
-        /// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        /// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         pub selector: Option<String>,
         /// A name from name_ref.
         pub named: Option<String>,
@@ -101,7 +101,7 @@ wire! {
 }
 
 impl Target {
-    /// The first visible element that matches.
+    /// The element that a selector finds.
     pub fn selector(selector: impl Into<String>) -> Self {
         Self { selector: Some(selector.into()), ..Self::default() }
     }

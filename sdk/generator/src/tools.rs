@@ -54,7 +54,7 @@ fn result_name(tool: &str) -> Option<&'static str> {
     macro_rules! look_up {
         ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
             match tool {
-                $(stringify!($name) => Some(stringify!($output)),)*
+                $(<tabwire_protocol::page::$arguments as tabwire_protocol::page::Tool>::NAME => Some(stringify!($output)),)*
                 _ => None,
             }
         };

@@ -218,12 +218,22 @@ export abstract class ToolCalls {
     return this.request("page.double_click", args);
   }
 
-  /** Replaces a field's content, and reads it back. */
+  /** Replaces the content of a field, an editor or a terminal's line, and reads it back. */
   fill(args: types.FillArgs): Promise<types.ActionResult> {
     return this.request("page.fill", args);
   }
 
-  /** Fills several fields, and then clicks submit if it is given. */
+  /** Types at the focus, or in a target. It clears nothing, and never presses Enter. */
+  type(args: types.TypeArgs): Promise<types.ActionResult> {
+    return this.request("page.type", args);
+  }
+
+  /** Selects a phrase in an editor or a field, for a key or a button to work on. */
+  selectText(args: types.SelectTextArgs): Promise<types.ActionResult> {
+    return this.request("page.select_text", args);
+  }
+
+  /** Fills several fields. If each holds its value, it then clicks submit. */
   fillForm(args: types.FillFormArgs): Promise<types.ActionResult> {
     return this.request("page.fill_form", args);
   }
@@ -238,7 +248,7 @@ export abstract class ToolCalls {
     return this.request("page.select", args);
   }
 
-  /** Opens a custom combobox or menu, and clicks one of its options. */
+  /** Chooses an option of a combobox or menu, and confirms the choice. */
   chooseOption(args: types.ChooseOptionArgs): Promise<types.ActionResult> {
     return this.request("page.choose_option", args);
   }

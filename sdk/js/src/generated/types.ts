@@ -450,7 +450,7 @@ export interface Fill {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
 }
 
@@ -952,7 +952,7 @@ export interface Target {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
 }
 
@@ -1172,7 +1172,7 @@ export interface InspectArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** More styles to report, such as backgroundColor. */
   styles?: Array<string>;
@@ -1226,7 +1226,7 @@ export interface ScreenshotArgs {
   ref?: string;
   /** Whose pixels the image has. */
   scale?: PixelScale;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1264,7 +1264,7 @@ export interface EvaluateArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1293,7 +1293,7 @@ export interface ClickArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1329,7 +1329,55 @@ export interface FillArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  selector?: string;
+  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  maxResultTokens?: number;
+  /** What an action's `snapshotDelta` holds. */
+  mode?: DeltaMode;
+  /** The tab. The default is the session's current one. */
+  tabId?: number;
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest. */
+  timeoutMs?: number;
+}
+
+export interface TypeArgs {
+  /** The text. It replaces what is selected. */
+  text: string;
+  /** Confines `selector` to this ref's subtree. */
+  contextRef?: string;
+  /** A point in the viewport, for click, hover, scroll and drag. */
+  coords?: Point;
+  /** A name from name_ref. */
+  named?: string;
+  /** A ref from snapshot or find, such as e6. */
+  ref?: string;
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  selector?: string;
+  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  maxResultTokens?: number;
+  /** What an action's `snapshotDelta` holds. */
+  mode?: DeltaMode;
+  /** The tab. The default is the session's current one. */
+  tabId?: number;
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest. */
+  timeoutMs?: number;
+}
+
+export interface SelectTextArgs {
+  /** The phrase, in its own case. */
+  text: string;
+  /** Confines `selector` to this ref's subtree. */
+  contextRef?: string;
+  /** A point in the viewport, for click, hover, scroll and drag. */
+  coords?: Point;
+  /** A name from name_ref. */
+  named?: string;
+  /** Which one, from 1, if the phrase is there several times. */
+  occurrence?: number;
+  /** A ref from snapshot or find, such as e6. */
+  ref?: string;
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1367,7 +1415,7 @@ export interface PressArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1390,7 +1438,7 @@ export interface SelectArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1415,7 +1463,7 @@ export interface ChooseOptionArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1436,7 +1484,7 @@ export interface HoverArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1461,7 +1509,7 @@ export interface ScrollArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The edge to scroll to. */
   to?: Edge;
@@ -1513,7 +1561,7 @@ export interface UploadFileArgs {
   paths?: Array<string>;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1564,7 +1612,7 @@ export interface WaitForArgs {
   quiet?: boolean;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** `hidden` waits until it has gone. */
   state?: Presence;
@@ -1612,7 +1660,7 @@ export interface SampleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** True leaves the series out, false keeps it. By default it is kept up to 300 points. */
   summary?: boolean;
@@ -1645,7 +1693,7 @@ export interface ActAndSampleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** True leaves the series out, false keeps it. By default it is kept up to 300 points. */
   summary?: boolean;
@@ -1668,7 +1716,7 @@ export interface VerifyVisibleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1693,7 +1741,7 @@ export interface VerifyTextArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1716,7 +1764,7 @@ export interface VerifyValueArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;
@@ -1756,7 +1804,7 @@ export interface VerifyAttributeArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins. */
+  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;
   /** Its whole value. Without this, it only has to be there. */
   value?: string;

@@ -249,7 +249,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         styles: More styles to report, such as backgroundColor.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
@@ -285,7 +285,7 @@ class ToolCalls(Caller):
         quality: For jpeg, from 0 to 100. The default is 80.
         ref: A ref from snapshot or find, such as e6.
         scale: Whose pixels the image has.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -313,7 +313,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -332,7 +332,7 @@ class ToolCalls(Caller):
         modifiers: Keys to hold meanwhile.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -352,14 +352,14 @@ class ToolCalls(Caller):
         return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def fill(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
-        """Replaces a field's content, and reads it back.
+        """Replaces the content of a field, an editor or a terminal's line, and reads it back.
 
         value: The new content. Dates are 2026-05-01, times 13:30, and checkboxes true or false.
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -367,8 +367,41 @@ class ToolCalls(Caller):
         """
         return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
+    async def type(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+        """Types at the focus, or in a target. It clears nothing, and never presses Enter.
+
+        text: The text. It replaces what is selected.
+        context_ref: Confines `selector` to this ref's subtree.
+        coords: A point in the viewport, for click, hover, scroll and drag.
+        named: A name from name_ref.
+        ref: A ref from snapshot or find, such as e6.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        """
+        return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def select_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, occurrence: int | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+        """Selects a phrase in an editor or a field, for a key or a button to work on.
+
+        text: The phrase, in its own case.
+        context_ref: Confines `selector` to this ref's subtree.
+        coords: A point in the viewport, for click, hover, scroll and drag.
+        named: A name from name_ref.
+        occurrence: Which one, from 1, if the phrase is there several times.
+        ref: A ref from snapshot or find, such as e6.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        """
+        return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
     async def fill_form(self, *, fields: list[types.Fill], submit: types.Target | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
-        """Fills several fields, and then clicks submit if it is given.
+        """Fills several fields. If each holds its value, it then clicks submit.
 
         fields: Up to 100 fields. If one cannot be found, nothing is typed.
         submit: What to click once all are filled.
@@ -387,7 +420,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -403,7 +436,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -412,7 +445,7 @@ class ToolCalls(Caller):
         return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def choose_option(self, *, option: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
-        """Opens a custom combobox or menu, and clicks one of its options.
+        """Chooses an option of a combobox or menu, and confirms the choice.
 
         option: The option's text.
         context_ref: Confines `selector` to this ref's subtree.
@@ -420,7 +453,7 @@ class ToolCalls(Caller):
         exact: False also takes an option that merely contains the text.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -435,7 +468,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -452,7 +485,7 @@ class ToolCalls(Caller):
         into_view: Brings the element into view first.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         to: The edge to scroll to.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
@@ -487,7 +520,7 @@ class ToolCalls(Caller):
         path: A file's absolute path.
         paths: The absolute paths of several files.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -526,7 +559,7 @@ class ToolCalls(Caller):
         named: A name from name_ref.
         quiet: True waits until the page's requests have ended and it has stopped changing.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         state: `hidden` waits until it has gone.
         text: Part of a visible text, in any case.
         url: Part of the URL. `*` stands for any characters.
@@ -559,7 +592,7 @@ class ToolCalls(Caller):
         interval_ms: 100 by default, 16 at least.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         summary: True leaves the series out, false keeps it. By default it is kept up to 300 points.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
@@ -580,7 +613,7 @@ class ToolCalls(Caller):
         interval_ms: 100 by default, 16 at least.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         summary: True leaves the series out, false keeps it. By default it is kept up to 300 points.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
@@ -596,7 +629,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -613,7 +646,7 @@ class ToolCalls(Caller):
         exact: Takes only the whole text, in the same case.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -629,7 +662,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
@@ -658,7 +691,7 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins.
+        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         value: Its whole value. Without this, it only has to be there.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
@@ -772,6 +805,8 @@ class BlockingToolCalls(Blocking):
     click = blocking(ToolCalls.click)
     double_click = blocking(ToolCalls.double_click)
     fill = blocking(ToolCalls.fill)
+    type = blocking(ToolCalls.type)
+    select_text = blocking(ToolCalls.select_text)
     fill_form = blocking(ToolCalls.fill_form)
     press = blocking(ToolCalls.press)
     select = blocking(ToolCalls.select)

@@ -468,7 +468,7 @@ class Fill(TypedDict):
     ref: NotRequired[str]
     """A ref from snapshot or find, such as e6."""
     selector: NotRequired[str]
-    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins."""
+    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element."""
 
 
 class FillFailure(TypedDict):
@@ -973,7 +973,7 @@ class Target(TypedDict):
     ref: NotRequired[str]
     """A ref from snapshot or find, such as e6."""
     selector: NotRequired[str]
-    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. The first visible match wins."""
+    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element."""
 
 
 class TextMatch(TypedDict):

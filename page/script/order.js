@@ -1,0 +1,118 @@
+// What a drag has changed: the place of what was dragged among its neighbours, or on the screen.
+
+import { boundsOf } from "./aim.js";
+import { mutationCount, shadowRoots } from "./changes.js";
+import { clip, elementOf, isA, lineage, nextFrame, parentOf } from "./dom.js";
+import { itemOf, nameOfItem, textIn } from "./items.js";
+import { peek, resolve } from "./registry.js";
+import { isShown } from "./visibility.js";
+import { walk } from "./walk.js";
+
+const MAX_ITEMS = 500;
+const LISTED = 12;
+const MAX_STILL_FRAMES = 40;
+
+/** @type {{item: Element, list: Element, texts: string[], place: number, bounds: string} | undefined} */
+let dragged;
+
+/**
+ * The row or card that a node is, or is the handle of.
+ * @param {Node} node
+ */
+function itemAround(node) {
+  const around = [...lineage(node).take(6)];
+  /** @param {Element} element */
+  const hasPeers = (element) =>
+    [element.previousElementSibling, element.nextElementSibling].some(
+      (peer) => peer?.localName === element.localName && peer.classList[0] === element.classList[0],
+    );
+  const declared = around.find((element) =>
+    isA(element, "li,tr,[role=listitem],[role=row],[role=option],[role=tab],[role=treeitem]"),
+  );
+  return declared ?? around.find((one) => hasPeers(one) && textIn(one)) ?? elementOf(node);
+}
+
+/**
+ * In the order of the screen, since a list may move its items by style alone.
+ * @param {Element} list
+ */
+function itemsIn(list) {
+  const shown = [...list.children].slice(0, MAX_ITEMS).filter(isShown);
+  const placed = shown.map((item) => ({ item, box: item.getBoundingClientRect() }));
+  placed.sort(({ box: one }, { box: other }) =>
+    one.bottom <= other.top + 2 ? -1 : other.bottom <= one.top + 2 ? 1 : one.left - other.left,
+  );
+  return placed.map(({ item }) => item).filter((item) => textIn(item));
+}
+
+/** @param {{id: number}} source */
+export function noteOrder({ id }) {
+  const node = resolve(id);
+  const item = itemAround(node);
+  const list = parentOf(item) ?? item;
+  const items = itemsIn(list);
+  const bounds = JSON.stringify(boundsOf(node));
+  dragged = { item, list, texts: items.map(textIn), place: items.indexOf(item), bounds };
+}
+
+/** @param {{id: number}} source */
+export function dragEffect({ id }) {
+  const [before, node] = [dragged, peek(id)];
+  dragged = undefined;
+  const hasShifted = !node?.isConnected || JSON.stringify(boundsOf(node)) !== before?.bounds;
+  const text = before?.texts[before.place];
+  if (!before || !text) return { hasShifted };
+  const item =
+    before.item.isConnected && textIn(before.item) === text ? before.item : redrawn(text);
+  const list = item && parentOf(item);
+  if (!item || !list) return { hasShifted };
+  const items = itemsIn(list);
+  const [texts, place] = [items.map(textIn), items.indexOf(item)];
+  const isSameList =
+    list === before.list || texts.toSorted().join() === before.texts.toSorted().join();
+  if (place < 0 || (isSameList && place === before.place)) return { hasShifted };
+  const first = Math.max(0, Math.min(place - LISTED / 2, texts.length - LISTED));
+  const moved = {
+    from: before.place + 1,
+    to: place + 1,
+    list: isSameList ? undefined : nameOfList(list),
+    order: texts.slice(first, first + LISTED).map((one) => clip(one, 40)),
+  };
+  return { hasShifted, moved };
+}
+
+/**
+ * The one item that now has a text.
+ * @param {string} text
+ */
+function redrawn(text) {
+  const starts = walk().filter((item) => item.text.trim() && text.includes(item.text.trim()));
+  const items = new Set(starts.slice(0, 50).map((item) => itemAround(item.node)));
+  const fitting = [...items].filter((item) => textIn(item) === text);
+  return fitting.length === 1 ? fitting[0] : undefined;
+}
+
+/** @param {Element} list */
+function nameOfList(list) {
+  for (const outer of lineage(list).take(6)) {
+    const label = isA(outer, "[aria-label],[aria-labelledby]") && nameOfItem(itemOf(outer));
+    const before = outer.previousElementSibling;
+    const isPeer = before?.className === outer.className && before.localName === outer.localName;
+    const name = label || (before && !isPeer && textIn(before));
+    if (name) return clip(name, 60);
+  }
+  return "another list";
+}
+
+/** Waits while the page makes room for what is dragged. Returns whether it did anything. */
+export async function untilStill() {
+  const isMoving = (/** @type {Animation} */ animation) =>
+    animation.playState === "running" && animation.effect?.getComputedTiming().endTime !== Infinity;
+  for (let frames = 0; frames < MAX_STILL_FRAMES; frames++) {
+    const count = mutationCount();
+    await nextFrame();
+    const animations = [document, ...shadowRoots()].flatMap((root) => root.getAnimations());
+    if (count === mutationCount() && !animations.some(isMoving)) return frames > 0;
+  }
+  return false;
+}

@@ -1,0 +1,76 @@
+// From a selector to the element that it means.
+
+import { describe, isModal } from "./describe.js";
+import { clip, elementOf, lineage, parentOf } from "./dom.js";
+import { itemOf, nameOfItem } from "./items.js";
+import { idOf, noteSeen, peek, resolve, shownMeaning } from "./registry.js";
+import { contextOf } from "./rows.js";
+import { matchAll, outerSelectors, plainTextOf } from "./selectors.js";
+import { isShown } from "./visibility.js";
+
+/** The most matches that are weighed against each other, and that are named in a refusal. */
+const MAX_WEIGHED = 200;
+const MAX_NAMED = 8;
+
+/**
+ * The best of the matches. `rank` compares them with those of other frames, and the lowest wins.
+ * @param {{selector: string, scope?: number, needsOne?: boolean}} wanted
+ */
+export function query({ selector, scope, needsOne }) {
+  const all = matchAll(selector, scope ? resolve(scope) : document);
+  if (!all.length) return null;
+  const shown = [
+    ...all
+      .values()
+      .filter(isShown)
+      .take(needsOne ? MAX_WEIGHED : 1),
+  ];
+  const text = plainTextOf(selector);
+  const ranks = shown.map((node) => (needsOne ? rankOf(node, text) : 0));
+  const rank = Math.min(...ranks);
+  const best = shown.length ? shown.filter((_, index) => ranks[index] === rank) : all;
+  const items = best.slice(0, needsOne ? MAX_NAMED : 1).map(itemOf);
+  noteSeen(items);
+  const candidates = items.map((item) => {
+    if (!needsOne) return { id: idOf(item) };
+    const [line, row] = [describe(item), contextOf(item.node)?.rowText];
+    return { ...line, notes: row ? [{ name: "row", text: clip(row, 60) }] : line.notes };
+  });
+  return { candidates, count: best.length, rank: shown.length ? rank : undefined };
+}
+
+/**
+ * "Save" means what has that whole name, a control before a text, and nothing behind a modal.
+ * @param {Node} node
+ * @param {string | undefined} text
+ */
+function rankOf(node, text) {
+  const item = text === undefined ? undefined : itemOf(node);
+  const isPart = item && nameOfItem(item).toLowerCase() !== text?.toLowerCase();
+  const isOutsideModal = !lineage(node).some(isModal);
+  return (
+    Number(Boolean(isPart)) * 4 + Number(isOutsideModal) * 2 + Number(item?.isControl === false)
+  );
+}
+
+/**
+ * What the pointer has to be over for a target to show, as a row is for its actions.
+ * @param {{id?: number, selector?: string, scope?: number}} target
+ */
+export function hoverHost({ id, selector, scope }) {
+  const root = scope ? resolve(scope) : undefined;
+  const hidden = id ? peek(id) : undefined;
+  const around = [
+    ...(hidden?.isConnected ? lineage(parentOf(hidden)) : []),
+    id && shownMeaning(id)?.row?.element,
+    ...outerSelectors(selector ?? "").map((outer) => {
+      const found = matchAll(outer, root).filter(isShown);
+      return found.length === 1 && found[0];
+    }),
+    root,
+  ];
+  const hasBox = (/** @type {Node} */ node) => elementOf(node).getBoundingClientRect().height > 2;
+  const host = around.find((node) => node && isShown(node) && hasBox(node));
+  const isSmall = host && elementOf(host).getBoundingClientRect().height < innerHeight / 2;
+  return isSmall && host !== document.body ? idOf(itemOf(host)) : null;
+}

@@ -1,0 +1,242 @@
+// The page's part in typing into a field, and in reading it back. The host judges what is read.
+
+import {
+  clip,
+  descendants,
+  eachChild,
+  elementOf,
+  focusedElement,
+  holds,
+  isA,
+  lineage,
+  nearest,
+  parentOf,
+  Refusal,
+  squash,
+} from "./dom.js";
+import { fieldOf, focus } from "./fields.js";
+import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
+import { acceptOwnChanges, resolve } from "./registry.js";
+import { CONTROL_ROLES, roleOf } from "./roles.js";
+import { hasEditContext, standInFor } from "./stand-ins.js";
+import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
+
+/** The most elements around a field that are searched for its tokens. */
+const MAX_NEARBY = 400;
+
+/**
+ * @typedef {object} Typing
+ * @property {string} before The value that was typed over.
+ * @property {string[]} nearby The texts around the field then.
+ * @property {string} [firstEcho] The value after the first key.
+ * @property {Element[]} [boxes] Those that the text went into, if it moved on from the first.
+ */
+
+/** @type {WeakMap<Element, Typing>} */
+const typings = new WeakMap();
+
+/** @param {Element} field */
+export function noteBeforeTyping(field) {
+  typings.set(field, { before: rawValueOf(field) ?? "", nearby: textsNear(field) });
+}
+
+/**
+ * The short texts around a field, but for suggestions.
+ * @param {Element} field
+ */
+function textsNear(field) {
+  let around = field;
+  for (const outer of lineage(parentOf(field)).take(5)) {
+    if (descendants(outer).drop(MAX_NEARBY).next().value) break;
+    around = outer;
+  }
+  /** @type {string[]} */
+  const texts = [];
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (node instanceof Text) texts.push(squash(node.data));
+    if (!(node instanceof Element) || node === field) return;
+    if (isA(node, "script,style,textarea,select,[role=option]:not([aria-selected=true])")) return;
+    if (getComputedStyle(node).display === "none") return;
+    texts.push(node.ariaLabel ?? "");
+    eachChild(node, visit);
+  };
+  visit(around);
+  return texts.filter(Boolean).map((text) => clip(text, 300));
+}
+
+/**
+ * Focuses a field and selects its content, so that typing replaces it.
+ * @param {{id: number, value: string, isRetry: boolean}} wanted
+ */
+export function beginTyping({ id, value, isRetry }) {
+  const field = elementOf(resolve(id, true));
+  if (!focus({ id })) throw new Refusal("unfocused", "it does not take the focus");
+  // Some fields are read-only until they have the focus, to keep autofill out.
+  if (isReadOnly(field)) throw new Refusal("read_only", "it is read-only");
+  if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
+  armKeyGuard(field, { value });
+  if (!isRetry) noteBeforeTyping(field);
+  return { isEmpty: !rawValueOf(field) };
+}
+
+/**
+ * For more keys at the caret of a field that is being filled.
+ * @param {{id: number}} target
+ */
+export function resumeTyping({ id }) {
+  armKeyGuard(elementOf(resolve(id)));
+}
+
+/**
+ * Readies a target, or what has the focus, for text at its caret.
+ * @param {{id: number}} target
+ */
+export function beginInserting({ id }) {
+  const field = fieldOf(resolve(id, true));
+  const isNative = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+  const takesText = isNative || isA(field, ":read-write") || hasEditContext(field);
+  // Space would press it, and letters are the shortcuts of many applications.
+  if (/^(button|link|checkbox|radio|switch)$/.test(roleOf(field)) || isA(field, "select")) {
+    throw new Refusal("wrong_element", "it takes no text; use press for a key");
+  }
+  if (!holds(field, focusedElement())) {
+    const focusable = nearest(field, "input,textarea,[tabindex],[contenteditable]");
+    if (focusable instanceof HTMLElement) focusable.focus();
+    if (!holds(focusable ?? field, focusedElement()))
+      throw new Refusal("unfocused", "it does not take the focus");
+    if (takesText && !standInFor(field))
+      getSelection()?.modify("move", "forward", "documentboundary");
+  }
+  if (isReadOnly(field)) throw new Refusal("read_only", "it is read-only");
+  const focused = focusedElement() ?? field;
+  armKeyGuard(focused, { followsFocus: !isNative && !CONTROL_ROLES.has(roleOf(field)) });
+  noteBeforeTyping(field);
+  const value = rawValueOf(field) ?? "";
+  const { selectionStart: start = null, selectionEnd: end = null } = isNative ? field : {};
+  const hasCaret = start !== null && end !== null && !standInFor(field);
+  const around = hasCaret ? [value.slice(0, start), value.slice(end)] : undefined;
+  return { around: around?.map((text) => text.toWellFormed()) };
+}
+
+/**
+ * Chrome takes minutes to insert many lines as input. The key that follows announces them.
+ * @param {{id: number, text: string}} bulk
+ */
+export function putBulk({ id, text }) {
+  const field = /** @type {HTMLTextAreaElement} */ (resolve(id));
+  const [start, end] = [field.selectionStart, field.selectionEnd];
+  const room = field.maxLength - 1 - (field.value.length - (end - start));
+  field.setRangeText(
+    field.maxLength > 0 ? text.slice(0, Math.max(room, 0)) : text,
+    start,
+    end,
+    "end",
+  );
+}
+
+/**
+ * Answers null if the page took the focus away, and the rest of the keys were held back.
+ * @param {{id: number, plainValue?: string}} typed `plainValue` is the text, if it has no secret.
+ */
+export function endTyping({ id, plainValue }) {
+  const [last, echo] = [guardedNode(), firstEcho()];
+  acceptOwnChanges(id);
+  if (takeGuard() === "missed") return null;
+  const first = fieldOf(resolveTyped(id, last));
+  const typing = typings.get(first) ?? { before: "", nearby: textsNear(first) };
+  typing.firstEcho ??= echo;
+  const hasMovedOn = last instanceof HTMLInputElement && last !== first && last.isConnected;
+  if (hasMovedOn) typing.boxes = boxesBetween(first, last);
+  typings.set(first, typing);
+  if (rawValueOf(first) === plainValue) typedSecrets.delete(first);
+  return readTyped(first);
+}
+
+/** @param {{id: number}} target */
+export function readField({ id }) {
+  acceptOwnChanges(id);
+  return readTyped(fieldOf(resolve(id)));
+}
+
+/** @param {Element} field */
+function readTyped(field) {
+  const boxes = typings.get(field)?.boxes ?? [field];
+  const value = boxes.map((box) => rawValueOf(box) ?? "").join("");
+  return readingOf(field, value);
+}
+
+/**
+ * For the host alone: it may hold a password.
+ * @param {Element} field
+ * @param {string} value
+ */
+export function readingOf(field, value) {
+  const typing = typings.get(field);
+  const isInput = field instanceof HTMLInputElement;
+  const isNumber = isInput && roleOf(field) === "spinbutton";
+  const hasSuggestion =
+    isInput && field.selectionEnd === value.length && field.selectionStart !== field.selectionEnd;
+  return {
+    value: value.toWellFormed(),
+    before: typing?.before.toWellFormed(),
+    firstEcho: typing?.firstEcho?.toWellFormed(),
+    format: isPassword(field) ? "password" : isNumber ? "number" : isInput ? "line" : "lines",
+    decimalMark: isA(field, "[type=number]") ? "." : decimalMarkIn(field),
+    nearbyBefore: typing?.nearby,
+    nearby: textsNear(field),
+    suggestionStart: hasSuggestion ? field.selectionStart : undefined,
+  };
+}
+
+/**
+ * The language of the page around an element, if that is a valid one.
+ * @param {Element} element
+ */
+export function languageOf(element) {
+  try {
+    return Intl.getCanonicalLocales(nearest(element, "[lang]")?.getAttribute("lang") ?? [])[0];
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {Element} field */
+function decimalMarkIn(field) {
+  return (1.5).toLocaleString(languageOf(field)).includes(",") ? "," : ".";
+}
+
+/**
+ * @param {number} id
+ * @param {Node | null | undefined} last
+ */
+function resolveTyped(id, last) {
+  try {
+    return resolve(id);
+  } catch (error) {
+    if (last?.isConnected) return last;
+    throw error;
+  }
+}
+
+/**
+ * @param {Element} first
+ * @param {Element} last
+ */
+function boxesBetween(first, last) {
+  const around = lineage(first).find((outer) => outer.contains(last));
+  const all = /** @type {Element[]} */ ([...(around?.querySelectorAll("input") ?? [])]);
+  return all.includes(first) ? all.slice(all.indexOf(first), all.indexOf(last) + 1) : undefined;
+}
+
+/**
+ * Many fields take their text in, or change it, only when they lose the focus.
+ * @param {{id: number}} target
+ */
+export function leaveField({ id }) {
+  const [field, focused] = [elementOf(resolve(id)), focusedElement()];
+  const isInside =
+    holds(field, focused) || typings.get(field)?.boxes?.some((box) => box === focused);
+  if (isInside && focused instanceof HTMLElement) focused.blur();
+  return Boolean(isInside);
+}

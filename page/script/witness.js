@@ -1,0 +1,37 @@
+// Tells the host at once that input has had its effect. A moment later the page may have left or
+// opened a dialog, and can then be asked nothing.
+
+import { checkedOf, rawValueOf } from "./states.js";
+
+/** @type {AbortController | undefined} */
+let watching;
+
+/**
+ * The function is a CDP binding, which only this world has.
+ * @param {"press" | "value"} sighting
+ */
+export function testify(sighting) {
+  Reflect.get(globalThis, "tabwireWitness")?.(sighting);
+}
+
+/**
+ * Testifies when a field, or it and the boxes after it, first hold a value.
+ * @param {Element} field
+ * @param {string} value
+ */
+export function watchValue(field, value) {
+  watching?.abort();
+  const own = (watching = new AbortController());
+  const boxes = new Set([field]);
+  /** @param {Event} event */
+  const look = (event) => {
+    const [target] = event.composedPath();
+    if (target instanceof HTMLInputElement && boxes.size <= value.length) boxes.add(target);
+    const held = checkedOf(field) ?? [...boxes].map(rawValueOf).join("");
+    // A mask may have put its spaces and dashes between digits.
+    if (held !== value && !(/^\d+$/.test(value) && held.replace(/[ -]/g, "") === value)) return;
+    own.abort();
+    testify("value");
+  };
+  addEventListener("input", look, { capture: true, signal: own.signal });
+}

@@ -1,0 +1,186 @@
+//! Filling several fields. Nothing is submitted unless each of them is found to hold its value.
+
+use serde_json::json;
+use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
+use tabwire_protocol::secrets::has_placeholder;
+
+use super::{Filled, MAX_VALUE_BYTES};
+use crate::act::input::Sighting;
+use crate::act::pointer::{Aim, Press};
+use crate::act::{Acting, Plan, Style};
+use crate::check::Check;
+use crate::error::{Error, Obstacle, Result, at_most};
+use crate::locate::Locator;
+use crate::session::Call;
+
+const MAX_FIELDS: usize = 100;
+
+pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> {
+    if !(1..=MAX_FIELDS).contains(&form.fields.len()) {
+        return Err(Error::invalid(format!("fill_form takes from 1 to {MAX_FIELDS} fields")));
+    }
+    form.fields.iter().try_for_each(|field| at_most("value", &field.value, MAX_VALUE_BYTES))?;
+    let targets = form.fields.iter().map(|field| &field.target).chain(&form.submit);
+    let locators = targets.map(Locator::required).collect::<Result<Vec<_>>>()?;
+    let (fields, submit) = (&locators[..form.fields.len()], locators.get(form.fields.len()));
+    Plan::new(call, Style::Input, "fill the form")
+        .run(async |acting| {
+            acting.resolve_all(&locators).await?;
+            acting.check_secrets(&form.fields, fields).await?;
+            acting.is_last_step.set(false);
+            let mut filled = Vec::new();
+            let mut outcome =
+                acting.fill_all(&form.fields, fields, submit.is_some(), &mut filled).await;
+            if outcome.is_ok() {
+                outcome = acting.check_all(&filled, fields, submit.is_some()).await;
+            }
+            acting.report_fields(&filled, outcome.is_ok()).await?;
+            outcome?;
+            let Some(submit) = submit else { return Ok(()) };
+            acting.page.require_caller()?;
+            acting.is_last_step.set(true);
+            acting.uncommit();
+            acting.await_sighting(Sighting::Press);
+            let clicked = acting.click(submit, Aim::PRESS, &Press::default()).await;
+            clicked.map_err(|error| {
+                prefixed("the fields are filled, but submit was not clicked", error)
+            })?;
+            acting.settle_once().await;
+            match acting.form_refusal.take() {
+                Some(refusal) => Err(Obstacle::Rejected.because(refusal)),
+                None => Ok(()),
+            }
+        })
+        .await
+}
+
+fn about_field(index: usize, locator: &Locator, error: Error) -> Error {
+    prefixed(&format!("field {index}, {}", locator.summary()), error)
+}
+
+fn prefixed(prefix: &str, error: Error) -> Error {
+    match error {
+        Error::Refused { obstacle, message, cover } => {
+            Error::Refused { obstacle, message: format!("{prefix}: {message}"), cover }
+        }
+        other => other,
+    }
+}
+
+impl Acting<'_> {
+    async fn resolve_all(&self, locators: &[Locator]) -> Result<()> {
+        let page = &self.page;
+        let resolving = page.retry(async |_| {
+            let (mut resolutions, mut first_error) = (Vec::new(), None);
+            for (index, locator) in locators.iter().enumerate() {
+                let found = async {
+                    page.ask::<()>(&self.locate_one(locator).await?, "checkForAction", json!({}))
+                        .await
+                };
+                let error = found.await.err();
+                let (target_summary, ok) = (locator.summary(), error.is_none());
+                resolutions.push(FieldResolution {
+                    index: index as u32,
+                    target_summary,
+                    ok,
+                    error: error.as_ref().map(Error::to_string),
+                });
+                first_error = first_error.or(error.map(|error| {
+                    prefixed(&format!("nothing was typed, because of {}", locator.summary()), error)
+                }));
+            }
+            self.result().field_resolution = first_error.is_some().then_some(resolutions);
+            first_error.map_or(Ok(()), Err)
+        });
+        resolving.await
+    }
+
+    /// A form with one secret that is not for its frame gets nothing at all.
+    async fn check_secrets(&self, fields: &[Fill], locators: &[Locator]) -> Result<()> {
+        for (index, (field, locator)) in fields.iter().zip(locators).enumerate() {
+            if has_placeholder(&field.value) {
+                let document = self.page.locate(locator).await?.document;
+                let revealed = self.page.reveal(&document, &field.value).await;
+                revealed.map_err(|error| about_field(index, locator, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn fill_all(
+        &self,
+        fields: &[Fill],
+        locators: &[Locator],
+        submits: bool,
+        filled: &mut Vec<Filled>,
+    ) -> Result<()> {
+        for (index, (field, locator)) in fields.iter().zip(locators).enumerate() {
+            // Said beforehand, as a dialog would end the action before it could be said.
+            self.stop_at(index, fields.len());
+            if index > 0 {
+                self.page.require_caller()?;
+            }
+            self.page.deadline.restart();
+            self.is_last_step.set(!submits && fields.len() == 1);
+            let one = self.fill(locator, &field.value, true).await;
+            filled.push(one.map_err(|error| about_field(index, locator, error))?);
+        }
+        Ok(())
+    }
+
+    /// A field may change when it is left, and a later one may make the page reset an earlier one.
+    async fn check_all(
+        &self,
+        filled: &[Filled],
+        locators: &[Locator],
+        submits: bool,
+    ) -> Result<()> {
+        let page = &self.page;
+        let Some(last) = filled.last() else { return Ok(()) };
+        page.deadline.restart();
+        let has_left =
+            self.read_back(page.ask::<bool>(&last.field, "leaveField", json!({}))).await?;
+        self.settle().await;
+        // The last field's value has been seen, and the page has gone on without a submit.
+        let is_over = self.has_sighted() == Some(true) && !has_left.is(|_| true) && !submits;
+        // What was seen of the last field says nothing of the others.
+        self.awaited.set(None);
+        for (index, (one, locator)) in filled.iter().zip(locators).enumerate() {
+            self.stop_at(index, 0);
+            match self.check(&one.field, &one.expected).await {
+                Ok(Check::Unknown(_)) if is_over => {}
+                check => check
+                    .and_then(Check::require)
+                    .map_err(|error| about_field(index, locator, error))?,
+            }
+        }
+        self.result().fill_failure = None;
+        // Enter may be what comes next.
+        if !submits && has_left.is(|has_left| *has_left) {
+            drop(self.read_back(page.ask::<bool>(&last.field, "focus", json!({}))).await?);
+        }
+        Ok(())
+    }
+
+    fn stop_at(&self, index: usize, count: usize) {
+        let skipped = (index as u32 + 1..count as u32).collect();
+        self.result().fill_failure = Some(FillFailure { at_index: index as u32, skipped });
+    }
+
+    /// A field that failed while it was filled stays the result's `element`.
+    async fn report_fields(&self, filled: &[Filled], has_succeeded: bool) -> Result<()> {
+        let mut probes = Vec::new();
+        for one in filled {
+            let probe =
+                self.unless_leaving(async { Ok(self.probe(&one.field, true).await) }).await?;
+            let value_requested = Some(one.requested.clone());
+            probes.push(Probe { value_requested, ..probe.flatten().unwrap_or_default() });
+        }
+        self.result().elements = Some(probes);
+        self.result().element = None;
+        let is_listed =
+            |subject: &mut _| has_succeeded || filled.iter().any(|one| one.field == *subject);
+        self.subject.borrow_mut().take_if(is_listed);
+        Ok(())
+    }
+}

@@ -1,0 +1,263 @@
+//! Filling a field. Each kind has its own way in, and each is read back.
+
+mod compare;
+mod editor;
+pub mod form;
+mod number;
+pub mod phrase;
+mod segments;
+mod stepped;
+mod terminal;
+pub mod text;
+
+use serde::Deserialize;
+use serde_json::json;
+use tabwire_protocol::limits::MIB;
+use tabwire_protocol::page::{ActionResult, Fill};
+use tabwire_protocol::secrets::has_placeholder;
+
+use self::segments::Part;
+use super::choose::Wanted;
+use super::input::Sighting;
+use super::pointer::{Aim, Press};
+use super::{Acting, Plan, TargetKind};
+use crate::check::Check;
+use crate::document::{Element, LocalId};
+use crate::error::{Obstacle, Result, at_most};
+use crate::line::{clip, quote};
+use crate::locate::Locator;
+use crate::session::Call;
+
+const MAX_VALUE_BYTES: usize = MIB;
+
+pub const UNTRUSTED: &str = "Chrome has no trusted input for this, so the page got script-made events, which some pages ignore";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Field {
+    pub id: LocalId,
+    pub kind: FieldKind,
+    pub role: String,
+    pub r#type: String,
+    pub is_password: bool,
+    pub is_checked: bool,
+    pub is_expanded: bool,
+    pub is_multiline: bool,
+    /// Whether the page itself declares that it takes several lines.
+    pub says_multiline: bool,
+    /// Whether it offers options as one types.
+    pub has_popup: bool,
+    pub has_datalist: bool,
+    pub option_index: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FieldKind {
+    /// A native input or text area.
+    Text,
+    /// An editable element.
+    Editor,
+    /// It takes its keys through a hidden text area or an EditContext, and draws its text itself.
+    CodeEditor,
+    Terminal,
+    /// A native date, time, range or colour, which cannot be typed as text.
+    Stepped,
+    /// A date or time with a field for each part, or one such part.
+    Segments,
+    /// An ARIA slider or spin button.
+    Slider,
+    Toggle,
+    DropDown,
+    ListBox,
+    /// A custom select that cannot be typed in.
+    Combobox,
+    File,
+    Other,
+}
+
+/// A field that has been filled.
+pub struct Filled {
+    field: Element,
+    /// The value that was asked for, as a result may show it.
+    requested: String,
+    expected: Expected,
+}
+
+/// What a field must still hold when the page's work is done.
+pub enum Expected {
+    Text(String),
+    /// With what the editor showed when it was found to hold the text.
+    Editor {
+        text: String,
+        kind: FieldKind,
+        shown: String,
+    },
+    Command(terminal::Typed),
+    Segments(Vec<Part>),
+    Number(f64),
+    Value(String),
+    Choice,
+}
+
+pub async fn fill(call: &Call<'_>, fill: Fill) -> Result<ActionResult> {
+    at_most("value", &fill.value, MAX_VALUE_BYTES)?;
+    let (plan, locator) = Plan::on(call, "fill", &fill.target)?;
+    plan.run(async |acting| {
+        let filled = acting.fill(&locator, &fill.value, false).await?;
+        acting.settle_once().await;
+        acting.check(&filled.field, &filled.expected).await?.require()
+    })
+    .await
+}
+
+/// Refuses what a field cannot take, before it has lost its old value.
+fn check_fit(field: &Field, value: &str) -> Result<()> {
+    let is_number = || value.is_empty() || value.trim().parse::<f64>().is_ok_and(f64::is_finite);
+    match field.kind {
+        FieldKind::File => Err(Obstacle::WrongElement.because("it is a file input; use upload_file")),
+        FieldKind::Other => Err(Obstacle::WrongElement.because(format!(
+            "it is a {}, and takes no text; use click, press or drag",
+            quote(&field.role)
+        ))),
+        // Chrome would drop the comma of "1,5", and keep 15.
+        _ if field.r#type == "number" && !has_placeholder(value) && !is_number() => {
+            Err(Obstacle::BadValue.because("it takes a number, such as -1.5"))
+        }
+        FieldKind::Terminal if value.contains(char::is_control) => Err(Obstacle::BadValue
+            .because("a terminal would run a line break, or act on a tab; give one line, and then press Enter")),
+        FieldKind::Text if !field.is_multiline && value.trim().contains(['\n', '\r']) => {
+            Err(Obstacle::BadValue.because("it takes one line"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Acting<'_> {
+    /// Waits until the field that a target means is there, and no longer disabled or covered.
+    pub async fn reach_field(
+        &self,
+        locator: &Locator,
+        fits: impl Fn(&Field) -> Result<()>,
+    ) -> Result<(Element, Field)> {
+        let page = &self.page;
+        let reached = self.reach(locator, async |target, _, turn| {
+            let field: Field = page.ask(target, "describeField", json!({})).await?;
+            fits(&field)?;
+            let element = target.document.element(field.id);
+            if element != *target {
+                page.ask::<TargetKind>(&element, "markTarget", json!({})).await?;
+                self.subject.replace(Some(element.clone()));
+            }
+            // A list that is open may lie over its own control.
+            self.aim(&element, Aim { ignores_cover: field.is_expanded, ..Aim::FIELD }, turn)
+                .await?;
+            Ok((element, field))
+        });
+        Ok(reached.await?.1)
+    }
+
+    /// With `takes_option`, a text that a combobox offers as an option is also chosen.
+    async fn fill(&self, locator: &Locator, value: &str, takes_option: bool) -> Result<Filled> {
+        self.uncommit();
+        let (element, field) = self.reach_field(locator, |field| check_fit(field, value)).await?;
+        let mut requested = clip(value, 2000);
+        let revealed = self.page.reveal(&element.document, value).await?;
+        let value = revealed.text.as_str();
+        at_most("value", value, MAX_VALUE_BYTES)?;
+        check_fit(&field, value)?;
+        if field.is_password {
+            self.page.session.secrets.borrow_mut().add_password(value.to_owned());
+            requested = if value.is_empty() { "empty" } else { "filled" }.to_owned();
+        }
+        if !takes_option {
+            self.result().action.value = Some(clip(&requested, 200));
+            self.element().value_requested = Some(requested.clone());
+        }
+        let is_secret = !revealed.values.is_empty();
+        let wanted = Wanted { option: value, is_exact: true };
+        self.await_sighting(Sighting::Value);
+        let expected = match field.kind {
+            FieldKind::Text
+                if takes_option && field.has_popup && !is_secret && !value.is_empty() =>
+            {
+                self.fill_or_choose(&element, wanted).await?
+            }
+            FieldKind::Text => self.replace_text(&element, &revealed).await?,
+            FieldKind::Editor | FieldKind::CodeEditor => {
+                self.fill_editor(&element, &field, &revealed).await?
+            }
+            FieldKind::Terminal => self.fill_terminal(&element, &revealed).await?,
+            FieldKind::Toggle => self.set_toggle(&element, &field, value).await?,
+            FieldKind::Stepped => self.set_stepped(&element, &field, value).await?,
+            FieldKind::DropDown | FieldKind::ListBox => {
+                self.choose_values(&element, field.kind, &[value.to_owned()], true).await?
+            }
+            _ if is_secret => {
+                return Err(Obstacle::Secret
+                    .because("it takes only real keys, which another frame could catch"));
+            }
+            FieldKind::Segments => self.fill_segments(&element, value).await?,
+            FieldKind::Slider => self.set_slider(&element, value).await?,
+            _ => self.choose_custom(&element, &field, wanted).await?,
+        };
+        Ok(Filled { field: element, requested, expected })
+    }
+
+    async fn set_toggle(&self, element: &Element, field: &Field, value: &str) -> Result<Expected> {
+        let wanted = match value.trim().to_lowercase().as_str() {
+            "true" | "on" | "yes" | "checked" | "1" => true,
+            "false" | "off" | "no" | "unchecked" | "0" => false,
+            _ => {
+                return Err(Obstacle::BadValue
+                    .because(format!("a {} takes true or false", quote(&field.role))));
+            }
+        };
+        let value = wanted.to_string();
+        if field.is_checked != wanted {
+            self.page.ask::<()>(element, "expectValue", json!({ "value": value })).await?;
+            self.click_element(element, &Press::default()).await?;
+            self.check_value(element, &value, "it was clicked, and did not change")
+                .await?
+                .require()?;
+        }
+        Ok(Expected::Value(value))
+    }
+
+    /// Whether a field holds what it was given. A page may change that a moment later.
+    pub async fn check(&self, field: &Element, expected: &Expected) -> Result<Check> {
+        match expected {
+            Expected::Text(text) => self.check_text(field, text).await,
+            Expected::Editor { text, kind, shown } => {
+                self.recheck_editor(field, *kind, text, shown).await
+            }
+            Expected::Command(typed) => self.check_terminal(field, typed).await,
+            Expected::Segments(parts) => self.check_segments(field, parts).await,
+            Expected::Number(number) => self.check_slider(field, *number).await,
+            Expected::Value(value) => {
+                let complaint = "the page took the value, and then put another in its place";
+                self.check_value(field, value, complaint).await
+            }
+            Expected::Choice => self.check_choice(field).await,
+        }
+    }
+
+    /// A page may take a frame or a request to show a change.
+    pub async fn check_value(
+        &self,
+        field: &Element,
+        value: &str,
+        complaint: &str,
+    ) -> Result<Check> {
+        let look = async || {
+            let asking = self.page.ask(field, "hasValue", json!({ "value": value, "isOwn": true }));
+            let judge = |holds| Check::that(holds, || Obstacle::Rejected.because(complaint));
+            Ok::<_, crate::error::Error>(self.read_back(asking).await?.judge(judge))
+        };
+        match look().await? {
+            Check::Fails(_) => self.settle().await,
+            check => return Ok(check),
+        }
+        look().await
+    }
+}
