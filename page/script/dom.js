@@ -42,6 +42,9 @@ export const closedRoots = new WeakMap();
 /** What we draw ourselves. */
 export const OWN_ELEMENTS = "[data-tabwire-cursor],[data-tabwire-marks]";
 
+/** In a document with no doctype, `:hover` on its own fits only links. */
+export const HOVERED = ":hover:is(*)";
+
 /** @param {Element} element */
 export function shadowOf(element) {
   return openRootOf(element) ?? closedRoots.get(element);

@@ -3,7 +3,7 @@
 
 import { boundsOf, isOnTarget, surfacesOf } from "./aim.js";
 import { mutationCount } from "./changes.js";
-import { closedRoots, elementAt, elementOf, focusedElement, holds, isA } from "./dom.js";
+import { closedRoots, elementAt, elementOf, focusedElement, holds, HOVERED, isA } from "./dom.js";
 import { resolve } from "./registry.js";
 import { isDropDown, isEditor } from "./roles.js";
 import { rawValueOf } from "./states.js";
@@ -280,6 +280,7 @@ export function takeGuard() {
   if (landing === "hit" && awaitsClick && node && isShown(node)) return "replaced";
   // A page's own listener on the window can keep an event from ours.
   const isHovered =
-    node && surfacesOf(node).some((surface) => elementOf(surface).matches(":hover,:focus-within"));
+    node &&
+    surfacesOf(node).some((surface) => elementOf(surface).matches(`${HOVERED},:focus-within`));
   return landing === "unseen" && isHovered ? "hit" : landing;
 }

@@ -32,7 +32,7 @@ import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from
 import { identities } from "./identity.js";
 import { drawMarks, markable, removeMarks } from "./marks.js";
 import { findOptions, findSuggestion, optionId, selection, standBeside } from "./options.js";
-import { dragEffect, noteOrder, untilStill } from "./order.js";
+import { dragEffect, nextTurn, noteOrder, untilStill } from "./order.js";
 import { frameOwners, lines, outline } from "./outline.js";
 import { selectedText, selectPhrase } from "./phrases.js";
 import {
@@ -131,6 +131,7 @@ const OPERATIONS = {
   markTarget,
   needsDiscovery,
   nextFrame,
+  nextTurn,
   noteOrder,
   openChooser,
   optionId,

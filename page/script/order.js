@@ -104,13 +104,19 @@ function nameOfList(list) {
   return "another list";
 }
 
+/** Chrome holds timers back while the pointer is busy, and a page may begin its drag from one. */
+export async function nextTurn() {
+  await nextFrame();
+  await new Promise((resume) => setTimeout(resume));
+}
+
 /** Waits while the page makes room for what is dragged. Returns whether it did anything. */
 export async function untilStill() {
   const isMoving = (/** @type {Animation} */ animation) =>
     animation.playState === "running" && animation.effect?.getComputedTiming().endTime !== Infinity;
   for (let frames = 0; frames < MAX_STILL_FRAMES; frames++) {
     const count = mutationCount();
-    await nextFrame();
+    await nextTurn();
     const animations = [document, ...shadowRoots()].flatMap((root) => root.getAnimations());
     if (count === mutationCount() && !animations.some(isMoving)) return frames > 0;
   }

@@ -8,6 +8,7 @@ import {
   elementAt,
   elementOf,
   focusedElement,
+  HOVERED,
   isA,
   isFrame,
   lineage,
@@ -223,7 +224,7 @@ export function isVisible({ id }) {
 export function isHovered({ id }) {
   const node = peek(id);
   return (
-    !node?.isConnected || surfacesOf(node).some((surface) => elementOf(surface).matches(":hover"))
+    !node?.isConnected || surfacesOf(node).some((surface) => elementOf(surface).matches(HOVERED))
   );
 }
 

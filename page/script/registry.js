@@ -4,7 +4,7 @@ import { readUnread } from "./changes.js";
 import { clip, elementOf, lineage, nearest, Refusal, squash } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { hintsOf } from "./names.js";
-import { forgetRows, isSameRow, piecesOf, rowOf, survives, withoutNumbers } from "./rows.js";
+import { forgetRows, isSameRow, piecesOf, rowAt, rowOf, survives, withoutNumbers } from "./rows.js";
 import { walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
@@ -276,7 +276,8 @@ export function acceptOwnChanges(id) {
   const entry = entries.get(id);
   const node = entry?.node.deref();
   if (!entry || !node?.isConnected) return;
-  const [before, now] = [entry.meaning.row, rowOf(node)];
+  const before = entry.meaning.row;
+  const now = (before?.element.contains(node) && rowAt(before.element)) || rowOf(node);
   if (before && now) {
     const hasMovedUp = now.pieces.some(
       (piece) =>

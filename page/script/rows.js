@@ -38,12 +38,10 @@ export function forgetRows() {
  * @returns {Row | undefined}
  */
 export function rowOf(node) {
-  if (!rowCache.rows.size) queueMicrotask(forgetRows);
   let ownRow;
   for (const element of lineage(node).take(MAX_ROW_DEPTH)) {
     if (element === document.body) break;
-    if (!rowCache.rows.has(element)) rowCache.rows.set(element, readRow(element));
-    const row = rowCache.rows.get(element);
+    const row = rowAt(element);
     if (!row) continue;
     // A row of buttons inside a row of data gets its meaning from the latter.
     if (element !== node && hasOwnText(element, node)) return row;
@@ -51,6 +49,16 @@ export function rowOf(node) {
     if (isA(element, "tr,[role=row]")) return row;
   }
   return ownRow;
+}
+
+/**
+ * The element as a row, if it is one.
+ * @param {Element} element
+ */
+export function rowAt(element) {
+  if (!rowCache.rows.size) queueMicrotask(forgetRows);
+  if (!rowCache.rows.has(element)) rowCache.rows.set(element, readRow(element));
+  return rowCache.rows.get(element) ?? undefined;
 }
 
 /**

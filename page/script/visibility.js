@@ -183,13 +183,12 @@ const backdropOf = perCall((element) => {
  * @returns {Edges | undefined}
  */
 export function visiblePart(box, element) {
-  // Only the top document can be pinched. In a frame with no doctype, the visual viewport is empty.
   const {
     offsetLeft = 0,
     offsetTop = 0,
     width = innerWidth,
     height = innerHeight,
-  } = (window === top && visualViewport) || {};
+  } = visualViewport ?? {};
   let part = overlap(box, {
     left: offsetLeft,
     top: offsetTop,

@@ -192,7 +192,7 @@ impl Acting<'_> {
         // A page takes in one move in each frame.
         for step in 1..=steps {
             move_to(along(step)).await?;
-            page.run::<()>(&main, "nextFrame", json!({})).await?;
+            page.run::<()>(&main, "nextTurn", json!({})).await?;
         }
         // Many act on the move after the one that they noted, and on none while their rows slide.
         for rest in 0..MAX_RESTS {

@@ -1,9 +1,5 @@
 use super::*;
 
-fn put(selector: &str, value: &str) -> Value {
-    json!({ "selector": selector, "value": value })
-}
-
 #[tokio::test]
 async fn text_goes_in_as_keys_in_any_script_and_is_read_back() {
     let rig = Rig::start().await;
@@ -42,12 +38,11 @@ async fn text_goes_in_as_keys_in_any_script_and_is_read_back() {
         agent.evaluate("[typed, document.title, chat.value]").await,
         json!(["Hi, 5!", "", long])
     );
-    for (selector, value, shown, warning) in [
-        ("#phone", "5551234567", "(555) 123-4567", "reformatted"),
-        ("#late", "5551234567", "(555) 123-4567", "reformatted"),
-        ("#short", "123456", "1234", "cut"),
-        ("#phone", "5550000000", "(555) 000-0000", "reformatted"),
-        ("#code", "482", "4", "several boxes"),
+    for (selector, value, shown) in [
+        ("#phone", "5551234567", "(555) 123-4567"),
+        ("#late", "5551234567", "(555) 123-4567"),
+        ("#phone", "5550000000", "(555) 000-0000"),
+        ("#code", "482", "4"),
     ] {
         let result = agent.act("fill", put(selector, value)).await;
         assert_eq!(
@@ -55,8 +50,11 @@ async fn text_goes_in_as_keys_in_any_script_and_is_read_back() {
             [shown, value],
             "{result:#}"
         );
-        assert_warns(&result, warning);
+        assert_quiet(&result);
     }
+    let cut = agent.refused("fill", put("#short", "123456"), "rejected").await;
+    assert_says(&cut, "cut");
+    assert_eq!(cut["element"]["value"], "1234");
     let pressed = agent.act("press", json!({ "selector": "#short", "key": "Control+A" })).await;
     assert_eq!(pressed["element"]["focused"], true);
     assert_eq!(agent.act("press", json!({ "key": "Backspace" })).await["element"]["value"], "");
@@ -138,60 +136,6 @@ async fn dates_ranges_and_selects_get_one_trusted_change() {
 }
 
 #[tokio::test]
-async fn custom_comboboxes_are_opened_searched_and_scrolled() {
-    let rig = Rig::start().await;
-    let agent = Agent::on(&rig, r#"<p>Green</p><div id=plain style="cursor:pointer">Colour</div>
-        <input id=city role=combobox aria-controls=cities><ul id=cities role=listbox></ul>
-        <button id=year role=combobox aria-controls=years>Year</button>
-        <div id=years role=listbox hidden style="height:100px;overflow:auto;position:relative"><div style="height:2000px"></div></div>
-        <script>
-          const option = (text, owner, more) => Object.assign(document.createElement('div'), { textContent: text, onclick: () => { owner.value = owner.textContent = text; picked.push(text) } }, more);
-          picked = [];
-          plain.onclick = () => setTimeout(() => document.body.append(option('Red', plain), option('Green', plain)), 150);
-          city.oninput = () => fetch('/after/100').then(() => cities.replaceChildren(...['Lisbon North', 'Lisbon'].filter(c => c.startsWith(city.value)).map(c => option(c, city, { role: 'option' }))));
-          year.onclick = years.onscroll = () => {
-            years.hidden = false;
-            const first = Math.floor(years.scrollTop / 20);
-            years.firstChild.replaceChildren(...[0, 1, 2, 3, 4, 5].map(n => option(1950 + first + n + '', year, { role: 'option', style: `position:absolute;height:20px;top:${(first + n) * 20}px` })));
-          };
-        </script>"#).await;
-    for (selector, option) in [("#plain", "Green"), ("#city", "Lisbon"), ("#year", "1987")] {
-        agent.act("choose_option", json!({ "selector": selector, "option": option })).await;
-    }
-    agent
-        .refused("choose_option", json!({ "selector": "#city", "option": "Paris" }), "no_option")
-        .await;
-    assert_eq!(agent.evaluate("picked").await, json!(["Green", "Lisbon", "1987"]));
-}
-
-#[tokio::test]
-async fn a_form_is_resolved_first_and_stops_at_its_first_error() {
-    let rig = Rig::start().await;
-    let agent = Agent::on(&rig, r#"<form onsubmit="event.preventDefault(); this.after('Sent ' + a.value + b.value + c.checked)">
-        <input id=a><input id=b><input id=c type=checkbox><input id=locked readonly><button>Send</button></form>"#).await;
-    let form = |fields: &[Value]| json!({ "fields": fields, "submit": at("button") });
-    let missed =
-        agent.refused("fill_form", form(&[put("#a", "1"), put("#absent", "2")]), "not_found").await;
-    assert_eq!(
-        [0, 1, 2].map(|index| missed["fieldResolution"][index]["ok"] == true),
-        [true, false, true]
-    );
-    assert_eq!(agent.evaluate("a.value").await, "");
-    let stopped = agent
-        .refused(
-            "fill_form",
-            form(&[put("#a", "1"), put("#locked", "2"), put("#b", "3")]),
-            "read_only",
-        )
-        .await;
-    assert_eq!(stopped["fillFailure"], json!({ "atIndex": 1, "skipped": [2] }));
-    let sent =
-        agent.act("fill_form", form(&[put("#a", "x"), put("#b", "y"), put("#c", "true")])).await;
-    assert_eq!(names(&sent["structure"]["appeared"]), ["Sent xytrue"]);
-    assert_eq!([&sent["elements"][1]["value"], &sent["element"]["displayText"]], ["y", "Send"]);
-}
-
-#[tokio::test]
 async fn files_reach_hidden_inputs_and_scripted_choosers() {
     let rig = Rig::start().await;
     let agent = Agent::on(&rig, r#"<input id=several type=file multiple hidden><input id=single type=file><button id=dead>Dead</button>
@@ -260,4 +204,44 @@ async fn what_the_page_or_the_browser_takes_back_is_no_success() {
     let state =
         agent.evaluate("[document.title, agree.checked, location.hash, stepper.textContent]").await;
     assert_eq!(state, json!(["", true, "", "0+"]));
+}
+
+#[tokio::test]
+async fn tokens_segments_and_sliders_take_one_fill() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<div><span id=tags></span><input id=tag></div>
+        <fieldset id=born><legend>Born</legend><label>Day <input size=2></label><label>Month <input size=2></label><label>Year <input size=4></label></fieldset>
+        <div id=volume role=slider tabindex=0 aria-valuemin=0 aria-valuemax=1000 aria-valuenow=20 style="width:200px;height:20px;background:gray"></div>
+        <div id=stuck role=slider tabindex=0 aria-valuenow=1 style="width:200px;height:20px;background:gray"></div>
+        <input id=city oninput="if (event.data && 'Adamstown'.startsWith(value)) { const at = value.length; value = 'Adamstown'; setSelectionRange(at, 99) }">
+        <script>
+          tag.oninput = () => { if (tag.value.endsWith(',')) { tags.insertAdjacentHTML('beforeend', `<b>${tag.value.slice(0, -1).trim()}</b> `); tag.value = '' } };
+          volume.onkeydown = e => volume.ariaValueNow = +volume.ariaValueNow + ({ ArrowRight: 5, ArrowLeft: -5, PageUp: 100, PageDown: -100 }[e.key] ?? 0);
+        </script>"#).await;
+    for (selector, value) in [("#tag", "office, big move"), ("#born", "1990-05-17"), ("#volume", "865"), ("#city", "Ada")] {
+        assert_quiet(&agent.act("fill", put(selector, value)).await);
+    }
+    let state = "[tags.innerText.trim(), tag.value, [...born.elements].map(e => e.value).join(), volume.ariaValueNow, city.value]";
+    assert_eq!(agent.evaluate(state).await, json!(["office big move", "", "17,05,1990", "865", "Ada"]));
+    assert_says(&agent.refused("fill", put("#volume", "862"), "rejected").await, "860");
+    agent.refused("fill", put("#volume", "1001"), "bad_value").await;
+    agent.refused("fill", put("#stuck", "5"), "rejected").await;
+    agent.refused("fill", put("#born", "May 1990"), "bad_value").await;
+    agent.refused("fill", put("#city", "two\nlines"), "bad_value").await;
+}
+
+#[tokio::test]
+async fn a_field_that_leaves_with_its_value_is_filled_and_one_that_leaves_sooner_is_not() {
+    let rig = Rig::start().await;
+    let next = rig.site.page("Welcome");
+    let page = rig.site.page(&format!("<input id=code oninput=\"if (value.length == 4) location = '{next}'\">
+        <select id=go onchange=\"location = '{next}'\"><option>Here<option>There</select>
+        <input id=eager oninput=\"if (value.length == 2) {{ value = ''; this.remove() }}\">"));
+    let agent = Agent::new(&rig, "agent").await;
+    for (selector, value) in [("#code", "4815"), ("#go", "There")] {
+        agent.goto(&page).await;
+        assert_eq!(agent.act("fill", put(selector, value)).await["navigation"]["to"], next);
+    }
+    agent.goto(&page).await;
+    assert_eq!(agent.call("fill", put("#eager", "4815")).await["ok"], false);
 }

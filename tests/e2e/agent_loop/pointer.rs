@@ -65,7 +65,10 @@ async fn clicks_land_at_any_zoom_and_scale() {
             .cdp("Emulation.setPageScaleFactor", json!({ "pageScaleFactor": pinch }))
             .await
             .unwrap();
-        for line in agent.lines().await.iter().filter(|line| line.name == "Tiny") {
+        let mut buttons = agent.lines().await;
+        buttons.retain(|line| line.name == "Tiny");
+        assert_eq!(buttons.len(), 2, "{zoom} {pinch}");
+        for line in buttons {
             let result = agent.click(&line.reference).await;
             assert!(
                 names(&result["structure"]["appeared"]).concat().contains("Hit"),

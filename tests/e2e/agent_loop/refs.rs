@@ -25,7 +25,7 @@ async fn a_ref_holds_heals_or_goes_stale() {
 
     agent.evaluate("show(['Cy', 'Bob'])").await;
     let result = agent.click(&deletes[2]).await;
-    assert_warns(&result, "healed");
+    assert_quiet(&result);
     assert_eq!(
         (&result["element"]["healed"], agent.evaluate("log.textContent").await),
         (&json!(true), json!("Cy"))

@@ -1,7 +1,10 @@
 //! The tests that run on both back ends. Whoever includes this says what a `Rig` is.
 
+mod choosing;
+mod editors;
 mod fields;
 mod finding;
+mod forms;
 mod gauntlet;
 mod navigation;
 mod pointer;
@@ -9,6 +12,7 @@ mod reading;
 mod refs;
 mod results;
 mod snapshot;
+mod targets;
 
 use super::Rig;
 use crate::prelude::*;
@@ -37,6 +41,15 @@ fn assert_quiet(result: &Value) {
 
 fn at(selector: &str) -> Value {
     json!({ "selector": selector })
+}
+
+fn put(selector: &str, value: &str) -> Value {
+    json!({ "selector": selector, "value": value })
+}
+
+#[track_caller]
+fn assert_says(result: &Value, words: &str) {
+    assert!(result["error"].as_str().is_some_and(|error| error.contains(words)), "{result:#}");
 }
 
 /// Keeps the trusted events that a page hears in `heard`, as `type:id`.

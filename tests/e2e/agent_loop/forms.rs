@@ -1,0 +1,62 @@
+use super::*;
+
+#[tokio::test]
+async fn a_form_is_resolved_first_and_stops_at_its_first_error() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<form onsubmit="event.preventDefault(); this.after('Sent ' + a.value + b.value + c.checked)">
+        <input id=a><input id=b><input id=c type=checkbox><input id=locked readonly><button>Send</button></form>"#).await;
+    let form = |fields: &[Value]| json!({ "fields": fields, "submit": at("button") });
+    let missed =
+        agent.refused("fill_form", form(&[put("#a", "1"), put("#absent", "2")]), "not_found").await;
+    assert_eq!(
+        [0, 1, 2].map(|index| missed["fieldResolution"][index]["ok"] == true),
+        [true, false, true]
+    );
+    assert_eq!(agent.evaluate("a.value").await, "");
+    let stopped = agent
+        .refused(
+            "fill_form",
+            form(&[put("#a", "1"), put("#locked", "2"), put("#b", "3")]),
+            "read_only",
+        )
+        .await;
+    assert_eq!(stopped["fillFailure"], json!({ "atIndex": 1, "skipped": [2] }));
+    let sent =
+        agent.act("fill_form", form(&[put("#a", "x"), put("#b", "y"), put("#c", "true")])).await;
+    assert_eq!(names(&sent["structure"]["appeared"]), ["Sent xytrue"]);
+    assert_eq!([&sent["elements"][1]["value"], &sent["element"]["displayText"]], ["y", "Send"]);
+}
+
+#[tokio::test]
+async fn nothing_is_submitted_while_a_value_is_altered_or_unchosen() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<form onsubmit="event.preventDefault(); sent.push([...new FormData(this).values()].join())">
+          <input id=iban name=a maxlength=8><input id=amount name=b oninput="value = value.replace(/\D/g, '')">
+          <input id=due name=c onchange="if (value.includes('-')) value = '20/02/2005'">
+          <input id=town role=combobox aria-controls=towns><input type=hidden id=code name=d><div id=towns role=listbox></div>
+          <button>Send</button></form>
+        <script>
+          sent = [];
+          town.oninput = () => towns.innerHTML = 'Oslo'.startsWith(town.value) ? '<div role=option>Oslo</div>' : '';
+          towns.onmousedown = e => { e.preventDefault(); code.value = 'NO'; towns.innerHTML = '' };
+          town.onblur = () => { if (town.value != 'Oslo') town.value = '' };
+        </script>"#).await;
+    let form = |fields: &[Value]| json!({ "fields": fields, "submit": at("button") });
+    for (selector, value) in [("#iban", "DE8937040044"), ("#amount", "12.50"), ("#due", "2026-05-17"), ("#town", "Paris")] {
+        let result = agent.refused("fill_form", form(&[put("#iban", "1"), put(selector, value)]), "rejected").await;
+        assert_says(&result, selector);
+        assert_eq!(result["fillFailure"]["atIndex"], 1, "{result:#}");
+    }
+    assert_eq!(agent.evaluate("sent").await, json!([]));
+    let fields = [put("#town", "Oslo"), put("#amount", "12"), put("#due", "17/05/2026")];
+    assert_quiet(&agent.act("fill_form", form(&fields)).await);
+    assert_eq!(agent.evaluate("sent").await, json!(["1,12,17/05/2026,NO"]));
+}
+
+#[tokio::test]
+async fn the_last_field_is_committed_and_keeps_the_focus() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, &format!("{}<input id=a><input id=b>", listening("change"))).await;
+    agent.act("fill_form", json!({ "fields": [put("#a", "1"), put("#b", "2")] })).await;
+    assert_eq!(agent.evaluate("[heard, document.activeElement.id]").await, json!([["change:a", "change:b"], "b"]));
+}
