@@ -6,7 +6,7 @@ from app import PASSWORD
 from gitea_app import INVOICE, ISSUES, REPO, STOCK, Gitea, submit_login
 from task import Task, expect
 
-from agent import Agent, Stuck, shown
+from agent import Agent, shown
 
 REPORT = "Steps:\n\n- Add 2 items\n- Press (Pay)\n\nTotal: 1250"
 LOG = b"12:00 checkout failed\n"
@@ -45,8 +45,6 @@ def file_issue(agent: Agent, url: str) -> None:
     agent.upload(agent.ref("button", re.compile("^Drop files")), "checkout.log", LOG)
     agent.choose(labels, "bug")
     agent.choose(labels, "urgent")
-    # A list for several choices stays open over the next one, until a click elsewhere.
-    agent.call("click", ref=title)
     agent.choose(assignees, "grace")
     agent.click("button", "Create Issue")
 
@@ -65,12 +63,8 @@ def judge_issue(gitea: Gitea, _: None) -> None:
 def edit_file(agent: Agent, url: str) -> None:
     agent.goto(f"{url}{REPO}/_edit/main/discount.py")
     agent.wait_for(text="def discount")
-    editor = agent.ref("textbox", after="Preview Changes")
-    message = agent.ref("textbox", "Update discount.py")
-    if editor == message:
-        raise Stuck("the snapshot has no textbox for the file's text")
-    agent.fill(editor, DISCOUNT)
-    agent.fill(message, "Give a discount")
+    agent.fill(agent.ref("textbox", re.compile("^Editor content")), DISCOUNT)
+    agent.fill(agent.ref("textbox", "Update discount.py"), "Give a discount")
     agent.click("button", "Commit Changes")
 
 

@@ -28,8 +28,6 @@ def fill_form(agent: Agent, url: str) -> None:
     agent.choose(city, "Porto")
     agent.choose(languages, "French")
     agent.choose(languages, "German")
-    # A list for several choices stays open, over what is below it.
-    agent.press("Escape")
     agent.upload(agent.ref("button", re.compile("upload")), "guests.txt", GUESTS.encode())
     agent.click("button", "Book")
     # The answer is the value of a field.
