@@ -1,7 +1,9 @@
 // What a person can read, as plain HTML that the host turns into Markdown.
 
-import { eachChild, elementOf, isA, isFrame, OWN_ELEMENTS } from "./dom.js";
+import { elementOf, isA, isFrame, OWN_ELEMENTS } from "./dom.js";
+import { eachDrawnChild } from "./drawn.js";
 import { itemOf } from "./items.js";
+import { ownPart } from "./partial.js";
 import { idOf, resolve } from "./registry.js";
 import { checkedOf, shownValueOf } from "./states.js";
 import { conceals, currentView, isConcealed, isLegible } from "./visibility.js";
@@ -60,12 +62,10 @@ export function article({ scope }) {
     html += open;
     /** @type {boolean | undefined} */
     let isReadable;
-    const isShut = element instanceof HTMLDetailsElement && !element.open;
-    eachChild(element, (child) => {
+    eachDrawnChild(element, style, style.display, (child) => {
       if (child instanceof Element) write(child, depth + Number(/^<(?!div)/.test(open)));
       else if (
         child instanceof Text &&
-        !isShut &&
         (!child.data.trim() || (isReadable ??= isVisible && isLegible(element)))
       ) {
         html += escapeHtml(child.data);
@@ -73,6 +73,8 @@ export function article({ scope }) {
       }
     });
     html += close;
+    const part = isBlock && ownPart(element);
+    if (part) html += `<p>(Partial: ${part}. Scroll for the rest.)</p>`;
   };
   if (root && !isConcealed(root)) write(root, 0);
   parts.push(html.toWellFormed());

@@ -3,14 +3,17 @@
 import { clip, elementOf, isA, isFrame, lineage } from "./dom.js";
 import { itemOf, legibleText, nameOfItem } from "./items.js";
 import { hintsOf, isMute } from "./names.js";
+import { partIn } from "./partial.js";
 import { idOf } from "./registry.js";
 import { CONTROL_ROLES, roleOf, testIdOf } from "./roles.js";
+import { standInFor } from "./stand-ins.js";
 import { hasFocus, isDisabled, statesOf } from "./states.js";
 
 /** @import {Item} from "./walk.js" */
 /** @import {State} from "./states.js" */
 
 const FIELD_ROLES = /^(textbox|searchbox|combobox|spinbutton|slider|listbox)$/;
+const COLLECTION_ROLES = /^(table|grid|treegrid|list|listbox|tree|feed|log|menu|textbox)$/;
 const NAME_LENGTH = 200;
 const TEXT_LENGTH = 1500;
 
@@ -101,6 +104,9 @@ function notesOf(item, element, name) {
   }
   if (isModal(element)) notes.push({ name: "modal" });
   if (item.isScrollable) notes.push({ name: "scrollable" });
+  const mayBePartial = item.isScrollable || COLLECTION_ROLES.test(item.role);
+  const part = mayBePartial && partIn(standInFor(element) ?? element);
+  if (part) notes.push({ name: "partial", text: part });
   if (item.isControl && hasFocus(element)) notes.push({ name: "focused" });
   return notes;
 }

@@ -2,7 +2,8 @@
 // page, so whatever can wait until an item is shown is left to describe.js.
 
 import { listened } from "./discovery.js";
-import { eachChild, elementOf, isA, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
+import { elementOf, isA, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
+import { eachDrawnChild } from "./drawn.js";
 import { labelsOf } from "./names.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
 import { areasOf } from "./shapes.js";
@@ -229,9 +230,10 @@ class Walker {
     const isHandled = showsText && !CONTROL_ROLES.has(role) && this.isHandled(element, cursor);
     if (role || isHandled || isScrollable) {
       const unnamed = isHandled && tag === "a" ? "link" : "generic";
-      this.visitItem(element, role || unnamed, isHandled && !(tag === "a" && !role), isScrollable);
+      const isOperated = isHandled && !(tag === "a" && !role);
+      this.visitItem(element, style, display, role || unnamed, isOperated, isScrollable);
     } else {
-      this.visitPlain(element, isBlock);
+      this.visitPlain(element, style, display, isBlock);
     }
 
     if (tag === "img" && showsText && element.hasAttribute("usemap")) this.visitAreas(element);
@@ -319,12 +321,14 @@ class Walker {
 
   /**
    * @param {Element} element
+   * @param {CSSStyleDeclaration} style
+   * @param {string} display
    * @param {boolean} isBlock
    */
-  visitPlain(element, isBlock) {
+  visitPlain(element, style, display, isBlock) {
     const start = this.items.length;
     if (isBlock) this.demand(2, 0);
-    this.visitChildren(element);
+    this.visitChildren(element, style, display);
     // The ref of an element's whole text then holds when that text is replaced.
     const only = this.items.length === start + 1 && this.items[start];
     if (isBlock && only && only.node instanceof Text && element !== document.body) {
@@ -334,11 +338,13 @@ class Walker {
 
   /**
    * @param {Element} element
+   * @param {CSSStyleDeclaration} style
+   * @param {string} display
    * @param {string} role
    * @param {boolean} isHandled
    * @param {boolean} isScrollable
    */
-  visitItem(element, role, isHandled, isScrollable) {
+  visitItem(element, style, display, role, isHandled, isScrollable) {
     const item = this.add(element, role);
     const [start, controlsBefore] = [this.items.length, this.controlCount];
     // `condense` asks whether there are several items, or for a card many and a control.
@@ -350,7 +356,8 @@ class Walker {
     if (absorbs) this.absorbers = [...outerAbsorbers, item];
     this.parent = item;
     if (element instanceof HTMLSelectElement) this.visitOptions(element, item);
-    else if (!OPAQUE_TAGS.has(element.localName) && !isFrame(element)) this.visitChildren(element);
+    else if (!OPAQUE_TAGS.has(element.localName) && !isFrame(element))
+      this.visitChildren(element, style, display);
     this.parent = item.parent;
     this.absorbers = outerAbsorbers;
     this.run = null;
@@ -359,16 +366,16 @@ class Walker {
     if (item.isControl) this.controlCount++;
   }
 
-  /** @param {Element} element */
-  visitChildren(element) {
+  /**
+   * @param {Element} element
+   * @param {CSSStyleDeclaration} style
+   * @param {string} display
+   */
+  visitChildren(element, style, display) {
     const shadow = shadowOf(element);
     if (shadow && isA(element, OWN_ELEMENTS)) return;
     if (shadow) for (const listener of shadowListeners) listener(shadow);
-    if (element instanceof HTMLDetailsElement && !element.open) {
-      const summary = element.querySelector(":scope > summary");
-      return void (summary && this.visit(summary));
-    }
-    if (element.getAttribute("hidden") !== "until-found") eachChild(element, this.visit);
+    eachDrawnChild(element, style, display, this.visit);
   }
 
   /**

@@ -1,0 +1,194 @@
+// Grids, lists and editors that keep only some of their rows in the page.
+
+import { isA, lineage, nearest, parentOf } from "./dom.js";
+
+const GRIDS = "table,[role=table],[role=grid],[role=treegrid]";
+const COUNTED = "[aria-rowcount],[aria-colcount]";
+
+const MIN_ROWS = 3;
+/** A list with more rows than this in the page does not leave any out to save work. */
+const MAX_ROWS = 1000;
+/** How many elements are tried in the search for the one that holds a widget's rows. */
+const MAX_HOLDERS = 40;
+
+export const UNCOUNTED = "only the rows near the scroll position";
+
+/**
+ * How much of its content a widget has in the page, if that is not all.
+ * @param {Element} widget
+ * @returns {string | undefined}
+ */
+export function partIn(widget) {
+  if (isA(widget, COUNTED)) return countedPart(widget);
+  if (nearest(widget, "[aria-rowcount]")) return undefined;
+  const holders = [widget];
+  for (const holder of holders) {
+    const part = ownPart(holder);
+    if (part) return part;
+    // A widget inside this one speaks for itself.
+    const inner = holder.childElementCount < 8 ? [...holder.children] : [];
+    holders.push(...inner.filter((child) => !isA(child, `${COUNTED},[role=textbox],svg`)));
+    holders.length = Math.min(holders.length, MAX_HOLDERS);
+  }
+  return undefined;
+}
+
+/**
+ * The same, for the very element that declares a count or holds the rows.
+ * @param {Element} element
+ * @returns {string | undefined}
+ */
+export function ownPart(element) {
+  if (isA(element, COUNTED)) return countedPart(element);
+  if (element.childElementCount < MIN_ROWS || element.childElementCount > MAX_ROWS)
+    return undefined;
+  const part = setPart(element) ?? (hasUndrawnRows(element) ? UNCOUNTED : undefined);
+  return part && !nearest(element, "[aria-rowcount]") ? part : undefined;
+}
+
+/** @param {Element} grid */
+function countedPart(grid) {
+  const rows = [...grid.querySelectorAll("tr,[role=row]")].filter(
+    (row) => nearest(row, `${GRIDS},${COUNTED}`) === grid && row.checkVisibility(),
+  );
+  // The pinned and the scrolling part of a row are two elements with one index.
+  const whole = [...Map.groupBy(rows, (row) => row.ariaRowIndex ?? row).values()];
+  const cells = whole.map((parts) =>
+    parts.flatMap((row) => [
+      ...row.querySelectorAll("td,th,[role$=cell],[role=rowheader],[role=columnheader]"),
+    ]),
+  );
+  const isHeading = (/** @type {Element} */ cell) =>
+    cell.role === "columnheader" || (!cell.role && cell.localName === "th");
+  const headers = cells.filter((row) => row.length && row.every(isHeading)).length;
+  const spanOf = (/** @type {Element} */ cell) =>
+    Number(cell.ariaColSpan ?? cell.getAttribute("colspan")) || 1;
+  const columns = cells.reduce(
+    (most, row) =>
+      Math.max(
+        most,
+        row.reduce((sum, cell) => sum + spanOf(cell), 0),
+      ),
+    0,
+  );
+  const rowCount = Number(grid.ariaRowCount);
+  const parts = [
+    share(whole.length - headers, rowCount < 0 ? -1 : Math.max(rowCount - headers, 0), "rows"),
+    columns > 0 && share(columns, Number(grid.ariaColCount), "columns"),
+  ];
+  return parts.filter(Boolean).join(" and ") || undefined;
+}
+
+/** @param {Element} list */
+function setPart(list) {
+  const inner = list.children[1];
+  const member = [inner, inner?.firstElementChild].find((one) => one?.ariaSetSize);
+  // The members of a tree count their own branch, and a flat list may hold several sets.
+  if (!member || member.ariaLevel) return undefined;
+  const count = list.querySelectorAll("[aria-setsize]").length;
+  const owner = nearest(parentOf(list), "[role=listbox],[role=list],[role=feed],[role=menu]");
+  const isGroup = list.role === "group" && owner;
+  const all = isGroup ? owner.querySelectorAll("[aria-setsize]").length : count;
+  return share(all, Number(member.ariaSetSize), "items");
+}
+
+/**
+ * @param {number} count
+ * @param {number} total -1 if the page says that it is unknown.
+ * @param {string} things
+ */
+function share(count, total, things) {
+  if (total === -1) return `${count} ${things} of an unknown number`;
+  return Number.isSafeInteger(total) && total > count
+    ? `${count} of ${total} ${things}`
+    : undefined;
+}
+
+/**
+ * Whether a script keeps room for rows that are not there. Such a list always fills its frame, so
+ * room that can be seen is only room.
+ * @param {Element} holder
+ */
+function hasUndrawnRows(holder) {
+  const room = roomAround(holder);
+  if (!room) return false;
+  const rows = [...holder.children].filter((row) => !isSpacer(row));
+  const boxes = rows.map((row) => row.getBoundingClientRect()).filter((box) => box.height > 0);
+  const isAlike = rows.every((row) => row.localName === rows[0].localName);
+  if (boxes.length < MIN_ROWS || !isAlike || !hasText(holder)) return false;
+  const top = Math.min(...boxes.map((box) => box.top));
+  const bottom = Math.max(...boxes.map((box) => box.bottom));
+  const row = Math.min(...boxes.map((box) => box.height));
+  const frame = frameAround(holder);
+  if (bottom - top < (frame.bottom - frame.top) * 0.6) return false;
+  const blanks = [
+    ...[...holder.children].filter(isSpacer).map((spacer) => spacer.getBoundingClientRect()),
+    { top: room.top, bottom: top },
+    { top: bottom, bottom: room.bottom },
+  ];
+  return blanks.some(
+    (blank) =>
+      blank.bottom - blank.top > row * 2 &&
+      (blank.top >= frame.bottom - row || blank.bottom <= frame.top + row),
+  );
+}
+
+/**
+ * The box that a script has sized for all the rows, of which nothing else takes a part.
+ * @param {Element} holder
+ * @returns {{top: number, bottom: number} | undefined}
+ */
+function roomAround(holder) {
+  /** @type {Element[]} */
+  const sized = [];
+  for (const outer of lineage(holder).take(3)) {
+    if (isSized(outer) || (outer === holder && [...outer.children].some(isSpacer)))
+      sized.push(outer);
+    const parent = parentOf(outer);
+    if (!parent || parent.childElementCount > 8 || outer === document.body) break;
+    const others = [...parent.children].filter((other) => other !== outer);
+    if (others.some((other) => other.localName !== "thead" && hasText(other))) break;
+    sized.push(...others.filter(isSpacer));
+  }
+  const boxes = sized.map((element) => element.getBoundingClientRect());
+  if (!boxes.length) return undefined;
+  return {
+    top: Math.min(...boxes.map((box) => box.top)),
+    bottom: Math.max(...boxes.map((box) => box.bottom)),
+  };
+}
+
+/** @param {Element} element */
+function isSized(element) {
+  return /(^|[;\s])((min-)?height|padding(-top|-bottom)?): *[\d.]+px/.test(
+    element.getAttribute("style") ?? "",
+  );
+}
+
+/** @param {Element} element */
+function isSpacer(element) {
+  const only = element.childElementCount === 1 ? element.firstElementChild : null;
+  const inner = only?.localName === "td" ? only : element;
+  return !inner.firstChild && (isSized(element) || isSized(inner)) && isA(inner, "div,li,tr,td");
+}
+
+/** @param {Element} element */
+function hasText(element) {
+  const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  for (let node; (node = texts.nextNode());) if (/\S/.test(node.nodeValue ?? "")) return true;
+  return false;
+}
+
+/**
+ * The box through which the rows are seen.
+ * @param {Element} holder
+ */
+function frameAround(holder) {
+  const frame = lineage(holder).find(
+    (outer) =>
+      !isA(outer, "html,body") &&
+      outer.scrollHeight > outer.clientHeight + 1 &&
+      getComputedStyle(outer).overflowY !== "visible",
+  );
+  return frame?.getBoundingClientRect() ?? { top: 0, bottom: innerHeight };
+}
