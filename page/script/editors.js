@@ -42,6 +42,7 @@ export function shownText(editor) {
  * @param {{id: number, value: string, isRetry: boolean}} wanted
  */
 export async function beginEditing({ id, value, isRetry }) {
+  if (isRetry) acceptOwnChanges(id);
   const editor = elementOf(resolve(id, true));
   if (!isRetry) {
     noteBeforeTyping(editor);
@@ -55,6 +56,7 @@ export async function beginEditing({ id, value, isRetry }) {
 
 /** @param {{id: number}} target */
 export async function selectEditor({ id }) {
+  acceptOwnChanges(id);
   const editor = elementOf(resolve(id));
   const hadFocus = focusedElement() === editor;
   if (!focus({ id })) throw new Refusal("unfocused", "it does not take the focus");

@@ -19,7 +19,6 @@ import {
 import {
   describeField,
   expectValue,
-  focus,
   focusedId,
   focusForKey,
   hasValue,
@@ -110,7 +109,6 @@ const OPERATIONS = {
   findChoice,
   findOptions,
   findSuggestion,
-  focus,
   focusedId,
   focusForKey,
   frameGeometry,

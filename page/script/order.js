@@ -4,7 +4,7 @@ import { boundsOf } from "./aim.js";
 import { mutationCount, shadowRoots } from "./changes.js";
 import { clip, elementOf, isA, lineage, nextFrame, parentOf } from "./dom.js";
 import { itemOf, nameOfItem, textIn } from "./items.js";
-import { peek, resolve } from "./registry.js";
+import { adopt, peek, resolve } from "./registry.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
 
@@ -15,17 +15,22 @@ const MAX_STILL_FRAMES = 40;
 /** @type {{item: Element, list: Element, texts: string[], place: number, bounds: string} | undefined} */
 let dragged;
 
+/** @type {(one: Element | null, other: Element) => boolean} */
+const arePeers = (one, other) =>
+  one?.localName === other.localName && one.classList[0] === other.classList[0];
+
+/** @param {Element} element */
+function hasPeers(element) {
+  const beside = [element.previousElementSibling, element.nextElementSibling];
+  return beside.some((other) => arePeers(other, element));
+}
+
 /**
  * The row or card that a node is, or is the handle of.
  * @param {Node} node
  */
 function itemAround(node) {
   const around = [...lineage(node).take(6)];
-  /** @param {Element} element */
-  const hasPeers = (element) =>
-    [element.previousElementSibling, element.nextElementSibling].some(
-      (peer) => peer?.localName === element.localName && peer.classList[0] === element.classList[0],
-    );
   const declared = around.find((element) =>
     isA(element, "li,tr,[role=listitem],[role=row],[role=option],[role=tab],[role=treeitem]"),
   );
@@ -66,6 +71,8 @@ export function dragEffect({ id }) {
     before.item.isConnected && textIn(before.item) === text ? before.item : redrawn(text);
   const list = item && parentOf(item);
   if (!item || !list) return { hasShifted };
+  // Among new neighbours it is still the same thing.
+  if (node && item.contains(node)) adopt(id, node);
   const items = itemsIn(list);
   const [texts, place] = [items.map(textIn), items.indexOf(item)];
   const isSameList =
@@ -92,14 +99,18 @@ function redrawn(text) {
   return fitting.length === 1 ? fitting[0] : undefined;
 }
 
-/** @param {Element} list */
+/**
+ * Its label, or the text that comes before it in its column.
+ * @param {Element} list
+ */
 function nameOfList(list) {
   for (const outer of lineage(list).take(6)) {
     const label = isA(outer, "[aria-label],[aria-labelledby]") && nameOfItem(itemOf(outer));
-    const before = outer.previousElementSibling;
-    const isPeer = before?.className === outer.className && before.localName === outer.localName;
-    const name = label || (before && !isPeer && textIn(before));
-    if (name) return clip(name, 60);
+    if (label) return clip(label, 60);
+    if (outer !== list && hasPeers(outer)) break;
+    let before = outer.previousElementSibling;
+    while (before && !textIn(before)) before = before.previousElementSibling;
+    if (before && !arePeers(before, outer)) return clip(textIn(before), 60);
   }
   return "another list";
 }

@@ -5,6 +5,7 @@ import { clip, elementOf, lineage, nearest, Refusal, squash } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { hintsOf } from "./names.js";
 import { forgetRows, isSameRow, piecesOf, rowAt, rowOf, survives, withoutNumbers } from "./rows.js";
+import { standInFor } from "./stand-ins.js";
 import { walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
@@ -58,7 +59,9 @@ function meaningOf(item) {
   const route =
     location.pathname + location.search + (/^#[!/]/.test(location.hash) ? location.hash : "");
   const name = nameOfItem(item) || (item.isControl ? `${hintsOf(element)[0] ?? ""}` : "");
-  const row = item.node.isConnected ? rowOf(item.node) : undefined;
+  // The text around an editor's hidden input is its value, and tells nothing of which one it is.
+  const isEditorInput = element.localName !== "input" && standInFor(element);
+  const row = item.node.isConnected && !isEditorInput ? rowOf(item.node) : undefined;
   const heading = item.isControl && !row?.keys.length ? headingAbove(element) : "";
   const title = dialog && item.isControl ? (piecesOf(dialog)[0] ?? "") : "";
   return { role: item.role, name, isControl: item.isControl, route, dialog: title, heading, row };

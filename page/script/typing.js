@@ -16,10 +16,11 @@ import {
 } from "./dom.js";
 import { fieldOf, focus } from "./fields.js";
 import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
-import { acceptOwnChanges, resolve } from "./registry.js";
+import { acceptOwnChanges, peek, resolve } from "./registry.js";
 import { CONTROL_ROLES, roleOf } from "./roles.js";
 import { hasEditContext, standInFor } from "./stand-ins.js";
 import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
+import { renewCause } from "./work.js";
 
 /** The most elements around a field that are searched for its tokens. */
 const MAX_NEARBY = 400;
@@ -70,6 +71,7 @@ function textsNear(field) {
  * @param {{id: number, value: string, isRetry: boolean}} wanted
  */
 export function beginTyping({ id, value, isRetry }) {
+  if (isRetry) acceptOwnChanges(id);
   const field = elementOf(resolve(id, true));
   if (!focus({ id })) throw new Refusal("unfocused", "it does not take the focus");
   // Some fields are read-only until they have the focus, to keep autofill out.
@@ -85,6 +87,7 @@ export function beginTyping({ id, value, isRetry }) {
  * @param {{id: number}} target
  */
 export function resumeTyping({ id }) {
+  acceptOwnChanges(id);
   armKeyGuard(elementOf(resolve(id)));
 }
 
@@ -230,13 +233,19 @@ function boxesBetween(first, last) {
 }
 
 /**
- * Many fields take their text in, or change it, only when they lose the focus.
- * @param {{id: number}} target
+ * Many fields take their text in, or change it, only when they lose the focus. It goes on to `next`
+ * or comes back at once, as a popover closes when nothing in it has the focus.
+ * @param {{id: number, next?: number, staysAway?: boolean}} target
  */
-export function leaveField({ id }) {
+export function leaveField({ id, next, staysAway }) {
+  acceptOwnChanges(id);
   const [field, focused] = [elementOf(resolve(id)), focusedElement()];
-  const isInside =
-    holds(field, focused) || typings.get(field)?.boxes?.some((box) => box === focused);
-  if (isInside && focused instanceof HTMLElement) focused.blur();
-  return Boolean(isInside);
+  const isInside = holds(field, focused) || typings.get(field)?.boxes?.some((box) => box === focused);
+  if (!isInside || !(focused instanceof HTMLElement)) return;
+  renewCause();
+  const successor = next && nearest(peek(next) ?? null, "a[href],button,input,[tabindex]");
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  if (focusedElement() !== focused) return;
+  focused.blur();
+  if (!staysAway && focusedElement() === document.body) focused.focus({ preventScroll: true });
 }

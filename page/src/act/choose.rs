@@ -287,7 +287,7 @@ impl Acting<'_> {
         if !is_in_dialog || !is_reachable().await {
             self.last_input(stroke("Escape")?).await?;
         } else {
-            page.ask::<bool>(control, "leaveField", json!({})).await?;
+            page.ask::<()>(control, "leaveField", json!({ "staysAway": true })).await?;
         }
         self.settle().await;
         if open_popup().await?.is_some() && is_reachable().await {

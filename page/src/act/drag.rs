@@ -23,7 +23,7 @@ pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
     let (plan, from) = Plan::on(call, "drag", &drag.from)?;
     let to = Locator::required(&drag.to)?;
     let steps = within("steps", drag.steps.map(u32::from), 12, 1..=100)?;
-    let mut is_visible = true;
+    let (mut is_visible, mut is_dropped) = (true, false);
     let mut result = plan
         .run(async |acting| {
             let page = &acting.page;
@@ -56,7 +56,7 @@ pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
                 let _ = page.send("Input.cancelDragging", json!({})).await;
                 let _ = acting.input(vec![button("mouseReleased", start)]).await;
             }
-            carried?;
+            is_dropped = carried?;
             acting.settle_once().await;
             if let Some(Effect { has_shifted, moved }) =
                 acting.unless_leaving(page.ask(dragged, "dragEffect", json!({}))).await?
@@ -73,7 +73,7 @@ pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
     let is_unchanged = [appeared, removed, changed].iter().all(|nodes| nodes.is_empty());
     if result.ok && !is_visible && is_unchanged && result.network.mutations.is_none() {
         let unseen = "nothing moved, and no text or state changed";
-        if drag.from.coords.is_some() || drag.to.coords.is_some() {
+        if is_dropped || drag.from.coords.is_some() || drag.to.coords.is_some() {
             result.warnings.push(format!("{unseen}; check that the drag had its effect"));
         } else {
             let error = Obstacle::Unconfirmed.because(unseen);
@@ -134,7 +134,7 @@ impl Acting<'_> {
         Ok(End { element, under, point, is_canvas: kind.is_canvas })
     }
 
-    /// From the press to the release.
+    /// From the press to the release. Returns whether the page took a drop.
     async fn carry(
         &self,
         source: Option<&Element>,
@@ -142,7 +142,7 @@ impl Acting<'_> {
         goal: Option<&Element>,
         end: Option<Point>,
         steps: u32,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let page = &self.page;
         if let Some(source) = source
             && matches!(self.landing(source).await?, Landing::Missed | Landing::Unseen)
@@ -202,7 +202,7 @@ impl Acting<'_> {
             }
         }
         let Some(data) = payload() else {
-            return self.last_input(vec![button("mouseReleased", end)]).await;
+            return self.last_input(vec![button("mouseReleased", end)]).await.map(|()| false);
         };
 
         page.run::<()>(document, "armDropGuard", json!({})).await?;
@@ -211,7 +211,7 @@ impl Acting<'_> {
             Some(Landing::Unseen) => {
                 Err(Obstacle::Rejected.because("the place that it was dragged to takes no drop"))
             }
-            _ => Ok(()),
+            _ => Ok(true),
         }
     }
 }

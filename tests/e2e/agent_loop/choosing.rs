@@ -12,7 +12,7 @@ async fn custom_comboboxes_are_opened_searched_and_scrolled() {
         <button id=year role=combobox aria-controls=years>Year</button>
         <div id=years role=listbox hidden style="height:100px;overflow:auto;position:relative"><div style="height:2000px"></div></div>
         <script>
-          const option = (text, owner, more) => Object.assign(document.createElement('div'), { textContent: text, onclick: () => { owner.value = owner.textContent = text; picked.push(text) } }, more);
+          const option = (text, owner, more) => Object.assign(document.createElement('div'), { textContent: text, onclick: () => { owner.value = owner.textContent = text; picked.push(text); cities.replaceChildren() } }, more);
           picked = [];
           plain.onclick = () => setTimeout(() => document.body.append(option('Red', plain), option('Green', plain)), 150);
           city.oninput = () => fetch('/after/100').then(() => cities.replaceChildren(...['Lisbon North', 'Lisbon'].filter(c => c.startsWith(city.value)).map(c => option(c, city, { role: 'option' }))));
@@ -44,16 +44,21 @@ async fn a_widget_is_used_in_place_of_its_hidden_select_and_through_its_search_b
           const show = isOpen => { pop.hidden = !isOpen; box.ariaExpanded = isOpen; q.value = ''; draw(); q.focus() };
           box.onclick = () => show(pop.hidden);
           q.oninput = () => { clearTimeout(q.timer); q.timer = setTimeout(draw, 250) };
-          q.onkeydown = e => e.key == 'Escape' && show(false);
+          q.onkeydown = e => { if (e.key == 'Escape') show(false) };
           list.onclick = e => { box.textContent = e.target.textContent; show(false) };
         </script>"#).await;
-    for (selector, option) in [("#native", "Customer 222"), ("#box", "Customer 22"), ("#city", "Bergen")] {
+    for (selector, option) in
+        [("#native", "Customer 222"), ("#box", "Customer 22"), ("#city", "Bergen")]
+    {
         assert_quiet(&agent.act("choose_option", choice(selector, option)).await);
     }
     let patient = json!({ "selector": "#box", "option": "Nobody", "timeoutMs": 20_000 });
     agent.refused("choose_option", patient, "no_option").await;
     agent.refused("choose_option", choice("#city", "Paris"), "no_option").await;
-    assert_eq!(agent.evaluate("[box.textContent, pop.hidden, city.value]").await, json!(["Customer 22", true, "BGO"]));
+    assert_eq!(
+        agent.evaluate("[box.textContent, pop.hidden, city.value]").await,
+        json!(["Customer 22", true, "BGO"])
+    );
 }
 
 #[tokio::test]
@@ -69,15 +74,20 @@ async fn a_choice_is_never_taken_back_and_one_that_the_page_ignores_fails() {
           const chosen = () => [...all.querySelectorAll('[aria-selected=true]')].map(e => e.textContent);
           const show = isOpen => { all.hidden = !isOpen; many.ariaExpanded = isOpen };
           many.onclick = () => show(true);
-          onkeydown = e => e.key == 'Escape' && show(false);
+          onkeydown = e => { if (e.key == 'Escape') show(false) };
           all.onclick = ({ target }) => { target.ariaSelected = target.ariaSelected != 'true'; many.textContent = chosen().length + ' chosen' };
           deaf.onclick = () => some.hidden = false;
         </script>"#).await;
-    for (selector, option) in [("#many", "Spain"), ("#many", "Chad"), ("#many", "Chad"), ("#more", "Archive")] {
+    for (selector, option) in
+        [("#many", "Spain"), ("#many", "Chad"), ("#many", "Chad"), ("#more", "Archive")]
+    {
         agent.act("choose_option", choice(selector, option)).await;
     }
     agent.refused("choose_option", choice("#deaf", "Guinea"), "rejected").await;
-    assert_eq!(agent.evaluate("[chosen(), all.hidden, document.title]").await, json!([["Spain", "Chad"], true, "archived"]));
+    assert_eq!(
+        agent.evaluate("[chosen(), all.hidden, document.title]").await,
+        json!([["Spain", "Chad"], true, "archived"])
+    );
 }
 
 #[tokio::test]

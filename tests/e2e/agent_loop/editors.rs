@@ -29,8 +29,11 @@ async fn an_editor_gets_its_lines_and_never_an_enter() {
           context.ontextupdate = () => model.textContent = context.text;
           model.onkeydown = e => { if (e.ctrlKey && e.key == 'a') { context.updateSelection(0, context.text.length); e.preventDefault() } };
         </script>"#).await;
-    let (query, long) = ("DELETE FROM staff\n\n  WHERE id = 7", "<b>A line</b> & more\n".repeat(5000) + "End");
-    for (selector, value) in [("#cell", query), ("#letter", &long), ("#model", "let x = 1"), ("#closing", "f(a)")] {
+    let (query, long) =
+        ("DELETE FROM staff\n\n  WHERE id = 7", "<b>A line</b> & more\n".repeat(5000) + "End");
+    for (selector, value) in
+        [("#cell", query), ("#letter", &long), ("#model", "let x = 1"), ("#closing", "f(a)")]
+    {
         assert_quiet(&agent.act("fill", put(selector, value)).await);
     }
     let state = "[enters, cell.innerText.replace(/\\n+/, '\\n\\n'), letter.innerText.trim(), context.text, closing.value]";
@@ -96,7 +99,9 @@ async fn type_adds_at_the_caret_and_select_text_marks_a_phrase() {
     agent.refused("select_text", text("#rich", "slow"), "not_found").await;
     agent.act("select_text", text("#rich", "quick fox")).await;
     agent.act("press", json!({ "key": "ControlOrMeta+B" })).await;
-    agent.act("select_text", json!({ "selector": "#rich", "text": "quick", "occurrence": 2 })).await;
+    agent
+        .act("select_text", json!({ "selector": "#rich", "text": "quick", "occurrence": 2 }))
+        .await;
     agent.act("type", json!({ "text": "lazy" })).await;
     let state = "[rich.innerText.replaceAll('\\u00a0', ' '), [...rich.querySelectorAll('b')].map(b => b.textContent).join('')]";
     assert_eq!(agent.evaluate(state).await, json!(["The quick fox, the lazy dog", "quick fox"]));

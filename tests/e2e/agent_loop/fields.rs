@@ -218,11 +218,19 @@ async fn tokens_segments_and_sliders_take_one_fill() {
           tag.oninput = () => { if (tag.value.endsWith(',')) { tags.insertAdjacentHTML('beforeend', `<b>${tag.value.slice(0, -1).trim()}</b> `); tag.value = '' } };
           volume.onkeydown = e => volume.ariaValueNow = +volume.ariaValueNow + ({ ArrowRight: 5, ArrowLeft: -5, PageUp: 100, PageDown: -100 }[e.key] ?? 0);
         </script>"#).await;
-    for (selector, value) in [("#tag", "office, big move"), ("#born", "1990-05-17"), ("#volume", "865"), ("#city", "Ada")] {
+    for (selector, value) in [
+        ("#tag", "office, big move"),
+        ("#born", "1990-05-17"),
+        ("#volume", "865"),
+        ("#city", "Ada"),
+    ] {
         assert_quiet(&agent.act("fill", put(selector, value)).await);
     }
     let state = "[tags.innerText.trim(), tag.value, [...born.elements].map(e => e.value).join(), volume.ariaValueNow, city.value]";
-    assert_eq!(agent.evaluate(state).await, json!(["office big move", "", "17,05,1990", "865", "Ada"]));
+    assert_eq!(
+        agent.evaluate(state).await,
+        json!(["office big move", "", "17,05,1990", "865", "Ada"])
+    );
     assert_says(&agent.refused("fill", put("#volume", "862"), "rejected").await, "860");
     agent.refused("fill", put("#volume", "1001"), "bad_value").await;
     agent.refused("fill", put("#stuck", "5"), "rejected").await;
@@ -234,9 +242,11 @@ async fn tokens_segments_and_sliders_take_one_fill() {
 async fn a_field_that_leaves_with_its_value_is_filled_and_one_that_leaves_sooner_is_not() {
     let rig = Rig::start().await;
     let next = rig.site.page("Welcome");
-    let page = rig.site.page(&format!("<input id=code oninput=\"if (value.length == 4) location = '{next}'\">
+    let page = rig.site.page(&format!(
+        "<input id=code oninput=\"if (value.length == 4) location = '{next}'\">
         <select id=go onchange=\"location = '{next}'\"><option>Here<option>There</select>
-        <input id=eager oninput=\"if (value.length == 2) {{ value = ''; this.remove() }}\">"));
+        <input id=eager oninput=\"if (value.length == 2) {{ value = ''; this.remove() }}\">"
+    ));
     let agent = Agent::new(&rig, "agent").await;
     for (selector, value) in [("#code", "4815"), ("#go", "There")] {
         agent.goto(&page).await;

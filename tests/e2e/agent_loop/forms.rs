@@ -42,8 +42,15 @@ async fn nothing_is_submitted_while_a_value_is_altered_or_unchosen() {
           town.onblur = () => { if (town.value != 'Oslo') town.value = '' };
         </script>"#).await;
     let form = |fields: &[Value]| json!({ "fields": fields, "submit": at("button") });
-    for (selector, value) in [("#iban", "DE8937040044"), ("#amount", "12.50"), ("#due", "2026-05-17"), ("#town", "Paris")] {
-        let result = agent.refused("fill_form", form(&[put("#iban", "1"), put(selector, value)]), "rejected").await;
+    for (selector, value) in [
+        ("#iban", "DE8937040044"),
+        ("#amount", "12.50"),
+        ("#due", "2026-05-17"),
+        ("#town", "Paris"),
+    ] {
+        let result = agent
+            .refused("fill_form", form(&[put("#iban", "1"), put(selector, value)]), "rejected")
+            .await;
         assert_says(&result, selector);
         assert_eq!(result["fillFailure"]["atIndex"], 1, "{result:#}");
     }
@@ -54,9 +61,12 @@ async fn nothing_is_submitted_while_a_value_is_altered_or_unchosen() {
 }
 
 #[tokio::test]
-async fn the_last_field_is_committed_and_keeps_the_focus() {
+async fn the_last_field_is_committed_and_keeps_the_focus_in_its_popover() {
     let rig = Rig::start().await;
-    let agent = Agent::on(&rig, &format!("{}<input id=a><input id=b>", listening("change"))).await;
+    let agent = Agent::on(&rig, &format!("{}<div onfocusout=\"setTimeout(() => this.hidden = !this.matches(':focus-within'))\"><input id=a><input id=b></div>", listening("change"))).await;
     agent.act("fill_form", json!({ "fields": [put("#a", "1"), put("#b", "2")] })).await;
-    assert_eq!(agent.evaluate("[heard, document.activeElement.id]").await, json!([["change:a", "change:b"], "b"]));
+    assert_eq!(
+        agent.evaluate("[heard, document.activeElement.id]").await,
+        json!([["change:a", "change:b"], "b"])
+    );
 }

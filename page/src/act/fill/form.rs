@@ -1,5 +1,8 @@
 //! Filling several fields. Nothing is submitted unless each of them is found to hold its value.
 
+use std::rc::Rc;
+
+use futures_util::future::OptionFuture;
 use serde_json::json;
 use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
 use tabwire_protocol::secrets::has_placeholder;
@@ -32,7 +35,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
             let mut outcome =
                 acting.fill_all(&form.fields, fields, submit.is_some(), &mut filled).await;
             if outcome.is_ok() {
-                outcome = acting.check_all(&filled, fields, submit.is_some()).await;
+                outcome = acting.check_all(&filled, fields, submit).await;
             }
             acting.report_fields(&filled, outcome.is_ok()).await?;
             outcome?;
@@ -133,16 +136,24 @@ impl Acting<'_> {
         &self,
         filled: &[Filled],
         locators: &[Locator],
-        submits: bool,
+        submit: Option<&Locator>,
     ) -> Result<()> {
         let page = &self.page;
         let Some(last) = filled.last() else { return Ok(()) };
         page.deadline.restart();
-        let has_left =
-            self.read_back(page.ask::<bool>(&last.field, "leaveField", json!({}))).await?;
+        let leaving = async {
+            // What is wrong with submit is for its click to say.
+            let next = OptionFuture::from(submit.map(|submit| page.locate(submit)))
+                .await
+                .and_then(Result::ok);
+            let next = next.filter(|next| Rc::ptr_eq(&next.document, &last.field.document));
+            page.ask::<()>(&last.field, "leaveField", json!({ "next": next.map(|next| next.id) }))
+                .await
+        };
+        let is_there = self.read_back(leaving).await?.is(|()| true);
         self.settle().await;
         // The last field's value has been seen, and the page has gone on without a submit.
-        let is_over = self.has_sighted() == Some(true) && !has_left.is(|_| true) && !submits;
+        let is_over = self.has_sighted() == Some(true) && !is_there && submit.is_none();
         // What was seen of the last field says nothing of the others.
         self.awaited.set(None);
         for (index, (one, locator)) in filled.iter().zip(locators).enumerate() {
@@ -155,10 +166,6 @@ impl Acting<'_> {
             }
         }
         self.result().fill_failure = None;
-        // Enter may be what comes next.
-        if !submits && has_left.is(|has_left| *has_left) {
-            drop(self.read_back(page.ask::<bool>(&last.field, "focus", json!({}))).await?);
-        }
         Ok(())
     }
 

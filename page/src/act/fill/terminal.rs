@@ -12,6 +12,7 @@ use crate::check::Check;
 use crate::deadline::Wait;
 use crate::document::Element;
 use crate::error::Result;
+use crate::line::clip;
 
 /// What a prompt ends in, before its space.
 const PROMPT_ENDS: [char; 9] = ['$', '#', '>', '%', ':', '❯', '»', 'λ', '➜'];
@@ -89,7 +90,10 @@ impl Acting<'_> {
             let screen =
                 self.read_back(page.ask::<Screen>(terminal, "readTerminal", json!({}))).await?;
             if !screen.is(|screen| !screen.echoes(typed)) {
-                return Ok(screen.judge(|_| Check::Holds));
+                return Ok(screen.judge(|_| {
+                    self.element().value = Some(clip(&typed.text, 2000));
+                    Check::Holds
+                }));
             }
             if Instant::now() >= end {
                 let why = "the terminal got the keys, but does not show them; use type at a prompt that hides its input";
