@@ -21,7 +21,7 @@ impl From<Refusal> for Error {
 pub fn refuse_placeholder(name: &str, text: &str) -> Result<()> {
     match has_placeholder(text) {
         true => Err(Error::invalid(format!(
-            "{name} cannot hold a <secret>; only fill, fill_form, press and a prompt's answer can"
+            "{name} cannot hold a <secret>; only fill, fill_form, type, press and a prompt's answer can"
         ))),
         false => Ok(()),
     }
