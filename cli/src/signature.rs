@@ -4,6 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
+use tabwire_protocol::arguments::UnknownArgument;
 
 use crate::values::{parse_json, parse_number, parse_point, parse_target};
 
@@ -72,8 +73,8 @@ impl Signature {
         let mut arguments = Map::new();
         for (spelling, value) in given {
             let name = self.name_like(&spelling).ok_or_else(|| {
-                let names: Vec<_> = self.properties.keys().map(String::as_str).collect();
-                format!("{spelling:?} is no argument; use {}", names.join(", "))
+                UnknownArgument::new(&spelling, self.properties.keys().map(String::as_str))
+                    .to_string()
             })?;
             let schema = self.properties.get(name).unwrap_or(&Value::Null);
             if value.is_null() && schema.get("type").is_some() {

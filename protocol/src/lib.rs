@@ -1,6 +1,7 @@
 //! What tabwire's programs say to each other: frames, JSON-RPC messages, errors and the method
 //! table. It builds for WASM, does no I/O, and calls no browser.
 
+pub mod arguments;
 pub mod backend;
 pub mod chunk;
 pub mod envelope;

@@ -4,6 +4,7 @@
 mod agent;
 mod agent_loop;
 mod archive;
+mod arguments;
 mod background;
 mod cdp;
 mod cli;

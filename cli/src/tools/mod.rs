@@ -46,7 +46,7 @@ pub fn named(name: &str) -> Option<&'static ToolInfo> {
     TOOLS.iter().find(|tool| tool.name == name.strip_prefix(PREFIX).unwrap_or(name))
 }
 
-/// A step is held to the same rules as a call of its own. The host refuses an unknown tool.
+/// A step may be spelt as loosely as a call of its own. The host refuses an unknown tool.
 fn conform_step(step: &mut Map<String, Value>) -> Result<(), String> {
     *step =
         Signature::of(<Step as schemars::JsonSchema>::json_schema).conform(std::mem::take(step))?;
@@ -58,8 +58,8 @@ fn conform_step(step: &mut Map<String, Value>) -> Result<(), String> {
 }
 
 impl ToolCall {
-    /// The call, if nothing is wrong with it that can be seen from here. The host would pass over
-    /// an argument whose name is misspelt.
+    /// The call, if nothing is wrong with it that can be seen from here, with its arguments
+    /// spelt as the host wants them.
     pub fn checked(tool: &ToolInfo, arguments: Map<String, Value>) -> Result<Self, String> {
         let mut call =
             Self { tool: tool.name.to_owned(), arguments: signature(tool).conform(arguments)? };

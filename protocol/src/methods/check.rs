@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_path_to_error::{Segment, Track};
 
-use super::{AnyCall, GetInfo, ListSessions, METHODS, Method, Ping};
+use super::{AnyCall, GetInfo, ListSessions, METHODS, Method, Ping, names};
 use crate::limits::MAX_NAME_BYTES;
 use crate::{ErrorKind, RpcError, SessionId, json};
 
@@ -39,6 +39,7 @@ pub fn check(method: &str, params: &str) -> Result<Checked, RpcError> {
         return Err(unknown_method(method));
     }
     let session = session_of(method, params)?;
+    names::check(method, params).map_err(|unknown| unknown.into_error(method))?;
     let call = match AnyCall::decode(method, &mut serde_json::Deserializer::from_str(params)) {
         Some(Ok(call)) => call,
         _ => decode_with_complaint(method, &json::replace_lone_surrogates(params))?,
@@ -100,9 +101,7 @@ fn decode_with_complaint(method: &str, params: &str) -> Result<AnyCall<AnyObject
         let position = format!(" at line {} column {}", cause.line(), cause.column());
         let cause = cause.to_string();
         let cause = cause.strip_suffix(&position).unwrap_or(&cause);
-        // The parser quotes the offending value, which may be huge.
-        let cause = &cause[..cause.floor_char_boundary(200)];
-        complain(method, &field_path(&track.path(), cause), cause)
+        complain(method, &track.path(), cause)
     })
 }
 
@@ -121,12 +120,17 @@ fn field_path(path: &serde_path_to_error::Path, cause: &str) -> String {
     field.trim_start_matches('.').to_owned()
 }
 
-fn complain(method: &str, field: &str, cause: &str) -> RpcError {
+fn complain(method: &str, path: &serde_path_to_error::Path, cause: &str) -> RpcError {
+    let unknown = names::refused(&path.to_string(), cause);
+    // The parser quotes the offending value, which may be huge.
+    let cause = &cause[..cause.floor_char_boundary(200)];
+    let field = &*field_path(path, cause);
     let listed = AnyCall::<AnyObject>::complaints(method).iter().find(|(name, _)| *name == field);
-    let complaint = match listed {
-        Some((_, complaint)) => complaint.replace("{}", cause),
-        None if field.ends_with("tabId") => "requires an integer tabId".to_owned(),
-        None => format!("received invalid {field}"),
+    let complaint = match (listed, unknown) {
+        (Some((_, complaint)), _) => complaint.replace("{}", cause),
+        (None, Some(unknown)) => return unknown.into_error(method),
+        _ if field.ends_with("tabId") => "requires an integer tabId".to_owned(),
+        _ => format!("received invalid {field}"),
     };
     let hint = match field {
         "keep[].status" => super::sessions::STATUS_HINT.to_owned(),

@@ -5,6 +5,7 @@ mod check;
 mod clipboard;
 mod contexts;
 mod files;
+mod names;
 mod secrets;
 mod sessions;
 mod settings;

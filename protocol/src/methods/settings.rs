@@ -267,7 +267,7 @@ mod tests {
         for (settings, words) in [
             (json!({ "disableSecurity": true }), "tabwire launch"),
             (json!({ "browserClass": "firefox" }), "DevTools protocol"),
-            (json!({ "timezone": "UTC" }), "unknown field `timezone`"),
+            (json!({ "timezone": "UTC" }), r#"did you mean "timezoneId""#),
             (json!({ "viewport": { "width": 0, "height": 1 } }), "viewport.width"),
             (json!({ "isMobile": true }), "needs a viewport"),
             (json!({ "geolocation": { "latitude": 91, "longitude": 0 } }), "latitude"),
