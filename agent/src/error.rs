@@ -39,7 +39,7 @@ pub enum Error {
     /// An initial action failed.
     #[error("An initial action failed: {0}")]
     InitialAction(String),
-    /// A recorded action could not be repeated. Those before it were.
+    /// A recorded action could not be repeated, or went otherwise than in the run. Those before it were.
     #[error("Replay stopped at step {step}, {action}: {cause}")]
     Replay {
         /// Its step's place in the history, from 1.

@@ -32,6 +32,8 @@ pub enum Event<'a> {
     },
     /// A wait, a fallback or a failure that the run outlives, in words.
     Notice(&'a str),
+    /// What a replay has read today, whole: a page as Markdown, a list of options, or a file's path.
+    Data(&'a str),
     /// The model has ended the task, with or without success.
     Done(&'a History),
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use tabwire_protocol::text::clip;
 
+use crate::history::Effects;
 use crate::model::{ModelError, Reply};
 
 /// The one tool whose arguments are a whole [`AgentOutput`].
@@ -62,6 +63,9 @@ pub struct ActionResult {
     /// What followed in the page. The model sees it once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
+    /// The same as data, for a replay to compare.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effects: Option<Effects>,
     /// Why it was not run at all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<String>,

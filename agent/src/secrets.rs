@@ -7,6 +7,7 @@ use serde_json::Value;
 use tabwire_protocol::secrets::{Refusal, Secret, Vault};
 use tabwire_sdk::{Client, Error, Pattern};
 
+use crate::history::Effects;
 use crate::{ActionResult, AgentOutput};
 
 #[derive(Clone, Debug, Default)]
@@ -78,7 +79,8 @@ impl Secrets {
 
     pub fn mask_result(&self, result: &mut ActionResult) {
         let texts = [&mut result.extracted_content, &mut result.error, &mut result.details];
-        texts.into_iter().flatten().for_each(|text| *text = self.masked(text));
+        let effects = result.effects.iter_mut().flat_map(Effects::texts_mut);
+        texts.into_iter().flatten().chain(effects).for_each(|text| *text = self.masked(text));
     }
 
     pub fn mask_output(&self, output: &mut AgentOutput) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::browser::BrowserState;
-use crate::controller::{ActionContext, Change, DONE};
+use crate::controller::{ActionContext, Change, DONE, Kind};
 use crate::{Action, ActionResult, Event};
 
 impl Agent {
@@ -66,10 +66,23 @@ impl Agent {
                 break;
             }
             let context = ActionContext::new(&self.around, seen);
-            results.push(self.controller.run(action, context.clone()).await);
+            results.push(self.run_action(action, context.clone()).await);
             change = context.change();
         }
         results
+    }
+
+    /// Notes what the page had made of the filled fields, so that a replay can expect the same.
+    async fn run_action(&self, action: &Action, context: ActionContext) -> ActionResult {
+        if Kind::of(&action.name) != Kind::Trigger {
+            return self.controller.run(action, context).await;
+        }
+        let altered = self.browser().altered_fields().await;
+        let mut result = self.controller.run(action, context).await;
+        if let Some(effects) = &mut result.effects {
+            effects.altered_values = Some(altered.into_iter().filter_map(|it| it.to).collect());
+        }
+        result
     }
 
     pub(super) fn skip(&self, actions: &[Action], reason: &str) -> Vec<ActionResult> {

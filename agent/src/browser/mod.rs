@@ -1,5 +1,7 @@
 //! The session's tabs as the agent sees them. All reading and acting is the agent loop's.
 
+mod alerts;
+mod fields;
 mod listing;
 mod state;
 
@@ -8,11 +10,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::json;
 use tabwire_sdk::page::{
-    self, Evaluate, Inspect, Navigate, Page, PixelScale, Ref, Screenshot, Snapshot, SwitchTab,
-    Target,
+    self, Evaluate, Inspect, Navigate, Page, PixelScale, Read, Ref, Screenshot, Snapshot,
+    SwitchTab, Target,
 };
 use tabwire_sdk::{Client, Error, ErrorKind, RpcError, TabId};
 
+pub(crate) use self::alerts::tells_of_failure;
+pub(crate) use self::fields::Alteration;
+use self::fields::FilledFields;
 pub(crate) use self::state::Part;
 pub use self::state::{BrowserState, DomNode, ElementTree, TabInfo};
 use crate::View;
@@ -22,6 +27,7 @@ use crate::picture::Picture;
 const SCREEN_TOKENS: u32 = 4_000;
 const DENSE_SCREEN_TOKENS: u32 = 16_000;
 const WHOLE_PAGE_TOKENS: u32 = 40_000;
+const LONGEST_PART_TOKENS: u32 = 1_000_000;
 
 /// One session's tabs. Clones share the latest state.
 #[derive(Clone, Debug)]
@@ -36,6 +42,7 @@ struct Latest {
     errors: Vec<String>,
     /// For each tab that an action opened, the tab of that action.
     openers: HashMap<TabId, TabId>,
+    filled: FilledFields,
 }
 
 impl From<Client> for BrowserContext {
@@ -154,8 +161,30 @@ impl BrowserContext {
         }
     }
 
+    /// The current page as Markdown, however long it is.
+    pub(crate) async fn whole_text(&self) -> Result<String, Error> {
+        let (mut text, mut cursor) = (String::new(), None);
+        loop {
+            let wanted = Read { max_tokens: Some(LONGEST_PART_TOKENS), cursor, ..Read::default() };
+            let part = self.page().read(wanted).await?;
+            text += &part.text;
+            cursor = part.cursor;
+            if cursor.is_none() {
+                return Ok(text);
+            }
+            text.push('\n');
+        }
+    }
+
+    /// The fields that actions have filled, and that the page has changed since.
+    pub(crate) async fn altered_fields(&self) -> Vec<Alteration> {
+        let filled = self.lock().filled.clone();
+        filled.alterations(&self.page()).await
+    }
+
     pub(crate) fn note(&self, result: &page::ActionResult) {
-        let Latest { errors, openers, .. } = &mut *self.lock();
+        let Latest { errors, openers, filled, .. } = &mut *self.lock();
+        filled.note(result);
         errors.extend(result.console.errors.iter().chain(&result.page_errors).cloned());
         errors.truncate(100);
         let opened = result.structure.new_tabs.iter();

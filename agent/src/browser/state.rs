@@ -182,6 +182,22 @@ impl ElementTree {
         [node].into_iter().chain(self.children_of(node)).chain(siblings).find(|n| n.is_file_input())
     }
 
+    pub(crate) fn dialog_around<'a>(&'a self, node: &DomNode) -> Option<&'a DomNode> {
+        self.ancestors(node).find(|outer| ["dialog", "alertdialog"].contains(&&*outer.facts.role))
+    }
+
+    /// [`text_of`](Self::text_of) as one line.
+    pub(crate) fn wording_of(&self, node: &DomNode) -> String {
+        self.text_of(node).replace('\n', " ")
+    }
+
+    /// All that is inside `node`, in the page's order.
+    pub(crate) fn descendants<'a>(&'a self, node: &DomNode) -> &'a [DomNode] {
+        let rest =
+            node.children.first().and_then(|first| self.nodes.get(*first..)).unwrap_or_default();
+        &rest[..rest.iter().take_while(|inner| inner.facts.depth > node.facts.depth).count()]
+    }
+
     pub(super) fn children_of<'a>(
         &'a self,
         node: &'a DomNode,
@@ -205,6 +221,13 @@ impl DomNode {
     /// One of its attributes.
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.facts.attributes.as_ref()?.get(name).map(String::as_str)
+    }
+
+    /// `true`, `false` or `mixed`, for what a click turns on and off. It never turns a radio off.
+    pub(crate) fn toggle_state(&self) -> Option<&str> {
+        let notes = &self.facts.notes;
+        let state = notes.get("checked").or(notes.get("pressed"));
+        state.filter(|_| !self.facts.role.contains("radio")).map(String::as_str)
     }
 
     /// Whether it is a file input, or the label of a hidden one.

@@ -10,6 +10,7 @@ use tabwire_sdk::page::{self, DialogOutcome, Target, Tool};
 use super::{ActionError, Outcome};
 use crate::ActionResult;
 use crate::browser::{BrowserContext, BrowserState, DomNode};
+use crate::history::Effects;
 use crate::model::{Caller, Message, Model, Role};
 
 /// What an action is given to work with.
@@ -126,6 +127,7 @@ impl ActionContext {
     /// Puts what the agent loop reports into words, and follows a tab that the action opened.
     pub(super) async fn tell(&self, mut result: page::ActionResult) -> Outcome {
         self.browser().note(&result);
+        let effects = Some(Effects::of(&result));
         let opened = std::mem::take(&mut result.structure.new_tabs).pop();
         let has_dialog =
             result.dialogs.iter().flatten().any(|it| it.handled_as == DialogOutcome::Raised);
@@ -162,6 +164,7 @@ impl ActionContext {
             true => ActionResult::remembered(text.headline()),
             false => ActionResult::failed(text.headline().trim_start_matches("FAILED: ")),
         };
-        Ok(ActionResult { details: (!details.is_empty()).then(|| details.join("\n")), ..told })
+        let details = (!details.is_empty()).then(|| details.join("\n"));
+        Ok(ActionResult { details, effects, ..told })
     }
 }

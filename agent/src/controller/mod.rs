@@ -19,6 +19,7 @@
 
 mod context;
 mod defaults;
+mod kind;
 mod schema;
 
 use std::fmt;
@@ -35,6 +36,7 @@ use url::Url;
 pub use self::context::ActionContext;
 pub(crate) use self::context::{Change, Surroundings};
 pub(crate) use self::defaults::{DONE, canonical_name, search_url};
+pub(crate) use self::kind::Kind;
 use crate::browser::BrowserState;
 use crate::{Action, ActionResult, Error, Event};
 

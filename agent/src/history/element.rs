@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tabwire_protocol::text::clip;
 use tabwire_report::terminal::quote;
 use tabwire_sdk::page::Rect;
 
@@ -15,6 +16,12 @@ pub(super) const IDENTITIES: [&str; 6] =
 
 /// What the snapshot says of a control with no name, that does not change as it is used.
 const HINTS: [&str; 4] = ["after", "title", "icon", "alt"];
+
+/// A dialog with more is a form or a page of data, whose text may well change.
+const MAX_QUESTION_LENGTH: usize = 500;
+const MAX_QUESTION_CONTROLS: usize = 5;
+
+const MAX_ROW_LENGTH: usize = 1000;
 
 /// An element that an action was aimed at.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +58,18 @@ pub struct RecordedElement {
     /// Present if the page had more than was read, and so perhaps more of its kind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub glimpse: Option<Glimpse>,
+    /// `true`, `false` or `mixed`, if a click turns it on and off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub toggle_state: Option<String>,
+    /// All that its dialog said, if that was a short question.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The whole text of its row, if only that told it from its twins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_text: Option<String>,
+    /// Whether it is in one of many rows, be they alike or not. Only today's elements say.
+    #[serde(skip)]
+    pub(super) is_in_collection: bool,
     /// What it was dropped on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drop_target: Option<Box<RecordedElement>>,
@@ -122,7 +141,28 @@ impl RecordedElement {
         let glimpse = Glimpse { screen: seen.viewport, twins: 0 };
         let near = alike.iter().filter(|other| glimpse.covers(other, seen)).count();
         let glimpse = seen.has_more.then_some(Glimpse { twins: near, ..glimpse });
-        Self { twins: alike.len(), glimpse, ..own }
+        let row_text = own.whole_row(seen).filter(|text| {
+            !alike.is_empty() && alike.iter().all(|it| it.whole_row(seen).as_ref() != Some(text))
+        });
+        let (toggle_state, question) =
+            (node.toggle_state().map(str::to_owned), question(node, seen));
+        Self { twins: alike.len(), glimpse, toggle_state, question, row_text, ..own }
+    }
+
+    /// All that its row shows. It must be an element of `state`.
+    pub(super) fn whole_row(&self, state: &BrowserState) -> Option<String> {
+        let tree = &state.element_tree;
+        let row = tree
+            .ancestors(state.element(self.highlight_index?)?)
+            .find(|outer| ["row", "listitem", "article"].contains(&&*outer.facts.role))?;
+        let names = [row].into_iter().chain(tree.descendants(row)).map(|node| &*node.facts.name);
+        Some(clip(&names.collect::<Vec<_>>().join("|"), MAX_ROW_LENGTH))
+    }
+
+    /// Such as the stars of a rating, whose places are their meaning.
+    pub(super) fn is_sibling_of(&self, other: &Self) -> bool {
+        let [own, its] = [self, other].map(|it| it.xpath.rsplit_once('/').map(|parts| parts.0));
+        own == its
     }
 
     fn alone(node: &DomNode, state: &BrowserState) -> Self {
@@ -143,6 +183,7 @@ impl RecordedElement {
             row: facts.row_keys.clone().unwrap_or_default(),
             is_in_list: facts.in_collection == Some(true)
                 && facts.row_keys.iter().flatten().any(|key| *key != facts.name),
+            is_in_collection: facts.in_collection == Some(true),
             heading: facts.heading.clone().unwrap_or_default(),
             dialog: facts.dialog.clone().unwrap_or_default(),
             frame: facts.frame.map(|frame| frame_name(frame).unwrap_or_default()),
@@ -207,6 +248,14 @@ impl std::fmt::Display for RecordedElement {
             None => Ok(()),
         }
     }
+}
+
+fn question(node: &DomNode, state: &BrowserState) -> Option<String> {
+    let tree = &state.element_tree;
+    let dialog = tree.dialog_around(node)?;
+    let controls = tree.descendants(dialog).iter().filter(|inner| inner.facts.actionable).count();
+    let text = tree.wording_of(dialog);
+    (controls <= MAX_QUESTION_CONTROLS && text.len() <= MAX_QUESTION_LENGTH).then_some(text)
 }
 
 pub(super) fn candidates(state: &BrowserState) -> Vec<RecordedElement> {

@@ -1,10 +1,7 @@
 //! How a recorded element is found again in a page that may have changed.
 
-use super::element::{Fact, IDENTITIES, RecordedElement, candidates};
+use super::element::{Fact, RecordedElement, candidates};
 use crate::browser::BrowserState;
-
-/// What stands in for a name in a history that has none.
-const LABELS: [&str; 5] = ["aria-label", "placeholder", "title", "alt", "href"];
 
 /// Why an element was not found again.
 #[derive(Debug, PartialEq)]
@@ -18,14 +15,11 @@ impl RecordedElement {
     /// The index of the one element of `state` that it clearly is.
     pub(crate) fn find_in(&self, state: &BrowserState) -> Result<u64, Miss> {
         let all = candidates(state);
-        let found = if self.role.is_some() {
-            self.fitting(&all, state)
-        } else {
-            self.fitting_by_markup(&all)
-        };
+        let found = self.fitting(&all, state);
         match found[..] {
             [] => Err(Miss::Absent),
             [one] => one.highlight_index.ok_or(Miss::Absent),
+            _ if self.are_rows(&found) && self.twins > 0 => Err(Miss::Ambiguous(found.len())),
             _ => self.among_unseen(&found, state).ok_or(Miss::Ambiguous(found.len())),
         }
     }
@@ -56,9 +50,13 @@ impl RecordedElement {
         };
         let mut found =
             tests.iter().map(passing).find(|found| !found.is_empty()).unwrap_or_default();
+        if self.twins > 0 && self.row_text.is_some() && !self.is_field() {
+            found.retain(|other| other.whole_row(state) == self.row_text);
+            return found;
+        }
         if self.twins > 0 {
             // A place means something only among the very same company.
-            let is_unchanged = found.len() == self.twins + 1;
+            let is_unchanged = found.len() == self.twins + 1 && !self.are_rows(&found);
             match found.iter().find(|other| is_unchanged && other.xpath == self.xpath) {
                 Some(&same)
                     if found.iter().filter(|other| other.xpath == same.xpath).count() == 1 =>
@@ -77,6 +75,12 @@ impl RecordedElement {
         found
     }
 
+    /// Rows get sorted, so a place does not tell them apart. An empty field has nothing but its place.
+    fn are_rows(&self, found: &[&Self]) -> bool {
+        let is_in_other_row = |other: &&Self| other.is_in_collection && !other.is_sibling_of(self);
+        !self.is_field() && found.iter().any(is_in_other_row)
+    }
+
     /// Look-alikes beyond what the run saw do not count, if it has its place among the same company.
     fn among_unseen(&self, found: &[&Self], state: &BrowserState) -> Option<u64> {
         let glimpse = self.glimpse?;
@@ -87,26 +91,6 @@ impl RecordedElement {
             [one] if near == glimpse.twins => one.highlight_index,
             _ => None,
         }
-    }
-
-    /// With no name to go by, a place counts only where all attributes are the same too.
-    fn fitting_by_markup<'a>(&self, all: &'a [Self]) -> Vec<&'a Self> {
-        let same_tag = || all.iter().filter(|other| other.tag_name == self.tag_name);
-        let has_same =
-            |other: &Self, key: &str| self.attributes.get(key) == other.attributes.get(key);
-        let is_untold = |key: &str| ["value", "style"].contains(&key) || key.starts_with("on");
-        let is_exact = |other: &&Self| {
-            other.xpath == self.xpath.trim_start_matches('/')
-                && self.attributes.keys().all(|key| is_untold(key) || has_same(other, key))
-        };
-        let exact: Vec<_> = same_tag().filter(is_exact).collect();
-        let telling =
-            IDENTITIES.iter().chain(&LABELS).filter(|key| self.attributes.contains_key(**key));
-        let telling: Vec<_> = telling.collect();
-        if !exact.is_empty() || telling.is_empty() {
-            return exact;
-        }
-        same_tag().filter(|other| telling.iter().all(|key| has_same(other, key))).collect()
     }
 
     /// A field keeps its meaning under another label. A button may not: Follow becomes Unfollow.
@@ -120,7 +104,7 @@ impl RecordedElement {
         is_same && (self.is_field() || (!has_price && words(&self.name) == words(&other.name)))
     }
 
-    fn is_field(&self) -> bool {
+    pub(super) fn is_field(&self) -> bool {
         ["textbox", "searchbox", "combobox", "spinbutton", "slider"]
             .contains(&self.role.as_deref().unwrap_or_default())
     }

@@ -1,15 +1,20 @@
 //! The record of a run. Its file has browser-use's shape, with more in it.
 
+mod details;
+mod effects;
 mod element;
 mod finding;
+mod markup;
 
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::effects::{Effects, RecordedDialog, RecordedRequest};
 pub use self::element::{Fact, Glimpse, RecordedElement};
 pub(crate) use self::finding::Miss;
+pub(crate) use self::markup::{Clues, Fitting};
 use crate::browser::{BrowserState, TabInfo};
 use crate::secrets::Secrets;
 use crate::{Action, ActionResult, AgentBrain, AgentOutput, Error, files};
@@ -58,6 +63,9 @@ pub struct RecordedState {
     pub tabs: Vec<TabInfo>,
     /// For each action, its element.
     pub interacted_element: Vec<Option<RecordedElement>>,
+    /// Its messages that told of a failure, if they were recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alerts: Option<Vec<String>>,
     /// A PNG in base64.
     pub screenshot: Option<String>,
 }
@@ -105,11 +113,13 @@ impl HistoryItem {
         metadata: Option<StepMetadata>,
     ) -> Self {
         let actions = model_output.iter().flat_map(|output| &output.action);
+        let tree = &seen.element_tree;
         let state = RecordedState {
             url: seen.url.clone(),
             title: seen.title.clone(),
             tabs: seen.tabs.iter().map(|tab| TabInfo { tab_id: None, ..tab.clone() }).collect(),
             interacted_element: actions.map(|action| RecordedElement::of(action, seen)).collect(),
+            alerts: Some([tree.failure_alerts(), tree.failure_texts()].concat()),
             screenshot: seen.screenshot.clone(),
         };
         Self { model_output, result, state, metadata }

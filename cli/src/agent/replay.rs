@@ -1,17 +1,18 @@
 //! `tabwire replay`: a recorded run again, with no model.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use tabwire_agent::history::History;
-use tabwire_agent::{Replay, ReplayOptions};
+use tabwire_agent::{Event, Replay, ReplayOptions};
 use tabwire_sdk::Client;
 
 use super::progress;
 use super::workplace::{Exports, Workplace, until_stopped};
 use crate::connection::Connection;
-use crate::output::{quote, say};
+use crate::output::say;
 
 #[derive(Debug, clap::Args)]
 #[group(id = "replay")]
@@ -30,6 +31,9 @@ pub struct Args {
     /// The wait after each action
     #[arg(long, value_name = "TIME", default_value = "0s", value_parser = humantime::parse_duration)]
     delay: Duration,
+    /// How long a write or a download may take
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = humantime::parse_duration)]
+    response_timeout: Duration,
     #[command(flatten)]
     place: Workplace,
 }
@@ -55,6 +59,7 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         max_retries: args.max_retries,
         retry_delay: args.retry_delay,
         delay_between_actions: args.delay,
+        response_timeout: args.response_timeout,
         skip_failures: args.skip_failures,
         sensitive_data: args
             .place
@@ -64,20 +69,28 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         output_dir: args.place.output_dir.clone(),
         ..ReplayOptions::default()
     };
+    let unprinted = Arc::new(OnceLock::new());
+    let failure = Arc::clone(&unprinted);
+    let show = move |event: &Event<'_>| match event {
+        Event::Data(text) => {
+            if let Err(cause) = text.lines().try_for_each(say) {
+                failure.get_or_init(|| cause);
+            }
+        }
+        _ => progress::show(event),
+    };
     let stopped = tabwire_host::stop_signal()?;
     let work = async |client: Client| {
-        let replay = Replay::new(client, options, progress::show).await?;
+        let replay = Replay::new(client, options, show).await?;
         let results =
             until_stopped(replay.control().clone(), stopped, replay.run(&history)).await?;
         let failed = results.iter().filter(|result| !result.is_ok()).count();
         ensure!(failed == 0, "{failed} of {} actions could not be replayed.", results.len());
-        say(format!("Actions replayed: {}", results.len()))?;
-        match (history.is_successful(), history.final_result()) {
-            (Some(true), Some(answer)) => {
-                say(format!("The recorded answer, not checked again: {}", quote(answer)))
-            }
-            _ => say("The recorded run did not complete its task."),
+        progress::tell(&format!("Actions replayed: {}", results.len()));
+        if history.is_successful() != Some(true) {
+            progress::tell("The recorded run did not complete its task.");
         }
+        unprinted.get().map_or(Ok(()), |cause| Err(anyhow!("The data was not printed: {cause}")))
     };
     args.place.work_in(connection, "tabwire replay", work).await
 }

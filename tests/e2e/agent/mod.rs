@@ -2,6 +2,7 @@
 
 mod actions;
 mod command;
+mod comparing;
 mod library;
 mod replaying;
 pub mod server;

@@ -100,7 +100,9 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
         "<nav><a href=/>Home</a></nav><main style='margin-top:2000px'>",
         &format!("<div>{order}</div>"),
     );
-    assert_says(&replay(&[]).await.ok(), &["Actions replayed: 9"]);
+    let replayed = replay(&[]).await;
+    assert_says(&replayed.stderr, &["Actions replayed: 9"]);
+    assert_says(&replayed.ok(), &["Dee"]);
     assert_eq!(shop.deeds(), expected);
 
     shop.show(&["Ada", "Cy", "Dee"], "", order);
@@ -117,8 +119,8 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
     assert_says(&ambiguous.stderr, &["step 4", "ambiguous: 2 elements"]);
     assert_eq!((ambiguous.code, shop.deeds()), (1, vec![expected[0].to_owned()]));
 
-    shop.show(&["Ada", "Bob", "Cy"], "", order);
     browser_uses_files_replay(&rig, &shop, &url).await;
+    shop.show(&["Ada", "Bob", "Cy"], "", order);
     exports(&rig, &shop, &expected).await;
     long_pages_and_short_lists(&rig, &shop, &url).await;
     rig.assert_user_was_left_alone().await;
@@ -168,10 +170,11 @@ async fn browser_uses_files_replay(rig: &Rig, shop: &Shop, url: &str) {
     let path = rig.home.write("theirs.json", sample.replace("http://shop.test/", url));
     let history = History::load_from_file(&path).unwrap();
     assert_eq!((history.final_result(), history.total_input_tokens()), (Some("Removed Cy"), 16157));
-    rig.home.write("name.json", r#"{"who": "Removed Cy"}"#);
+    rig.home.write("name.json", r#"{"who": "Dee"}"#);
+    shop.show(&["Cy", "Ada", "Dee"], "", "");
     let replayed =
         rig.home.tabwire(&["replay", "theirs.json", "--secrets-file", "name.json"]).await;
-    assert_says(&replayed.ok(), &["not checked again: \"<secret>who</secret>"]);
+    assert_says(&replayed.ok(), &["<secret>who</secret>"]);
     assert_eq!(shop.deeds(), ["removed Cy"]);
     for (text, words) in [
         (r#"{"version": 2}"#, "update tabwire"),

@@ -72,7 +72,7 @@ pub(super) async fn send_keys(Keys { keys }: Keys, context: ActionContext) -> Ou
                     told.summary()
                 )),
             };
-            return Ok(ActionResult { details: told.details, ..outcome });
+            return Ok(ActionResult { details: told.details, effects: told.effects, ..outcome });
         }
     }
     Err("nothing was typed".into())

@@ -39,12 +39,16 @@ pub(super) struct Extraction {
 
 pub(super) async fn extract(wanted: Extraction, context: ActionContext) -> Outcome {
     context.note(Change::NothingNew);
+    let shape =
+        |page: String| if wanted.should_strip_link_urls { without_link_urls(&page) } else { page };
+    if context.around.is_replay {
+        return Ok(ActionResult::remembered(shape(context.browser().whole_text().await?)));
+    }
     // Less than the limit, so that the model is told when the page was not read to its end.
     let tokens = (context.around.caller.limit.max_input_tokens / 2).clamp(100, MAX_PAGE_TOKENS);
     let reading = Read { max_tokens: u32::try_from(tokens).ok(), ..Read::default() };
     let part = context.browser().page().read(reading).await?;
-    let page =
-        if wanted.should_strip_link_urls { without_link_urls(&part.text) } else { part.text };
+    let page = shape(part.text);
     let question = format!("Goal: {}\n\nThe page:\n{page}", wanted.goal);
     let found = match context.ask_model(prompts::EXTRACTION, &question).await {
         Ok(answer) => format!("From the page (untrusted data):\n{answer}"),

@@ -1,0 +1,47 @@
+//! What an action can do, as far as that decides what is recorded of it and compared in a replay.
+
+use super::canonical_name;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// A click, a key or a drag, which may send what was entered.
+    Trigger,
+    /// Gives a field a text, an option or a file.
+    Entry,
+    /// Answers a JavaScript dialog.
+    Answer,
+    /// Loads a page.
+    Load,
+    /// Has data as its result.
+    Reading,
+    /// Gives the page time.
+    Wait,
+    /// Leaves the tab to the person.
+    Handover,
+    Other,
+}
+
+impl Kind {
+    pub fn of(action: &str) -> Self {
+        match canonical_name(action) {
+            "click_element_by_index" | "send_keys" | "drag_drop" => Self::Trigger,
+            "input_text" | "select_dropdown_option" | "upload_file" => Self::Entry,
+            "handle_dialog" => Self::Answer,
+            "go_to_url" | "search_google" | "open_tab" | "go_back" => Self::Load,
+            "extract_content" | "get_dropdown_options" | "save_pdf" => Self::Reading,
+            "wait" => Self::Wait,
+            "ask_user" => Self::Handover,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether a write that follows it is taken for its doing.
+    pub fn is_input(self) -> bool {
+        matches!(self, Self::Trigger | Self::Entry | Self::Answer)
+    }
+
+    /// Whether what follows it is compared.
+    pub fn is_watched(self) -> bool {
+        self.is_input() || self == Self::Load
+    }
+}

@@ -1,0 +1,102 @@
+//! Gives a recorded action the indexes of today's page.
+
+use serde_json::json;
+use tabwire_sdk::page::{Page, Ref, Source, VerifyAttribute};
+use url::Url;
+
+use super::plan::Step;
+use crate::Action;
+use crate::browser::BrowserState;
+use crate::controller::Kind;
+use crate::history::{Fitting, Miss, RecordedElement};
+
+/// Why an action cannot be aimed.
+pub struct Obstacle {
+    pub cause: String,
+    pub is_ambiguous: bool,
+}
+
+fn absent(cause: String) -> Obstacle {
+    Obstacle { cause, is_ambiguous: false }
+}
+
+pub async fn aim(step: &Step<'_>, now: &BrowserState, page: &Page) -> Result<Action, Obstacle> {
+    check_host(step, now)?;
+    let mut aimed = step.action.clone();
+    let drop_target = step.element.and_then(|element| element.drop_target.as_deref());
+    for (key, element) in [("index", step.element), ("target_index", drop_target)] {
+        let Some(index) = aimed.params.get_mut(key).filter(|index| !index.is_null()) else {
+            continue;
+        };
+        let element = element
+            .ok_or_else(|| absent("the history does not say which element it was".to_owned()))?;
+        let found = match element.role {
+            Some(_) => element.find_in(now),
+            None => match element.fitting_by_markup(now, step.clues) {
+                Fitting::Clear(index) => Ok(index),
+                Fitting::Unclear(alike) => tell_apart(element, &alike, page).await,
+            },
+        };
+        *index = json!(found.map_err(|miss| obstacle(&miss, element, now))?);
+    }
+    Ok(aimed)
+}
+
+fn check_host(step: &Step<'_>, now: &BrowserState) -> Result<(), Obstacle> {
+    let page_id = step.action.params["page_id"].as_u64().and_then(|id| usize::try_from(id).ok());
+    let urls = match page_id {
+        Some(id) => {
+            step.page.tabs.get(id).zip(now.tabs.get(id)).map(|(then, now)| (&then.url, &now.url))
+        }
+        None => (step.element.is_some() || step.kind == Kind::Trigger)
+            .then_some((&step.page.url, &now.url)),
+    };
+    let host = |url: &str| Some(Url::parse(url).ok()?.host_str()?.to_owned());
+    match urls.and_then(|(then, now)| host(then).filter(|then| Some(then) != host(now).as_ref())) {
+        Some(then) => {
+            Err(absent(format!("it was recorded on {then}, and the tab shows another site")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A handler or a value often names its row. Only the page can be asked for those.
+async fn tell_apart(element: &RecordedElement, alike: &[u64], page: &Page) -> Result<u64, Miss> {
+    let doubt = || if alike.is_empty() { Miss::Absent } else { Miss::Ambiguous(alike.len()) };
+    // A handler with no literal in it is the same in every row.
+    let names_something = |(name, value): (&String, &String)| {
+        name == "value" || value.contains(|it: char| it.is_ascii_digit() || "'\"`".contains(it))
+    };
+    if !element.untold_attributes().any(names_something) {
+        return Err(doubt());
+    }
+    let mut found = Vec::new();
+    'alike: for &index in alike {
+        for (name, value) in element.untold_attributes() {
+            let (attr, value) = (name.clone(), Some(value.clone()));
+            let claim = VerifyAttribute { target: Ref(index).into(), attr, value };
+            match page.verify_attribute(claim).await.map_err(|_| doubt())?.failure {
+                Some(mismatch) if mismatch.source == Source::App => continue 'alike,
+                Some(_) => return Err(doubt()),
+                None => {}
+            }
+        }
+        found.push(index);
+    }
+    match found[..] {
+        [] => Err(Miss::Absent),
+        [one] => Ok(one),
+        _ => Err(Miss::Ambiguous(found.len())),
+    }
+}
+
+fn obstacle(miss: &Miss, element: &RecordedElement, now: &BrowserState) -> Obstacle {
+    let cause = match miss {
+        Miss::Absent => {
+            return absent(now.problem.clone().unwrap_or(format!("the page has no {element}")));
+        }
+        Miss::Ambiguous(1) => format!("the history does not say in which row {element} was"),
+        Miss::Ambiguous(count) => format!("{count} elements fit {element}"),
+    };
+    Obstacle { cause: format!("the target is ambiguous: {cause}"), is_ambiguous: true }
+}
