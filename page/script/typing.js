@@ -79,7 +79,7 @@ export function beginTyping({ id, value, isRetry }) {
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   armKeyGuard(field, { value });
   if (!isRetry) noteBeforeTyping(field);
-  return { isEmpty: !rawValueOf(field) };
+  return { isEmpty: !rawValueOf(field), isOneLine: field instanceof HTMLInputElement };
 }
 
 /**

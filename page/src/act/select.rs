@@ -47,7 +47,7 @@ pub async fn select(call: &Call<'_>, select: Select) -> Result<ActionResult> {
             let (element, field) = acting.reach_field(&locator, fits).await?;
             acting.await_sighting(Sighting::Value);
             let expected = match (field.kind, &select.values[..]) {
-                (FieldKind::Text | FieldKind::Combobox, [option]) => {
+                (kind, [option]) if !matches!(kind, FieldKind::DropDown | FieldKind::ListBox) => {
                     acting
                         .choose_custom(&element, &field, Wanted { option, is_exact: true })
                         .await?

@@ -54,6 +54,7 @@ async fn nothing_is_submitted_while_a_value_is_altered_or_unchosen() {
         assert_says(&result, selector);
         assert_eq!(result["fillFailure"]["atIndex"], 1, "{result:#}");
     }
+    agent.act("fill", put("#iban", "1\n")).await;
     assert_eq!(agent.evaluate("sent").await, json!([]));
     let fields = [put("#town", "Oslo"), put("#amount", "12"), put("#due", "17/05/2026")];
     assert_quiet(&agent.act("fill_form", form(&fields)).await);

@@ -100,7 +100,7 @@ impl Acting<'_> {
         let (page, text) = (&self.page, with_unix_lines(&value.text));
         self.uncommit();
         let options = json!({ "value": text, "isRetry": is_retry });
-        let Prepared { is_empty } = page.ask(editor, "beginEditing", options).await?;
+        let Prepared { is_empty, .. } = page.ask(editor, "beginEditing", options).await?;
         self.until_focused(editor).await?;
         if kind == FieldKind::CodeEditor {
             self.input(stroke("ControlOrMeta+A")?).await?;

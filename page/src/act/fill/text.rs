@@ -24,6 +24,8 @@ const DIVERTED: &str = "the page moved the focus away, and the rest of the text 
 #[serde(rename_all = "camelCase")]
 pub struct Prepared {
     pub is_empty: bool,
+    #[serde(default)]
+    pub is_one_line: bool,
 }
 
 #[derive(Deserialize)]
@@ -123,10 +125,14 @@ impl Acting<'_> {
         pace: Pace,
     ) -> Result<ReadBack<Reading>> {
         let page = &self.page;
-        let text = with_unix_lines(&typed.text);
+        let mut text = with_unix_lines(&typed.text);
         self.uncommit();
         let options = json!({ "value": text, "isRetry": pace != Pace::Keys });
-        let Prepared { is_empty } = page.ask(field, "beginTyping", options).await?;
+        let Prepared { is_empty, is_one_line } = page.ask(field, "beginTyping", options).await?;
+        if is_one_line {
+            // Chrome would take a line break for Enter, and submit the form.
+            text = text.trim_matches('\n').replace('\n', " ");
+        }
         self.until_focused(field).await?;
         // Typing replaces the selection, but a mask has to see its old content go.
         if text.is_empty() && !is_empty {
