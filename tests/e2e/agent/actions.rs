@@ -9,7 +9,7 @@ const WIDGETS: &str = "<title>Widgets</title>
     <input id=note aria-label=Note> <input id=file type=file aria-label=Attachment>
     <button onclick='window.answer = prompt(`Who?`)'>Ask</button>
     <button draggable=true>Card</button>
-    <button ondragover='event.preventDefault()' ondrop='window.dropped = true'>Bin</button>
+    <button ondragover='event.preventDefault()' ondrop='window.dropped = true; this.append(1)'>Bin</button>
     <div id=box style='height:50px;overflow:auto'><p style='height:500px'>Inner</div>
     <p style='margin:3000px 0'>Far <a href='/linked'>below</a>";
 
