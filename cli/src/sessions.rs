@@ -8,7 +8,7 @@ use tabwire_protocol::methods::{FinalizeTabs, Method};
 use tabwire_sdk::{Client, Error, KeepStatus, SessionSummary, SessionTab};
 
 use crate::connection::Connection;
-use crate::output::{print_json, say};
+use crate::output::{complain, print_json, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -80,7 +80,10 @@ async fn end(
     let kept = session.tabs.iter().filter(|tab| tab.handed_off && keeps_handoffs);
     let keep: Vec<_> =
         kept.map(|tab| json!({ "tabId": tab.id, "status": KeepStatus::Handoff })).collect();
-    client.request(FinalizeTabs::NAME, json!({ "session_id": session.id, "keep": keep })).await?;
+    let params = json!({ "session_id": session.id, "keep": keep });
+    let finalized = client.request(FinalizeTabs::NAME, params).await?;
+    let warnings = finalized["warnings"].as_array().into_iter().flatten();
+    warnings.filter_map(|warning| warning.as_str()).for_each(|warning| complain(&warning));
     Ok(keep.is_empty())
 }
 

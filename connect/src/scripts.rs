@@ -11,6 +11,7 @@ use crate::cdp::wire::Answer;
 
 const WORLD: &str = "tabwire";
 
+const AUTHENTICATOR: &str = include_str!("../../extension/static/page/authenticator.js");
 const CURSOR: &str = include_str!("../../extension/static/page/cursor.js");
 const LEAVE_PROMPT: &str = include_str!("../../extension/static/page/leave-prompt.js");
 const UPLOAD: &str = include_str!("../../extension/static/page/upload.js");
@@ -20,6 +21,7 @@ const UPLOAD: &str = include_str!("../../extension/static/page/upload.js");
 pub struct Script(&'static str, &'static str);
 
 impl Script {
+    pub const ANNOUNCE_AUTHENTICATOR: Self = Self("announceAuthenticator", AUTHENTICATOR);
     const MOVE_CURSOR: Self = Self("moveCursor", CURSOR);
     pub const SUPPRESS_LEAVE_PROMPT: Self = Self("suppressLeavePrompt", LEAVE_PROMPT);
     pub const RELEASE: Self = Self("release", LEAVE_PROMPT);

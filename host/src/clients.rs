@@ -130,6 +130,12 @@ async fn dispatch(
     let (method, params) = (request.method.as_str(), request.params);
     let Checked { session, call } = methods::check(method, params.get())?;
     let subject = (!intake::is_polling(&call)).then(|| intake::subject(method, &call, params));
+    let losses = match (&call, &session) {
+        (AnyCall::FinalizeTabs(call), Some(session)) => {
+            Box::pin(pages.losses(hub, session, &call.keep)).await.zip(Some(call.clone()))
+        }
+        _ => None,
+    };
     if let Some(session) = &session
         && let Some(answer) = Stages::before(hub, session, &call).await?
     {
@@ -166,8 +172,16 @@ async fn dispatch(
         _ => {}
     }
     let finalized = session.as_ref().filter(|_| method == FinalizeTabs::NAME).cloned();
-    let call = ClientCall { method, params, session, tab, files, subject };
-    hub.update(|router| router.call(id, request.id.clone(), call));
+    if let Some((losses, call)) = losses {
+        let answer = losses.finalize(call);
+        let admitted = hub.update(|router| {
+            router.admit(id, request.id.clone(), session.as_ref(), files, subject)
+        });
+        admitted.map(|call| spawn_local(finish(Rc::clone(hub), call, answer)));
+    } else {
+        let call = ClientCall { method, params, session, tab, files, subject };
+        hub.update(|router| router.call(id, request.id.clone(), call));
+    }
     if let Some(session) = finalized {
         spawn_local(Stages::retire(Rc::clone(hub), session.clone()));
         pages.tidy(session);

@@ -1,13 +1,13 @@
 // What appeared, went and changed. The page is read whole once. After that only the surroundings
 // of each mutation are read again, so an action costs what it changes.
 
+import { noteActivity } from "./activity.js";
 import { describe, looksDifferent } from "./describe.js";
 import { scanLater } from "./discovery.js";
 import {
   clip,
   eachChild,
   eachElement,
-  elementOf,
   isA,
   isFrame,
   lineage,
@@ -15,7 +15,8 @@ import {
   parentOf,
   squash,
 } from "./dom.js";
-import { nameOfItem, neighbourhoodOf, textIn } from "./items.js";
+import { takeGlimpses } from "./glimpses.js";
+import { nameOfItem, neighbourhoodOf } from "./items.js";
 import { labelsOf } from "./names.js";
 import { formerIdOf, isReused, noteSeen } from "./registry.js";
 import { statesOf } from "./states.js";
@@ -28,7 +29,6 @@ const MAX_DIRTY = 2000;
 const SLICE_ITEMS = 200;
 const SLICE_MS = 8;
 const MAX_REPORTED = 40;
-const MAX_GLIMPSES = 8;
 
 /** A page that the agent has left alone for this long is no longer observed. */
 const OBSERVED_MS = 120_000;
@@ -56,13 +56,6 @@ const record = {
    * @type {Node[]}
    */
   touched: [],
-  /**
-   * Text that was seen while the action's work went on.
-   * @type {Map<string, Node>}
-   */
-  glimpses: new Map(),
-  /** @type {Set<Node>} */
-  unglimpsed: new Set(),
   /** @type {AbortController | undefined} */
   observing: undefined,
   expiry: 0,
@@ -115,13 +108,13 @@ function stopObserving() {
   record.observing?.abort();
   record.observing = undefined;
   record.unread = [];
-  for (const nodes of [record.dirty, record.detached, record.restyled, record.unglimpsed])
-    nodes.clear();
+  for (const nodes of [record.dirty, record.detached, record.restyled]) nodes.clear();
   scanLater(document);
 }
 
 /** @param {MutationRecord[]} mutations */
 function noteMutations(mutations) {
+  noteActivity(mutations);
   for (const { type, target, addedNodes, removedNodes } of mutations) {
     if (type !== "childList") markDirty(target);
     if (type === "attributes" && record.restyled.size < MAX_DIRTY) record.restyled.add(target);
@@ -155,7 +148,6 @@ function markDirty(node, isOptional = false) {
   if (!isOptional) onlyIfSmall.delete(node);
   if (record.dirty.size < MAX_DIRTY) record.dirty.add(node);
   else if (document.documentElement) record.dirty.add(document.documentElement);
-  if (!isOptional && record.unglimpsed.size < MAX_GLIMPSES) record.unglimpsed.add(node);
 }
 
 /** Takes in what has been added to the page, which is unknown while it is not observed. */
@@ -253,8 +245,13 @@ export function beginChanges() {
     readUnread();
     compare();
   } else remember(walk());
-  record.glimpses.clear();
-  record.unglimpsed.clear();
+}
+
+/** Like `beginChanges`, but what has changed since the last result stays news. */
+export function continueChanges() {
+  if (record.observing) keepObserving();
+  else remember(walk());
+  readUnread();
 }
 
 /** @param {Node} node */
@@ -262,17 +259,13 @@ export function touch(node) {
   if (!record.touched.includes(node)) record.touched = [node, ...record.touched].slice(0, 2);
 }
 
-/** Notes text that may be gone again by the time that the action's work is done. */
-export function glimpse() {
-  for (const node of record.unglimpsed) {
-    const element = elementOf(node);
-    if (!node.isConnected || element.childElementCount > 10 || record.glimpses.size >= MAX_GLIMPSES)
-      continue;
-    const text = (element.textContent?.length ?? 0) < 200 && textIn(element);
-    const known = record.items.get(element) ?? record.items.get(element.firstChild ?? element);
-    if (text && squash(known?.text) !== text) record.glimpses.set(text, element);
-  }
-  record.unglimpsed.clear();
+/**
+ * The text that an element had when it was last read.
+ * @param {Element} element
+ */
+export function knownText(element) {
+  const known = record.items.get(element) ?? record.items.get(element.firstChild ?? element);
+  return squash(known?.text);
 }
 
 /** The outermost of the places that may have changed. */
@@ -432,9 +425,6 @@ export function takeChanges({ maxLines }) {
     depths.set(item, (depths.get(outer) ?? -1) + 1);
     return { ...describe(item), depth: depths.get(item) };
   };
-  const glimpses = [...record.glimpses].filter(
-    ([text, node]) => !node.isConnected || !textIn(node).includes(text),
-  );
   return {
     removed: removed.items.map((item) => ({
       id: formerIdOf(item),
@@ -447,8 +437,6 @@ export function takeChanges({ maxLines }) {
     frames: appeared.items
       .filter(({ node }) => node instanceof Element && isFrame(node))
       .map(formerIdOf),
-    glimpses: glimpses
-      .map(([text]) => clip(text, 100))
-      .filter((text) => !fresh.some((item) => item.text.includes(text))),
+    glimpses: takeGlimpses(fresh, found.removed),
   };
 }

@@ -50,7 +50,7 @@ import { hoverHost, query } from "./query.js";
 import { resolve } from "./registry.js";
 import { endSampling, startSampling } from "./sampling.js";
 import { scroll, scrollPosition } from "./scrolling.js";
-import { countShown, searchText } from "./search.js";
+import { countShown, firstShown, firstWithText, searchText } from "./search.js";
 import {
   beginAppending,
   cover,
@@ -72,7 +72,7 @@ import {
   readField,
   resumeTyping,
 } from "./typing.js";
-import { closeWindow, connectHook, needsDiscovery, openWindow, settle } from "./work.js";
+import { closeWindow, connectHook, needsDiscovery, openWindow, settle, unrest } from "./work.js";
 
 /** @type {Record<string, (argument: any) => unknown>} */
 const OPERATIONS = {
@@ -109,6 +109,8 @@ const OPERATIONS = {
   findChoice,
   findOptions,
   findSuggestion,
+  firstShown,
+  firstWithText,
   focusedId,
   focusForKey,
   frameGeometry,
@@ -169,6 +171,7 @@ const OPERATIONS = {
   takeGuard,
   typeSecret,
   uncover,
+  unrest,
   untilStill,
   viewport,
   /** With `target`, it does the work of `markTarget` too, which saves the host a round trip. */

@@ -2,19 +2,64 @@
 
 import { placeOf } from "./aim.js";
 import { describe } from "./describe.js";
-import { clip, descendants, elementOf, squash } from "./dom.js";
+import { clip, descendants, elementOf, isA, squash } from "./dom.js";
 import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
-import { noteSeen, resolve } from "./registry.js";
+import { idOf, noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
 import { innermost, matchAll, plainTest } from "./selectors.js";
+import { isPassword, shownValueOf, typedSecrets } from "./states.js";
 import { isShown } from "./visibility.js";
 import { newItem, walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
 
+const VALUE_FIELDS = "input,textarea,select";
+
 /** @param {{selector: string}} wanted */
 export function countShown({ selector }) {
   return matchAll(selector).filter(isShown).length;
+}
+
+/** @param {{selector: string, scope?: number}} wanted */
+export function firstShown({ selector, scope }) {
+  const node = matchAll(selector, scope ? resolve(scope) : document).find(isShown);
+  return { id: node && idOfSeen(itemOf(node)) };
+}
+
+/** @param {Item} item */
+function idOfSeen(item) {
+  noteSeen([item]);
+  return idOf(item);
+}
+
+/**
+ * What an action's own input has left in each field.
+ * @type {WeakMap<EventTarget, string | undefined>}
+ */
+const ownValues = new WeakMap();
+
+/** @param {Event} event */
+export function noteTyping(event) {
+  const [field] = event.composedPath();
+  if (event.isTrusted && field instanceof Element && isA(field, VALUE_FIELDS))
+    ownValues.set(field, shownValueOf(field));
+}
+
+/**
+ * Where a text is shown, also as a field's value. What the agent has typed does not count, or a
+ * search box would pass for its results.
+ * @param {{text: string}} wanted
+ */
+export function firstWithText({ text }) {
+  const [match] = searchText({ text, limit: 1 }).matches;
+  if (match) return { id: match.line.id };
+  const fits = plainTest(text, false);
+  const fields = descendants(document)
+    .filter((field) => isA(field, VALUE_FIELDS) && !isPassword(field) && !typedSecrets.has(field))
+    .filter((field) => fits(squash(shownValueOf(field))) && isShown(field))
+    .toArray();
+  const field = fields.find((field) => ownValues.get(field) !== shownValueOf(field));
+  return { id: field && idOfSeen(itemOf(field)), isTyped: fields.length > 0 };
 }
 
 /**

@@ -240,7 +240,8 @@ function boxesBetween(first, last) {
 export function leaveField({ id, next, staysAway }) {
   acceptOwnChanges(id);
   const [field, focused] = [elementOf(resolve(id)), focusedElement()];
-  const isInside = holds(field, focused) || typings.get(field)?.boxes?.some((box) => box === focused);
+  const isInside =
+    holds(field, focused) || typings.get(field)?.boxes?.some((box) => box === focused);
   if (!isInside || !(focused instanceof HTMLElement)) return;
   renewCause();
   const successor = next && nearest(peek(next) ?? null, "a[href],button,input,[tabindex]");

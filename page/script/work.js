@@ -1,13 +1,23 @@
 // An action's window in one document: it opens before the input, and closes when the work that the
 // input started is done. hook.js, in the page's own world, knows what that work is.
 
-import { beginChanges, glimpse, mutationCount, noteAdditions, shadowRoots } from "./changes.js";
+import { activity, busySign, forgetActivity } from "./activity.js";
+import {
+  beginChanges,
+  continueChanges,
+  knownText,
+  mutationCount,
+  noteAdditions,
+  shadowRoots,
+} from "./changes.js";
 import { describe } from "./describe.js";
 import { hasUnscanned, suspectAll } from "./discovery.js";
 import { clip, focusedElement, nextFrame } from "./dom.js";
+import { forgetGlimpses, glimpse } from "./glimpses.js";
 import { takeGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { frameOwners } from "./outline.js";
+import { noteTyping } from "./search.js";
 
 /** How many frames in a row may each bring more mutations, before they count as an animation. */
 const MAX_RESTLESS_FRAMES = 3;
@@ -15,7 +25,13 @@ const MAX_RESTLESS_FRAMES = 3;
 /** A longer CSS animation is not waited for. */
 const MAX_ANIMATION_MS = 1000;
 
-/** @typedef {{pending: string[], asked: {permission?: string}[], shadowCount: number}} HookState */
+/** A page has stopped changing when its content has stayed the same for this long. */
+const STILL_MS = 500;
+
+/**
+ * @typedef {import("./hook-causes.js").Outstanding &
+ *   {asked: {permission?: string}[], shadowCount: number}} HookState
+ */
 
 const work = {
   channel: "",
@@ -27,6 +43,8 @@ const work = {
   downloadCount: 0,
   /** @type {Element[]} */
   invalid: [],
+  /** The wait for quiet that is under way. */
+  watch: { id: "", since: 0 },
 };
 
 /** @param {string} channel */
@@ -36,20 +54,43 @@ export function connectHook(channel) {
 
 /**
  * Events are all that two worlds share.
- * @param {"open" | "poll" | "peek" | "renew" | "close"} order
+ * @param {"open" | "watch" | "poll" | "peek" | "renew" | "close"} order
  * @returns {HookState}
  */
 function tellHook(order) {
   /** @type {HookState} */
-  let state = { pending: [], asked: [], shadowCount: work.shadowCount };
+  let state = { pending: [], due: [], ifBusy: [], asked: [], shadowCount: work.shadowCount };
   /** @param {Event} event */
   const hear = (event) => event instanceof CustomEvent && (state = JSON.parse(event.detail));
   addEventListener(`${work.channel}-state`, hear);
-  dispatchEvent(new CustomEvent(work.channel, { detail: order }));
+  mutationCount();
+  const detail = JSON.stringify({ order, changedAt: activity.changedAt });
+  dispatchEvent(new CustomEvent(work.channel, { detail }));
   removeEventListener(`${work.channel}-state`, hear);
   if (state.shadowCount !== work.shadowCount) suspectAll();
   work.shadowCount = state.shadowCount;
   return state;
+}
+
+/**
+ * What the page is waiting for. A socket that has gone silent counts while the page shows it is busy.
+ * @param {HookState} state
+ */
+function outstanding({ pending, due, ifBusy }) {
+  const sign = ifBusy.length > 0 && (busySign() ?? (isSpinning() && "a spinner"));
+  const shown = sign ? [`${ifBusy[0]}, and showed ${sign}`] : [];
+  return { pending: [...pending, ...shown], due: [...due, ...shown] };
+}
+
+function isSpinning() {
+  return animations().some((animation) => {
+    const { effect, playState } = animation;
+    const isNew = playState === "running" && !work.oldAnimations.has(animation);
+    if (!isNew || !(effect instanceof KeyframeEffect)) return false;
+    const turns = (/** @type {Keyframe} */ frame) =>
+      frame.rotate || /rotate/.test(`${frame.transform}`);
+    return effect.getTiming().iterations === Infinity && effect.getKeyframes().some(turns);
+  });
 }
 
 /** Whether there are elements that the host has not yet looked at for listeners and shadow roots. */
@@ -75,6 +116,8 @@ function animations() {
 export function openWindow({ isDiscovered }) {
   if (!isDiscovered && needsDiscovery()) return null;
   beginChanges();
+  forgetActivity();
+  forgetGlimpses();
   work.oldAnimations = new WeakSet(animations());
   work.downloadCount = 0;
   work.listening?.abort();
@@ -91,6 +134,7 @@ export function openWindow({ isDiscovered }) {
   const noteInvalid = ({ target }) =>
     target instanceof Element && work.invalid.length < 100 && work.invalid.push(target);
   addEventListener("invalid", noteInvalid, { capture: true, signal: work.listening.signal });
+  addEventListener("input", noteTyping, { capture: true, signal: work.listening.signal });
   tellHook("open");
   return frameOwners();
 }
@@ -118,13 +162,14 @@ function hasNewAnimation(start) {
 }
 
 /**
- * Resolves with what is still unfinished, which is nothing unless the time ran out.
+ * Resolves when the action's work is done, or the time is up.
  * @param {{patienceMs: number, isLoad?: boolean, isBystander?: boolean}} limits
  */
 export async function settle({ patienceMs, isLoad, isBystander }) {
-  /** @param {string[]} unfinished */
-  const report = (unfinished) => ({
-    unfinished,
+  /** @param {string[]} due */
+  const report = (due) => ({
+    isUnfinished: due.length > 0,
+    isClosing: closed,
     downloadCount: work.downloadCount,
     needsDiscovery: needsDiscovery(),
     invalid: refusedField(),
@@ -134,23 +179,40 @@ export async function settle({ patienceMs, isLoad, isBystander }) {
   let [seen, restless, waited, busyAt] = [mutationCount(), 0, false, start];
   for (;;) {
     await nextFrame();
-    const pending = tellHook("poll").pending;
-    if (isLoad && document.readyState !== "complete") pending.push("the page's load");
-    if (pending.length) busyAt = performance.now();
-    const isAnimating = !pending.length && hasNewAnimation(busyAt);
+    const { pending, due } = outstanding(tellHook("poll"));
+    const isWaiting = pending.length > 0 || Boolean(isLoad && document.readyState !== "complete");
+    if (isWaiting) busyAt = performance.now();
+    const isAnimating = !isWaiting && hasNewAnimation(busyAt);
     const count = mutationCount();
     restless =
-      pending.length || isAnimating
+      isWaiting || isAnimating
         ? 0
         : count === seen && !waited
           ? MAX_RESTLESS_FRAMES + 1
           : restless + 1;
-    [seen, waited] = [count, pending.length > 0 || isAnimating];
-    if (restless > MAX_RESTLESS_FRAMES || performance.now() - start > patienceMs) {
-      return report(pending);
-    }
-    if (pending.length && !isLoad) glimpse();
+    [seen, waited] = [count, isWaiting || isAnimating];
+    if (restless > MAX_RESTLESS_FRAMES || performance.now() - start > patienceMs)
+      return report(due);
+    if (isWaiting && !isLoad) glimpse(knownText);
   }
+}
+
+/**
+ * One look of a wait for quiet. It says what keeps the document from being quiet, if anything does.
+ * @param {{watchId: string}} wait
+ */
+export function unrest({ watchId }) {
+  continueChanges();
+  if (work.watch.id !== watchId) work.watch = { id: watchId, since: performance.now() };
+  const [awaited] = outstanding(tellHook("watch")).pending;
+  glimpse(knownText);
+  const isStill = performance.now() - Math.max(work.watch.since, activity.changedAt) >= STILL_MS;
+  const reason = awaited
+    ? `was still waiting for ${awaited}`
+    : isStill
+      ? null
+      : "was still changing";
+  return { reason, frames: frameOwners(), needsDiscovery: needsDiscovery() };
 }
 
 /** A browser that will not submit a form puts the focus in the field that it objects to. */
@@ -160,16 +222,16 @@ function refusedField() {
   return field && { line: describe(itemOf(field)), message: clip(String(message), 200) };
 }
 
-/** Resolves with what the page asked of the browser, and how the browser stands to each. */
+/** Resolves with what is unfinished, what the page asked of the browser, and the browser's stand. */
 export async function closeWindow() {
   takeGuard();
   work.listening?.abort();
-  const requests = tellHook("close")
-    .asked.slice(0, 20)
-    .map(async (request) => {
-      const name = /** @type {PermissionName} */ (request.permission ?? "notifications");
-      const status = await navigator.permissions.query({ name }).catch(() => undefined);
-      return { ...request, state: status?.state ?? "prompt" };
-    });
-  return Promise.all(requests);
+  const state = tellHook("close");
+  const [unfinished] = outstanding(state).due;
+  const requests = state.asked.slice(0, 20).map(async (request) => {
+    const name = /** @type {PermissionName} */ (request.permission ?? "notifications");
+    const status = await navigator.permissions.query({ name }).catch(() => undefined);
+    return { ...request, state: status?.state ?? "prompt" };
+  });
+  return { unfinished, asked: await Promise.all(requests) };
 }

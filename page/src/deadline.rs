@@ -31,6 +31,8 @@ pub enum Wait {
     Reaction,
     /// The requests and timers that an action started. An explicit `timeoutMs` gives them all of it.
     Work,
+    /// The autosave of a page that is about to be left.
+    Save,
     /// The reading of what an action changed.
     Report,
 }
@@ -42,6 +44,7 @@ impl Wait {
             Self::Frame => 30,
             Self::Load | Self::Reaction => 40,
             Self::Work | Self::Report => 50,
+            Self::Save => 80,
         }
     }
 }
@@ -100,6 +103,7 @@ impl Deadline {
         match wait {
             Wait::Work if self.is_explicit => self.rest(),
             Wait::Work | Wait::Load | Wait::Reaction => share.min(self.rest()),
+            Wait::Save => share.min(self.left() / 2),
             // These make the result true, so they also run after the deadline.
             Wait::Frame | Wait::Event | Wait::Report => share.min(self.left()).max(usual),
         }

@@ -45,6 +45,7 @@ pub enum Obstacle {
     NoDialog,
     Secret,
     Navigation,
+    LoginRequired,
     Timeout,
     Failed,
 }
@@ -78,6 +79,9 @@ impl Obstacle {
             Self::NoDialog => (Tabwire, "an action's result lists the dialog that it opened"),
             Self::Secret => (Tabwire, "only the user can give a secret, or another site for one"),
             Self::Navigation => (Unknown, "check the URL and the network"),
+            Self::LoginRequired => {
+                (App, "give the session httpCredentials, or use ask_user so that the user signs in")
+            }
             Self::Timeout => (Unknown, "look at the page, or give a longer timeoutMs"),
             Self::Failed => (Unknown, "take a new snapshot, and try again"),
         }

@@ -10,6 +10,7 @@ mod discovery;
 mod document;
 mod error;
 mod journal;
+mod leave;
 mod line;
 mod locate;
 mod page;

@@ -90,6 +90,7 @@ impl Tab {
         }
         journal.forget_loads();
         journal.console.expect_repeats();
+        journal.network.writes.forget_open();
         let known = journal.open_dialog.take();
         journal.open_dialog = watched.dialog.clone().map(|kind| {
             known.unwrap_or(OpenDialog {
@@ -143,6 +144,11 @@ impl<'s> Page<'s> {
 
     pub fn journal(&self) -> Borrowed<'_, Journal> {
         self.tab.journal.borrow()
+    }
+
+    /// What no result has told yet, for a reading that has its warnings in its text.
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.tab.journal.borrow_mut().take_warnings(&self.session.secrets.borrow())
     }
 
     /// The command leaves at once.

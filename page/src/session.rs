@@ -20,7 +20,7 @@ use crate::refs::Refs;
 use crate::secrets::Secrets;
 use crate::{act, batch, read};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const USER_TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_TIMEOUT_MS: f64 = 3_600_000.0;
 
@@ -33,7 +33,7 @@ pub struct Session {
     pub(crate) dialog_policy: RefCell<(DialogPolicy, Option<String>)>,
     /// Held while a navigation looks for a tab, and makes one if there is none.
     pub(crate) first_tab: tokio::sync::Mutex<()>,
-    tabs: RefCell<HashMap<TabId, Rc<Tab>>>,
+    pub(crate) tabs: RefCell<HashMap<TabId, Rc<Tab>>>,
 }
 
 /// A call's options, and what else decides its tab and its deadline.
@@ -125,6 +125,12 @@ impl Session {
         };
         let is_text = !matches!(tool, AnyTool::Screenshot(_) | AnyTool::Pdf(_) | AnyTool::Batch(_));
         let mut result = call.run(tool).await.map_err(|error| error.into_rpc(name))?;
+        if let (Some(warnings), Some(tab)) =
+            (result.get_mut("warnings").and_then(Value::as_array_mut), &*record.tab.borrow())
+        {
+            let untold = tab.journal.borrow_mut().take_warnings(&self.secrets.borrow());
+            warnings.extend(untold.into_iter().map(Value::from));
+        }
         if is_text {
             self.secrets.borrow().mask_echoes(&mut result);
         }
@@ -142,11 +148,19 @@ impl Session {
         let id = match &news {
             TabNews::Cdp(event) => event.source.tab_id,
             TabNews::Opened { opener: tab, .. } | TabNews::Download { tab, .. } => *tab,
+            TabNews::Closed { tab } => *tab,
         };
         let Some(tab) = self.tabs.borrow().get(&id).cloned() else { return };
         let journal = &mut *tab.journal.borrow_mut();
         match news {
             TabNews::Opened { tab, .. } => journal.opened_tabs.push(tab),
+            TabNews::Closed { .. } => {
+                let tabs = self.tabs.borrow();
+                let others = tabs.values().filter(|other| !Rc::ptr_eq(other, &tab));
+                if journal.note_closed() {
+                    others.for_each(|other| other.journal.borrow_mut().note_popup_closed(id));
+                }
+            }
             TabNews::Download { change, .. } => journal.note_download(change),
             TabNews::Cdp(event) if event.method == "Runtime.bindingCalled" => {
                 tab.note_sighting(&event.params)
@@ -291,6 +305,9 @@ impl<'s> Call<'s> {
         session.keep_tabs(&watched.tabs);
         let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());
         tab.reconcile(&watched);
+        if self.tool == <p::Evaluate as p::Tool>::NAME || act::gives_input(self.tool) {
+            tab.journal.borrow_mut().network.note_input();
+        }
         if self.record.tab.replace(Some(Rc::clone(&tab))).is_none() && !watched.is_fresh {
             let url = Some(tab.journal.borrow().url.clone()).filter(|url| !url.is_empty());
             self.record.url.replace_with(|known| known.take().or(url));

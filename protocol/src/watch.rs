@@ -100,6 +100,11 @@ pub enum TabNews<P> {
         /// The new tab.
         tab: TabId,
     },
+    /// A tab has closed.
+    Closed {
+        /// The tab.
+        tab: TabId,
+    },
     /// A download has begun or changed.
     Download {
         /// The tab that began it.

@@ -280,7 +280,7 @@ func (p Page) SetDialogPolicy(ctx context.Context, args SetDialogPolicyArgs) (Ac
 	return callTool[ActionResult](ctx, p, "page.set_dialog_policy", args)
 }
 
-// WaitFor: Waits until an element, a text or a URL appears or disappears.
+// WaitFor: Waits until an element, a text or a URL appears or disappears, or until the page is quiet.
 func (p Page) WaitFor(ctx context.Context, args WaitForArgs) (ActionResult, error) {
 	return callTool[ActionResult](ctx, p, "page.wait_for", args)
 }

@@ -1626,9 +1626,9 @@ type WaitForArgs struct {
 	Selector string `json:"selector,omitempty"`
 	// `hidden` waits until it has gone.
 	State Presence `json:"state,omitempty"`
-	// Part of a visible text, in any case.
+	// Part of a visible text or of a field's value, in any case.
 	Text string `json:"text,omitempty"`
-	// Part of the URL. `*` stands for any characters.
+	// Part of the URL; with a `/`, part of its path. `*` stands for any characters.
 	URL string `json:"url,omitempty"`
 	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`

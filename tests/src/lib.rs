@@ -8,6 +8,7 @@ mod display;
 mod driver;
 mod endpoint;
 mod home;
+mod live;
 #[cfg(doctest)]
 mod manual;
 mod mcp;
@@ -26,6 +27,7 @@ pub use cdp_rig::{CdpRig, Connected, Headless};
 pub use display::Display;
 pub use endpoint::Endpoint;
 pub use home::{Home, Run};
+pub use live::LiveServer;
 pub use mcp::Mcp;
 pub use raw::Raw;
 pub use rig::{Config, Rig};

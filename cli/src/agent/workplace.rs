@@ -111,9 +111,11 @@ impl Workplace {
         let finalizing = async {
             let tabs = client.get_tabs().await?;
             let kept = tabs.iter().filter(|tab| self.keep_tabs || earlier.contains(&tab.id));
-            client
-                .finalize_tabs(&kept.map(|tab| (tab.id, KeepStatus::Handoff)).collect::<Vec<_>>())
-                .await
+            let keep: Vec<_> = kept.map(|tab| (tab.id, KeepStatus::Handoff)).collect();
+            for warning in client.finalize_tabs_with_warnings(&keep).await? {
+                progress::tell(&format!("warning: {warning}"));
+            }
+            Ok::<_, Error>(())
         };
         match finalizing.await {
             Err(error) => progress::tell(&format!("warning: the tabs were not closed: {error}")),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_extension::state::attachment::{Attachment, Wakefulness};
 use tabwire_extension::state::strip::is_internal_url;
-use tabwire_protocol::backend::commands::{is_release, is_rescue, is_script};
+use tabwire_protocol::backend::commands::{adds_authenticator, is_release, is_rescue, is_script};
 use tabwire_protocol::methods::{Done, ExecuteCdp};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 use url::Url;
@@ -15,6 +15,7 @@ use url::Url;
 use super::attach::Use;
 use crate::backend::{Backend, Place, now};
 use crate::cdp::wire::{Answer, Raw, raw, read};
+use crate::scripts::Script;
 
 /// Those that `chrome.debugger` offers. The rest reach beyond a tab, or past the policy.
 const DOMAINS: [&str; 27] = [
@@ -220,6 +221,9 @@ impl Command<'_> {
             }
             "Runtime.disable" | "Network.disable" | "Log.disable" => {
                 self.attachment(|tab| tab.is_watched = false);
+            }
+            name if adds_authenticator(name) => {
+                backend.install_script(&self.place, Script::ANNOUNCE_AUTHENTICATOR);
             }
             "DOM.setFileInputFiles" => {
                 backend.with(|state| state.records.choosers.forget_unclaimed(self.place.tab))

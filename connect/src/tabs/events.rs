@@ -43,7 +43,12 @@ impl Backend {
             "Target.detachedFromTarget" => {
                 let Entered { session_id } = read(params)?;
                 match self.with(|state| state.routes.get(&session_id).cloned()) {
-                    Some(Route { tab, role: Role::Keeper, .. }) => self.forget_tab(tab),
+                    Some(Route { tab, role: Role::Keeper, .. }) => {
+                        if let Some(owner) = self.with(|state| state.owner(tab)) {
+                            self.link.notify(Some(owner), &TabNews::<()>::Closed { tab });
+                        }
+                        self.forget_tab(tab);
+                    }
                     Some(Route { tab, .. }) => self.lose_attachment(tab, "target_closed"),
                     None => self.wire.abandon(&[session_id]),
                 }

@@ -20,6 +20,7 @@ extern "C" {
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Script {
+    AnnounceAuthenticator,
     MoveCursor,
     SuppressLeavePrompt,
     Release,

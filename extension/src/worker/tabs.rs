@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::methods::{Tab, UserTab};
 use tabwire_protocol::policy::cdp::{HIDDEN_TITLE, HIDDEN_URL};
+use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
@@ -158,7 +159,8 @@ pub fn on_removed(tab: TabId) {
         }
         worker.durable.downloads.popup_closed(tab, opener, time::now());
     });
-    if with(|worker| worker.owner(tab)).is_some() {
+    if let Some(session) = with(|worker| worker.owner(tab)) {
+        debugger::watch::tell(&session, &TabNews::Closed { tab });
         debugger::on_lost(tab, "target_closed");
         disown(tab);
     }

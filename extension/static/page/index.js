@@ -1,10 +1,12 @@
 // Each of these is sent to a page as source text, so none may use anything outside itself.
+import { announceAuthenticator } from "./authenticator.js";
 import { moveCursor } from "./cursor.js";
 import { removeForeignFrames } from "./foreign-frames.js";
 import { release, suppressLeavePrompt } from "./leave-prompt.js";
 import { appendFilePiece, deliverFiles, describeInput } from "./upload.js";
 
 export const scripts = {
+  announceAuthenticator,
   moveCursor,
   removeForeignFrames,
   release,

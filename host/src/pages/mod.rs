@@ -8,10 +8,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tabwire_page::{Backend, Session};
 use tabwire_protocol::envelope::Request;
 use tabwire_protocol::link::ToExtension;
+use tabwire_protocol::methods::{FinalizeTabs, Finalized, Keep, ListSessions};
 use tabwire_protocol::page::TOOLS;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
 use tokio::task::{AbortHandle, spawn_local};
@@ -19,6 +20,7 @@ use tokio::task::{AbortHandle, spawn_local};
 pub use self::bridge::Bridge;
 use crate::hub::Hub;
 use crate::router::ConnectionId;
+use crate::settings::Answer;
 
 /// Past this, the session that has been idle for longest loses its refs and logs.
 const MAX_SESSIONS: usize = 256;
@@ -31,6 +33,32 @@ struct Loop {
     session: Rc<Session>,
     bridge: Bridge,
     listening: AbortHandle,
+}
+
+impl Loop {
+    fn open(hub: &Rc<Hub>, id: &SessionId) -> Rc<Self> {
+        let bridge = Bridge::open(hub, id);
+        let session = Rc::new(Session::new(Box::new(bridge.clone())));
+        let listening = spawn_local(bridge.clone().inform(Rc::clone(&session))).abort_handle();
+        Rc::new(Self { session, bridge, listening })
+    }
+}
+
+/// What `finalizeTabs` is about to lose.
+pub struct Losses {
+    warnings: Vec<String>,
+    agent: Rc<Loop>,
+}
+
+impl Losses {
+    /// Makes the call in its client's place, to add the warnings to its result.
+    pub fn finalize(self, call: FinalizeTabs) -> Answer {
+        let finalizing = self.agent.bridge.call(call, Vec::new());
+        Box::pin(async move {
+            let Self { warnings, agent: _open_until_then } = self;
+            finalizing.await.map(|_| json!(Finalized { warnings: Some(warnings) }))
+        })
+    }
 }
 
 impl Drop for Loop {
@@ -77,6 +105,18 @@ impl Pages {
         Ok(())
     }
 
+    /// For before `finalizeTabs`: lets the pages that it will close finish saving.
+    pub async fn losses(&self, hub: &Rc<Hub>, id: &SessionId, keep: &[Keep]) -> Option<Losses> {
+        let known = self.0.borrow().get(id).cloned();
+        let agent = known.unwrap_or_else(|| Loop::open(hub, id));
+        let tabs = async {
+            let sessions = agent.bridge.call(ListSessions {}, Vec::new()).await.ok()?;
+            sessions.into_iter().find(|session| session.id == *id).map(|session| session.tabs)
+        };
+        let warnings = agent.session.prepare_to_finalize(tabs, keep).await;
+        (!warnings.is_empty()).then_some(Losses { warnings, agent })
+    }
+
     /// For after `finalizeTabs`: drops what is kept of the tabs that it takes away. A session that
     /// is left with none starts afresh, so that one task's dialog policy does not reach the next.
     pub fn tidy(self: &Rc<Self>, id: SessionId) {
@@ -111,12 +151,7 @@ impl Pages {
                 })?;
             loops.shift_remove_index(idle);
         }
-        let agent = known.unwrap_or_else(|| {
-            let bridge = Bridge::open(hub, id);
-            let session = Rc::new(Session::new(Box::new(bridge.clone())));
-            let listening = spawn_local(bridge.clone().inform(Rc::clone(&session))).abort_handle();
-            Rc::new(Loop { session, bridge, listening })
-        });
+        let agent = known.unwrap_or_else(|| Loop::open(hub, id));
         loops.insert(id.clone(), Rc::clone(&agent));
         Ok(agent)
     }

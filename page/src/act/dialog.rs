@@ -18,6 +18,9 @@ pub async fn handle(call: &Call<'_>, answer: HandleDialog) -> Result<ActionResul
                 acting.warn("the dialog is no prompt, so the text was not used");
             }
             let text = page.reveal_answer(&open, answer.text.filter(|_| answer.accept))?;
+            if open.dialog.kind == "beforeunload" {
+                page.tab.journal.borrow_mut().says_unsaved = answer.accept;
+            }
             acting.commit();
             let answering = page.answer_dialog(open, answer.accept, text);
             page.tab.changed.notify_waiters();

@@ -3,6 +3,8 @@
 pub mod choose;
 pub mod dialog;
 pub mod drag;
+mod ending;
+mod events;
 pub mod fill;
 mod input;
 pub mod keyboard;
@@ -17,6 +19,7 @@ pub mod select;
 mod settle;
 pub mod tabs;
 pub mod upload;
+mod url_pattern;
 pub mod user;
 pub mod wait;
 
@@ -29,7 +32,8 @@ use tabwire_protocol::json::to_text;
 use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Ref, Target};
 use tokio::time::timeout;
 
-use self::report::Marks;
+use self::events::Marks;
+use self::settle::Unfinished;
 use crate::deadline::Wait;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result};
@@ -42,6 +46,10 @@ use crate::session::Call;
 pub fn is_action(tool: &str) -> bool {
     let names = "click double_click hover scroll drag press fill type select_text fill_form select choose_option upload_file handle_dialog wait_for";
     names.split(' ').any(|name| name == tool)
+}
+
+pub fn gives_input(tool: &str) -> bool {
+    is_action(tool) && tool != "wait_for"
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +95,7 @@ pub struct Acting<'s> {
     /// The sighting that shows the action done, and how many of them there were before.
     awaited: Cell<Option<(Sighting, u64)>>,
     has_settled: Cell<bool>,
+    unfinished: Cell<Unfinished>,
     misses: Cell<u32>,
     /// Whether the next target may be one that shows only under the pointer.
     may_hover: Cell<bool>,
@@ -190,6 +199,7 @@ impl<'c, 's> Plan<'c, 's> {
             is_last_step: Cell::new(true),
             awaited: Cell::default(),
             has_settled: Cell::new(false),
+            unfinished: Cell::default(),
             misses: Cell::new(0),
             may_hover: Cell::new(false),
             form_refusal: RefCell::default(),
@@ -251,9 +261,14 @@ impl<'s> Acting<'s> {
                 self.settle_once().await;
                 verdict = self.heed_policy().await;
             }
-            if timeout(page.deadline.share(Wait::Report), self.report_page(style, outcome.is_ok()))
-                .await
-                .is_err()
+            // A heavy page makes a result later, for as long as the call has time.
+            let spare = if outcome.is_ok() { page.deadline.left() } else { Default::default() };
+            if timeout(
+                page.deadline.share(Wait::Report).max(spare),
+                self.report_page(style, outcome.is_ok()),
+            )
+            .await
+            .is_err()
             {
                 self.warn("the page is too busy to say what changed; take a snapshot");
             }
@@ -266,7 +281,7 @@ impl<'s> Acting<'s> {
             () = following => {}
         }
         self.report_events();
-        outcome.and(verdict)
+        self.heed_ending(style, outcome.and(verdict))
     }
 
     async fn open_window(&self, plan: &Plan<'_, 's>) -> Result<()> {

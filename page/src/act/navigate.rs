@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use tabwire_protocol::page::{ActionResult, Navigate};
 use tabwire_protocol::watch::WatchTab;
+use tabwire_protocol::{ErrorKind, RpcError};
 use url::Url;
 
 use super::{Acting, Plan, Style};
+use crate::check::Check;
 use crate::deadline::Wait;
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
@@ -14,6 +16,8 @@ use crate::session::Call;
 
 /// Chrome drops a longer URL.
 const MAX_URL_BYTES: usize = 2 * 1024 * 1024;
+
+const ABORTED: &str = "net::ERR_ABORTED";
 
 pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<ActionResult> {
     at_most("url", &url, MAX_URL_BYTES)?;
@@ -31,6 +35,12 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
     plan.action.url = Some(clip(&url, 2000));
     plan.is_departure = parsed.fragment().is_none();
     plan.run_in(page_or_new(call).await, async |acting| {
+        let without_fragment = |url: &str| url.split('#').next().map(str::to_owned);
+        if parsed.fragment().is_none()
+            || without_fragment(parsed.as_str()) != without_fragment(&acting.page.journal().url)
+        {
+            acting.prepare_to_leave(0).await;
+        }
         let answer = acting.leave("Page.navigate", json!({ "url": parsed.as_str() })).await?;
         match answer["errorText"].as_str() {
             _ if answer["isDownload"] == true => {
@@ -40,6 +50,13 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
             // The server's own error page has no body, so Chrome shows one.
             Some("net::ERR_HTTP_RESPONSE_CODE_FAILURE") | None => {
                 acting.until_arrived(answer.get("loaderId").is_some()).await
+            }
+            Some(ABORTED) if acting.page.journal().has_stayed => Err(stayed()),
+            Some(ABORTED) if parsed.scheme() == "data" => {
+                let message = "Chrome lets no extension take a tab to a data: URL";
+                let hint =
+                    "serve it over http, or navigate to about:blank and write it with evaluate";
+                Err(RpcError::new(ErrorKind::Unsupported, message).with_hint(hint).into())
             }
             Some(cause) => {
                 // Chrome's error page is still to come, and takes no commands before.
@@ -80,6 +97,7 @@ pub async fn go(call: &Call<'_>, step: i64) -> Result<ActionResult> {
             let entry = entry.ok_or_else(|| {
                 Obstacle::Navigation.because(format!("the tab has no {missing} page"))
             })?;
+            acting.prepare_to_leave(step).await;
             let before = acting.page.journal().frame_moves;
             acting.leave("Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] })).await?;
             let marks = acting.marks.borrow().clone();
@@ -102,13 +120,27 @@ pub async fn go(call: &Call<'_>, step: i64) -> Result<ActionResult> {
 pub async fn reload(call: &Call<'_>) -> Result<ActionResult> {
     Plan { is_departure: true, ..Plan::new(call, Style::Navigation, "reload") }
         .run(async |acting| {
+            acting.prepare_to_leave(0).await;
             acting.leave("Page.reload", json!({})).await?;
             acting.until_arrived(true).await
         })
         .await
 }
 
+fn stayed() -> Error {
+    Obstacle::Navigation.because("the page says that it has unsaved work, and was not left")
+}
+
 impl Acting<'_> {
+    /// The result tells of unsaved work once the page has really been left.
+    async fn prepare_to_leave(&self, step: i64) {
+        let page = &self.page;
+        if page.is_set_up() && page.journal().main_load().is_none() {
+            let says_unsaved = matches!(page.let_save(step).await, Check::Fails(_));
+            page.tab.journal.borrow_mut().says_unsaved = says_unsaved;
+        }
+    }
+
     async fn leave(&self, method: &str, params: Value) -> Result<Value> {
         let page = &self.page;
         page.tab.journal.borrow_mut().has_stayed = false;
@@ -139,6 +171,7 @@ impl Acting<'_> {
         let (page, marks) = (&self.page, self.marks.borrow().clone());
         let has_arrived = page.waits_for(page.deadline.left(), |journal| {
             journal.has_stayed
+                || journal.is_closed
                 || ((!is_new_document || journal.commits != marks.commits)
                     && journal.main_load().is_none())
         });
@@ -146,7 +179,7 @@ impl Acting<'_> {
         let journal = page.journal();
         let request = journal.network.document_since(marks.requests, &journal.main_frame);
         if journal.has_stayed {
-            return Err(Obstacle::Navigation.because("the page asked to stay, and was not left"));
+            return Err(stayed());
         }
         if !has_arrived {
             return Err(Obstacle::Timeout

@@ -1,63 +1,25 @@
-//! Writes an action's result: from the page, and from the tab's events.
+//! Writes the part of an action's result that the page itself has to tell.
 
 use std::rc::Rc;
-use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::notifications::DownloadStatus;
 use tabwire_protocol::page::{
-    Delta, DeltaMode, Navigation, NavigationKind, NewTab, PageNotification, PermissionRequest,
-    PickerRequest, RequestOutcome, Snapshot, StartedDownload,
+    Delta, DeltaMode, PageNotification, PermissionRequest, PickerRequest, RequestOutcome, Snapshot,
 };
-use tokio::time::{interval, timeout};
+use tokio::time::timeout;
 
+use super::settle::Unfinished;
 use super::{Acting, Style};
 use crate::deadline::Wait;
 use crate::document::{Document, Element, LocalId};
-use crate::error::{Error, Result};
-use crate::journal::Journal;
+use crate::error::{Error, Obstacle, Result};
 use crate::line::{Line, clip, quote};
 use crate::read::snapshot::Outline;
 
 const MAX_LISTED: usize = 40;
 const DELTA_TOKENS: u32 = 600;
-const TAB_RECHECK: Duration = Duration::from_millis(30);
-
-/// How far each of the journal's records was when the action began.
-#[derive(Clone, Debug, Default)]
-pub struct Marks {
-    url: String,
-    pub commits: u64,
-    pub moves: u64,
-    messages: u64,
-    pub requests: u64,
-    pub tabs_asked_for: u64,
-    pub opened_tabs: u64,
-    pub download_names: u64,
-    pub downloads: u64,
-    choosers: u64,
-    lost_events: u64,
-}
-
-impl Marks {
-    pub fn of(journal: &Journal) -> Self {
-        Self {
-            url: journal.url.clone(),
-            commits: journal.commits,
-            moves: journal.moves,
-            messages: journal.console.count(),
-            requests: journal.network.count(),
-            tabs_asked_for: journal.tabs_asked_for,
-            opened_tabs: journal.opened_tabs.count(),
-            download_names: journal.download_names.count(),
-            downloads: journal.downloads.count(),
-            choosers: journal.choosers.count(),
-            lost_events: journal.lost_events,
-        }
-    }
-}
 
 type Lines = Vec<(Rc<Document>, Line)>;
 
@@ -68,7 +30,22 @@ struct DocumentChanges {
     removed: Vec<Line>,
     omitted: u32,
     frames: Vec<LocalId>,
-    glimpses: Vec<String>,
+    glimpses: Vec<Glimpse>,
+}
+
+/// A message that came and went during the action.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Glimpse {
+    text: String,
+    is_alert: bool,
+}
+
+/// The answer to `closeWindow`.
+#[derive(Deserialize)]
+struct Closed {
+    unfinished: Option<String>,
+    asked: Vec<Asked>,
 }
 
 #[derive(Default)]
@@ -102,22 +79,21 @@ impl Acting<'_> {
 
     pub async fn report_page(&self, style: Style, has_succeeded: bool) {
         let page = &self.page;
+        if page.journal().is_over() {
+            return;
+        }
         // Chrome would hold our questions back until the next page has come.
         if page.journal().main_load().is_some() && style != Style::Passive {
+            if has_succeeded {
+                self.warn("the next page is still loading; use wait_for");
+            }
             return;
         }
         let is_new_page = page.journal().commits != self.marks.borrow().commits;
         let mode = self.options.mode.unwrap_or_default();
         let observed = self.observed.borrow().clone();
         let probing = self.report_subject(has_succeeded);
-        let closing = join_all(observed.iter().map(|document| async {
-            let closed = timeout(
-                page.deadline.share(Wait::Frame),
-                page.run::<Vec<Asked>>(document, "closeWindow", json!({})),
-            )
-            .await;
-            closed.into_iter().flatten().flatten().for_each(|asked| self.report_asked(asked));
-        }));
+        let closing = self.close_windows(&observed);
         let reading = async {
             if !is_new_page {
                 self.report_changes(self.changes(&observed).await, mode);
@@ -126,18 +102,66 @@ impl Acting<'_> {
         // The probe comes first, as it decides whether the target's own row is still the same row.
         join(probing, join(reading, closing)).await;
         let shows_page = mode == DeltaMode::Full || (is_new_page && mode != DeltaMode::None);
-        if shows_page && let Ok((lines, truncated)) = self.outline(None).await {
-            let tree = lines
-                .iter()
-                .map(|(document, line)| page.render(document, line))
-                .collect::<Vec<_>>()
-                .join("\n");
-            self.result().snapshot_delta =
-                Some(Delta { mode, scope: "page".to_owned(), tree, truncated });
+        if shows_page {
+            match self.outline(None).await {
+                Ok((lines, truncated)) => {
+                    let lines = lines.iter().map(|(document, line)| page.render(document, line));
+                    let tree = lines.collect::<Vec<_>>().join("\n");
+                    self.result().snapshot_delta =
+                        Some(Delta { mode, scope: "page".to_owned(), tree, truncated });
+                }
+                Err(error) if has_succeeded => {
+                    self.warn_unknown("what the page shows", &error).await
+                }
+                Err(_) => {}
+            }
         }
         let has_logged = page.journal().console.count() > self.marks.borrow().messages;
-        if has_logged && let Some(warning) = page.try_to_learn_passwords().await {
+        if has_logged
+            && !page.journal().is_over()
+            && let Some(warning) = page.try_to_learn_passwords().await
+        {
             self.warn(warning);
+        }
+    }
+
+    /// Tells of the work that is unfinished now, whatever was so after an earlier step.
+    async fn close_windows(&self, observed: &[Rc<Document>]) {
+        let page = &self.page;
+        let close = async |document| {
+            let closing = page.run::<Closed>(document, "closeWindow", json!({}));
+            timeout(page.deadline.share(Wait::Frame), closing).await
+        };
+        let (mut work, mut is_silent) = (None, false);
+        for closed in join_all(observed.iter().map(close)).await {
+            match closed {
+                Ok(Ok(Closed { unfinished, asked })) => {
+                    work = work.or(unfinished);
+                    asked.into_iter().for_each(|asked| self.report_asked(asked));
+                }
+                Ok(Err(Error::Gone)) => {}
+                _ => is_silent = true,
+            }
+        }
+        let work = match self.unfinished.get() {
+            Unfinished::Nothing => return,
+            _ if is_silent => {
+                work.or(Some("something that is unknown, as it gave no answer".to_owned()))
+            }
+            _ => work.or_else(|| self.missing_part().map(str::to_owned)),
+        };
+        if let Some(work) = work {
+            page.tab.journal.borrow_mut().network.writes.await_since(self.marks.borrow().requests);
+            self.warn(format!(
+                "the page was still waiting for {work}; use wait_for with quiet for what follows"
+            ));
+        }
+    }
+
+    /// A page that gives no answer may be about to crash or close, which is then the news.
+    async fn warn_unknown(&self, what: &str, error: &Error) {
+        if !self.until_over().await {
+            self.warn(format!("{what} is unknown: {error}"));
         }
     }
 
@@ -162,24 +186,32 @@ impl Acting<'_> {
             if undiscovered.iter().any(|other| Rc::ptr_eq(other, document)) {
                 page.discover(document).await?;
             }
-            page.run::<DocumentChanges>(
-                document,
-                "takeChanges",
-                json!({ "maxLines": self.delta_room() / 24 }),
-            )
-            .await
+            let limits = json!({ "maxLines": self.delta_room() / 24 });
+            page.run::<DocumentChanges>(document, "takeChanges", limits).await
         };
+        // A frame that hangs must not cost the result what the rest of the page has to tell.
+        let read = async |document: &Rc<Document>| match document.owner {
+            None => read(document).await,
+            Some(_) => (timeout(page.deadline.share(Wait::Frame), read(document)).await)
+                .unwrap_or_else(|_| Err(Obstacle::SilentFrame.because("it did not answer"))),
+        };
+        // These pass through lists and drop targets, whose texts come and go by design.
+        let has_steps =
+            ["choose_option", "select", "drag"].contains(&self.result().action.r#type.as_str());
         let (mut all, mut new_frames) = (Changes::default(), Vec::new());
         for (document, found) in observed.iter().zip(join_all(observed.iter().map(read)).await) {
             let found = match found {
                 Ok(found) => found,
-                Err(Error::Gone) => {
+                Err(Error::Gone) if document.owner.is_some() => {
                     new_frames.extend(document.owner.clone());
                     continue;
                 }
                 Err(error) => {
-                    if document.owner.is_none() && !error.is_rpc_error() {
-                        self.warn(format!("what changed is unknown: {error}"));
+                    match document.owner {
+                        None => self.warn_unknown("what changed", &error).await,
+                        Some(_) => {
+                            self.warn(format!("what changed in a frame is unknown: {error}"))
+                        }
                     }
                     continue;
                 }
@@ -191,10 +223,9 @@ impl Acting<'_> {
             all.removed.extend(paired(found.removed));
             all.omitted += found.omitted;
             new_frames.extend(found.frames.into_iter().map(|id| document.element(id)));
-            found
-                .glimpses
-                .iter()
-                .for_each(|text| self.warn(format!("shown only for a moment: {}", quote(text))));
+            for glimpse in found.glimpses.iter().filter(|glimpse| glimpse.is_alert || !has_steps) {
+                self.warn(format!("shown only for a moment: {}", quote(&glimpse.text)));
+            }
         }
         let frames = join_all(
             new_frames
@@ -202,7 +233,13 @@ impl Acting<'_> {
                 .map(|owner| timeout(page.deadline.share(Wait::Frame), self.outline(Some(owner)))),
         )
         .await;
-        all.appeared.extend(frames.into_iter().flatten().flatten().flat_map(|(lines, _)| lines));
+        for frame in frames {
+            match frame {
+                Ok(Ok((lines, _))) => all.appeared.extend(lines),
+                Ok(Err(error)) if matches!(error, Error::Gone) || error.is(Obstacle::Stale) => {}
+                _ => self.warn("a new frame did not answer, so what it shows is unknown"),
+            }
+        }
         all
     }
 
@@ -266,9 +303,6 @@ impl Acting<'_> {
             "prompt" if kind == "permission" => RequestOutcome::AskedHuman,
             _ => RequestOutcome::Denied,
         };
-        if kind == "background" {
-            return self.warn("the page also makes requests by itself, so not all that is listed may be the action's doing");
-        }
         let result = &mut *self.result();
         match kind.as_str() {
             "permission" => result
@@ -289,129 +323,5 @@ impl Acting<'_> {
                 result.fs_picker_requests.get_or_insert_default().push(request);
             }
         }
-    }
-
-    /// Lists the tabs that opened, once each has a URL. One that turns out to be a download closes.
-    pub async fn until_tabs_show_pages(&self) {
-        let page = &self.page;
-        let opened: Vec<_> =
-            page.journal().opened_tabs.since(self.marks.borrow().opened_tabs).copied().collect();
-        if opened.is_empty() {
-            return;
-        }
-        let watching = async {
-            let mut pace = interval(TAB_RECHECK);
-            while let Ok(mut tabs) = page.session.backend.tabs().await {
-                tabs.retain(|tab| opened.contains(&tab.id));
-                // Until its page is parsed, Chrome makes a tab's title from its URL.
-                let is_shown = tabs.iter().all(|tab| !tab.url.is_empty() && !tab.title.is_empty());
-                let secrets = page.session.secrets.borrow().clone();
-                let describe = |tab: tabwire_protocol::methods::Tab| NewTab {
-                    tab_id: tab.id,
-                    url: secrets.mask_url(&clip(&tab.url, 2000)),
-                    title: clip(&tab.title, 200),
-                };
-                self.result().structure.new_tabs = tabs.into_iter().map(describe).collect();
-                if is_shown {
-                    break;
-                }
-                pace.tick().await;
-            }
-        };
-        let _ = timeout(page.deadline.share(Wait::Frame), watching).await;
-    }
-
-    /// Needs no answer from the page, so it also works behind a dialog.
-    pub fn report_events(&self) {
-        let page = &self.page;
-        let (journal, marks, secrets) =
-            (page.journal(), self.marks.borrow(), page.session.secrets.borrow());
-        let is_new_page = journal.commits != marks.commits;
-        let kind = match (is_new_page, journal.moves != marks.moves && journal.url != marks.url) {
-            (true, _) => Some(NavigationKind::FullLoad),
-            (false, true) if marks.url.split('#').next() == journal.url.split('#').next() => {
-                Some(NavigationKind::Hash)
-            }
-            (false, true) => Some(NavigationKind::Spa),
-            (false, false) => None,
-        };
-        let status = journal
-            .network
-            .document_since(marks.requests, &journal.main_frame)
-            .and_then(|request| request.status)
-            .filter(|_| is_new_page);
-        match status {
-            Some(status @ 400..) => self.warn(format!("the server answered with HTTP {status}")),
-            _ if is_new_page && journal.is_error_page => {
-                self.warn("the page could not be loaded, and the tab shows Chrome's error page")
-            }
-            _ => {}
-        }
-        if !is_new_page
-            && journal.network.slice(marks.requests).requests.iter().any(|request| {
-                request.r#type == "document"
-                    && request.error.as_ref().is_some_and(|error| !error.contains("ABORTED"))
-            })
-        {
-            self.warn("a frame's page could not be loaded");
-        }
-        if journal.lost_events > marks.lost_events {
-            self.warn(format!(
-                "{} events came too fast and were dropped",
-                journal.lost_events - marks.lost_events
-            ));
-        }
-        let opens_chooser =
-            journal.choosers.since(marks.choosers).any(|chooser| chooser.backend_node_id.is_some());
-        if opens_chooser && self.result().action.r#type != "upload_file" {
-            self.warn("it opened a file chooser, which got no files; use upload_file on it");
-        }
-
-        let result = &mut *self.result();
-        let [from, to] = [&marks.url, &journal.url].map(|url| secrets.mask_url(&clip(url, 2000)));
-        result.navigation =
-            Navigation { changed: journal.url != marks.url, from, to, kind, status };
-        (result.console, result.page_errors) = journal.console.slice(marks.messages, &secrets);
-        result.network = journal.network.slice(marks.requests);
-
-        let reported = page.tab.reported_dialogs.replace(journal.closed_dialogs.count());
-        let open =
-            journal.open_dialog.iter().filter(|open| !open.is_answered).map(|open| &open.dialog);
-        let dialogs = journal.closed_dialogs.since(reported).chain(open);
-        let dialogs: Vec<_> = dialogs
-            .map(|dialog| tabwire_protocol::page::Dialog {
-                message: secrets.mask(&dialog.message),
-                ..dialog.clone()
-            })
-            .collect();
-        result.dialogs = (!dialogs.is_empty()).then_some(dialogs);
-        if let dropped @ 1.. = journal.closed_dialogs.dropped_since(reported) {
-            result.warnings.push(format!("{dropped} earlier dialogs are left out"));
-        }
-
-        let mut names = journal.download_names.since(marks.download_names);
-        let describe = |download: &tabwire_protocol::notifications::DownloadChange| {
-            let path =
-                (download.status == DownloadStatus::Complete).then(|| download.filename.clone());
-            let saved_name = || {
-                std::path::Path::new(&download.filename)
-                    .file_name()
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned()
-            };
-            StartedDownload {
-                id: download.id.clone(),
-                suggested_filename: names.next().cloned().unwrap_or_else(saved_name),
-                status: json!(download.status).as_str().unwrap_or_default().to_owned(),
-                size_bytes: path
-                    .as_ref()
-                    .and_then(|path| std::fs::metadata(path).ok())
-                    .map(|file| file.len()),
-                path,
-            }
-        };
-        let downloads: Vec<_> = journal.downloads.since(marks.downloads).map(describe).collect();
-        result.downloads = (!downloads.is_empty()).then_some(downloads);
     }
 }

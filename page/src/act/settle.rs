@@ -6,22 +6,33 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::notifications::DownloadStatus;
 use tokio::time::{Instant, timeout};
 
 use super::Acting;
 use crate::deadline::Wait;
-use crate::document::Document;
-use crate::journal::{Journal, Load};
+use crate::document::{Document, Element};
+use crate::error::Error;
+use crate::journal::{Journal, Load, site_of};
 use crate::line::{Line, quote};
 
 /// The most redirects and late scripts that are followed.
 const MAX_ROUNDS: usize = 6;
 
-#[derive(Default, Deserialize)]
+/// What the latest wait has left undone.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unfinished {
+    #[default]
+    Nothing,
+    Work,
+    /// The page did not answer.
+    Unknown,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Settled {
-    unfinished: Vec<String>,
+    is_unfinished: bool,
+    is_closing: bool,
     download_count: u64,
     needs_discovery: bool,
     invalid: Option<Invalid>,
@@ -54,8 +65,12 @@ impl Acting<'_> {
         };
         let mut parsed = None;
         for _ in 0..MAX_ROUNDS {
+            self.unfinished.take();
             if !self.until_parsed().await {
-                return self.warn("the next page is still loading; use wait_for");
+                return;
+            }
+            if page.journal().is_over() {
+                break;
             }
             let now = page.journal().commits;
             let is_new = std::mem::replace(&mut commits, now) != now;
@@ -63,13 +78,10 @@ impl Acting<'_> {
                 parsed = Some(Instant::now());
                 end = Instant::now() + load_time();
                 let document = async { page.set_up().await.and(page.main_document().await) };
-                self.observed.replace(
-                    timeout(page.deadline.share(Wait::Report), document)
-                        .await
-                        .into_iter()
-                        .flatten()
-                        .collect(),
-                );
+                let limit = page.deadline.share(Wait::Report).max(page.deadline.left());
+                let entered = timeout(limit, document).await;
+                // The result says so if the new page cannot be read.
+                self.observed.replace(entered.into_iter().flatten().collect());
             }
             downloads += self.settle_documents(end, commits != marks.commits).await;
 
@@ -87,13 +99,21 @@ impl Acting<'_> {
             let patience =
                 end.saturating_duration_since(Instant::now()).min(page.deadline.share(Wait::Frame));
             let has_ended = page
-                .waits_for(patience, |journal| has_left(journal) || !is_fetching(journal))
+                .waits_for(patience, |journal| {
+                    has_left(journal) || journal.is_over() || !is_fetching(journal)
+                })
                 .await;
+            if !has_ended {
+                self.note_unfinished(Unfinished::Work);
+            }
             if !(has_left(&page.journal()) || was_fetching && has_ended) {
                 break;
             }
         }
-        if let Some((load, parsed)) = load.zip(parsed) {
+        if page.journal().detachments != marks.detachments {
+            self.until_over().await;
+        }
+        if let Some((load, parsed)) = load.zip(parsed).filter(|_| !page.journal().is_over()) {
             self.until_loaded(load, parsed).await;
         }
         self.until_announced(downloads).await;
@@ -115,71 +135,92 @@ impl Acting<'_> {
 
     /// Returns how many downloads the documents have asked for.
     async fn settle_documents(&self, end: Instant, is_load: bool) -> u64 {
-        let page = &self.page;
-        let subject = self.subject.borrow().clone();
-        let is_involved = |document: &Rc<Document>| {
-            let is_it = |other: &Rc<Document>| Rc::ptr_eq(other, document);
-            document.owner.is_none()
-                || subject.as_ref().is_some_and(|subject| is_it(&subject.document))
-        };
-        let settle = async |document: &Rc<Document>| {
-            let patience = end.saturating_duration_since(Instant::now());
-            let limits = json!({ "patienceMs": patience.as_millis() as u64, "isLoad": is_load, "isBystander": !is_involved(document) });
-            let leaving = page.until(|journal| journal.is_leaving.then_some(()));
-            let settled: Settled = tokio::select! {
-                biased;
-                settled = timeout(patience + page.deadline.share(Wait::Event) / 2, page.run(document, "settle", limits)) => settled.ok()?.ok()?,
-                // Chrome holds our commands back from here until the next page has come.
-                () = leaving => return None,
-            };
-            let may_submit =
-                ["click", "press", "fill_form"].contains(&self.result().action.r#type.as_str());
-            if let (Some(Invalid { line, message }), true) =
-                (&settled.invalid, may_submit && self.has_settled.get())
-            {
-                let refusal = format!(
-                    "the form was not submitted: {} says {}",
-                    page.render(document, line),
-                    quote(message)
-                );
-                self.warn(&refusal);
-                self.form_refusal.replace(Some(refusal));
-            }
-            if settled.needs_discovery {
-                self.undiscovered.borrow_mut().push(Rc::clone(document));
-            }
-            Some(settled)
-        };
         let (involved, bystanders): (Vec<_>, Vec<_>) =
-            self.observed.borrow().iter().cloned().partition(is_involved);
-        let mut settled = join_all(involved.iter().map(settle)).await;
-        settled.extend(join_all(bystanders.iter().map(settle)).await);
-        let settled: Vec<_> = settled.into_iter().flatten().collect();
-        if let Some(work) = settled.iter().find_map(|settled| settled.unfinished.first()) {
-            self.warn(format!(
-                "the page was still waiting for {work}; use wait_for for what follows from it"
-            ));
+            self.observed.borrow().iter().cloned().partition(|document| self.is_involved(document));
+        let mut downloads = 0;
+        for documents in [involved, bystanders] {
+            let each =
+                documents.iter().map(|document| self.settle_document(document, end, is_load));
+            downloads += join_all(each).await.into_iter().sum::<u64>();
         }
-        settled.iter().map(|settled| settled.download_count).sum()
+        downloads
     }
 
-    /// Tabs and downloads are announced by the browser, a little after the page asked for them.
-    async fn until_announced(&self, downloads_asked_for: u64) {
-        let (page, marks) = (&self.page, self.marks.borrow().clone());
-        let downloads = |journal: &Journal| journal.downloads.count() - marks.downloads;
-        page.waits_for(page.deadline.share(Wait::Event), |journal| {
-            let begun = journal.download_names.count() - marks.download_names;
-            journal.opened_tabs.count() - marks.opened_tabs
-                >= journal.tabs_asked_for - marks.tabs_asked_for
-                && downloads(journal) >= begun.max(downloads_asked_for.min(1))
-        })
-        .await;
-        self.until_tabs_show_pages().await;
-        page.waits_for(page.deadline.share(Wait::Event), |journal| {
-            let is_running =
-                |status| matches!(status, DownloadStatus::Started | DownloadStatus::InProgress);
-            !journal.downloads.since(marks.downloads).any(|download| is_running(download.status))
-        })
-        .await;
+    fn is_involved(&self, document: &Rc<Document>) -> bool {
+        let subject = self.subject.borrow();
+        document.owner.is_none()
+            || subject.as_ref().is_some_and(|subject| Rc::ptr_eq(&subject.document, document))
+    }
+
+    async fn settle_document(&self, document: &Rc<Document>, end: Instant, is_load: bool) -> u64 {
+        let (page, is_involved) = (&self.page, self.is_involved(document));
+        let patience = end.saturating_duration_since(Instant::now());
+        let limits = json!({ "patienceMs": patience.as_millis() as u64, "isLoad": is_load, "isBystander": !is_involved });
+        let mut limit = patience + page.deadline.share(Wait::Event) / 2;
+        // A long script makes the answer late, which is no reason to go on without it.
+        if is_involved {
+            limit = limit.max(page.deadline.left());
+        }
+        let answer = tokio::select! {
+            biased;
+            answer = timeout(limit, page.run::<Settled>(document, "settle", limits)) => answer,
+            // Chrome holds our commands back from here until the next page has come.
+            () = page.until(|journal| (journal.is_leaving || journal.is_over()).then_some(())) => return 0,
+        };
+        let settled = match answer {
+            Ok(Ok(settled)) => settled,
+            Ok(Err(Error::Gone)) => return 0,
+            _ => {
+                self.note_unfinished(if is_involved {
+                    Unfinished::Unknown
+                } else {
+                    Unfinished::Work
+                });
+                return 0;
+            }
+        };
+        if settled.is_unfinished {
+            self.note_unfinished(Unfinished::Work);
+        }
+        if settled.is_closing {
+            page.waits_for(page.deadline.share(Wait::Frame), |journal| journal.is_closed).await;
+        }
+        let may_submit =
+            ["click", "press", "fill_form"].contains(&self.result().action.r#type.as_str());
+        if let (Some(Invalid { line, message }), true) =
+            (&settled.invalid, may_submit && self.has_settled.get())
+        {
+            let refusal = format!(
+                "the form was not submitted: {} says {}",
+                page.render(document, line),
+                quote(message)
+            );
+            self.warn(&refusal);
+            self.form_refusal.replace(Some(refusal));
+        }
+        if settled.needs_discovery {
+            self.undiscovered.borrow_mut().push(Rc::clone(document));
+        }
+        settled.download_count
+    }
+
+    fn note_unfinished(&self, unfinished: Unfinished) {
+        self.unfinished.set(self.unfinished.get().max(unfinished));
+    }
+
+    /// What the page lacks of its own parts. Those of other sites are mostly advertisements.
+    pub(super) fn missing_part(&self) -> Option<&'static str> {
+        let (journal, mark) = (self.page.journal(), self.marks.borrow().requests);
+        let site = site_of(&journal.url);
+        let lacks = |types: &[&str]| {
+            journal.network.running_since(mark, types).any(|request| site_of(&request.url) == site)
+        };
+        let subject = self.subject.borrow();
+        let is_loading = |subject: &Element| journal.loads.contains_key(&subject.document.frame);
+        if lacks(&["script", "stylesheet"]) {
+            return Some("a script or a style sheet");
+        }
+        let lacks_frame = !journal.loads.is_empty() && lacks(&["document"]);
+        (lacks_frame || subject.as_ref().is_some_and(is_loading)).then_some("a frame's page")
     }
 }

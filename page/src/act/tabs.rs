@@ -33,7 +33,12 @@ pub async fn close(call: &Call<'_>) -> Result<ActionResult> {
     let closing = async {
         let page = call.page().await?;
         result.tab_id = Some(page.id);
-        page.send("Page.close", json!({})).await?;
+        let saved = page.let_save(0).await;
+        page.tab.journal.borrow_mut().expects_closing = true;
+        let closed = page.send("Page.close", json!({})).await;
+        page.tab.journal.borrow_mut().expects_closing = closed.is_ok();
+        closed?;
+        result.warnings = page.losses(saved);
         let open: Vec<_> = call.session.backend.tabs().await?.iter().map(|tab| tab.id).collect();
         call.session.keep_tabs(&open);
         Ok(())

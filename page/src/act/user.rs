@@ -41,7 +41,7 @@ impl Acting<'_> {
     /// this waits, and then follows it.
     pub async fn heed_policy(&self) -> Result<()> {
         let page = &self.page;
-        if !page.is_restricted {
+        if !page.is_restricted || page.journal().is_closed {
             return Ok(());
         }
         loop {

@@ -1,116 +1,212 @@
-//! Waiting until something appears or disappears.
+//! Waiting until something appears or disappears, or until the page is quiet.
 
-use serde_json::json;
-use tabwire_protocol::page::{ActionResult, Presence, TextSearch, WaitFor};
+use std::rc::Rc;
 
-use super::{Acting, Plan, Style};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tabwire_protocol::page::{ActionResult, Presence, Ref, WaitFor};
+use tokio::time::timeout;
+
+use super::{Acting, Plan, Style, url_pattern};
+use crate::check::Check;
+use crate::deadline::Deadline;
+use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
 use crate::locate::{Locator, MAX_QUERY_BYTES};
-use crate::read::find::{check_text, search};
-use crate::session::Call;
+use crate::read::find::check_text;
+use crate::session::{Call, DEFAULT_TIMEOUT};
 
 enum Awaited {
     Element(Locator),
     Text(String),
     Url(String),
+    /// With an id, by which each document knows when this wait began.
+    Quiet(String),
+}
+
+/// What a search found in one document.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Sighting {
+    id: Option<LocalId>,
+    /// Whether the text is in a field that an action has typed it into.
+    #[serde(default)]
+    is_typed: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Unrest {
+    reason: Option<String>,
+    frames: Vec<LocalId>,
+    needs_discovery: bool,
 }
 
 pub async fn wait_for(call: &Call<'_>, wanted: WaitFor) -> Result<ActionResult> {
-    let awaited = match (Locator::optional(&wanted.target)?, wanted.text, wanted.url) {
-        (Some(locator), None, None) => Awaited::Element(locator),
-        (None, Some(text), None) => check_text(&text).map(|()| Awaited::Text(text))?,
-        (None, None, Some(url)) => {
+    let is_wanted = wanted.state != Some(Presence::Hidden);
+    let is_quiet = wanted.quiet == Some(true);
+    let awaited = match (Locator::optional(&wanted.target)?, wanted.text, wanted.url, is_quiet) {
+        (Some(locator), None, None, false) => Awaited::Element(locator),
+        (None, Some(text), None, false) => check_text(&text).map(|()| Awaited::Text(text))?,
+        (None, None, Some(url), false) => {
             at_most("url", &url, MAX_QUERY_BYTES).map(|()| Awaited::Url(url))?
         }
-        _ => return Err(Error::invalid("wait_for takes one of a target, text and url")),
+        (None, None, None, true) if is_wanted => Awaited::Quiet(uuid::Uuid::new_v4().to_string()),
+        (None, None, None, true) => return Err(Error::invalid("quiet cannot be hidden")),
+        _ => return Err(Error::invalid("wait_for takes one of a target, text, url and quiet")),
     };
     let what = match &awaited {
         Awaited::Element(locator) => locator.summary(),
         Awaited::Text(text) => format!("the text {}", quote(&clip(text, 120))),
         Awaited::Url(url) => format!("the URL {}", quote(&clip(url, 120))),
+        Awaited::Quiet(_) => "the page to be quiet".to_owned(),
     };
-    let is_wanted = wanted.state != Some(Presence::Hidden);
     let mut plan = Plan::new(call, Style::Passive, format!("wait for {what}"));
     (plan.action.r#ref, plan.action.selector) = (wanted.target.r#ref, wanted.target.selector);
-    plan.run(async |acting| {
-        let page = &acting.page;
-        let looking =
-            page.retry(async |_| match acting.is_there(&awaited, is_wanted).await? == is_wanted {
-                true => Ok(()),
-                false => Err(Obstacle::NotFound.because("")),
-            });
-        looking.await.map_err(|error| {
-            match error.is_retryable() && !error.is(Obstacle::SilentFrame) {
-                true => {
-                    let verdict = if is_wanted { "it did not appear" } else { "it did not go" };
-                    Obstacle::Timeout.because(format!(
-                        "{verdict} within {} ms",
-                        page.deadline.timeout().as_millis()
-                    ))
-                }
-                false => error,
-            }
-        })
-    })
-    .await
+    let body = async |acting: &Acting<'_>| acting.until_met(&awaited, is_wanted).await;
+    let mut page = match call.page().await {
+        Ok(page) if is_quiet => page,
+        page => return plan.run_in(page, body).await,
+    };
+    // It is for the work that has outlasted an action's own time.
+    if call.options.timeout_ms.is_none() {
+        page.deadline = Deadline::new(None, DEFAULT_TIMEOUT);
+    }
+    // It reads what changed, which an action at the same time would then miss.
+    let tab = Rc::clone(&page.tab);
+    let Ok(_turn) = timeout(page.deadline.for_command(), tab.turn.lock()).await else {
+        let error = Obstacle::Timeout.because("an action in this tab has not ended");
+        return plan.conclude(plan.blank(), Err(error));
+    };
+    plan.run_in(Ok(page), body).await
 }
 
 impl Acting<'_> {
-    async fn is_there(&self, awaited: &Awaited, is_wanted: bool) -> Result<bool> {
+    async fn until_met(&self, awaited: &Awaited, is_wanted: bool) -> Result<()> {
         let page = &self.page;
+        let looking = page.retry(async |_| self.is_met(awaited, is_wanted).await?.require());
+        looking.await.map_err(|error| {
+            let millis = page.deadline.timeout().as_millis();
+            match error.is_retryable() && !error.is(Obstacle::SilentFrame) {
+                true => Obstacle::Timeout.because(format!("after {millis} ms, {error}")),
+                false => error,
+            }
+        })
+    }
+
+    async fn is_met(&self, awaited: &Awaited, is_wanted: bool) -> Result<Check> {
+        let page = &self.page;
+        if page.journal().is_closed {
+            return Ok(Check::Unknown("the tab has closed".to_owned()));
+        }
         page.set_up().await?;
-        match awaited {
-            Awaited::Url(pattern) => {
-                let journal = page.journal();
-                // A page that is still being parsed is not there yet for whatever comes next.
-                Ok(fits(pattern, &journal.url) && (!is_wanted || journal.main_load().is_none()))
-            }
+        // A page that is still being parsed has not lost anything, and is not there yet either.
+        let needs_whole_page = match awaited {
+            Awaited::Url(_) => is_wanted,
+            Awaited::Quiet(_) => true,
+            _ => !is_wanted,
+        };
+        if needs_whole_page && page.journal().main_load().is_some() {
+            return Ok(not_yet("the next page was still loading"));
+        }
+        let is_there = match awaited {
+            Awaited::Quiet(id) => return self.is_quiet(id).await,
+            Awaited::Url(pattern) => url_pattern::fits(pattern, &page.journal().url),
             Awaited::Text(text) => {
-                let found =
-                    search(page, &TextSearch { text: text.clone(), ..TextSearch::default() }, 1)
-                        .await?;
-                let first = found
-                    .matches
-                    .first()
-                    .map(|first| page.scope(Some(first.r#ref)))
-                    .transpose()?
-                    .flatten();
-                // A frame that did not answer may still show it.
-                let is_unsure = !is_wanted && !found.warnings.is_empty();
-                self.subject.replace(first);
-                Ok(found.count > 0 || is_unsure)
-            }
-            Awaited::Element(locator) => {
-                let looking = async {
-                    let element = page.locate(locator).await?;
-                    let is_visible = page.ask(&element, "isVisible", json!({})).await?;
-                    self.subject.replace(Some(element));
-                    Ok::<bool, Error>(is_visible)
-                };
-                let is_known = match locator {
-                    Locator::Ref(reference) => page.session.refs.borrow().get(*reference).is_ok(),
-                    Locator::Named(name) => page.session.refs.borrow().named(name).is_ok(),
-                    _ => true,
-                };
-                match looking.await {
-                    Err(error)
-                        if error.is(Obstacle::NotFound)
-                            || (error.is(Obstacle::Stale) && is_known && !is_wanted) =>
-                    {
-                        Ok(false)
+                match self.sight(None, "firstWithText", json!({ "text": text })).await? {
+                    (false, true) if is_wanted => {
+                        return Ok(not_yet("it was only in the field that it was typed into"));
                     }
-                    outcome => outcome,
+                    (is_there, _) => is_there,
                 }
             }
+            Awaited::Element(Locator::Selector { selector, within }) => {
+                let (scope, wanted) = (page.scope(*within)?, json!({ "selector": selector }));
+                self.sight(scope.as_ref(), "firstShown", wanted).await?.0
+            }
+            Awaited::Element(locator) => match self.is_visible(locator).await {
+                Err(error) if error.is(Obstacle::NotFound) => false,
+                Err(error) if error.is(Obstacle::Stale) && !is_wanted => {
+                    return Ok(self.has_gone(locator, error));
+                }
+                outcome => outcome?,
+            },
+        };
+        Ok(match (is_there, is_wanted) {
+            (false, true) => not_yet("it had not appeared"),
+            (true, false) => not_yet("it had not gone"),
+            _ => Check::Holds,
+        })
+    }
+
+    /// Returns whether it is shown, and whether an action has typed it. "No" needs every frame's word.
+    async fn sight(
+        &self,
+        scope: Option<&Element>,
+        operation: &str,
+        wanted: Value,
+    ) -> Result<(bool, bool)> {
+        let (found, silent) =
+            self.page.run_everywhere::<Sighting>(scope, operation, wanted).await?.partial();
+        let first = found.iter().find_map(|(document, found)| Some(document.element(found.id?)));
+        let is_there = first.is_some();
+        self.subject.replace(first);
+        if !is_there {
+            silent.require_none()?;
         }
+        Ok((is_there, found.iter().any(|(_, found)| found.is_typed)))
+    }
+
+    async fn is_visible(&self, locator: &Locator) -> Result<bool> {
+        let element = self.page.locate(locator).await?;
+        let is_visible = self.page.ask(&element, "isVisible", json!({})).await?;
+        self.subject.replace(Some(element));
+        Ok(is_visible)
+    }
+
+    /// A ref is also stale if it was never given out, is another tab's, or went with the debugger.
+    fn has_gone(&self, locator: &Locator, stale: Error) -> Check {
+        let (page, marks) = (&self.page, self.marks.borrow());
+        let (refs, journal) = (page.session.refs.borrow(), page.journal());
+        let is_ours = |reference: Ref| {
+            refs.get(reference).is_ok_and(|element| element.document.tab == page.id)
+        };
+        let is_known = match locator {
+            Locator::Ref(reference) => is_ours(*reference),
+            Locator::Named(name) => refs.named(name).is_ok_and(is_ours),
+            _ => true,
+        };
+        if journal.detachments != marks.detachments && journal.commits == marks.commits {
+            return Check::Unknown("the debugger was detached, which ended the ref".to_owned());
+        }
+        Check::that(is_known, || stale)
+    }
+
+    async fn is_quiet(&self, id: &str) -> Result<Check> {
+        let page = &self.page;
+        let look = async |document: &Rc<Document>| {
+            let mut unrest: Unrest = page.run(document, "unrest", json!({ "watchId": id })).await?;
+            if unrest.needs_discovery {
+                page.discover(document).await?;
+            }
+            let frames = std::mem::take(&mut unrest.frames);
+            Ok((unrest.reason, frames))
+        };
+        let (looks, silent) =
+            page.each_document(page.main_document().await?, look).await?.partial();
+        self.observed.replace(looks.iter().map(|(document, _)| Rc::clone(document)).collect());
+        let write = page.journal().network.writes.awaited().next();
+        let awaited = write.or_else(|| self.missing_part().map(str::to_owned));
+        let waiting = awaited.map(|awaited| format!("was still waiting for {awaited}"));
+        if let Some(reason) = waiting.or_else(|| looks.into_iter().find_map(|(_, reason)| reason)) {
+            return Ok(not_yet(&format!("it {reason}")));
+        }
+        silent.require_none().map(|()| Check::Holds)
     }
 }
 
-/// Whether the URL holds the pattern's pieces, in order.
-fn fits(pattern: &str, url: &str) -> bool {
-    pattern
-        .split('*')
-        .try_fold(url, |rest, piece| rest.split_once(piece).map(|(_, rest)| rest))
-        .is_some()
+/// Waiting may cure this.
+fn not_yet(why: &str) -> Check {
+    Check::Fails(Obstacle::NotFound.because(why))
 }

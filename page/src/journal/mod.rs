@@ -2,7 +2,9 @@
 
 mod console;
 mod network;
+mod notices;
 mod ring;
+mod writes;
 
 use std::collections::HashMap;
 
@@ -14,8 +16,11 @@ use tabwire_protocol::{CdpSessionId, TabId, TargetId};
 
 pub use self::console::{Console, exception_text};
 pub use self::network::Network;
+use self::notices::{Notice, Notices};
 pub use self::ring::Ring;
+pub use self::writes::site_of;
 use crate::line::clip;
+use crate::secrets::Secrets;
 
 /// CDP gives a cross-site frame's target the frame's own id.
 pub type FrameId = TargetId;
@@ -34,9 +39,20 @@ pub struct Journal {
     pub frame_moves: u64,
     /// Whether the next document of the main frame has been asked for, and has not come yet.
     pub is_leaving: bool,
+    /// Whether that is a move through the history. A cached page stops loading before it has come.
+    is_traversing: bool,
     /// Whether a leave prompt was answered with "stay".
     pub has_stayed: bool,
+    /// Whether the page, when it was last asked, did not want to be left.
+    pub says_unsaved: bool,
     pub is_error_page: bool,
+    pub is_crashed: bool,
+    pub is_closed: bool,
+    /// Whether the tab is closing at a client's wish, which is no news.
+    pub expects_closing: bool,
+    /// How often the debugger has lost the tab.
+    pub detachments: u64,
+    notices: Notices,
     pub loads: HashMap<FrameId, Load>,
     /// Each cross-site frame's CDP session.
     pub children: HashMap<FrameId, CdpSessionId>,
@@ -95,6 +111,14 @@ impl Journal {
         let text = |key| text_at(&params, key);
         match method.split_once('.')? {
             ("Network", event) => self.network.note(event, &params),
+            ("Runtime", "consoleAPICalled") if notices::is_notice(&params) => {
+                match self.notices.name_of(&params)? {
+                    "unsaved" => self.says_unsaved = true,
+                    "print" => self.notices.push(Notice::Print),
+                    "passkey" => self.notices.push(Notice::Passkey),
+                    _ => {}
+                }
+            }
             ("Runtime" | "Log", event) => self.console.note(event, &params),
             ("Input", "dragIntercepted") => self.drags.push(params["data"].clone()),
             ("Target", "attachedToTarget") if params["targetInfo"]["type"] == "iframe" => {
@@ -104,7 +128,14 @@ impl Journal {
             ("Target", "detachedFromTarget") => {
                 self.children.retain(|_, child| child.0 != text("sessionId"))
             }
-            ("Inspector", "targetCrashed" | "detached") if child.is_none() => {
+            ("Inspector", "targetCrashed") if child.is_some() => {
+                self.notices.push(Notice::FrameCrashed)
+            }
+            ("Inspector", "targetReloadedAfterCrash") if child.is_none() => self.is_crashed = false,
+            ("Inspector", event @ ("targetCrashed" | "detached")) if child.is_none() => {
+                self.is_crashed |= event == "targetCrashed";
+                self.detachments += u64::from(event == "detached");
+                self.network.writes.forget_open();
                 self.forget_loads();
                 self.open_dialog = None;
             }
@@ -128,7 +159,7 @@ impl Journal {
                     if is_accepted { DialogOutcome::Accepted } else { DialogOutcome::Dismissed };
                 if dialog.kind == "beforeunload" && !is_accepted {
                     self.forget_loads();
-                    self.has_stayed = true;
+                    (self.has_stayed, self.says_unsaved) = (true, false);
                 }
                 self.closed_dialogs.push(Dialog { handled_as, ..dialog });
             }
@@ -156,7 +187,10 @@ impl Journal {
             "frameStartedNavigating"
                 if !text_at(params, "navigationType").ends_with("ameDocument") =>
             {
-                self.is_leaving |= frame == self.main_frame;
+                if frame == self.main_frame {
+                    self.is_leaving = true;
+                    self.is_traversing = text_at(params, "navigationType").starts_with("history");
+                }
                 self.loads.insert(frame, Load::Started);
             }
             "frameStoppedLoading" => self.end_load(&frame),
@@ -186,7 +220,15 @@ impl Journal {
             }
             "frameNavigated" => {
                 let frame = TargetId(text_at(&params["frame"], "id").to_owned());
-                if is_root && params["frame"]["parentId"].is_null() {
+                let is_main = is_root && params["frame"]["parentId"].is_null();
+                if (is_main || !self.is_leaving) && std::mem::take(&mut self.says_unsaved) {
+                    self.notices.push(Notice::LeftUnsaved(self.url.clone()));
+                }
+                if is_main {
+                    for write in self.network.writes.leave_page() {
+                        self.notices.push(Notice::Abandoned(write));
+                    }
+                    self.is_crashed = false;
                     self.set_main_frame(&params["frame"]);
                     self.commits += 1;
                     self.is_leaving = false;
@@ -203,6 +245,8 @@ impl Journal {
     }
 
     fn end_load(&mut self, frame: &FrameId) {
+        // The page is still there after a download, or an answer with no content.
+        self.says_unsaved &= !self.is_leaving || self.is_traversing || *frame != self.main_frame;
         self.is_leaving &= *frame != self.main_frame;
         self.loads.remove(frame);
     }
@@ -229,7 +273,39 @@ impl Journal {
         }
     }
 
+    /// Returns whether that is news.
+    pub fn note_closed(&mut self) -> bool {
+        self.forget_loads();
+        (self.is_closed, self.open_dialog) = (true, None);
+        !self.expects_closing
+    }
+
+    pub fn note_popup_closed(&mut self, tab: TabId) {
+        if self.opened_tabs.since(0).any(|opened| *opened == tab) {
+            self.notices.push(Notice::PopupClosed(tab));
+        }
+    }
+
+    /// For when another result has told of it.
+    pub fn forget_popup_closed(&mut self, tab: TabId) {
+        self.notices.withdraw(&Notice::PopupClosed(tab));
+    }
+
+    /// Whether there is no page left to answer.
+    pub fn is_over(&self) -> bool {
+        self.is_crashed || self.is_closed
+    }
+
+    /// What no result has told yet. Each is given once.
+    pub fn take_warnings(&mut self, secrets: &Secrets) -> Vec<String> {
+        let notices = self.notices.take().into_iter().map(|notice| notice.warning(secrets));
+        self.network.writes.take_warnings().into_iter().chain(notices).collect()
+    }
+
     pub fn main_load(&self) -> Option<Load> {
         self.loads.get(&self.main_frame).copied()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,49 +4,71 @@ use serde_json::Value;
 use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
 use url::Url;
 
+use super::writes::Writes;
 use super::{FrameId, Ring, text_at};
 use crate::line::clip;
 
 const MAX_IN_ACTION: usize = 10;
 const OTHER: &str = "other";
+const NO_CREDENTIALS: &str = "net::ERR_INVALID_AUTH_CREDENTIALS";
 
 #[derive(Debug, Default)]
 pub struct Network {
     records: Ring<Record, 500>,
+    pub writes: Writes,
 }
 
-#[derive(Debug)]
-struct Record {
-    id: String,
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub id: String,
     frame: String,
     started: f64,
-    request: Request,
+    /// Whether the answer is one for which a browser asks for a name and a password.
+    wants_login: bool,
+    pub request: Request,
+}
+
+impl Record {
+    pub fn note(&mut self, event: &str, params: &Value) {
+        let request = &mut self.request;
+        let status =
+            params["response"]["status"].as_u64().or(params["redirectResponse"]["status"].as_u64());
+        request.status = status.and_then(|status| u16::try_from(status).ok()).or(request.status);
+        if matches!(event, "loadingFinished" | "loadingFailed" | "requestWillBeSent") {
+            let now = params["timestamp"].as_f64().unwrap_or_default();
+            request.ms = Some(((now - self.started) * 1000.0).round() as u32);
+        }
+        // Chrome also says so of a body that the page had no use for, and of a download.
+        let is_dropped = params["canceled"] == true && request.status.is_some();
+        if event == "loadingFailed" && !is_dropped {
+            request.error = Some(clip(text_at(params, "errorText"), 100));
+        }
+        let has_failed =
+            request.error.is_some() || request.status.is_some_and(|status| status >= 400);
+        request.failed = has_failed.then_some(true);
+        self.wants_login |= request.error.as_deref() == Some(NO_CREDENTIALS)
+            || (status == Some(401) && has_challenge(&params["response"]["headers"]));
+    }
+}
+
+fn has_challenge(headers: &Value) -> bool {
+    let is_known = |challenge: &str| {
+        let scheme = challenge.split_whitespace().next().unwrap_or_default().to_lowercase();
+        ["basic", "digest", "ntlm", "negotiate"].contains(&scheme.as_str())
+    };
+    headers.as_object().into_iter().flatten().any(|(name, value)| {
+        name.eq_ignore_ascii_case("www-authenticate")
+            && value.as_str().is_some_and(|value| value.lines().any(is_known))
+    })
 }
 
 impl Network {
     pub fn note(&mut self, event: &str, params: &Value) {
         let id = text_at(params, "requestId");
-        let now = params["timestamp"].as_f64().unwrap_or_default();
-        if let Some(Record { started, request, .. }) =
-            self.records.find_mut(|record| record.id == id)
-        {
-            let status = params["response"]["status"]
-                .as_u64()
-                .or(params["redirectResponse"]["status"].as_u64());
-            request.status =
-                status.and_then(|status| u16::try_from(status).ok()).or(request.status);
-            if matches!(event, "loadingFinished" | "loadingFailed" | "requestWillBeSent") {
-                request.ms = Some(((now - *started) * 1000.0).round() as u32);
-            }
-            // Chrome also says so of a body that the page had no use for, and of a download.
-            let is_dropped = params["canceled"] == true && request.status.is_some();
-            if event == "loadingFailed" && !is_dropped {
-                request.error = Some(clip(text_at(params, "errorText"), 100));
-            }
-            let has_failed =
-                request.error.is_some() || request.status.is_some_and(|status| status >= 400);
-            request.failed = has_failed.then_some(true);
+        if let Some(record) = self.records.find_mut(|record| record.id == id) {
+            record.note(event, params);
         }
+        self.writes.note(id, event, params);
         let url = text_at(&params["request"], "url");
         if event == "requestWillBeSent"
             && !url.starts_with("data:")
@@ -58,9 +80,23 @@ impl Network {
                 r#type: text_at(params, "type").to_lowercase(),
                 ..Request::default()
             };
-            let frame = text_at(params, "frameId").to_owned();
-            self.records.push(Record { id: id.to_owned(), frame, started: now, request });
+            let record = Record {
+                id: id.to_owned(),
+                frame: text_at(params, "frameId").to_owned(),
+                started: params["timestamp"].as_f64().unwrap_or_default(),
+                wants_login: false,
+                request,
+            };
+            if is_write(&record.request) {
+                self.writes.begin(record.clone(), self.count(), text_at(params, "documentURL"));
+            }
+            self.records.push(record);
         }
+    }
+
+    /// The page is about to get input, so its writes may be the agent's from here on.
+    pub fn note_input(&mut self) {
+        self.writes.note_input(self.count());
     }
 
     pub fn count(&self) -> u64 {
@@ -69,9 +105,18 @@ impl Network {
 
     /// The last request for a frame's document.
     pub fn document_since(&self, mark: u64, frame: &FrameId) -> Option<&Request> {
+        self.last_document(mark, frame).map(|record| &record.request)
+    }
+
+    /// Whether that request has met an HTTP login.
+    pub fn wants_login(&self, mark: u64, frame: &FrameId) -> bool {
+        self.last_document(mark, frame).is_some_and(|record| record.wants_login)
+    }
+
+    fn last_document(&self, mark: u64, frame: &FrameId) -> Option<&Record> {
         let is_document =
             |record: &&Record| record.request.r#type == "document" && record.frame == frame.0;
-        self.records.since(mark).rfind(is_document).map(|record| &record.request)
+        self.records.since(mark).rfind(is_document)
     }
 
     /// The requests of these types that have not ended.
@@ -124,11 +169,13 @@ fn summarize<'a>(requests: impl Iterator<Item = &'a Request>) -> NetworkSummary 
     summary
 }
 
+fn is_write(request: &Request) -> bool {
+    ["POST", "PUT", "PATCH", "DELETE"].contains(&request.method.as_str())
+        && kind_of(request) != OTHER
+}
+
 fn mutation(request: &Request) -> Option<Mutation> {
-    let writes = ["POST", "PUT", "PATCH", "DELETE"].contains(&request.method.as_str());
-    let status = request
-        .status
-        .filter(|_| writes && request.failed.is_none() && kind_of(request) != OTHER)?;
+    let status = request.status.filter(|_| is_write(request) && request.failed.is_none())?;
     let (method, url_pattern) = (request.method.clone(), request.url.clone());
     Some(Mutation { method, url_pattern, status, ok: true, duration_ms: request.ms })
 }

@@ -79,9 +79,8 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
         .iter()
         .any(|(_, article)| article.is_cut)
         .then(|| "only the first 4 million characters are read".to_owned());
-    header.extend(
-        cut.into_iter().chain(silent.warning()).map(|warning| format!("warning: {warning}\n")),
-    );
+    let warnings = cut.into_iter().chain(silent.warning()).chain(page.take_warnings());
+    header.extend(warnings.map(|warning| format!("warning: {warning}\n")));
     Ok((header, html))
 }
 

@@ -113,7 +113,8 @@ async fn part_at(
     let mut text = String::new();
     if let (true, Some((_, root))) = (is_first, outline.documents.first()) {
         text = heading(&page.session.secrets.borrow().mask_url(&root.url), &root.title);
-        text.extend(outline.silent.warning().map(|warning| format!("warning: {warning}\n")));
+        let warnings = outline.silent.warning().into_iter().chain(page.take_warnings());
+        text.extend(warnings.map(|warning| format!("warning: {warning}\n")));
     }
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);

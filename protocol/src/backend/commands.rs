@@ -26,6 +26,11 @@ pub fn is_script(method: &str) -> bool {
     matches!(method, "Runtime.evaluate" | "Runtime.callFunctionOn")
 }
 
+/// Whether it gives a tab an authenticator that needs no person.
+pub fn adds_authenticator(method: &str) -> bool {
+    method == "WebAuthn.addVirtualAuthenticator"
+}
+
 /// In Chrome's own words, which existing scripts match.
 pub fn not_attached(tab: TabId) -> RpcError {
     let message = format!("Debugger is not attached to the tab with id: {tab}.");

@@ -104,7 +104,7 @@ methods! {
     /// Takes one of the user's tabs into the session.
     "claimUserTab": ClaimUserTab => Tab,
     /// Ends the work: closes, releases, hands off or delivers each of the session's tabs.
-    "finalizeTabs": FinalizeTabs => Done,
+    "finalizeTabs": FinalizeTabs => Finalized,
     /// Sets the title of the session's tab group.
     "nameSession": NameSession => Done,
     /// Registers the values that `<secret>name</secret>` stands for, and masks them from then on.

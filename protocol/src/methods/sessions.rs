@@ -87,6 +87,14 @@ impl Rules for FinalizeTabs {
 
 pub(super) const STATUS_HINT: &str = r#"status is "handoff" or "deliverable""#;
 
+/// The result of `finalizeTabs`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finalized {
+    /// What was lost with the tabs: unsaved work, and writes that failed or had no answer yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warnings: Option<Vec<String>>,
+}
+
 /// A tab that `finalizeTabs` leaves open.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object with tabId and status")]

@@ -192,9 +192,9 @@ wire! {
         /// An element.
         #[serde(flatten)]
         pub target: Target,
-        /// Part of a visible text, in any case.
+        /// Part of a visible text or of a field's value, in any case.
         pub text: Option<String>,
-        /// Part of the URL. `*` stands for any characters.
+        /// Part of the URL; with a `/`, part of its path. `*` stands for any characters.
         pub url: Option<String>,
         /// True waits until the page's requests have ended and it has stopped changing.
         pub quiet: Option<bool>,

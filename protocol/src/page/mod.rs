@@ -120,7 +120,7 @@ macro_rules! for_all_tools {
             handle_dialog: HandleDialog => ActionResult, Acts;
             /// Sets how the session's dialogs are answered from now on.
             set_dialog_policy: SetDialogPolicy => ActionResult, Acts;
-            /// Waits until an element, a text or a URL appears or disappears.
+            /// Waits until an element, a text or a URL appears or disappears, or until the page is quiet.
             wait_for: WaitFor => ActionResult, Reads;
             /// Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
             ask_user: AskUser => ActionResult, Acts;

@@ -84,8 +84,16 @@ impl Client {
 
     /// Ends the work. Tabs not in `keep` are closed, or given back if they were claimed.
     pub async fn finalize_tabs(&self, keep: &[(TabId, KeepStatus)]) -> Result<(), Error> {
+        self.finalize_tabs_with_warnings(keep).await.map(drop)
+    }
+
+    /// The same, and tells what was lost with the tabs, such as a page's unsaved work.
+    pub async fn finalize_tabs_with_warnings(
+        &self,
+        keep: &[(TabId, KeepStatus)],
+    ) -> Result<Vec<String>, Error> {
         let keep = keep.iter().map(|&(tab_id, status)| Keep { tab_id, status: Some(status) });
-        self.call(m::FinalizeTabs { keep: keep.collect() }).await.map(drop)
+        Ok(self.call(m::FinalizeTabs { keep: keep.collect() }).await?.warnings.unwrap_or_default())
     }
 
     /// Detaches from all of the session's tabs, and leaves them open.

@@ -2,10 +2,12 @@
 
 mod choosing;
 mod editors;
+mod endings;
 mod fields;
 mod finding;
 mod forms;
 mod gauntlet;
+mod late_answers;
 mod navigation;
 mod pointer;
 mod reading;

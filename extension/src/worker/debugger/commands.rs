@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::backend::commands::{is_release, is_rescue, is_script};
+use tabwire_protocol::backend::commands::{adds_authenticator, is_release, is_rescue, is_script};
 use tabwire_protocol::methods::{Done, ExecuteCdp, Target, Timeout};
 use tabwire_protocol::policy::cdp;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, SessionId, TabId};
@@ -11,6 +11,7 @@ use super::events::LEAVE_PROMPT_MS;
 use super::{Use, attach, commits, on_lost, open_dialog, supervise, targets, wake, with_deadline};
 use crate::chrome::Opaque;
 use crate::chrome::debugger::{self, at, relay, send};
+use crate::chrome::scripting::Script;
 use crate::state::attachment::Wakefulness;
 use crate::state::pages::Seal;
 use crate::state::strip::is_internal_url;
@@ -146,6 +147,13 @@ impl Command<'_> {
         }
         if matches!(self.method, "Runtime.disable" | "Network.disable" | "Log.disable") {
             with(|worker| worker.attachment(self.tab).map(|tab| tab.is_watched = false));
+        }
+        if adds_authenticator(self.method) {
+            drop(wake::install_script(
+                self.tab,
+                self.child.as_ref(),
+                Script::AnnounceAuthenticator,
+            ));
         }
         if self.method == "Page.bringToFront" {
             with(|worker| worker.focus.note_wish(self.tab, time::now()));

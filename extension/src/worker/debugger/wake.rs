@@ -139,11 +139,15 @@ pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
         answers.push(command(tab, child, "Target.setAutoAttach", frames_only(false)));
     }
     if is_ours {
-        let source = Script::SuppressLeavePrompt.call();
-        let script = json!({ "source": source, "worldName": WORLD, "runImmediately": true });
-        answers.push(command(tab, child, "Page.addScriptToEvaluateOnNewDocument", script));
+        answers.push(install_script(tab, child, Script::SuppressLeavePrompt));
     }
     answers
+}
+
+/// Runs a script in each document that is there, and in each that comes.
+pub fn install_script(tab: TabId, child: Option<&CdpSessionId>, script: Script) -> Answer {
+    let params = json!({ "source": script.call(), "worldName": WORLD, "runImmediately": true });
+    command(tab, child, "Page.addScriptToEvaluateOnNewDocument", params)
 }
 
 async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {

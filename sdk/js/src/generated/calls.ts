@@ -70,7 +70,7 @@ export abstract class BridgeCalls {
   }
 
   /** Ends the work: closes, releases, hands off or delivers each of the session's tabs. */
-  finalizeTabs(keep: Array<types.Keep>): Promise<types.Done> {
+  finalizeTabs(keep: Array<types.Keep>): Promise<types.Finalized> {
     return this.request("finalizeTabs", {keep});
   }
 
@@ -283,7 +283,7 @@ export abstract class ToolCalls {
     return this.request("page.set_dialog_policy", args);
   }
 
-  /** Waits until an element, a text or a URL appears or disappears. */
+  /** Waits until an element, a text or a URL appears or disappears, or until the page is quiet. */
   waitFor(args: types.WaitForArgs = {}): Promise<types.ActionResult> {
     return this.request("page.wait_for", args);
   }

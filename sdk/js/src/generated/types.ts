@@ -62,6 +62,10 @@ export interface FileChooser {
   isMultiple: boolean;
 }
 
+export interface Finalized {
+  warnings?: Array<string> | null;
+}
+
 export interface Geolocation {
   latitude: number;
   longitude: number;
@@ -1616,9 +1620,9 @@ export interface WaitForArgs {
   selector?: string;
   /** `hidden` waits until it has gone. */
   state?: Presence;
-  /** Part of a visible text, in any case. */
+  /** Part of a visible text or of a field's value, in any case. */
   text?: string;
-  /** Part of the URL. `*` stands for any characters. */
+  /** Part of the URL; with a `/`, part of its path. `*` stands for any characters. */
   url?: string;
   /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
   maxResultTokens?: number;

@@ -62,9 +62,9 @@ class BridgeCalls(Caller):
         """Takes one of the user's tabs into the session."""
         return cast("types.TabInfo", await self._call("claimUserTab", {"tabId": tab_id}, {}))
 
-    async def finalize_tabs(self, keep: list[types.Keep]) -> types.Done:
+    async def finalize_tabs(self, keep: list[types.Keep]) -> types.Finalized:
         """Ends the work: closes, releases, hands off or delivers each of the session's tabs."""
-        return cast("types.Done", await self._call("finalizeTabs", {"keep": keep}, {}))
+        return cast("types.Finalized", await self._call("finalizeTabs", {"keep": keep}, {}))
 
     async def turn_ended(self) -> types.Done:
         """Detaches from all of the session's tabs, and leaves them open."""
@@ -552,7 +552,7 @@ class ToolCalls(Caller):
         return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
-        """Waits until an element, a text or a URL appears or disappears.
+        """Waits until an element, a text or a URL appears or disappears, or until the page is quiet.
 
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
@@ -561,8 +561,8 @@ class ToolCalls(Caller):
         ref: A ref from snapshot or find, such as e6.
         selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         state: `hidden` waits until it has gone.
-        text: Part of a visible text, in any case.
-        url: Part of the URL. `*` stands for any characters.
+        text: Part of a visible text or of a field's value, in any case.
+        url: Part of the URL; with a `/`, part of its path. `*` stands for any characters.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.

@@ -72,6 +72,10 @@ class FileChooser(TypedDict):
     isMultiple: bool
 
 
+class Finalized(TypedDict):
+    warnings: NotRequired[list[str] | None]
+
+
 class Geolocation(TypedDict):
     latitude: float
     longitude: float

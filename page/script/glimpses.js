@@ -1,0 +1,115 @@
+// Messages that come and go while an action's work goes on, and that its result would miss.
+
+import { activity, BUSY_ELEMENTS, isBusyText } from "./activity.js";
+import { clip, elementOf, holds, nearest, squash } from "./dom.js";
+import { textIn } from "./items.js";
+
+/** @import {Item} from "./walk.js" */
+
+/** @typedef {{text: string, element: Element, isAlert: boolean, isTicker: boolean}} Glimpse */
+
+const MAX_GLIMPSES = 30;
+const MAX_READS_PER_LOOK = 12;
+const MAX_TOLD = 3;
+const MAX_MESSAGE = 200;
+
+/** What a widget shows while it is being operated. */
+const WIDGET_PARTS =
+  "[role=listbox],[role=option],[role=menu],[role=grid],[role=tooltip],[role=combobox],:read-write";
+/** A clock or a percentage, which on a slow machine may be seen only once. */
+const READING = /(?<!\bin |[\d.])[\d.]+ ?(m?s|%)$/;
+const TROUBLE =
+  /\b(error|fail(s|ed|ure)?|invalid|denied|refused|rejected|unable|wrong|expired|lost|cannot|not)\b|n['’]t\b/i;
+
+/**
+ * By their text less its numbers, so that a counter is one entry.
+ * @type {Map<string, Glimpse>}
+ */
+const glimpses = new Map();
+
+export function forgetGlimpses() {
+  glimpses.clear();
+}
+
+/** @param {string} text */
+function shapeOfText(text) {
+  return text.replace(/\d[\d.,:]*/g, "0");
+}
+
+/**
+ * Notes text that may be gone again by the time that the action's work is done.
+ * @param {(element: Element) => string} knownText What an element said before the action.
+ */
+export function glimpse(knownText) {
+  const elements = new Set(
+    activity.unglimpsed
+      .values()
+      .filter((node) => node.isConnected)
+      .map(elementOf),
+  );
+  activity.unglimpsed.clear();
+  /** @param {Element} element */
+  const mayBeMessage = (element) => {
+    const length = element.childElementCount <= 10 ? element.textContent.length : 0;
+    return (
+      length > 0 && length < MAX_MESSAGE && !nearest(element, `${WIDGET_PARTS},${BUSY_ELEMENTS}`)
+    );
+  };
+  for (const element of elements.values().filter(mayBeMessage).take(MAX_READS_PER_LOOK)) {
+    const text = textIn(element);
+    if (!/\p{L}{2}/u.test(text) || text === knownText(element)) continue;
+    // A button may say "Copied" for a moment. One that comes and goes, such as Cancel, says nothing.
+    const control = nearest(element, "button,a,[role=button]");
+    if (control && !knownText(control)) continue;
+    // A text that grows, as a streamed one does, is one message.
+    for (const [key, old] of glimpses)
+      if (old.text !== text && text.startsWith(old.text)) glimpses.delete(key);
+    const [key, isAlert] = [shapeOfText(text), isInAlert(element) || TROUBLE.test(text)];
+    const like = glimpses.get(key);
+    const isTicker = READING.test(text) || Boolean(like && (like.isTicker || like.text !== text));
+    if (like || glimpses.size < MAX_GLIMPSES)
+      glimpses.set(key, { text, element, isAlert, isTicker });
+  }
+}
+
+/** @param {Element} element */
+function isInAlert(element) {
+  const alerts = "[role=alert],[aria-live=assertive]";
+  return Boolean(nearest(element, alerts) ?? element.querySelector(alerts));
+}
+
+/**
+ * The messages that have gone again, alerts first.
+ * @param {Item[]} fresh What the result shows as new.
+ * @param {Item[]} removed What the page had before the action, and has no more.
+ */
+export function takeGlimpses(fresh, removed) {
+  if (!glimpses.size) return [];
+  /** @param {Item[]} items */
+  const wordsOf = (items) => new Set(items.flatMap((item) => split(item.text)));
+  /** @param {string} text */
+  const split = (text) =>
+    squash(text)
+      .toLowerCase()
+      .split(/[^\p{L}\p{N}]+/u)
+      .filter(Boolean);
+  const [shown, old] = [wordsOf(fresh), wordsOf(removed)];
+  /** @param {Glimpse} seen */
+  const matters = ({ text, element, isAlert, isTicker }) => {
+    const isTrouble = TROUBLE.test(text);
+    if (!isTrouble && (isTicker || isBusyText(text))) return false;
+    const now = element.isConnected ? textIn(element) : "";
+    if (now.includes(text) || split(text).every((word) => shown.has(word))) return false;
+    if (isAlert) return true;
+    // A step on the way to what the same place now shows, or a part of the old page on its way out.
+    const isSuperseded = fresh.some((item) => holds(element, item.node));
+    return !isSuperseded && !split(text).every((word) => old.has(word) || shown.has(word));
+  };
+  const told = [...glimpses.values()].filter(matters);
+  glimpses.clear();
+  return told
+    .filter((one) => !told.some((other) => other !== one && other.text.includes(one.text)))
+    .sort((one, other) => Number(other.isAlert) - Number(one.isAlert))
+    .slice(0, MAX_TOLD)
+    .map(({ text, isAlert }) => ({ text: clip(text, 100), isAlert }));
+}

@@ -1,0 +1,181 @@
+// Tells the work that an action started from the work that the page does anyway.
+
+import { bound, enqueue, now } from "./hook-wrap.js";
+
+/**
+ * The steps that led from an action to the code that is running.
+ * @typedef {{steps: unknown[], delayMs: number}} Cause
+ */
+
+/**
+ * Something that the page has begun, and that counts until the time `until`.
+ * @typedef {object} Task
+ * @property {string} label
+ * @property {number} windowId
+ * @property {number} until
+ * @property {"due" | "brief" | "late" | "background"} kind An action waits for what is due or brief,
+ * and tells of what is still due in the end. Only a wait for quiet heeds the others.
+ */
+
+/**
+ * What a document is waiting for, in words.
+ * @typedef {object} Outstanding
+ * @property {string[]} pending What is worth waiting for.
+ * @property {string[]} due What a result that is written now has to tell of.
+ * @property {string[]} ifBusy What is both, for as long as the page shows that it is busy.
+ */
+
+/** A longer timer is a page's own schedule, not its answer to an action. */
+const MAX_DELAY_MS = 1000;
+const MAX_TOTAL_DELAY_MS = 1500;
+/** What repeats itself is waited for this long, as it may be a scripted animation. */
+const LOOP_MS = 600;
+const LOAD_DELAY_MS = 100;
+/** What no action asked for, and stays open for longer than this, is a subscription. */
+export const SUBSCRIPTION_MS = 10_000;
+const MAX_STEPS = 16;
+const MAX_TASKS = 200;
+const OPEN_MS = 3_600_000;
+
+// A new document's first work is that of the navigation that made it.
+export const isFromStart = document.readyState === "loading";
+
+/** @typedef {"load" | "action" | "watch" | "closed"} Mode */
+
+/** The time in which work is put down to an action. */
+export const actionWindow = {
+  id: 0,
+  /** @type {Mode} */
+  mode: isFromStart ? "load" : "closed",
+  until: isFromStart ? now() + SUBSCRIPTION_MS : 0,
+  inputAt: now(),
+};
+
+/** @type {Set<Task>} */
+const tasks = new Set();
+/** @type {Cause} */
+let latest = { steps: [], delayMs: 0 };
+/** Frameworks hop through tasks that we do not see. For this many polls, those count as `latest`. */
+let grace = 2;
+let backgroundTurn = 0;
+let turns = 0;
+
+export function isWindowOpen() {
+  return now() < actionWindow.until;
+}
+
+/** @param {Mode} mode */
+export function setWindow(mode) {
+  [actionWindow.mode, actionWindow.until] = [mode, mode === "closed" ? 0 : now() + OPEN_MS];
+  grace = 0;
+  if (mode !== "action") return;
+  actionWindow.id++;
+  noteInput();
+}
+
+export function noteInput() {
+  actionWindow.inputAt = now();
+  enterAfresh(actionWindow.id);
+}
+
+export function notePoll() {
+  grace--;
+}
+
+/** @returns {Cause | undefined} */
+export function currentCause() {
+  const isDuringLoad = actionWindow.mode === "load" && document.readyState !== "complete";
+  return isWindowOpen() && !backgroundTurn && (grace > 0 || isDuringLoad) ? latest : undefined;
+}
+
+/**
+ * Marks the code that runs next as the doing of the action that had this window, or of none.
+ * @param {number} [windowId]
+ */
+export function enterAfresh(windowId) {
+  enter({ steps: [], delayMs: 0 }, windowId);
+}
+
+/**
+ * Marks the code that runs next, and its promise continuations.
+ * @param {Cause | undefined} cause
+ * @param {number | undefined} startedIn
+ */
+function enter(cause, startedIn) {
+  if (!isWindowOpen()) return;
+  if (cause && startedIn === actionWindow.id)
+    return void ([latest, grace, backgroundTurn] = [cause, 2, 0]);
+  const turn = (backgroundTurn = ++turns);
+  /** @param {number} hops */
+  const leave = (hops) => {
+    if (backgroundTurn !== turn) return;
+    if (hops) enqueue(() => leave(hops - 1));
+    else backgroundTurn = 0;
+  };
+  leave(24);
+}
+
+/**
+ * Starts a piece of work. Its `enter` marks the code that follows from it.
+ * @param {string} label
+ * @param {unknown[]} marks What would show it to be a repeat.
+ * @param {{delayMs?: number, isBrief?: boolean, isNovel?: boolean}} [traits] `delayMs` is a timer's.
+ * A novel request counts for a wait for quiet, also if no action made it.
+ */
+export function begin(label, marks, { delayMs, isBrief, isNovel } = {}) {
+  const [before, { id: windowId, inputAt, mode }] = [currentCause(), actionWindow];
+  /** @type {Task | undefined} */
+  let task;
+  /** @type {(kind: Task["kind"], until: number) => void} */
+  const track = (kind, until) => {
+    tasks.add((task = { label, windowId, kind, until }));
+    bound(tasks, MAX_TASKS);
+  };
+  let cause = before && {
+    steps: [...before.steps, ...marks],
+    delayMs: before.delayMs + (delayMs ?? 0),
+  };
+  if (before && cause) {
+    /** @param {unknown} mark */
+    const isRepeat = (mark) =>
+      before.steps.filter((step) => step === mark).length >=
+      (typeof mark === "function" ? 1 : String(mark).startsWith("setTimeout") ? 4 : 2);
+    const isLoad = mode === "load";
+    const isLoop =
+      label === "an interval" || marks.some(isRepeat) || before.steps.length > MAX_STEPS;
+    const isLate =
+      (delayMs ?? 0) > (isLoad ? LOAD_DELAY_MS : MAX_DELAY_MS) ||
+      cause.delayMs > MAX_TOTAL_DELAY_MS;
+    if (isLoop && !isLoad && (delayMs ?? Infinity) <= 100 && now() < inputAt + LOOP_MS) {
+      cause = before;
+      track("brief", inputAt + LOOP_MS);
+    } else if (isLoop || isLate) {
+      cause = undefined;
+      if (!isLoop && (delayMs ?? 0) <= SUBSCRIPTION_MS) track("late", now() + SUBSCRIPTION_MS);
+    } else if (isBrief) track("brief", now() + MAX_DELAY_MS);
+    else track("due", isLoad ? now() + SUBSCRIPTION_MS : Infinity);
+  }
+  if (!task && isNovel && !isBrief) track("background", now() + SUBSCRIPTION_MS);
+  const isOver = () => label === "an interval" && now() >= actionWindow.inputAt + LOOP_MS;
+  return {
+    isTracked: Boolean(task),
+    /** The window of the action that it follows from, if any. */
+    windowId: cause && windowId,
+    enter: () => enter(isOver() ? undefined : cause, windowId),
+    end: () => void (task && tasks.delete(task)),
+  };
+}
+
+/** @param {Outstanding} into */
+export function listTasks(into) {
+  const isWatch = actionWindow.mode === "watch";
+  for (const task of tasks) {
+    const { label, kind, until, windowId } = task;
+    if (now() >= until) tasks.delete(task);
+    else if (isWatch) into[kind === "late" ? "ifBusy" : "pending"].push(label);
+    else if (windowId === actionWindow.id && (kind === "due" || kind === "brief")) {
+      into.pending.push(label);
+      if (kind === "due") into.due.push(label);
+    }
+  }
+}

@@ -1,0 +1,158 @@
+// Finds a page's sockets, event sources and streamed bodies, and passes on what happens on them.
+
+import { actionWindow, begin, currentCause, enterAfresh, isFromStart } from "./hook-causes.js";
+import { closeChannel, expect, noteSent, openChannel, receive } from "./hook-channels.js";
+import {
+  afterCall,
+  afterGet,
+  afterNew,
+  afterSettling,
+  apply,
+  listen,
+  natives,
+  now,
+  wrap,
+} from "./hook-wrap.js";
+
+/** @import {Channel} from "./hook-channels.js" */
+
+/**
+ * A response's body, through whichever streams and readers the page reads it.
+ * @typedef {object} Body
+ * @property {string} url
+ * @property {boolean} isWrite
+ * @property {number | undefined} windowId That of the action that asked for it.
+ * @property {number} reads How many are waiting for data.
+ * @property {number} readAt
+ * @property {Channel} [channel]
+ */
+
+/** A page that has not asked for more after this long has put the body aside. */
+const READ_PAUSE_MS = 250;
+
+/** @type {WeakMap<object, Body>} */
+const bodies = new WeakMap();
+/** @type {WeakMap<WebSocket | EventSource, Channel>} */
+const connections = new WeakMap();
+
+export function followStreams() {
+  followBodies();
+  followConnections();
+}
+
+/**
+ * @param {Response} response
+ * @param {{isWrite: boolean, windowId: number | undefined}} request
+ */
+export function noteResponse(response, { isWrite, windowId }) {
+  bodies.set(response, { url: response.url, isWrite, windowId, reads: 0, readAt: 0 });
+}
+
+/**
+ * @param {unknown} derived
+ * @param {object} source
+ */
+function inherit(derived, source) {
+  const body = bodies.get(source);
+  for (const each of Array.isArray(derived) ? derived : [derived])
+    if (body && each && typeof each === "object") bodies.set(each, body);
+}
+
+function followBodies() {
+  const stream = ReadableStream.prototype;
+  afterGet(Response.prototype, "body", inherit);
+  afterCall(Response.prototype, "clone", inherit);
+  for (const method of ["getReader", "pipeThrough", "tee", "values"])
+    afterCall(stream, method, inherit);
+  const iterator = Reflect.get(stream, Symbol.asyncIterator)?.call(new ReadableStream());
+  // The two names have to stay one function.
+  if (iterator) Reflect.set(stream, Symbol.asyncIterator, Reflect.get(stream, "values"));
+  wrap(iterator && Object.getPrototypeOf(iterator), "next", followRead);
+  wrap(ReadableStreamDefaultReader.prototype, "read", followRead);
+  wrap(window.ReadableStreamBYOBReader?.prototype, "read", followRead);
+  wrap(stream, "pipeTo", (original, self, args) => {
+    const [promise, body] = [apply(original, self, args), bodies.get(self)];
+    if (!body) return promise;
+    startRead(body).isPiped = true;
+    return afterSettling(promise, () => endRead(body));
+  });
+}
+
+/** @type {import("./hook-wrap.js").Replacement} */
+function followRead(original, self, args) {
+  const promise = apply(original, self, args);
+  // In a page that was loaded before we came, any reader may be that of a response.
+  if (!isFromStart && !bodies.has(self) && self instanceof natives.ReadableStreamDefaultReader)
+    bodies.set(self, { url: "", isWrite: false, windowId: undefined, reads: 0, readAt: 0 });
+  const body = bodies.get(self);
+  if (!body) return promise;
+  startRead(body);
+  return afterSettling(promise, (result) => endRead(body, result));
+}
+
+/** @param {Body} body */
+function startRead(body) {
+  body.reads++;
+  if (body.channel) return body.channel;
+  const isRead = () => body.reads > 0 || now() - body.readAt < READ_PAUSE_MS;
+  body.channel = openChannel("a stream", body.url, isRead);
+  if (body.windowId !== undefined)
+    expect(body.channel, body.isWrite ? "body" : "opened", body.windowId);
+  return body.channel;
+}
+
+/**
+ * @param {Body} body
+ * @param {ReadableStreamReadResult<unknown>} [result]
+ */
+function endRead(body, result) {
+  [body.reads, body.readAt] = [body.reads - 1, now()];
+  if (!body.channel) return;
+  if (result && !result.done) return receive(body.channel, result.value);
+  enterAfresh(body.channel.exchange?.windowId);
+  // The other branch of a `tee` may still be reading.
+  if (!body.reads) closeChannel(body.channel);
+}
+
+/** @param {WebSocket | EventSource} connection */
+function channelOf(connection) {
+  const label = connection instanceof natives.WebSocket ? "a WebSocket" : "an event stream";
+  // A connection that the page has let go of must stay free to be collected.
+  const weak = new WeakRef(connection);
+  const isOpen = () => (weak.deref()?.readyState ?? 2) < 2;
+  const channel = connections.get(connection) ?? openChannel(label, connection.url, isOpen);
+  connections.set(connection, channel);
+  return channel;
+}
+
+function followConnections() {
+  afterNew("WebSocket", (socket) => {
+    const channel = channelOf(socket);
+    const work = begin("a WebSocket", [socket.url], { isBrief: !actionWindow.id });
+    apply(listen, socket, ["open", () => (work.end(), work.enter())]);
+    apply(listen, socket, ["close", () => (work.end(), work.enter(), closeChannel(channel))]);
+    // The server may speak first.
+    if (work.windowId !== undefined) expect(channel, "possible");
+  });
+  afterCall(WebSocket.prototype, "send", (_, socket, [data]) => noteSent(channelOf(socket), data));
+  afterNew("EventSource", (source) => {
+    const channel = channelOf(source);
+    if (currentCause()) expect(channel, "opened");
+    // The server has ended its answer. What comes after the browser has connected again is new.
+    const end = () => (enterAfresh(channel.exchange?.windowId), (channel.exchange = undefined));
+    apply(listen, source, ["error", end]);
+  });
+  // No listener hears events of every name, or comes before those that the page has already added.
+  /** @type {WeakSet<MessageEvent>} */
+  const heard = new WeakSet();
+  afterGet(MessageEvent.prototype, "data", (data, event) => {
+    const { currentTarget: from } = event;
+    if (
+      !(from instanceof natives.WebSocket || from instanceof natives.EventSource) ||
+      heard.has(event)
+    )
+      return;
+    heard.add(event);
+    receive(channelOf(from), data);
+  });
+}

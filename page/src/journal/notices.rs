@@ -1,0 +1,76 @@
+//! What has happened in a tab that its next result has to tell, whichever call that is.
+
+use serde_json::Value;
+use tabwire_protocol::TabId;
+
+use super::text_at;
+use crate::line::{clip, quote};
+use crate::secrets::Secrets;
+
+/// Our scripts log this and a name, which gets through even from a document that is being left.
+const MARK: &str = "tabwire:notice";
+const MAX_NOTICES: usize = 20;
+
+#[derive(Debug, PartialEq)]
+pub enum Notice {
+    Print,
+    Passkey,
+    FrameCrashed,
+    PopupClosed(TabId),
+    /// The URL of the page.
+    LeftUnsaved(String),
+    /// The write, in words.
+    Abandoned(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Notices {
+    untold: Vec<Notice>,
+    latest_logged: f64,
+}
+
+/// Takes the parameters of `Runtime.consoleAPICalled`.
+pub fn is_notice(params: &Value) -> bool {
+    params["args"][0]["value"] == MARK
+}
+
+impl Notices {
+    /// `None` for one that Chrome repeats, as it does each time that its log is switched on.
+    pub fn name_of<'a>(&mut self, params: &'a Value) -> Option<&'a str> {
+        let time = params["timestamp"].as_f64().filter(|time| *time > self.latest_logged)?;
+        self.latest_logged = time;
+        Some(text_at(&params["args"][1], "value"))
+    }
+
+    pub fn push(&mut self, notice: Notice) {
+        if self.untold.len() < MAX_NOTICES && !self.untold.contains(&notice) {
+            self.untold.push(notice);
+        }
+    }
+
+    pub fn withdraw(&mut self, notice: &Notice) {
+        self.untold.retain(|other| other != notice);
+    }
+
+    pub fn take(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.untold)
+    }
+}
+
+impl Notice {
+    pub fn warning(self, secrets: &Secrets) -> String {
+        match self {
+            Self::Print => "the page asked to print, which was cancelled, as the dialog would block it; use pdf to save the page".to_owned(),
+            Self::Passkey => "the page asked for a passkey or security key, which was cancelled, as only the user can give one; use the page's other way to sign in, or ask_user".to_owned(),
+            Self::FrameCrashed => "one of the page's frames has crashed; reload brings it back".to_owned(),
+            Self::PopupClosed(tab) => format!("tab {tab}, which this page opened, has closed"),
+            Self::LeftUnsaved(url) => format!(
+                "the page {} said that it had unsaved work when it was left, so that work may be lost",
+                quote(&clip(&secrets.mask_url(&url), 200))
+            ),
+            Self::Abandoned(write) => {
+                format!("the page was left before {write} was answered, so its outcome is unknown")
+            }
+        }
+    }
+}
