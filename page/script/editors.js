@@ -10,7 +10,7 @@ import { isEditor } from "./roles.js";
 import { hasEditContext, isMonospace, standInFor } from "./stand-ins.js";
 import { isReadOnly } from "./states.js";
 import { noteBeforeTyping, readingOf } from "./typing.js";
-import { renewCause } from "./work.js";
+import { offerClipboard, renewCause } from "./work.js";
 
 /**
  * An editor of blocks makes a new editable element for each pasted line.
@@ -71,6 +71,7 @@ export async function selectEditor({ id }) {
 
 /** @type {(type: "copy" | "paste", clipboardData: DataTransfer) => boolean} */
 function isTaken(type, clipboardData) {
+  offerClipboard(clipboardData.getData("text/plain"));
   const options = { bubbles: true, cancelable: true, composed: true, clipboardData };
   return focusedElement()?.dispatchEvent(new ClipboardEvent(type, options)) === false;
 }

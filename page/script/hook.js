@@ -10,6 +10,7 @@ import {
   setWindow,
 } from "./hook-causes.js";
 import { listChannels } from "./hook-channels.js";
+import { endClipboardLoan, lendClipboard, standInForClipboard } from "./hook-clipboard.js";
 import { answerIfDriven, followPrompts, noteAgent, noteUser, takeAsked } from "./hook-prompts.js";
 import { followStreams } from "./hook-streams.js";
 import { followTasks } from "./hook-tasks.js";
@@ -28,6 +29,7 @@ export function hook(channel) {
   followTasks();
   followStreams();
   followPrompts(channel);
+  standInForClipboard();
   let shadowCount = 0;
   afterCall(Element.prototype, "attachShadow", (root) => root.mode === "closed" && shadowCount++);
 
@@ -36,6 +38,7 @@ export function hook(channel) {
       addEventListener(type, onInput, { capture: true, passive: true });
     addEventListener(channel, onOrder);
     addEventListener(`${channel}-driven`, answerIfDriven);
+    addEventListener(`${channel}-clipboard`, lendClipboard);
     addEventListener("tabwire:release", onRelease);
   }
   startListening();
@@ -67,6 +70,7 @@ export function hook(channel) {
 /** @param {Event} event */
 function onInput({ isTrusted, type }) {
   if (!isTrusted) return;
+  if (type.endsWith("down")) endClipboardLoan();
   if (actionWindow.mode !== "action" && type.endsWith("down")) noteUser();
   if (isWindowOpen()) noteInput();
 }

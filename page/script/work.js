@@ -105,6 +105,14 @@ export function renewCause() {
   tellHook("renew");
 }
 
+/**
+ * Has the page's Clipboard API answer with this, in place of the person's clipboard.
+ * @param {string} text
+ */
+export function offerClipboard(text) {
+  dispatchEvent(new CustomEvent(`${work.channel}-clipboard`, { detail: text }));
+}
+
 function animations() {
   return [document, ...shadowRoots()].flatMap((root) => root.getAnimations());
 }

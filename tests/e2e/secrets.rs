@@ -102,9 +102,9 @@ async fn a_secret_reaches_its_own_frames_alone_and_never_a_client() {
     assert_eq!(filled["element"]["value"], PW);
     assert_masked(filled);
     agent.act("verify_value", on("#pw", PW)).await;
+    assert_masked(agent.refused("fill", on("#short", PW), "rejected").await);
     let steps = json!([
         { "tool": "fill", "args": on("#heir", PW) },
-        { "tool": "fill", "args": on("#short", PW) },
         { "tool": "fill", "args": on("#boxes input:first-child", CODE) },
         { "tool": "fill", "args": on("#area", "a ") },
         { "tool": "press", "args": { "key": format!("{PW}!") } },

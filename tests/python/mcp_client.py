@@ -93,7 +93,7 @@ async def the_loop_works(client):
     assert "Booked for Ada" in text_of(clicked) and clicked.structured_content is None
     check = {"selector": "#done", "text": "Ada"}
     await succeeds(client, "call", method="page.verify_text", params=check)
-    plan = await succeeds(client, "run_action_plan", script="fill input Bo\nclick text=Book")
+    plan = await succeeds(client, "run_action_plan", script=f"fill {name} Bo\nclick text=Book")
     assert "Booked for Bo" in text_of(plan)
     image = (await succeeds(client, "screenshot")).content[0]
     assert image.mime_type == "image/png" and base64.b64decode(image.data)[1:4] == b"PNG"

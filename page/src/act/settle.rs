@@ -56,7 +56,12 @@ impl Acting<'_> {
     pub async fn settle(&self) {
         let page = &self.page;
         let marks = self.marks.borrow().clone();
-        let mut end = Instant::now() + page.deadline.share(Wait::Work);
+        let mut time = page.deadline.share(Wait::Work);
+        if !self.has_settled.get() {
+            // The action has more to do, and a request that never ends must leave it the time.
+            time = time.min(page.deadline.rest() / 2);
+        }
+        let mut end = Instant::now() + time;
         let (mut commits, mut downloads) = (marks.commits, 0);
         let load = page.session.backend.settings().and_then(|settings| settings.page_load);
         let load_time = || match load {

@@ -106,3 +106,17 @@ async fn type_adds_at_the_caret_and_select_text_marks_a_phrase() {
     let state = "[rich.innerText.replaceAll('\\u00a0', ' '), [...rich.querySelectorAll('b')].map(b => b.textContent).join('')]";
     assert_eq!(agent.evaluate(state).await, json!(["The quick fox, the lazy dog", "quick fox"]));
 }
+
+#[tokio::test]
+async fn an_editor_that_asks_for_the_clipboard_gets_the_text_and_no_prompt() {
+    let rig = Rig::start().await;
+    let page = rig.site.page_on("localhost", r#"<pre id=asks contenteditable>old</pre>
+        <script>asks.onpaste = async e => { e.preventDefault(); asks.textContent = await navigator.clipboard.readText() }</script>"#);
+    let agent = Agent::new(&rig, "agent").await;
+    agent.goto(&page).await;
+    let result = agent.act("fill", put("#asks", "one\n  two")).await;
+    assert_eq!(
+        [&result["permissionRequests"], &agent.evaluate("asks.textContent").await],
+        [&Value::Null, &json!("one\n  two")]
+    );
+}

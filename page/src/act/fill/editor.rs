@@ -12,7 +12,6 @@ use crate::act::keyboard::{MAX_INSERTED_LINES, Pace, stroke};
 use crate::check::Check;
 use crate::document::Element;
 use crate::error::{Error, Obstacle, Result};
-use crate::line::clip;
 
 /// Each takes a few round trips.
 const MAX_SINGLE_LINES: usize = 200;
@@ -167,7 +166,9 @@ impl Acting<'_> {
             {
                 reading.value = self.copy_all(editor, kind).await?.unwrap_or(reading.value);
                 shown = page.ask::<Reading>(editor, "readEditor", json!({})).await?.value;
-                self.element().value = Some(clip(&reading.value, 2000));
+                if compare(wanted, &reading) == Verdict::Kept {
+                    self.report_as_requested();
+                }
             }
             Ok::<_, Error>((reading, shown))
         };

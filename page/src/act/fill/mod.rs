@@ -224,6 +224,12 @@ impl Acting<'_> {
         Ok(Expected::Value(value))
     }
 
+    /// For a field that was found to hold its value, and draws more or less than that.
+    fn report_as_requested(&self) {
+        let element = &mut *self.element();
+        element.value.clone_from(&element.value_requested);
+    }
+
     /// Whether a field holds what it was given. A page may change that a moment later.
     pub async fn check(&self, field: &Element, expected: &Expected) -> Result<Check> {
         match expected {

@@ -12,7 +12,6 @@ use crate::check::Check;
 use crate::deadline::Wait;
 use crate::document::Element;
 use crate::error::Result;
-use crate::line::clip;
 
 /// What a prompt ends in, before its space.
 const PROMPT_ENDS: [char; 9] = ['$', '#', '>', '%', ':', '❯', '»', 'λ', '➜'];
@@ -91,7 +90,7 @@ impl Acting<'_> {
                 self.read_back(page.ask::<Screen>(terminal, "readTerminal", json!({}))).await?;
             if !screen.is(|screen| !screen.echoes(typed)) {
                 return Ok(screen.judge(|_| {
-                    self.element().value = Some(clip(&typed.text, 2000));
+                    self.report_as_requested();
                     Check::Holds
                 }));
             }
