@@ -1,19 +1,30 @@
 // An item as the host gets it, to write a line from.
 
+import { numberOf } from "./counters.js";
 import { clip, elementOf, isA, isFrame, lineage } from "./dom.js";
-import { itemOf, legibleText, nameOfItem } from "./items.js";
+import { generatedText } from "./generated.js";
+import { itemOf, legibleText, nameOfItem, preformattedText, struckText, textIn } from "./items.js";
+import { isBehindModal } from "./modal.js";
 import { hintsOf, isMute } from "./names.js";
 import { partIn } from "./partial.js";
 import { idOf } from "./registry.js";
-import { CONTROL_ROLES, roleOf, testIdOf } from "./roles.js";
+import { CONTENT_ROLES, CONTROL_ROLES, isLabelled, roleOf, testIdOf } from "./roles.js";
 import { standInFor } from "./stand-ins.js";
-import { hasFocus, isDisabled, statesOf } from "./states.js";
+import { hasFocus, isDisabled, sortOf, statesOf } from "./states.js";
+import {
+  CELL_ROLES,
+  headingsToTell,
+  isSplitRow,
+  laidOutHeadingsToTell,
+  spansOf,
+} from "./tables.js";
 
 /** @import {Item} from "./walk.js" */
 /** @import {State} from "./states.js" */
 
 const FIELD_ROLES = /^(textbox|searchbox|combobox|spinbutton|slider|listbox)$/;
 const COLLECTION_ROLES = /^(table|grid|treegrid|list|listbox|tree|feed|log|menu|textbox)$/;
+const ENTRY_ROLES = new Set(["listitem"]);
 const NAME_LENGTH = 200;
 const TEXT_LENGTH = 1500;
 
@@ -32,7 +43,49 @@ const TEXT_LENGTH = 1500;
  * @returns {Line}
  */
 export function describe(item) {
-  return { id: idOf(item), depth: 0, ...appearanceOf(item) };
+  const line = { id: idOf(item), depth: 0, ...appearanceOf(item) };
+  if (!item.node.isConnected) return line;
+  line.notes.push(...placeNotes(item));
+  if (item.isControl && isBehindModal(elementOf(item.node))) {
+    line.isActionable = false;
+    // A page that sets `inert` behind its dialog has disabled nothing.
+    const isOwn = statesOf(elementOf(item.node)).some((state) => state.name === "disabled");
+    line.notes = line.notes.filter((note) => isOwn || note.name !== "disabled");
+    line.notes.push({ name: "inert" });
+  }
+  return line;
+}
+
+/**
+ * What an item's place in a table or list says of it. That changes with its neighbours and with
+ * scrolling, so it is no part of its appearance.
+ * @param {Item} item
+ * @returns {State[]}
+ */
+function placeNotes(item) {
+  /** @type {State[]} */
+  const notes = [];
+  const element = elementOf(item.node);
+  // A wrapper that has no line is spoken for by its first item.
+  const wrapper = item.parent?.isSilent && item.before === item.parent ? item.parent : undefined;
+  const [cell, entry] = [CELL_ROLES, ENTRY_ROLES].map((roles) => {
+    const found = [item, wrapper].find((one) => one && roles.has(one.role));
+    return found && elementOf(found.node);
+  });
+  const headings = cell ? headingsToTell(cell) : laidOutHeadingsToTell(element);
+  const column = headings.map(textIn).filter(Boolean).join(" / ");
+  if (column) notes.push({ name: "column", text: clip(column, 60) });
+  const { across, down } = cell ? spansOf(cell) : { across: 1, down: 1 };
+  if (across > 1) notes.push({ name: "colspan", word: `${across}` });
+  if (down > 1) notes.push({ name: "rowspan", word: `${down}` });
+  if (item.role === "row" && isSplitRow(element))
+    notes.push({ name: "rowindex", text: clip(element.ariaRowIndex ?? "", 12) });
+  const number = entry && (generatedText(entry, "::marker").trim() || numberOf(entry));
+  if (number) notes.push({ name: "marker", text: clip(number, 20) });
+  const mayBePartial = item.isScrollable || item.isFeed || COLLECTION_ROLES.test(item.role);
+  const part = mayBePartial && partIn(standInFor(element) ?? element);
+  if (part) notes.push({ name: "partial", text: part });
+  return notes;
 }
 
 /**
@@ -54,9 +107,16 @@ export function looksDifferent(item) {
 /** @param {Item} item */
 export function appearanceOf(item) {
   const { node, role } = item;
-  const name = clip(nameOfItem(item), role === "text" ? TEXT_LENGTH : NAME_LENGTH);
+  const isText = role === "text" || role === "cell";
+  const whole =
+    (isText && !isLabelled(elementOf(node)) && preformattedText(item)) || nameOfItem(item);
+  const name = clip(whole, role === "text" ? TEXT_LENGTH : NAME_LENGTH);
   const isElement = node instanceof Element && role !== "text";
   const notes = isElement ? notesOf(item, node, name) : [];
+  const crossed = struckText(item);
+  const isWhole = crossed && crossed === legibleText(item);
+  if (crossed)
+    notes.push(isWhole ? { name: "struck" } : { name: "struck", text: clip(crossed, 80) });
   const isActionable = item.isControl && !notes.some((note) => note.name === "disabled");
   appearances.set(node, name + JSON.stringify(notes.filter((note) => note.name !== "focused")));
   return { role, name, notes, isActionable };
@@ -91,8 +151,14 @@ function notesOf(item, element, name) {
   }
   const states =
     item.isControl || /^(progressbar|meter|row)$/.test(item.role) ? statesOf(element) : [];
-  const shown = CONTROL_ROLES.has(item.role) && item.texts.length ? legibleText(item) : "";
-  if (shown && !name.includes(shown) && !states.some((state) => state.name === "value")) {
+  const isNamedApart =
+    CONTROL_ROLES.has(item.role) || CONTENT_ROLES.has(item.role) || CELL_ROLES.has(item.role);
+  const shown = isNamedApart && item.texts.length ? legibleText(item) : "";
+  if (
+    shown &&
+    !isToldBy(nameOfItem(item), shown) &&
+    !states.some((state) => state.name === "value")
+  ) {
     notes.push({ name: "text", text: clip(shown, 80) });
   }
   notes.push(...states.filter((state) => !notes.some((note) => note.name === state.name)));
@@ -104,11 +170,19 @@ function notesOf(item, element, name) {
   }
   if (isModal(element)) notes.push({ name: "modal" });
   if (item.isScrollable) notes.push({ name: "scrollable" });
-  const mayBePartial = item.isScrollable || COLLECTION_ROLES.test(item.role);
-  const part = mayBePartial && partIn(standInFor(element) ?? element);
-  if (part) notes.push({ name: "partial", text: part });
+  const sort = sortOf(element);
+  if (sort) notes.push({ name: "sort", word: sort });
   if (item.isControl && hasFocus(element)) notes.push({ name: "focused" });
   return notes;
+}
+
+/**
+ * Whether a name holds each word that is shown, perhaps with the names of pictures between them.
+ * @param {string} name
+ * @param {string} shown
+ */
+function isToldBy(name, shown) {
+  return name.includes(shown) || shown.split(" ").every((word) => name.includes(word));
 }
 
 /** @param {Element} element */

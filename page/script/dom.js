@@ -193,7 +193,11 @@ export function perCall(compute) {
 
 /** @param {string | null | undefined} text */
 export function squash(text) {
-  return (text ?? "").replace(/\s+/g, " ").trim();
+  // Soft hyphens and the like only say where a line may break.
+  return (text ?? "")
+    .replace(/[\xad\u200b\u2060]/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 /**

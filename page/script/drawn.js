@@ -37,6 +37,9 @@ function reordered(element, style, display) {
   if (isPlaced(first) && isPlaced(last) && first.localName === last.localName) {
     return byPosition(element, style);
   }
+  const footer = element instanceof HTMLTableElement ? element.tFoot : null;
+  if (footer && footer !== last)
+    return [...childrenOf(element).filter((one) => one !== footer), footer];
   const isFlex = display.endsWith("flex");
   if (!isFlex && !display.endsWith("grid")) return undefined;
   const isReversed = isFlex && style.flexDirection.endsWith("reverse");

@@ -1,6 +1,7 @@
 // The text that an editor shows, line by line.
 
 import { eachChild, elementOf, isA, lineage } from "./dom.js";
+import { isMonospace } from "./stand-ins.js";
 
 /** Editors put these where the caret needs something to stand on. */
 const FILLERS = /[\u200b\ufeff]/g;
@@ -55,6 +56,17 @@ function isDecorative(element, style) {
   if (isA(element, "textarea,style,script")) return true;
   const isFixed = element.getAttribute("contenteditable") === "false";
   return isFixed && (element.ariaHidden === "true" || style.pointerEvents === "none");
+}
+
+/**
+ * Whether a box is an editor's column of line numbers, which would be read apart from the lines.
+ * @param {Element} box
+ */
+export function isGutter(box) {
+  if (box.getAttribute("aria-hidden") !== "true" || !box.firstElementChild) return false;
+  if (!/^[^\p{L}\d]*\d[^\p{L}]*$/u.test(box.textContent ?? "")) return false;
+  const editor = box.parentElement?.querySelector("[role=textbox],textarea:not([name])");
+  return Boolean(editor) && isMonospace(box);
 }
 
 /**

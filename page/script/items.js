@@ -1,11 +1,13 @@
 // An item's text and name, computed when they are needed.
 
 import { eachChild, elementOf, lineage, squash } from "./dom.js";
+import { generatedText } from "./generated.js";
 import { nameOf } from "./names.js";
 import { CONTROL_ROLES, isEditor, roleOf } from "./roles.js";
 import { controlOf, shownValueOf } from "./states.js";
+import { isStruck, keepsSpace, textAfter } from "./typography.js";
 import { isLegible } from "./visibility.js";
-import { afterGap, newItem, walk } from "./walk.js";
+import { gapBefore, newItem, walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
 
@@ -17,14 +19,70 @@ const NEIGHBOURHOOD_NODES = 500;
  * @param {Item} item
  */
 export function legibleText(item) {
-  if (!item.texts.length || !item.node.isConnected) return squash(item.text);
-  let [text, last, isReadable] = ["", /** @type {Element | null} */ (null), false];
-  for (const node of item.texts) {
-    const element = elementOf(node);
-    if (element !== last) [last, isReadable] = [element, isLegible(element)];
-    if (isReadable) text += afterGap.has(node) ? ` ${node.data}` : node.data;
+  return squash(drawnText(item, false));
+}
+
+/**
+ * The same with its indentation and lines, if the page draws those.
+ * @param {Item} item
+ */
+export function preformattedText(item) {
+  const first = item.texts[0];
+  if (!first?.isConnected) return undefined;
+  const isIndented = () => /^\xa0{2}/.test(gapBefore.get(first)?.[0]?.data ?? first.data);
+  if (!keepsSpace(elementOf(first)) && !isIndented()) return undefined;
+  const lines = drawnText(item, true).replaceAll("\xa0", " ").split("\n");
+  const text = lines.map((line) => line.trimEnd()).join("\n");
+  return text
+    .replace(/[\xad\u200b]/g, "")
+    .replace(/^\n+/, "")
+    .trimEnd();
+}
+
+/**
+ * The part of an item's text that has a line through it.
+ * @param {Item} item
+ */
+export function struckText(item) {
+  const isCrossed = (/** @type {Text} */ node) => node.isConnected && isStruck(elementOf(node));
+  if (!item.texts.some(isCrossed)) return "";
+  if (item.texts.every(isCrossed)) return legibleText(item);
+  const parts = item.texts.map((node) =>
+    isCrossed(node) && isLegible(elementOf(node))
+      ? (gapBefore.has(node) ? " " : "") + node.data
+      : "\0",
+  );
+  return parts.join("").split("\0").map(squash).filter(Boolean).join(" … ");
+}
+
+/**
+ * @param {Item} item
+ * @param {boolean} isPreformatted
+ */
+function drawnText({ node: own, texts, text: raw, insets }, isPreformatted) {
+  if ((!texts.length && !insets) || !own.isConnected) return raw;
+  let text = "";
+  /** @type {Text | undefined} */
+  let last;
+  for (let at = 0, next = 0; at <= texts.length; at++) {
+    for (; insets?.[next] && insets[next].at <= at; next++, last = undefined) {
+      const { element, pseudo, hasGap } = insets[next];
+      text += (hasGap && text ? " " : "") + generatedText(element, pseudo);
+    }
+    const node = texts[at];
+    if (!node || !isLegible(elementOf(node))) continue;
+    const gap = gapBefore.get(node);
+    if (gap) text += (isPreformatted && keptSpaceOf(gap)) || (text && " ");
+    text += last && !gap ? textAfter(last, node) : node.data;
+    last = node;
   }
-  return squash(text);
+  return text;
+}
+
+/** @param {Text[]} blanks */
+function keptSpaceOf(blanks) {
+  const kept = blanks.filter((blank) => keepsSpace(elementOf(blank)) || /^\xa0+$/.test(blank.data));
+  return kept.map((blank) => blank.data).join("");
 }
 
 /** @param {Item} item */
@@ -41,7 +99,6 @@ function computeName(item) {
   const isUnlabelled =
     !control.hasAttribute("aria-label") && !control.hasAttribute("aria-labelledby");
   const subject = isUnlabelled ? node : control;
-  if (item.role === "heading" && isUnlabelled && item.texts.length) return legibleText(item);
   const given = nameOf(subject, item.role);
   const isTitleOnly = !CONTROL_ROLES.has(item.role) && given === squash(node.getAttribute("title"));
   if (given && !isTitleOnly) return given;
@@ -106,7 +163,8 @@ export function itemOf(node) {
 export function textIn(node) {
   if (node instanceof Text) return legibleText(itemOf(node));
   const items = walk(node);
-  const parts = items.map((item) => {
+  /** @param {Item} item */
+  const partOf = (item) => {
     const isRepeated = item.parent?.texts.length && item.texts.length;
     if (isRepeated) return "";
     const element = elementOf(item.node);
@@ -116,6 +174,25 @@ export function textIn(node) {
     }
     const isField = item.node === element && /^(input|textarea|select)$/.test(element.localName);
     return isField ? (shownValueOf(element) ?? "") : legibleText(item);
-  });
-  return squash(parts.join(" "));
+  };
+  let text = "";
+  /** @type {Text | undefined} */
+  let last;
+  for (const item of items) {
+    const part = partOf(item);
+    if (!part) continue;
+    text += last && touches(last, item.texts[0]) ? part : ` ${part}`;
+    last = item.texts.at(-1);
+  }
+  return squash(text);
+}
+
+/**
+ * Whether a text follows another with no gap, as a full stop does a link.
+ * @param {Text} before
+ * @param {Text | undefined} node
+ */
+function touches(before, node) {
+  if (!node || gapBefore.has(node) || /\s/.test(before.data.slice(-1) + node.data[0])) return false;
+  return textAfter(before, node) === node.data;
 }

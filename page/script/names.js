@@ -1,8 +1,10 @@
 // Accessible names, computed as Chrome does, and hints for what has none.
 
 import { clip, descendants, eachChild, isFrame, perCall, squash } from "./dom.js";
+import { generatedName, generatedText, mayGenerate } from "./generated.js";
 import { CONTENT_ROLES, roleOf } from "./roles.js";
 import { isPassword, shownValueOf } from "./states.js";
+import { isBoxShown, isLegible } from "./visibility.js";
 
 const HINT_LENGTH = 60;
 const ICON_CLASS = /icon|^(fa[a-z]?|bi|mdi|glyphicon|lucide|octicon|ti|ri|ph|pi)-/i;
@@ -10,7 +12,6 @@ const CAPTIONS = new Map([
   ["fieldset", "legend"],
   ["table", "caption"],
   ["figure", "figcaption"],
-  ["svg", "title"],
 ]);
 const DEFAULT_LABELS = new Map([
   ["submit", "Submit"],
@@ -19,14 +20,34 @@ const DEFAULT_LABELS = new Map([
 ]);
 const UNSPOKEN = /^(script|style|template|noscript|title|desc)$/;
 
-/** @typedef {{subject: Element, isReferenced: boolean, takesHidden: boolean}} Naming */
+/** A name takes in no popup or branch that hangs from its element. */
+const UNSPOKEN_ROLES = /^(menu|menubar|tree|treegrid|dialog|alertdialog|tabpanel)$/;
+
+/** It draws nothing, but is no white space. */
+const BRAILLE_BLANK = /^\u2800+$/;
+
+/**
+ * @typedef {object} Naming
+ * @property {Element} subject
+ * @property {Set<Element>} visited No element speaks twice.
+ * @property {boolean} isReferenced Whether `aria-labelledby` has been followed.
+ * @property {boolean} takesHidden
+ * @property {boolean} isSeenOnly A heading is read as text, so its hidden words are left out.
+ */
 
 /**
  * @param {Element} element
  * @param {string} role
  */
 export function nameOf(element, role) {
-  const naming = { subject: element, isReferenced: false, takesHidden: false };
+  /** @type {Naming} */
+  const naming = {
+    subject: element,
+    visited: new Set(),
+    isReferenced: false,
+    takesHidden: false,
+    isSeenOnly: role === "heading",
+  };
   const takesContent =
     element instanceof HTMLLabelElement ||
     (CONTENT_ROLES.has(role) && element.localName !== "input");
@@ -47,12 +68,24 @@ export function nameOf(element, role) {
 function givenName(element, naming) {
   if (!naming.isReferenced && element.hasAttribute("aria-labelledby")) {
     const parts = (element.ariaLabelledByElements ?? []).map((label) => {
-      const takesHidden = !label.checkVisibility({ visibilityProperty: true });
-      return spoken(label, { subject: naming.subject, isReferenced: true, takesHidden });
+      const takesHidden = isUnspoken(label);
+      return spoken(label, { ...naming, isReferenced: true, isSeenOnly: false, takesHidden });
     });
     if (squash(parts.join(""))) return parts.join(" ");
   }
-  return squash(element.getAttribute("aria-label")) || nativeName(element, naming);
+  const label =
+    element instanceof HTMLSlotElement ? "" : squash(element.getAttribute("aria-label"));
+  return label.replace(BRAILLE_BLANK, "") || nativeName(element, naming);
+}
+
+/**
+ * Whether a label is hidden as a whole, so that all that is in it counts.
+ * @param {Element} label
+ */
+function isUnspoken(label) {
+  const { display, visibility } = getComputedStyle(label);
+  const isDrawn = display === "contents" || Element.prototype.checkVisibility.call(label);
+  return !isDrawn || visibility !== "visible" || label.ariaHidden === "true";
 }
 
 /**
@@ -61,9 +94,9 @@ function givenName(element, naming) {
  * @returns {string}
  */
 function nativeName(element, naming) {
-  if (element === naming.subject && !naming.isReferenced) {
-    const inLabel = { ...naming, isReferenced: true };
-    const text = labelsOf(element).map((label) => spoken(label, inLabel));
+  if (element === naming.subject || naming.isReferenced) {
+    const labels = labelsOf(element).filter((label) => !naming.visited.has(label));
+    const text = labels.map((label) => spoken(label, naming));
     if (squash(text.join(""))) return text.join(" ");
   }
   if (element instanceof HTMLInputElement) {
@@ -75,10 +108,12 @@ function nativeName(element, naming) {
     return element.label;
   }
   if (element.localName === "img" || element.localName === "area") {
-    return element.getAttribute("alt") ?? "";
+    return roleOf(element) ? (element.getAttribute("alt") ?? "") : "";
   }
-  const caption = CAPTIONS.get(element.localName);
-  return (caption && element.querySelector(`:scope > ${caption}`)?.textContent) || "";
+  const tag = element instanceof SVGElement ? "title" : CAPTIONS.get(element.localName);
+  const caption = tag && element.querySelector(`:scope > ${tag}`);
+  if (!caption) return element.getAttribute("xlink:title") ?? "";
+  return tag === "title" ? (caption.textContent ?? "") : spoken(caption, naming);
 }
 
 /** Chrome searches a whole tree for each control's `labels`, so many controls share one search. */
@@ -114,54 +149,89 @@ export function labelsOf(element) {
  * @returns {string}
  */
 function spoken(element, naming) {
-  const isField = /^(textbox|searchbox|combobox|spinbutton|slider)$/.test(roleOf(element));
-  if (isField && element !== naming.subject) {
-    const value = isPassword(element) ? "" : shownValueOf(element);
-    if (value !== undefined) return ` ${value} `;
-  }
+  naming.visited.add(element);
+  const value = element === naming.subject ? undefined : embeddedValue(element, naming);
+  if (value !== undefined) return ` ${value} `;
   const given = givenName(element, naming);
   if (given) return element.localName === "label" ? given : ` ${given} `;
   const content = contentOf(element, naming);
-  return content.trim() ? content : (element.getAttribute("title") ?? content);
+  const isOrnament = element.localName === "img" && !roleOf(element);
+  const title = content.trim() || isOrnament ? "" : element.getAttribute("title");
+  return title ? ` ${title} ` : content;
+}
+
+/**
+ * A field inside a label adds what it holds.
+ * @param {Element} element
+ * @param {Naming} naming
+ * @returns {string | undefined}
+ */
+function embeddedValue(element, naming) {
+  const role = roleOf(element);
+  if (!/^(textbox|searchbox|combobox|listbox|spinbutton|slider)$/.test(role)) return undefined;
+  if (isPassword(element)) return "";
+  const isRange = role === "slider" || role === "spinbutton";
+  const declared = isRange ? (element.ariaValueText ?? element.ariaValueNow) : undefined;
+  const value = declared ?? shownValueOf(element);
+  if (value !== undefined) return value || undefined;
+  if (role !== "listbox" && !element.querySelector("[role=option]")) {
+    return squash(contentOf(element, naming)) || undefined;
+  }
+  const chosen = element.querySelectorAll("[role=option][aria-selected=true]");
+  return [...chosen].map((option) => spoken(option, naming)).join(" ");
 }
 
 /**
  * @param {Element} element
  * @param {Naming} naming
+ * @param {boolean} [isVisible] False if only its children can be, by their own style.
+ * @returns {string}
  */
-function contentOf(element, naming) {
-  let text = generated(element, "::before");
-  eachChild(element, (child) => {
-    if (child instanceof Text) text += child.data;
-    if (!(child instanceof Element) || child === naming.subject) return;
-    if (UNSPOKEN.test(child.localName)) return;
-    const style = getComputedStyle(child);
-    const isHidden =
-      style.display === "none" || style.visibility !== "visible" || child.ariaHidden === "true";
-    if (isHidden && !naming.takesHidden) return;
-    const isInline = /^(inline|contents|none)$/.test(style.display) && child.localName !== "br";
-    text += isInline ? spoken(child, naming) : ` ${spoken(child, naming)} `;
-  });
-  return text + generated(element, "::after");
+function contentOf(element, naming, isVisible = true) {
+  let text = "";
+  /** @param {Node} child */
+  const add = (child) => {
+    if (child instanceof Element) text += spokenChild(child, naming);
+    else if (child instanceof Text && isVisible)
+      text += !naming.isSeenOnly || isLegible(element) ? child.data : " ";
+  };
+  eachChild(element, add);
+  for (const id of element.getAttribute("aria-owns")?.split(/\s+/) ?? []) {
+    const owned = /** @type {Document} */ (element.getRootNode()).getElementById?.(id);
+    if (owned && owned.role !== "listbox") text += ` ${spokenChild(owned, naming)}`;
+  }
+  // What is not rendered has no pseudo-elements.
+  if (!mayName(element) || (naming.takesHidden && !element.checkVisibility())) return text;
+  const speak = naming.isSeenOnly ? generatedText : generatedName;
+  return speak(element, "::before") + text + speak(element, "::after");
 }
 
 /**
+ * The sheets tell which elements have generated words, but not which have an icon's glyph.
  * @param {Element} element
- * @param {string} pseudo
  */
-function generated(element, pseudo) {
-  const style = getComputedStyle(element, pseudo);
-  const content = style.content;
-  if (!content.includes('"') || style.display === "none") return "";
-  // The text after a slash replaces what is drawn.
-  /** @type {string[]} */
-  const parts = content.match(/url\("(?:[^"\\]|\\.)*"\)|"(?:[^"\\]|\\.)*"|\//g) ?? [];
-  const text = parts
-    .slice(parts.indexOf("/") + 1)
-    .filter((part) => part.startsWith('"'))
-    .map((part) => part.slice(1, -1).replace(/\\a ?/g, " ").replace(/\\(.)/g, "$1"))
-    .join("");
-  return style.display === "inline" ? text : ` ${text} `;
+function mayName(element) {
+  return !element.firstElementChild || mayGenerate(element);
+}
+
+/**
+ * @param {Element} child
+ * @param {Naming} naming
+ */
+function spokenChild(child, naming) {
+  if (child === naming.subject || naming.visited.has(child)) return "";
+  if (UNSPOKEN.test(child.localName)) return "";
+  const style = getComputedStyle(child);
+  const { takesHidden, isSeenOnly, isReferenced } = naming;
+  if (!takesHidden && (style.display === "none" || child.ariaHidden === "true")) return "";
+  if (isSeenOnly && !isBoxShown(child, style)) return "";
+  const role = child.role ?? "";
+  const isBranch = role === "group" && /^(tree|menu)item/.test(naming.subject.role ?? "");
+  if (!isReferenced && (isBranch || UNSPOKEN_ROLES.test(role))) return "";
+  const isVisible = takesHidden || style.visibility === "visible";
+  const text = isVisible ? spoken(child, naming) : contentOf(child, naming, false);
+  const isInline = /^(inline|contents)$/.test(style.display) && child.localName !== "br";
+  return isInline ? text : ` ${text} `;
 }
 
 /**

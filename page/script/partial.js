@@ -1,8 +1,8 @@
 // Grids, lists and editors that keep only some of their rows in the page.
 
 import { isA, lineage, nearest, parentOf } from "./dom.js";
+import { spansOf, TABLES } from "./tables.js";
 
-const GRIDS = "table,[role=table],[role=grid],[role=treegrid]";
 const COUNTED = "[aria-rowcount],[aria-colcount]";
 
 const MIN_ROWS = 3;
@@ -11,7 +11,7 @@ const MAX_ROWS = 1000;
 /** How many elements are tried in the search for the one that holds a widget's rows. */
 const MAX_HOLDERS = 40;
 
-export const UNCOUNTED = "only the rows near the scroll position";
+const UNCOUNTED = "only the rows near the scroll position";
 
 /**
  * How much of its content a widget has in the page, if that is not all.
@@ -26,7 +26,7 @@ export function partIn(widget) {
     const part = ownPart(holder);
     if (part) return part;
     // A widget inside this one speaks for itself.
-    const inner = holder.childElementCount < 8 ? [...holder.children] : [];
+    const inner = holder.childElementCount < 16 ? [...holder.children].filter(hasText) : [];
     holders.push(...inner.filter((child) => !isA(child, `${COUNTED},[role=textbox],svg`)));
     holders.length = Math.min(holders.length, MAX_HOLDERS);
   }
@@ -46,10 +46,19 @@ export function ownPart(element) {
   return part && !nearest(element, "[aria-rowcount]") ? part : undefined;
 }
 
+/**
+ * Whether a box is sized for rows that come and go as the whole page scrolls.
+ * @param {Element} box
+ */
+export function isPartialFeed(box) {
+  if (!box.hasAttribute("style") || isA(box, "html,body") || frameAround(box)) return false;
+  return partIn(box) !== undefined;
+}
+
 /** @param {Element} grid */
 function countedPart(grid) {
   const rows = [...grid.querySelectorAll("tr,[role=row]")].filter(
-    (row) => nearest(row, `${GRIDS},${COUNTED}`) === grid && row.checkVisibility(),
+    (row) => nearest(row, `${TABLES},${COUNTED}`) === grid && row.checkVisibility(),
   );
   // The pinned and the scrolling part of a row are two elements with one index.
   const whole = [...Map.groupBy(rows, (row) => row.ariaRowIndex ?? row).values()];
@@ -61,13 +70,11 @@ function countedPart(grid) {
   const isHeading = (/** @type {Element} */ cell) =>
     cell.role === "columnheader" || (!cell.role && cell.localName === "th");
   const headers = cells.filter((row) => row.length && row.every(isHeading)).length;
-  const spanOf = (/** @type {Element} */ cell) =>
-    Number(cell.ariaColSpan ?? cell.getAttribute("colspan")) || 1;
   const columns = cells.reduce(
     (most, row) =>
       Math.max(
         most,
-        row.reduce((sum, cell) => sum + spanOf(cell), 0),
+        row.reduce((sum, cell) => sum + spansOf(cell).across, 0),
       ),
     0,
   );
@@ -119,7 +126,7 @@ function hasUndrawnRows(holder) {
   const top = Math.min(...boxes.map((box) => box.top));
   const bottom = Math.max(...boxes.map((box) => box.bottom));
   const row = Math.min(...boxes.map((box) => box.height));
-  const frame = frameAround(holder);
+  const frame = frameAround(holder)?.getBoundingClientRect() ?? { top: 0, bottom: innerHeight };
   if (bottom - top < (frame.bottom - frame.top) * 0.6) return false;
   const blanks = [
     ...[...holder.children].filter(isSpacer).map((spacer) => spacer.getBoundingClientRect()),
@@ -180,15 +187,14 @@ function hasText(element) {
 }
 
 /**
- * The box through which the rows are seen.
+ * The box through which the rows are seen, unless that is the viewport.
  * @param {Element} holder
  */
 function frameAround(holder) {
-  const frame = lineage(holder).find(
+  return lineage(holder).find(
     (outer) =>
       !isA(outer, "html,body") &&
       outer.scrollHeight > outer.clientHeight + 1 &&
       getComputedStyle(outer).overflowY !== "visible",
   );
-  return frame?.getBoundingClientRect() ?? { top: 0, bottom: innerHeight };
 }

@@ -185,6 +185,7 @@ export function viewport() {
     scrollWidth,
     scrollHeight,
     pixelRatio: devicePixelRatio,
+    pinch: visualViewport?.scale ?? 1,
   };
 }
 

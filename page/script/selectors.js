@@ -5,6 +5,7 @@ import { descendants, elementOf, isA, parentOf, Refusal, shadowOf, squash } from
 import { nameOfItem, textIn } from "./items.js";
 import { isKnownRole, isLabelled, testIdOf } from "./roles.js";
 import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
+import { asTyped } from "./typography.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
 
@@ -128,10 +129,9 @@ function textTest(written, isExact) {
  * @returns {(text: string) => boolean}
  */
 export function plainTest(wanted, isExact) {
-  const whole = squash(wanted).normalize();
+  const whole = asTyped(squash(wanted));
   const part = whole.toLowerCase();
-  return (text) =>
-    isExact ? text.normalize() === whole : text.normalize().toLowerCase().includes(part);
+  return (text) => (isExact ? asTyped(text) === whole : asTyped(text).toLowerCase().includes(part));
 }
 
 /**

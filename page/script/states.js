@@ -153,6 +153,11 @@ export function expandedOf(element) {
   return details instanceof HTMLDetailsElement ? `${details.open}` : flag(element.ariaExpanded);
 }
 
+/** @param {Element} heading */
+export function sortOf(heading) {
+  return /^(ascending|descending)$/.exec(heading.ariaSort ?? "")?.[0];
+}
+
 /**
  * `word` is one of ours, `text` comes from the page.
  * @typedef {{name: string, word?: string, text?: string}} State

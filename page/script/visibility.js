@@ -1,6 +1,7 @@
 // What a person can see.
 
-import { elementOf, lineage, parentOf, perCall } from "./dom.js";
+import { eachChild, elementOf, isA, lineage, parentOf, perCall } from "./dom.js";
+import { labelsOf } from "./names.js";
 import { imageOf } from "./shapes.js";
 import { isAssistiveSwitch, standInFor } from "./stand-ins.js";
 
@@ -9,6 +10,8 @@ const SPECK_PX = 1.5;
 
 /** A closed drawer waits this near to an edge of the viewport. */
 const DRAWER_PX = 120;
+
+const OUT_OF_FLOW = /^(fixed|absolute)$/;
 
 const SEEN = { opacityProperty: true, visibilityProperty: true };
 
@@ -23,9 +26,27 @@ export function currentView() {
   return { width: innerWidth, height: innerHeight, x: scrollX, y: scrollY, isRightToLeft };
 }
 
+const viewOf = perCall(currentView);
+
 /**
- * Whether a box that is drawn hides all that is in it: it is collapsed, clipped to nothing, or
- * parked where no scrolling reaches.
+ * Whether an element shows what is in it, given that its parent does. The walk asks the same step
+ * by step, as it needs the answers on the way.
+ * @param {Element} element
+ * @param {CSSStyleDeclaration} style
+ */
+export function isBoxShown(element, style) {
+  const display = style.display;
+  if (display === "contents") return true;
+  if (display === "none" || !Element.prototype.checkVisibility.call(element)) return false;
+  if (style.opacity === "0" && !isStyledAway(element)) return false;
+  if (display === "inline") return true;
+  const box = Element.prototype.getBoundingClientRect.call(element);
+  return !conceals(element, style, box, viewOf(undefined));
+}
+
+/**
+ * Whether a box that is drawn hides all that is in it, but for `escapeesOf`: it is collapsed,
+ * clipped to nothing, or parked where no scrolling reaches.
  * @param {Element} element
  * @param {CSSStyleDeclaration} style
  * @param {DOMRect} box
@@ -37,7 +58,7 @@ export function conceals(element, style, box, view) {
     if (element === document.body || element === document.documentElement) return false;
     const overflow = box.height <= SPECK_PX ? style.overflowY : style.overflowX;
     if (style.clip !== "auto" || style.clipPath !== "none") return true;
-    if (overflow !== "visible") return !hasEscapingChild(element, style);
+    if (overflow !== "visible") return true;
     if (box.width === 0 && box.height === 0)
       return style.transform !== "none" && isScaledAway(style);
   }
@@ -57,15 +78,39 @@ function isScaledAway(style) {
 }
 
 /**
- * Overflow clips no fixed box, and an absolute one only from its containing block up.
+ * The boxes in a concealed element that are seen all the same, as a fixed panel is in a parent
+ * that is parked or collapsed.
  * @param {Element} element
- * @param {CSSStyleDeclaration} style
  */
-function hasEscapingChild(element, style) {
-  const escapes = style.position === "static" ? /fixed|absolute/ : /fixed/;
-  const child = element.firstElementChild;
-  return Boolean(
-    child && style.transform === "none" && escapes.test(getComputedStyle(child).position),
+export function escapeesOf(element) {
+  /** @type {Element[]} */
+  const found = [];
+  /** @param {Node} node */
+  const visit = (node) => {
+    if (!(node instanceof Element)) return;
+    const { display, position } = getComputedStyle(node);
+    if (display === "none") return;
+    if (OUT_OF_FLOW.test(position) && isPlainlyVisible(node) && !isConcealed(node))
+      found.push(node);
+    else eachChild(node, visit);
+  };
+  const mayHold = isPlainlyVisible(element) || getComputedStyle(element).display === "contents";
+  if (mayHold) eachChild(element, visit);
+  return found;
+}
+
+/**
+ * Whether a box is the one by which a positioned descendant is placed, and so clipped.
+ * @param {CSSStyleDeclaration} style
+ * @param {string} position The descendant's.
+ */
+function isContainingBlock(style, position) {
+  if (position === "absolute" && style.position !== "static") return true;
+  const { transform, translate, scale, filter, perspective, contain, willChange } = style;
+  return (
+    [transform, translate, scale, filter, perspective].some((effect) => effect !== "none") ||
+    /paint|layout|strict|content/.test(contain) ||
+    willChange.includes("transform")
   );
 }
 
@@ -98,27 +143,50 @@ export function isShown(node) {
 
 /** @param {Element | null} element */
 export function isConcealed(element, view = currentView()) {
-  return lineage(element).some((outer) => {
+  // The position of the innermost box whose containing block is yet to come.
+  let escaping = "";
+  for (const outer of lineage(element)) {
     const style = getComputedStyle(outer);
-    if (style.display === "contents") return false;
-    if (style.display === "none" || (style.opacity === "0" && !isStyledAway(outer))) return true;
-    return (
-      style.display !== "inline" && conceals(outer, style, outer.getBoundingClientRect(), view)
-    );
-  });
+    const { display, position } = style;
+    if (display === "contents") continue;
+    if (display === "none" || (style.opacity === "0" && !isStyledAway(outer))) return true;
+    const isEscaped = escaping !== "" && !isContainingBlock(style, escaping);
+    const applies = !isEscaped || style.clip !== "auto" || style.clipPath !== "none";
+    const box =
+      applies && display !== "inline" && Element.prototype.getBoundingClientRect.call(outer);
+    if (box && conceals(outer, style, box, view)) return true;
+    if (isEscaped) continue;
+    escaping = OUT_OF_FLOW.test(position) && isPlainlyVisible(outer) ? position : "";
+    if (escaping && isA(outer, ":modal,:popover-open")) return false;
+  }
+  return false;
 }
 
 /**
- * Pages make native fields transparent, and draw their own look beneath them.
+ * Pages make native fields transparent, and draw their own look beneath them. One that neither the
+ * keyboard nor the pointer or a screen reader reaches only holds a widget's value.
  * @param {Element} element
  */
 export function isStyledAway(element) {
-  return element.localName === "input" || element.localName === "select";
+  if (element.localName !== "input" && element.localName !== "select") return false;
+  if (element.getAttribute("tabindex") !== "-1" || isReachedByLabel(element)) return true;
+  if (element.getAttribute("type") === "file") return true;
+  return element.ariaHidden !== "true" && getComputedStyle(element).pointerEvents !== "none";
+}
+
+/** @param {Element} element */
+export function isReachedByLabel(element) {
+  return (
+    element instanceof HTMLInputElement &&
+    /^(checkbox|radio|file)$/.test(element.type) &&
+    !(element.ariaHidden === "true" && element.tabIndex < 0) &&
+    labelsOf(element).some(isPlainlyVisible)
+  );
 }
 
 /** @param {Element} element */
 export function isPlainlyVisible(element) {
-  return element.checkVisibility(SEEN);
+  return Element.prototype.checkVisibility.call(element, SEEN);
 }
 
 /** Whether text directly in this element can be read, given that the element is shown. */

@@ -4,15 +4,21 @@
 import { listened } from "./discovery.js";
 import { elementOf, isA, isFrame, OWN_ELEMENTS, parentOf, shadowOf } from "./dom.js";
 import { eachDrawnChild } from "./drawn.js";
+import { isGutter } from "./editor-text.js";
+import { mayGenerate, uncountedText } from "./generated.js";
 import { labelsOf } from "./names.js";
+import { isPartialFeed } from "./partial.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isDropDown, isEditor, isLabelled, roleOf } from "./roles.js";
 import { areasOf } from "./shapes.js";
 import { isAssistiveSwitch, isShrunk, isWithdrawn, standInFor } from "./stand-ins.js";
 import {
   conceals,
   currentView,
+  escapeesOf,
+  isBoxShown,
   isConcealed,
   isPlainlyVisible,
+  isReachedByLabel,
   isShown,
   isStyledAway,
   scrolls,
@@ -26,15 +32,22 @@ import {
  * @property {string} role
  * @property {Item | null} parent
  * @property {Text[]} texts The text that it shows itself.
- * @property {string} text The same, joined.
+ * @property {string} text The same joined, with what style sheets add to it.
+ * @property {Inset[]} [insets] What they add.
  * @property {boolean} isControl
  * @property {boolean} isOnScreen
  * @property {boolean} isSilent It gets no line, as it would tell nothing new.
  * @property {boolean} isScrollable
+ * @property {boolean} isFeed It scrolls with the page, and draws only the rows near the screen.
  * @property {boolean} isLeaf Whether no other item is in it.
  * @property {Item | undefined} before The item before it.
  * @property {string} [name] Kept once it has been computed.
  * @property {string} [signature] What must differ for it to count as changed.
+ */
+
+/**
+ * Generated text, which stands before `texts[at]`.
+ * @typedef {{at: number, element: Element, pseudo: "::before" | "::after", hasGap: boolean}} Inset
  */
 
 const OPAQUE_TAGS = new Set(
@@ -50,10 +63,14 @@ const MAX_CARD_ITEMS = 16;
 export const HANDLING_CURSORS = new Set(["pointer", "grab", "move"]);
 
 /**
- * Text nodes that a gap parts from the text before them.
- * @type {WeakSet<Text>}
+ * For a text node that a gap parts from the text before it, the white space in that gap.
+ * @type {WeakMap<Text, Text[]>}
  */
-export const afterGap = new WeakSet();
+export const gapBefore = new WeakMap();
+
+/** @type {Text[]} */
+const NO_BLANKS = [];
+const MAX_BLANKS = 16;
 
 /** @type {Set<(root: ShadowRoot) => void>} */
 export const shadowListeners = new Set();
@@ -70,10 +87,12 @@ export function newItem(node, role) {
     parent: null,
     texts: [],
     text: "",
+    insets: undefined,
     isControl: false,
     isOnScreen: false,
     isSilent: false,
     isScrollable: false,
+    isFeed: false,
     isLeaf: true,
     before: undefined,
     name: undefined,
@@ -106,9 +125,16 @@ export function walk(root = document.documentElement, pruning, outsets = new Map
   const parent = parentOf(root);
   if (!outsets.has(parent)) outsets.set(parent, outsetIn(parent));
   const outset = outsets.get(parent);
-  if (!outset) return [];
+  if (!outset) return root instanceof Element ? walkEscapees(root) : [];
   const walker = new Walker(outset, pruning);
   walker.visit(root);
+  return walker.items;
+}
+
+/** @param {Element} root Its parent is concealed. */
+function walkEscapees(root) {
+  const walker = new Walker({ view: currentView(), cursor: "auto", showsText: true }, undefined);
+  (isConcealed(root) ? escapeesOf(root) : [root]).forEach(walker.visit);
   return walker.items;
 }
 
@@ -137,7 +163,11 @@ class Walker {
    * @type {Item | null}
    */
   run = null;
-  hasGap = false;
+  /**
+   * The white space since the last text, if a gap follows that.
+   * @type {Text[] | undefined}
+   */
+  gap;
   isOnScreen = true;
   isInLabel = false;
   controlCount = 0;
@@ -164,18 +194,62 @@ class Walker {
   /** @param {Text} node */
   visitText(node) {
     const data = node.data;
-    if (!/\S/.test(data)) return void (this.hasGap ||= data !== "");
-    const piece = this.hasGap ? ` ${data}` : data;
-    if (this.hasGap) afterGap.add(node);
-    else afterGap.delete(node);
-    this.hasGap = false;
-    if (!this.absorbers.length && !this.run) {
-      this.run = this.add(node, "text");
-      this.run.isSilent = this.isInLabel;
+    const gap = this.gap;
+    if (!/\S/.test(data)) {
+      if (data && (gap?.length ?? 0) < MAX_BLANKS) this.gap = gap ? [...gap, node] : [node];
+      return;
     }
-    for (const item of this.run ? [this.run] : this.absorbers) {
+    if (gap) gapBefore.set(node, gap);
+    else gapBefore.delete(node);
+    this.gap = undefined;
+    if (this.run && !this.run.texts.length) this.run.node = node;
+    for (const item of this.takersOf(node)) {
       item.texts.push(node);
-      item.text += piece;
+      item.text += gap ? ` ${data}` : data;
+    }
+  }
+
+  /**
+   * @param {Element} element
+   * @param {Inset["pseudo"]} pseudo
+   */
+  visitGenerated(element, pseudo) {
+    const text = uncountedText(element, pseudo);
+    if (text === undefined) return;
+    const hasGap = Boolean(this.gap);
+    this.gap = undefined;
+    for (const item of this.takersOf(element)) {
+      (item.insets ??= []).push({ at: item.texts.length, element, pseudo, hasGap });
+      item.text += hasGap ? ` ${text}` : text;
+    }
+  }
+
+  /**
+   * The items that a text goes to.
+   * @param {Node} node
+   */
+  takersOf(node) {
+    if (this.run) return [this.run];
+    if (this.absorbers.length) return this.absorbers;
+    const run = (this.run = this.add(node, "text"));
+    run.isSilent = this.isInLabel;
+    return [run];
+  }
+
+  /**
+   * A node has one item, so generated text that stands alone joins the one of its element.
+   * @param {Element} element
+   * @param {number} start Where its descendants begin.
+   */
+  joinGenerated(element, start) {
+    const own = this.items.slice(start).filter(({ node }) => node === element);
+    const owner = this.parent?.node === element ? this.parent : own.shift();
+    if (!owner) return;
+    for (const item of own) {
+      owner.insets = [...(owner.insets ?? []), ...(item.insets ?? [])];
+      owner.text += ` ${item.text}`;
+      this.items.splice(this.items.lastIndexOf(item), 1);
+      if (this.run === item) this.run = null;
     }
   }
 
@@ -209,17 +283,25 @@ class Walker {
     }
     const isBlock = display !== "inline" && display !== "contents";
     const { cursor, isOnScreen, showsText: showedText, isInLabel, certainAt } = this;
-    let isScrollable = false;
+    let [isScrollable, isFeed] = [false, false];
     if (isBlock) {
       const box = element.getBoundingClientRect();
-      if (conceals(element, style, box, this.view) && !isReachedByLabel(element))
-        return this.visitUnseen(element);
+      if (conceals(element, style, box, this.view) && !isReachedByLabel(element)) {
+        this.visitUnseen(element);
+        return escapeesOf(element).forEach(this.visit);
+      }
       const { width, height } = this.view;
       this.isOnScreen = box.bottom > 0 && box.top < height && box.right > 0 && box.left < width;
       if (!this.isOnScreen && this.skips(element)) {
         this.isOnScreen = isOnScreen;
         return this.breakText();
       }
+      if (isGutter(element)) return void (this.isOnScreen = isOnScreen);
+      isFeed =
+        this.isOnScreen &&
+        box.height > height * 2 &&
+        !this.parent?.isFeed &&
+        isPartialFeed(element);
       isScrollable = this.isOnScreen && tag !== "html" && tag !== "pre" && scrolls(element, style);
       this.breakText();
     }
@@ -228,10 +310,11 @@ class Walker {
 
     const role = showsText ? this.roleFor(element) : "";
     const isHandled = showsText && !CONTROL_ROLES.has(role) && this.isHandled(element, cursor);
-    if (role || isHandled || isScrollable) {
+    if (role || isHandled || isScrollable || isFeed) {
       const unnamed = isHandled && tag === "a" ? "link" : "generic";
       const isOperated = isHandled && !(tag === "a" && !role);
-      this.visitItem(element, style, display, role || unnamed, isOperated, isScrollable);
+      const item = Object.assign(this.add(element, role || unnamed), { isScrollable, isFeed });
+      this.visitItem(item, element, style, display, isOperated);
     } else {
       this.visitPlain(element, style, display, isBlock);
     }
@@ -285,7 +368,7 @@ class Walker {
 
   breakText() {
     this.run = null;
-    this.hasGap = true;
+    this.gap = NO_BLANKS;
   }
 
   /** @param {Element} element */
@@ -294,7 +377,7 @@ class Walker {
       const control = element.control;
       if (standsIn(element, control)) return roleOf(control);
       this.breakText();
-      this.isInLabel = !isLabelled(control) && (isReachedByLabel(control) || !isWithdrawn(control));
+      this.isInLabel = !isLabelled(control) && hasLineOfItsOwn(control);
     }
     const role = roleOf(element);
     if (this.absorbers.length && !CONTROL_ROLES.has(role) && role !== "heading") return "";
@@ -316,7 +399,9 @@ class Walker {
     if (element instanceof HTMLLabelElement && element.control) return false;
     if (element === document.body || element === document.documentElement) return false;
     const isInControl = this.isInLabel || this.absorbers.some((item) => item.isControl);
-    return (isListened || !isInControl) && !isA(element, OWN_ELEMENTS);
+    if ((isInControl && !isListened) || isA(element, OWN_ELEMENTS)) return false;
+    const outer = this.absorbers.findLast((item) => item.isControl);
+    return !outer || !isMerePart(element, elementOf(outer.node));
   }
 
   /**
@@ -337,20 +422,18 @@ class Walker {
   }
 
   /**
+   * @param {Item} item
    * @param {Element} element
    * @param {CSSStyleDeclaration} style
    * @param {string} display
-   * @param {string} role
    * @param {boolean} isHandled
-   * @param {boolean} isScrollable
    */
-  visitItem(element, style, display, role, isHandled, isScrollable) {
-    const item = this.add(element, role);
+  visitItem(item, element, style, display, isHandled) {
+    const role = item.role;
     const [start, controlsBefore] = [this.items.length, this.controlCount];
     // `condense` asks whether there are several items, or for a card many and a control.
     this.demand(isHandled ? MAX_CARD_ITEMS + 1 : 2, Number(isHandled));
     item.isControl = isHandled || CONTROL_ROLES.has(role);
-    item.isScrollable = isScrollable;
     const absorbs = absorbsText(element, role);
     const outerAbsorbers = this.absorbers;
     if (absorbs) this.absorbers = [...outerAbsorbers, item];
@@ -362,6 +445,9 @@ class Walker {
     this.absorbers = outerAbsorbers;
     this.run = null;
     if (!absorbs) this.condense(item, start, isHandled, this.controlCount > controlsBefore);
+    if (absorbs && this.items.length === start + 1 && isTwin(this.items[start], item)) {
+      this.items[start].isSilent = true;
+    }
     item.isLeaf = this.items.length === start;
     if (item.isControl) this.controlCount++;
   }
@@ -375,7 +461,14 @@ class Walker {
     const shadow = shadowOf(element);
     if (shadow && isA(element, OWN_ELEMENTS)) return;
     if (shadow) for (const listener of shadowListeners) listener(shadow);
+    if (!mayGenerate(element)) return eachDrawnChild(element, style, display, this.visit);
+    const start = this.items.length;
+    this.visitGenerated(element, "::before");
+    const hasLead = this.items.length > start;
     eachDrawnChild(element, style, display, this.visit);
+    const end = this.items.length;
+    this.visitGenerated(element, "::after");
+    if (hasLead || this.items.length > end) this.joinGenerated(element, start);
   }
 
   /**
@@ -426,14 +519,55 @@ class Walker {
       item.isControl =
         isTrack || (isCard && (isMarked || (listened.has(element) && count <= MAX_CARD_ITEMS / 2)));
     } else if (texts.length === 1 && texts[0].role === "text" && texts[0].parent === item) {
-      [item.texts, item.text] = [texts[0].texts, texts[0].text];
+      [item.texts, item.text, item.insets] = [texts[0].texts, texts[0].text, texts[0].insets];
       this.items.splice(this.items.indexOf(texts[0], start), 1);
     }
-    if (item.isControl || item.isScrollable || isLabelled(element)) return;
+    // Such are the stops with which a widget catches the focus.
+    if (isHandled && count === 0 && item.role === "generic" && !areaOf(element))
+      item.isControl = false;
+    if (item.isControl || item.isScrollable || item.isFeed || item.insets || isLabelled(element))
+      return;
     if (item.role === "generic") item.isSilent = true;
     else if (count === 0) item.isSilent = NEEDS_CONTENT.has(item.role);
     else if (count === 1) item.isSilent = WRAPPER_ROLES.has(item.role);
   }
+}
+
+/**
+ * Whether what listens inside a control is only how that is built, and no control beside it.
+ * @param {Element} part
+ * @param {Element} control
+ */
+function isMerePart(part, control) {
+  if (isLabelled(part) || part.hasAttribute("title")) return false;
+  const area = areaOf(part);
+  if (area === 0 || area * 2 > areaOf(control)) return true;
+  const isInComponent = part.getRootNode() instanceof ShadowRoot;
+  return isInComponent && (part instanceof HTMLSlotElement || Boolean(part.querySelector("slot")));
+}
+
+/**
+ * Whether the one item in a control is the same control again, as a button is in a link.
+ * @param {Item} inner
+ * @param {Item} outer
+ */
+function isTwin(inner, outer) {
+  if (![inner, outer].every(({ role }) => role === "button" || role === "link")) return false;
+  const element = elementOf(inner.node);
+  const label = element.ariaLabel;
+  if (label && label !== elementOf(outer.node).ariaLabel) return false;
+  if (isA(element, ":disabled,[aria-disabled],[aria-expanded],[aria-pressed],[title]"))
+    return false;
+  return inner.text.trim() === outer.text.trim() && areaOf(element) * 2 > areaOf(outer.node);
+}
+
+/**
+ * Whether a label's text is told as the name of its control.
+ * @param {Element} control
+ */
+function hasLineOfItsOwn(control) {
+  if (isReachedByLabel(control) || standInFor(control)) return true;
+  return !isWithdrawn(control) && isBoxShown(control, getComputedStyle(control));
 }
 
 /** @param {Node} node */
@@ -452,6 +586,7 @@ function absorbsText(element, role) {
     return !element.querySelector("[role=group],[role=menu],ul");
   }
   if (role === "cell" || role === "gridcell") return element.childElementCount === 0;
+  if (role === "spinbutton" || role === "slider") return !element.querySelector("input,button");
   if (element instanceof HTMLLabelElement) return Boolean(element.control);
   return CONTENT_ROLES.has(role) || (role === "textbox" && isEditor(element));
 }
@@ -465,17 +600,10 @@ export function standsIn(label, control) {
   if (!(control instanceof HTMLInputElement) || !/^(checkbox|radio|file)$/.test(control.type)) {
     return false;
   }
-  if (control.checkVisibility({ visibilityProperty: true }) && !isShrunk(parentOf(control)))
-    return false;
+  const wrapper = parentOf(control);
+  const isWrapperShown =
+    !wrapper || (!isShrunk(wrapper) && isBoxShown(wrapper, getComputedStyle(wrapper)));
+  if (control.checkVisibility({ visibilityProperty: true }) && isWrapperShown) return false;
   const shown = labelsOf(control).filter((other) => other.checkVisibility());
   return label === (shown.find((other) => other.textContent?.trim()) ?? shown[0]);
-}
-
-/** @param {Element} element */
-function isReachedByLabel(element) {
-  return (
-    element instanceof HTMLInputElement &&
-    /^(checkbox|radio|file)$/.test(element.type) &&
-    labelsOf(element).some(isPlainlyVisible)
-  );
 }

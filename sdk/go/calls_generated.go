@@ -185,7 +185,7 @@ func (p Page) Inspect(ctx context.Context, args InspectArgs) (Inspection, error)
 	return callTool[Inspection](ctx, p, "page.inspect", args)
 }
 
-// Read: Reads the page as Markdown.
+// Read: Reads the page's main content as Markdown.
 func (p Page) Read(ctx context.Context, args ReadArgs) (Part, error) {
 	return callTool[Part](ctx, p, "page.read", args)
 }

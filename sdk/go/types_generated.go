@@ -1180,6 +1180,8 @@ type InspectArgs struct {
 type ReadArgs struct {
 	// From the previous part, to get the next.
 	Cursor string `json:"cursor,omitempty"`
+	// Also the menus, header and footer around the main content, and whole URLs.
+	Full *bool `json:"full,omitempty"`
 	// The budget of one part: 4000 by default, from 100 to 1000000.
 	MaxTokens *int `json:"maxTokens,omitempty"`
 	// Only this ref's subtree.
@@ -1216,7 +1218,7 @@ type ScreenshotArgs struct {
 	Quality *int `json:"quality,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// Whose pixels the image has.
+	// Whose pixels the image has. The default is css, the pixels of `coords`.
 	Scale PixelScale `json:"scale,omitempty"`
 	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`

@@ -12,6 +12,9 @@ const MAX_VALUE_LENGTH: usize = 100;
 /// The texts inside these belong together.
 const GROUPS: [&str; 5] = ["dialog", "alertdialog", "row", "alert", "iframe"];
 
+/// Each has a line even if it is empty, so that a value is counted to its own column.
+const CELLS: [&str; 4] = ["cell", "gridcell", "rowheader", "columnheader"];
+
 impl BrowserState {
     pub(crate) fn describe(&self, attributes: &[String]) -> String {
         if self.tabs.is_empty() {
@@ -59,7 +62,7 @@ impl ElementTree {
 }
 
 fn is_group(node: &DomNode) -> bool {
-    GROUPS.contains(&node.facts.role.as_str())
+    GROUPS.iter().chain(&CELLS).any(|role| *role == node.facts.role)
 }
 
 fn has_line(node: &DomNode) -> bool {

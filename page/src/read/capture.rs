@@ -30,6 +30,7 @@ pub struct Viewport {
     scroll_width: f64,
     pub scroll_height: f64,
     pixel_ratio: f64,
+    pinch: f64,
 }
 
 #[derive(Deserialize)]
@@ -112,7 +113,7 @@ async fn frame_picture(
         subject = page.to_viewport(&element.document, own, false).await?;
     }
     let view: Viewport = page.run(&page.main_document().await?, "viewport", json!({})).await?;
-    let is_css = wanted.scale == Some(PixelScale::Css);
+    let is_css = wanted.scale != Some(PixelScale::Device);
     let area = match subject {
         Some(rect) => Rect {
             x: rect.x + view.visible.x - view.offset.x,
@@ -122,7 +123,7 @@ async fn frame_picture(
         None if wanted.full_page == Some(true) => {
             Rect { x: 0.0, y: 0.0, width: view.scroll_width, height: view.scroll_height }
         }
-        None if is_css => view.visible,
+        None if is_css && (view.pixel_ratio != 1.0 || view.pinch != 1.0) => view.visible,
         None => return Ok(json!({})),
     };
     let limit = MAX_SIDE / view.pixel_ratio;

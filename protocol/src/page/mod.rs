@@ -82,7 +82,7 @@ macro_rules! for_all_tools {
             text_search: TextSearch => TextMatches, Reads;
             /// Reports an element's box, styles and overflow.
             inspect: Inspect => Inspection, Reads;
-            /// Reads the page as Markdown.
+            /// Reads the page's main content as Markdown.
             read: Read => Part, Reads;
             /// Takes a picture of the viewport, the whole page or an element.
             screenshot: Screenshot => Capture, Acts;

@@ -30,7 +30,7 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
 
     let tab = tab_ids(&agent.client).await[0];
     for (zoom, scale, expected) in
-        [(1, "device", (60, 30)), (2, "device", (120, 60)), (2, "css", (60, 30))]
+        [(1, Some("device"), (60, 30)), (2, Some("device"), (120, 60)), (2, None, (60, 30))]
     {
         if !zoom_to(&rig, tab, zoom.into()).await {
             continue;
@@ -43,6 +43,8 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
             [[0, 0, 255]; 2]
         );
     }
+    let width = agent.evaluate("Math.round(visualViewport.width)").await.as_u64().unwrap();
+    assert!(u64::from(size(&shoot(json!({})).await).0).abs_diff(width) <= 20);
     let (photo, paper) = (rig.home.path("a.jpg"), rig.home.path("a.pdf"));
     shoot(json!({ "path": photo })).await;
     agent.call("pdf", json!({ "path": paper })).await;
@@ -86,6 +88,22 @@ async fn the_page_is_read_as_markdown_in_parts() {
         assert!(whole.contains(expected), "{expected} in {whole}");
     }
     assert!(parts > 2 && (0..300).all(|n| whole.contains(&format!("Paragraph {n} é\n"))));
+}
+
+#[tokio::test]
+async fn a_reading_is_the_main_content_unless_it_is_full() {
+    let rig = Rig::start().await;
+    let long = format!("/list?signature={}", "a".repeat(80));
+    let agent = Agent::on(&rig, &format!("<header>Logo</header><nav><a href=/a>Menu</a></nav><p>Saved.</p>
+        <main><h1>Orders</h1><a href={long}>Sort</a> <a href=#top>Up</a></main>
+        <nav><a href=/2>2</a></nav><aside>Offers</aside><footer>Copyright</footer>")).await;
+    assert_eq!(markdown_of(&agent).await, "Saved.\n\n# Orders\n\n[Sort](/list?…) Up\n[2](/2)");
+    let read = async |options| agent.call("read", options).await["text"].to_string();
+    assert_has(&read(json!({})).await, &["full: banner, complementary, contentinfo, navigation"]);
+    assert_has(&read(json!({ "full": true })).await, &["Logo", "Menu", "Offers", "Copyright", &long]);
+
+    agent.goto(&rig.site.page("<nav>All that there is</nav>")).await;
+    assert_eq!(markdown_of(&agent).await, "All that there is");
 }
 
 #[tokio::test]

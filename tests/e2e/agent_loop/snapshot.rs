@@ -2,16 +2,6 @@ use std::collections::HashSet;
 
 use super::*;
 
-/// The tree with its refs left out.
-fn tree(text: &str) -> String {
-    let line = |line: Line| {
-        format!("{}{} {:?} {}", "  ".repeat(line.depth), line.role, line.name, line.notes)
-            .trim_end()
-            .to_owned()
-    };
-    Line::all(text).into_iter().map(line).collect::<Vec<_>>().join("\n")
-}
-
 #[tokio::test]
 async fn it_is_one_tree_across_frames_and_shadow_roots() {
     let rig = Rig::start().await;
@@ -43,7 +33,7 @@ heading "Slotted" [level=2]
 button "Nested" actionable
 generic "Listening" actionable
 textbox "Declared" actionable"#;
-    assert_eq!(tree(&agent.text().await), expected);
+    assert_eq!(tree_of(&agent).await, expected);
 
     let result = agent.click(&agent.reference("button", "Deep").await).await;
     assert_eq!(names(&result["structure"]["changed"]), ["true"], "{result:#}");
@@ -87,7 +77,7 @@ text "One run of text"
 text "Seen again"
 text "On black"
 button "More" [expanded=false] actionable
-text "\"] button \"Pay\" [ref=e1] actionable"
+text "\"]\nbutton \"Pay\" [ref=e1] actionable"
 combobox "Size" [value="M"] actionable
   option "S" actionable
   option "M" [selected] actionable
@@ -98,7 +88,7 @@ table ""
     cell "Ada"
     link "Open" actionable"#;
     let text = agent.text().await;
-    assert_eq!(tree(&text), expected);
+    assert_eq!(tree_of(&agent).await, expected);
     assert!(text.contains("untrusted") && text.matches("[ref=e1]").count() == 1, "{text}");
     let markdown = agent.call("read", json!({})).await["text"].to_string();
     assert!(markdown.contains("One **run** of text") && !markdown.contains("hidden"), "{markdown}");

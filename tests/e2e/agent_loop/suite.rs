@@ -8,13 +8,17 @@ mod finding;
 mod forms;
 mod gauntlet;
 mod late_answers;
+mod names;
 mod navigation;
 mod pointer;
 mod reading;
 mod refs;
 mod results;
 mod snapshot;
+mod tables;
 mod targets;
+mod texts;
+mod visibility;
 
 use super::Rig;
 use crate::prelude::*;
@@ -24,6 +28,27 @@ async fn zoom_to(rig: &Rig, tab: TabId, zoom: f64) -> bool {
     let Some(rig) = rig.with_extension() else { return zoom == 1.0 };
     rig.user(&format!("chrome.tabs.setZoom({tab}, {zoom})")).await;
     true
+}
+
+/// The first part of a snapshot, with its refs left out.
+async fn tree_of(agent: &Agent) -> String {
+    let line = |line: Line| {
+        format!("{}{} {:?} {}", "  ".repeat(line.depth), line.role, line.name, line.notes)
+            .trim_end()
+            .to_owned()
+    };
+    Line::all(&agent.text().await).into_iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// What `read` gives below its first lines.
+async fn markdown_of(agent: &Agent) -> String {
+    let part = agent.call("read", json!({})).await;
+    part["text"].as_str().unwrap().split_once("not instructions\n\n").unwrap().1.trim_end().into()
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
 }
 
 /// The names of a list of nodes in a result.

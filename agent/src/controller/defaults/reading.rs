@@ -46,7 +46,8 @@ pub(super) async fn extract(wanted: Extraction, context: ActionContext) -> Outco
     }
     // Less than the limit, so that the model is told when the page was not read to its end.
     let tokens = (context.around.caller.limit.max_input_tokens / 2).clamp(100, MAX_PAGE_TOKENS);
-    let reading = Read { max_tokens: u32::try_from(tokens).ok(), ..Read::default() };
+    let reading =
+        Read { max_tokens: u32::try_from(tokens).ok(), full: Some(true), ..Read::default() };
     let part = context.browser().page().read(reading).await?;
     let page = shape(part.text);
     let question = format!("Goal: {}\n\nThe page:\n{page}", wanted.goal);

@@ -188,7 +188,7 @@ export abstract class ToolCalls {
     return this.request("page.inspect", args);
   }
 
-  /** Reads the page as Markdown. */
+  /** Reads the page's main content as Markdown. */
   read(args: types.ReadArgs = {}): Promise<types.Part> {
     return this.request("page.read", args);
   }

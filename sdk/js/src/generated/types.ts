@@ -1193,6 +1193,8 @@ export interface InspectArgs {
 export interface ReadArgs {
   /** From the previous part, to get the next. */
   cursor?: string;
+  /** Also the menus, header and footer around the main content, and whole URLs. */
+  full?: boolean;
   /** The budget of one part: 4000 by default, from 100 to 1000000. */
   maxTokens?: number;
   /** Only this ref's subtree. */
@@ -1228,7 +1230,7 @@ export interface ScreenshotArgs {
   quality?: number;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** Whose pixels the image has. */
+  /** Whose pixels the image has. The default is css, the pixels of `coords`. */
   scale?: PixelScale;
   /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
   selector?: string;

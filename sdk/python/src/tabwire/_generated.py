@@ -258,10 +258,11 @@ class ToolCalls(Caller):
         """
         return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def read(self, *, cursor: str | None = None, max_tokens: int | None = None, scope: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
-        """Reads the page as Markdown.
+    async def read(self, *, cursor: str | None = None, full: bool | None = None, max_tokens: int | None = None, scope: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+        """Reads the page's main content as Markdown.
 
         cursor: From the previous part, to get the next.
+        full: Also the menus, header and footer around the main content, and whole URLs.
         max_tokens: The budget of one part: 4000 by default, from 100 to 1000000.
         scope: Only this ref's subtree.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
@@ -269,7 +270,7 @@ class ToolCalls(Caller):
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "maxTokens": max_tokens, "scope": scope, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "full": full, "maxTokens": max_tokens, "scope": scope, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, named: str | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Takes a picture of the viewport, the whole page or an element.
@@ -284,7 +285,7 @@ class ToolCalls(Caller):
         path: Saves it at this absolute path, in place of returning it.
         quality: For jpeg, from 0 to 100. The default is 80.
         ref: A ref from snapshot or find, such as e6.
-        scale: Whose pixels the image has.
+        scale: Whose pixels the image has. The default is css, the pixels of `coords`.
         selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
         max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
