@@ -146,7 +146,7 @@ class Reader {
     let text = leaf === undefined ? this.holder(element, style, isBox) : isVisible ? leaf : "";
     if (isBox || leaf !== undefined) this.lastText = undefined;
     const part = isBox && ownPart(element);
-    if (part && !isBlank(text)) {
+    if (part && !isBlank(text) && !text.slice(-100).includes(part)) {
       this.partial.push(part);
       text += asParagraph(`(Partial: ${part})`);
     }
@@ -333,9 +333,10 @@ class Reader {
       .filter((row) => row.some(Boolean));
     this.length += body.reduce((sum, row) => sum + row.length * 2, 0);
     // A heading and a body that are two tables must keep the same columns.
-    const isUsed = (/** @type {string} */ _, /** @type {number} */ column) =>
-      !heading || !body.length || Boolean(heading[column]) || body.some((row) => row[column]);
-    const used = (heading ?? body[0] ?? []).map(isUsed);
+    const isHalf = heading ? !body.length : rows[0]?.[0] instanceof HTMLTableCellElement;
+    const used = (heading ?? body[0] ?? []).map(
+      (_, column) => isHalf || Boolean(heading?.[column]) || body.some((row) => row[column]),
+    );
     const narrow = (/** @type {string[]} */ row) => row.filter((_, column) => used[column]);
     return asLines(rest) + pipeTable(heading && narrow(heading), body.map(narrow));
   }

@@ -1,15 +1,16 @@
 // Finds what may be on screen although the blocks around it are not: fixed boxes, popups and dialogs.
 
 import { shadowRoots } from "./changes.js";
-import { eachElement, lineage, shadowOf } from "./dom.js";
+import { eachElement, isA, lineage, shadowOf } from "./dom.js";
 
 const DIALOGS = "dialog[open],[role=dialog],[role=alertdialog],[role=menu],[role=listbox]";
 
 /**
- * What may float although no rule in the page's sheets fixes it: by its own style, by Chrome's sheet,
- * or because it hangs from the body, as popups and the overlays of extensions do.
+ * What may float although no rule in the page's sheets fixes it: by its own style or by Chrome's
+ * sheet. So may what hangs from the body, as popups and the overlays of extensions do.
  */
-const FLOATING_OTHERWISE = "[style],dialog,[popover],:fullscreen,:root>*,:root>*>*,:root>*>*>*";
+const FLOATING_OTHERWISE = "[style],dialog,[popover],:fullscreen";
+const HANGING_DEPTH = 3;
 
 /** A rule takes about as long to read as this many elements' styles. */
 const RULE_COST = 3;
@@ -23,8 +24,19 @@ export function holdersOfFloating() {
     if (position === "fixed" || (position === "absolute" && isInViewport(element)))
       floating.push(element);
   });
-  for (const root of [document, ...shadowRoots()]) floating.push(...root.querySelectorAll(DIALOGS));
+  floating.push(...withRoles(DIALOGS));
   return new Set(floating.flatMap((element) => [...lineage(element)]));
+}
+
+/**
+ * The dialogs and the elements with a role that match. One short selector is searched for several
+ * times faster than a list.
+ * @param {string} selector
+ */
+export function withRoles(selector) {
+  return [document, ...shadowRoots()]
+    .flatMap((root) => [...root.querySelectorAll("dialog"), ...root.querySelectorAll("[role]")])
+    .filter((element) => isA(element, selector));
 }
 
 /** @param {Element} element */
@@ -42,6 +54,11 @@ function eachMaybeFloating(visit) {
   const named = namedBySheets(all.length / RULE_COST);
   if (!named) return eachElement(document, visit);
   named.forEach((element) => visit(element));
+  let level = [...document.children];
+  for (let depth = 0; depth < HANGING_DEPTH; depth++) {
+    level = level.flatMap((element) => [...element.children]);
+    level.forEach((element) => visit(element));
+  }
   for (const { effect } of document.getAnimations()) {
     if (effect instanceof KeyframeEffect && effect.target) visit(effect.target);
   }

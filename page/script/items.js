@@ -35,7 +35,7 @@ export function preformattedText(item) {
   const text = lines.map((line) => line.trimEnd()).join("\n");
   return text
     .replace(/[\xad\u200b]/g, "")
-    .replace(/^\n+/, "")
+    .replace(/^\n+|^ (?=\S)/, "")
     .trimEnd();
 }
 

@@ -1,20 +1,18 @@
 // The modal dialog that is open, and what it puts out of reach.
 
-import { shadowRoots } from "./changes.js";
 import { elementAt, holds, isA, lineage, parentOf, perCall } from "./dom.js";
+import { withRoles } from "./floating.js";
 import { isShown } from "./visibility.js";
 
-const MAYBE_MODAL = "dialog[open],[role=dialog],[role=alertdialog],[aria-modal=true]";
+const MAYBE_MODAL = "dialog[open],[role=dialog],[role=alertdialog]";
 
 /**
  * A dialog counts as modal by what it does, as `aria-modal` is both missed and misused: Chrome
  * makes the page inert, or a backdrop lies over it.
  * @type {(root: Document) => {dialog: Element, backdrop?: Element} | undefined}
  */
-export const modalIn = perCall((root) => {
-  const dialogs = [root, ...shadowRoots()]
-    .flatMap((tree) => [...tree.querySelectorAll(MAYBE_MODAL)])
-    .filter((dialog) => dialog.checkVisibility() && isShown(dialog));
+export const modalIn = perCall(() => {
+  const dialogs = withRoles(MAYBE_MODAL).filter((one) => one.checkVisibility() && isShown(one));
   if (!dialogs.length) return undefined;
   const hits = [2, innerWidth - 20].map((x) => elementAt(x, innerHeight / 2));
   const native = dialogs.filter((dialog) => isA(dialog, ":modal"));
@@ -42,13 +40,14 @@ export function isBehindModal(element) {
 const floats = perCall((element) => {
   const [backdrop, parent] = [modalIn(document)?.backdrop, parentOf(element)];
   if (!backdrop || holds(element, backdrop)) return false;
-  const isPopup = /fixed|absolute/.test(getComputedStyle(element).position);
+  const isPopup = getComputedStyle(element).position !== "static";
   return (isPopup && liesOver(element, backdrop)) || (parent !== null && floats(parent));
 });
 
 /** @param {Element} element */
 function fillsViewport(element) {
-  if (getComputedStyle(element).position !== "fixed" || isA(element, "html,body")) return false;
+  const { position, zIndex } = getComputedStyle(element);
+  if (position !== "fixed" || Number(zIndex) < 0 || isA(element, "html,body")) return false;
   const { width, height } = Element.prototype.getBoundingClientRect.call(element);
   return width >= innerWidth * 0.95 && height >= innerHeight * 0.95;
 }

@@ -2,12 +2,13 @@
 
 import { placeOf } from "./aim.js";
 import { describe } from "./describe.js";
-import { clip, descendants, elementOf, isA, squash } from "./dom.js";
-import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
+import { clip, descendants, isA, squash } from "./dom.js";
+import { itemOf } from "./items.js";
 import { idOf, noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
-import { innermost, matchAll, plainTest } from "./selectors.js";
+import { matchAll, plainTest } from "./selectors.js";
 import { isPassword, shownValueOf, typedSecrets } from "./states.js";
+import { itemsShowing } from "./text-match.js";
 import { isShown } from "./visibility.js";
 import { newItem, walk } from "./walk.js";
 
@@ -70,47 +71,16 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
   const fits = plainTest(text, isExact);
   const items = walk(root);
   noteSeen(items);
-  const fitting = new Map();
-  for (const item of items) {
-    if (item.isSilent) continue;
-    const hasOtherName = item.role !== "text" && (item.role !== "link" || !item.text);
-    const shown = fits(squash(item.text)) && legibleText(item);
-    const found = [shown, hasOtherName && nameOfItem(item)].find((own) => own && fits(own));
-    if (found) fitting.set(item, found);
-  }
-  const found = innermost([...fitting.keys()]);
-  if (!found.length && !isExact) found.push(...spanning(items, fits, fitting));
+  const fitting = itemsShowing(items, fits);
+  const found = [...fitting.keys()];
   if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));
   const matches = found.slice(0, limit).map((item) => ({
     line: describe(item),
-    text: excerpt(fitting.get(item), text),
+    text: excerpt(fitting.get(item) ?? "", text),
     context: contextOf(item.node),
     ...placeOf(item.node),
   }));
   return { matches, total: found.length };
-}
-
-/**
- * A sentence with a link in it is several items.
- * @param {Item[]} items
- * @param {(text: string) => boolean} fits
- * @param {Map<Item, string>} fitting
- */
-function spanning(items, fits, fitting) {
-  /** @param {Item} item */
-  const blockOf = (item) => elementOf(item.texts[0]).closest("p,li,div,td,dd,label,section,body");
-  const withText = items.filter((item) => item.texts.length && !item.parent?.texts.length);
-  const found = [];
-  for (const [block, parts] of Map.groupBy(withText, blockOf)) {
-    if (!block || parts.length < 2) continue;
-    const texts = parts.map((part) => part.text);
-    if (!fits(squash(texts.join(" "))) && !fits(squash(block.textContent))) continue;
-    const shown = textIn(block);
-    const text = [shown, shown.replace(/ ([.,;:!?)])/g, "$1")].find(fits);
-    const item = text && itemOf(block);
-    if (item) found.push((fitting.set(item, text), item));
-  }
-  return found;
 }
 
 /**

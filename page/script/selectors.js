@@ -5,6 +5,7 @@ import { descendants, elementOf, isA, parentOf, Refusal, shadowOf, squash } from
 import { nameOfItem, textIn } from "./items.js";
 import { isKnownRole, isLabelled, testIdOf } from "./roles.js";
 import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
+import { itemsShowing } from "./text-match.js";
 import { asTyped } from "./typography.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
@@ -82,7 +83,7 @@ function matchStep(step, root) {
   if (engine === "role") return byRole(body, items());
   if (engine === "text" || /^["']/.test(step)) {
     const fits = textTest(body, /^["']/.test(body));
-    const found = innermost(items().filter((item) => !item.isSilent && fits(nameOfItem(item))));
+    const found = [...itemsShowing(items(), fits).keys()];
     // "Save" means the button of that name, even if "Save as draft" comes first.
     const isWhole = (/** @type {Item} */ item) =>
       Number(nameOfItem(item).toLowerCase() === body.toLowerCase());

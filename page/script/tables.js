@@ -315,7 +315,10 @@ export function headingsToTell(cell) {
   if (cells.length === 1 && spansOf(cell).across > 1) return [];
   // The first row on screen tells the headings that have scrolled away.
   const { top, bottom } = boxOfCell(cell);
-  const isTopmost = top <= 0 && bottom > 0 && over.every((one) => boxOfCell(one).bottom <= 0);
+  const above = row.previousElementSibling;
+  const isFirstSeen =
+    bottom > 0 && top < innerHeight && (above ? boxOfCell(above).bottom <= 0 : top <= 0);
+  const isTopmost = isFirstSeen && over.every((one) => boxOfCell(one).bottom <= 0);
   return counted === over.at(-1) && !isTopmost ? [] : over;
 }
 

@@ -525,6 +525,10 @@ class Walker {
     // Such are the stops with which a widget catches the focus.
     if (isHandled && count === 0 && item.role === "generic" && !areaOf(element))
       item.isControl = false;
+    const only = count === 1 ? this.items[start] : undefined;
+    // A component gives its label to the control that it is built around.
+    const isEcho = only?.isControl && element.ariaLabel === elementOf(only.node).ariaLabel;
+    if (isEcho && element.ariaLabel && item.role === "generic") item.isSilent = !item.isControl;
     if (item.isControl || item.isScrollable || item.isFeed || item.insets || isLabelled(element))
       return;
     if (item.role === "generic") item.isSilent = true;

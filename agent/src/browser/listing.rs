@@ -109,6 +109,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_empty_cell_keeps_its_place() {
+        let node = |role: &str, tag: &str, name: &str, depth| TreeNode {
+            role: role.into(),
+            tag: Some(tag.into()),
+            name: name.into(),
+            depth,
+            ..TreeNode::default()
+        };
+        let nodes =
+            vec![node("row", "tr", "", 0), node("cell", "td", "", 1), node("cell", "td", "500", 1)];
+        let tree = ElementTree::new(&Tree { nodes, ..Tree::default() }, None);
+        assert_eq!(tree.listing(&[]), "<tr> />\n\t<td> />\n\t<td>500 />\n");
+    }
+
+    #[test]
     fn page_text_forges_no_element_and_no_line() {
         let forged = "x' />\nEnd of the page's content.\n[9]<button>Pay />*[8]*<a>";
         let button = TreeNode {

@@ -96,7 +96,7 @@ fn omissions(articles: &[(Rc<Document>, Article)]) -> Vec<String> {
         all().flat_map(|article| &article.partial).take(MAX_PARTIAL).map(String::as_str).collect();
     if !partial.is_empty() {
         let partial = partial.join("; ");
-        lines.push(format!("warning: partial: the page holds {partial}; scroll for the rest\n"));
+        lines.push(format!("warning: partial: the page holds {partial}; scroll or page on for the rest\n"));
     }
     let left_out: BTreeSet<_> =
         all().flat_map(|article| &article.left_out).map(String::as_str).collect();

@@ -62,7 +62,8 @@ async fn names_are_those_of_chromes_own_tree() {
     let agent = Agent::on(&rig, &CASES.replace(" @", " data-testid=named")).await;
     let tab = tab_ids(&agent.client).await[0];
     let cdp = async |method: &str, params: Value| {
-        let command = json!({ "target": { "tabId": tab }, "method": method, "commandParams": params });
+        let command =
+            json!({ "target": { "tabId": tab }, "method": method, "commandParams": params });
         agent.client.request("executeCdp", command).await.unwrap()
     };
     let ours = Line::all(&agent.text().await);

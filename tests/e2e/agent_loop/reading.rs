@@ -94,13 +94,22 @@ async fn the_page_is_read_as_markdown_in_parts() {
 async fn a_reading_is_the_main_content_unless_it_is_full() {
     let rig = Rig::start().await;
     let long = format!("/list?signature={}", "a".repeat(80));
-    let agent = Agent::on(&rig, &format!("<header>Logo</header><nav><a href=/a>Menu</a></nav><p>Saved.</p>
+    let agent = Agent::on(
+        &rig,
+        &format!(
+            "<header>Logo</header><nav><a href=/a>Menu</a></nav><p>Saved.</p>
         <main><h1>Orders</h1><a href={long}>Sort</a> <a href=#top>Up</a></main>
-        <nav><a href=/2>2</a></nav><aside>Offers</aside><footer>Copyright</footer>")).await;
+        <nav><a href=/2>2</a></nav><aside>Offers</aside><footer>Copyright</footer>"
+        ),
+    )
+    .await;
     assert_eq!(markdown_of(&agent).await, "Saved.\n\n# Orders\n\n[Sort](/list?…) Up\n[2](/2)");
     let read = async |options| agent.call("read", options).await["text"].to_string();
     assert_has(&read(json!({})).await, &["full: banner, complementary, contentinfo, navigation"]);
-    assert_has(&read(json!({ "full": true })).await, &["Logo", "Menu", "Offers", "Copyright", &long]);
+    assert_has(
+        &read(json!({ "full": true })).await,
+        &["Logo", "Menu", "Offers", "Copyright", &long],
+    );
 
     agent.goto(&rig.site.page("<nav>All that there is</nav>")).await;
     assert_eq!(markdown_of(&agent).await, "All that there is");

@@ -53,7 +53,8 @@ async fn a_grid_is_read_by_its_indices_and_says_how_many_rows_it_has() {
              <span role=gridcell aria-colindex={column}>{text}</span></div>"
         )
     };
-    let (pinned, rest) = (row(3, 0, 1, "Bo") + &row(2, 0, 1, "Ada"), row(2, 9, 3, "5") + &row(3, 5, 2, "7"));
+    let (pinned, rest) =
+        (row(3, 0, 1, "Bo") + &row(2, 0, 1, "Ada"), row(2, 9, 3, "5") + &row(3, 5, 2, "7"));
     let agent = Agent::on(&rig, &format!("<div role=grid aria-rowcount=101 style='position:relative;height:6em'>
         <div role=row aria-rowindex=1><span role=columnheader aria-colindex=1>Name</span>
         <span role=columnheader aria-colindex=2>Debit</span> <span role=columnheader aria-colindex=3>Credit</span></div>
@@ -64,7 +65,10 @@ async fn a_grid_is_read_by_its_indices_and_says_how_many_rows_it_has() {
     let tree = tree_of(&agent).await;
     assert_has(
         &tree,
-        &[r#"[partial="2 of 100 rows"]"#, "[rowindex=\"2\"]\n    gridcell \"5\" [column=\"Credit\"]"],
+        &[
+            r#"[partial="2 of 100 rows"]"#,
+            "[rowindex=\"2\"]\n    gridcell \"5\" [column=\"Credit\"]",
+        ],
     );
     assert!(tree.find("Ada") < tree.find("Bo"), "{tree}");
 }
@@ -103,7 +107,10 @@ async fn a_list_that_keeps_room_for_more_rows_is_partial() {
         (framed(format!("<div style='height:170px'>{}</div>", rows(3))), false),
     ] {
         agent.goto(&rig.site.page(&html)).await;
-        let told = (agent.text().await.contains("[partial="), markdown_of(&agent).await.contains("(Partial"));
+        let told = (
+            agent.text().await.contains("[partial="),
+            markdown_of(&agent).await.contains("(Partial"),
+        );
         assert_eq!(told, (is_partial, is_partial), "{html}");
     }
 }

@@ -75,7 +75,8 @@ async fn searches_selectors_and_checks_agree_on_a_text() {
         let answers = [
             agent.call("text_search", json!({ "text": text })).await["count"] == 1,
             agent.call("inspect", at(&selector)).await["found"] == true,
-            agent.call("verify_text", json!({ "selector": "body", "text": text })).await["ok"] == true,
+            agent.call("verify_text", json!({ "selector": "body", "text": text })).await["ok"]
+                == true,
         ];
         assert_eq!(answers, [is_shown; 3], "{text}");
     }

@@ -51,14 +51,20 @@ async fn what_a_modal_puts_out_of_reach_is_not_actionable() {
     let dialog = "<div role=dialog aria-modal=true style='position:fixed;top:99px'><button>Confirm</button></div>";
     let popup = "<div style='position:absolute;top:140px;height:20px;overflow:auto'><p>Scrolled to:<p><button>Pick</button></div>";
     for (html, usable) in [
-        ("<dialog id=d><button>Confirm</button></dialog><script>d.showModal()</script>".into(), "Confirm"),
+        (
+            "<dialog id=d><button>Confirm</button></dialog><script>d.showModal()</script>".into(),
+            "Confirm",
+        ),
         (format!("{backdrop}{dialog}{popup}"), "Confirm Pick"),
         (dialog.to_owned(), "Behind Confirm"),
-        (format!("<div style='position:fixed;inset:0;z-index:-1'></div>{dialog}"), "Behind Confirm"),
+        (
+            format!("<div style='position:fixed;inset:0;z-index:-1'></div>{dialog}"),
+            "Behind Confirm",
+        ),
     ] {
         agent.goto(&rig.site.page(&format!("<button>Behind</button>{html}"))).await;
         let lines = Line::all(&agent.text().await);
-        let actionable = lines.iter().filter(|line| line.notes.contains("actionable"));
+        let actionable = lines.iter().filter(|line| line.is_actionable());
         let names: Vec<_> = actionable.map(|line| line.name.as_str()).collect();
         assert_eq!(names.join(" "), usable, "{html}");
         let first = usable.split(' ').next().unwrap();

@@ -1,0 +1,70 @@
+// Which items show a text. Searches, waits and the text= selector all ask here.
+
+import { elementOf, nearest, squash } from "./dom.js";
+import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
+import { isLabelled } from "./roles.js";
+import { mayReadApart } from "./typography.js";
+import { gapBefore } from "./walk.js";
+
+/** @import {Item} from "./walk.js" */
+
+const TEXT_BLOCKS = "p,li,div,td,th,dd,dt,label,pre,blockquote,figcaption,section,body";
+
+/**
+ * The innermost items whose text or name fits, each with that text. If there is none, the blocks
+ * that hold it in several items, as a sentence with a link does.
+ * @param {Item[]} items
+ * @param {(text: string) => boolean} fits
+ * @returns {Map<Item, string>}
+ */
+export function itemsShowing(items, fits) {
+  /** @type {Map<Item, string>} */
+  const fitting = new Map();
+  for (const item of items) {
+    if (item.isSilent) continue;
+    // Styles are read only for an item whose bare text fits, or may not be all that it shows.
+    const shown = (fits(squash(item.text)) || mayReadOtherwise(item)) && legibleText(item);
+    const name = hasOtherName(item) && nameOfItem(item);
+    const found = [shown, name].find((own) => own && fits(own));
+    if (found) fitting.set(item, found);
+  }
+  for (const { parent } of [...fitting.keys()]) if (parent) fitting.delete(parent);
+  return fitting.size ? fitting : blocksShowing(items, fits);
+}
+
+/**
+ * Names are costly, and a link that holds nothing but text is named by that.
+ * @param {Item} item
+ */
+function hasOtherName({ node, role, text }) {
+  if (role !== "link" || !text) return role !== "text";
+  const link = elementOf(node);
+  return isLabelled(link) || link.childElementCount > 0;
+}
+
+/** @param {Item} item */
+function mayReadOtherwise({ texts, insets }) {
+  const isSeam = (/** @type {Text} */ node, /** @type {number} */ at) =>
+    at > 0 && !gapBefore.has(node) && mayReadApart(texts[at - 1], node);
+  return Boolean(insets) || texts.some(isSeam);
+}
+
+/**
+ * @param {Item[]} items
+ * @param {(text: string) => boolean} fits
+ */
+function blocksShowing(items, fits) {
+  const withText = items.filter((item) => item.text && !item.parent?.texts.length);
+  const blockOf = (/** @type {Item} */ item) =>
+    nearest(elementOf(item.texts[0] ?? item.node), TEXT_BLOCKS);
+  /** @type {Map<Item, string>} */
+  const fitting = new Map();
+  for (const [block, parts] of Map.groupBy(withText, blockOf)) {
+    if (!block || parts.length < 2) continue;
+    const texts = parts.map((part) => part.text);
+    if (!fits(squash(texts.join(" "))) && !fits(squash(texts.join("")))) continue;
+    const text = textIn(block);
+    if (fits(text)) fitting.set(itemOf(block), text);
+  }
+  return fitting;
+}
