@@ -1,15 +1,17 @@
 // Tells from text and attributes alone, which cost far less than styles, where in a large page an
 // item that fits some words can be. A false lead only costs time, so any doubt makes a lead.
 
-import { noteShadow } from "./changes.js";
+import { isInChange, noteShadow, pendingChanges } from "./changes.js";
 import { listened } from "./discovery.js";
-import { eachElement, parentOf } from "./dom.js";
+import { eachElement, isA, nearest, parentOf } from "./dom.js";
 import { isMute } from "./names.js";
-import { CONTROL_ROLES, roleOf } from "./roles.js";
+import { ANY_HEADER, ANY_HEADER_PART, ANY_TABLE } from "./places.js";
+import { CONTROL_ROLES, roleOf, TEST_ATTRIBUTES } from "./roles.js";
 import { HANDLING_CURSORS } from "./walk.js";
 import { fold, stem } from "./words.js";
 
-/** @import {Term} from "./words.js" */
+/** @import {Term} from "./description.js" */
+/** @import {Item} from "./walk.js" */
 
 /** These go by more than is in them: a label, their type, or the text beside them. */
 const NAMED_APART = new Set("button input label select textarea output meter progress".split(" "));
@@ -19,6 +21,8 @@ const BREAKS = new Set(["br", "wbr"]);
 
 /** How much text before a text node may hold the start of a word that ends in it. */
 const SEAM_LENGTH = 24;
+
+const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
 /**
  * Matches at least the folded texts in which `strength` finds one of the terms.
@@ -30,9 +34,9 @@ export function leadPattern(terms) {
     [...word.replaceAll(" ", "")]
       .map((letter) => letter.replace(/[+?]/, "\\$&"))
       .join("[^\\p{L}\\p{N}]*");
-  const forms = terms.flatMap(({ word, synonyms }) => [
-    spread(stem(word)),
-    ...synonyms.map((other) =>
+  const forms = terms.flatMap(({ word, synonyms, related }) => [
+    spread(stem(word).replace(/^0+(?=\d)/, "")),
+    ...[...synonyms, ...related].map((other) =>
       /^\w\w?$/.test(other) ? `(?<![a-z])${other}(?![a-z])` : spread(other),
     ),
   ]);
@@ -40,11 +44,74 @@ export function leadPattern(terms) {
 }
 
 /**
- * The leads, and all their ancestors.
+ * Whether a block may hold an item that fits.
+ * @param {RegExp} pattern
+ * @returns {(block: Element) => boolean}
+ */
+export function mayHold(pattern) {
+  /** @type {ReturnType<typeof holdersOfLeads> | undefined} */
+  let leads;
+  return (block) => {
+    // What the page has added must be seen now, or it could later pass for a candidate's replacement.
+    const { holders, tables } = (leads ??= holdersOfLeads(pattern, pendingChanges()));
+    return holders.has(block) || isInChange(block) || tables.some((table) => table.contains(block));
+  };
+}
+
+/**
+ * Rules most items out without computing their names.
+ * @param {Term[]} terms
+ * @param {Term[]} naming Those of which an item must have one, unless it has no name.
+ * @param {Item[]} items
+ * @returns {(item: Item) => boolean}
+ */
+export function itemFilter(terms, naming, items) {
+  /** @param {string} text */
+  const escape = (text) => text.replace(/[+?]/g, "\\$&");
+  const starts = naming.flatMap(({ word, synonyms, related }) => [
+    // A compound may stand apart in the page, as "log in" does.
+    escape(
+      stem(word)
+        .replace(/^0+(?=\d)/, "")
+        .slice(0, /^\p{sc=Hangul}/u.test(word) ? 2 : 3),
+    ),
+    ...[...synonyms, ...related].map((other) =>
+      /^\w/.test(other) ? `\\b${other}\\b` : escape(other),
+    ),
+  ]);
+  const pattern = new RegExp(starts.join("|"), "i");
+  /** @param {string} text */
+  const fits = (text) =>
+    pattern.test(text) || (/\P{ASCII}/u.test(text) && pattern.test(fold(text)));
+  const isRoleOnly = naming.every((term) => term.use !== "name");
+  const roles = new Set(isRoleOnly ? terms.flatMap((term) => term.roles) : []);
+  const sorts = naming.some(({ word }) => word === "sort");
+  const headed = items.filter((item) => fits(item.text) && nearest(item.node, ANY_HEADER));
+  const tables = [...new Set(headed.flatMap((item) => nearest(item.node, ANY_TABLE) ?? []))];
+  return ({ node, role, text, isControl }) => {
+    if (roles.has(role) || fits(text) || tables.some((table) => table.contains(node))) return true;
+    if (sorts && nearest(node, ANY_HEADER_PART)) return true;
+    if (role === "text" || !(node instanceof Element)) return false;
+    const isNamedApart =
+      node.hasAttribute("aria-labelledby") ||
+      NAMING_ATTRIBUTES.some(
+        (name) => node.hasAttribute(name) && fits(node.getAttribute(name) ?? ""),
+      );
+    return (
+      isNamedApart ||
+      (isControl &&
+        (isMute(text) || !/^(link|button)$/.test(role) || node.localName === "button")) ||
+      /^(img|group|table|figure|menu|alert|status|progressbar)$/.test(role)
+    );
+  };
+}
+
+/**
+ * The leads with all their ancestors, and the tables that have one in a heading. Their cells go by it.
  * @param {RegExp} pattern
  * @param {Iterable<Node>} given Nodes that count as leads anyway.
  */
-export function holdersOfLeads(pattern, given) {
+function holdersOfLeads(pattern, given) {
   /** @type {Set<Node>} */
   const holders = new Set();
   /** @param {Node | null} node */
@@ -61,7 +128,11 @@ export function holdersOfLeads(pattern, given) {
     }
     if (!holders.has(element) && isLead(element, pattern)) add(element);
   });
-  return holders;
+  const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));
+  return {
+    holders,
+    tables: [...new Set(headed.flatMap((node) => nearest(node, ANY_TABLE) ?? []))],
+  };
 }
 
 /**

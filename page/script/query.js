@@ -3,21 +3,28 @@
 import { describe, isModal } from "./describe.js";
 import { clip, elementOf, lineage, parentOf } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
+import { matchDescription } from "./ranking.js";
 import { idOf, noteSeen, peek, resolve, shownMeaning } from "./registry.js";
 import { contextOf } from "./rows.js";
-import { matchAll, outerSelectors, plainTextOf } from "./selectors.js";
+import { describedBy, matchAll, outerSelectors, plainTextOf } from "./selectors.js";
 import { isShown } from "./visibility.js";
 
 /** The most matches that are weighed against each other, and that are named in a refusal. */
 const MAX_WEIGHED = 200;
 const MAX_NAMED = 8;
 
+/** It is worse than that of any real match. */
+const RANK_OF_GUESSES = 100;
+
 /**
  * The best of the matches. `rank` compares them with those of other frames, and the lowest wins.
  * @param {{selector: string, scope?: number, needsOne?: boolean}} wanted
  */
 export function query({ selector, scope, needsOne }) {
-  const all = matchAll(selector, scope ? resolve(scope) : document);
+  const root = scope ? resolve(scope) : document;
+  const described = describedBy(selector, root);
+  if (described) return described.roots.length ? queryDescribed(described) : null;
+  const all = matchAll(selector, root);
   if (!all.length) return null;
   const shown = [
     ...all
@@ -31,12 +38,32 @@ export function query({ selector, scope, needsOne }) {
   const best = shown.length ? shown.filter((_, index) => ranks[index] === rank) : all;
   const items = best.slice(0, needsOne ? MAX_NAMED : 1).map(itemOf);
   noteSeen(items);
-  const candidates = items.map((item) => {
-    if (!needsOne) return { id: idOf(item) };
-    const [line, row] = [describe(item), contextOf(item.node)?.rowText];
-    return { ...line, notes: row ? [{ name: "row", text: clip(row, 60) }] : line.notes };
-  });
+  const candidates = items.map((item) => (needsOne ? lineWithRow(item) : { id: idOf(item) }));
   return { candidates, count: best.length, rank: shown.length ? rank : undefined };
+}
+
+/** @param {{text: string, roots: Node[]}} described */
+function queryDescribed({ text, roots }) {
+  const found = matchDescription(text, roots);
+  if (!found) return null;
+  const { best, isSure, matches } = found;
+  const items = matches.slice(0, MAX_NAMED).map(({ item }) => item);
+  noteSeen(items);
+  // Scores tell too little across frames, so there only a whole name or a control settles it.
+  const rank = Number(!best.isWhole) * 2 + Number(!best.item.isControl);
+  return {
+    candidates: items.map(lineWithRow),
+    count: matches.length,
+    rank: isSure ? rank : RANK_OF_GUESSES + best.missed.size,
+    missed: [...best.missed.keys()].map((term) => term.word),
+    unasked: best.unasked,
+  };
+}
+
+/** @param {import("./walk.js").Item} item */
+function lineWithRow(item) {
+  const [line, row] = [describe(item), contextOf(item.node)?.rowText];
+  return { ...line, notes: row ? [{ name: "row", text: clip(row, 60) }] : line.notes };
 }
 
 /**

@@ -1,14 +1,24 @@
-// Selectors: CSS through shadow roots, and the role=, text= and xpath= forms. `>>` chains them.
+// Selectors: CSS through shadow roots, and the forms such as role= and text=. `>>` chains them.
 
 import { shadowRoots } from "./changes.js";
-import { descendants, elementOf, isA, parentOf, Refusal, shadowOf, squash } from "./dom.js";
-import { nameOfItem, textIn } from "./items.js";
+import { descendants, elementOf, holds, isA, parentOf, Refusal, shadowOf, squash } from "./dom.js";
+import { legibleText, nameOfItem, textIn } from "./items.js";
+import { openDialogIn, rowNamedBy } from "./places.js";
+import { inPageOrder, matchDescription } from "./ranking.js";
 import { isKnownRole, isLabelled, testIdOf } from "./roles.js";
-import { checkedOf, controlOf, expandedOf, isDisabled } from "./states.js";
+import {
+  checkedOf,
+  controlOf,
+  expandedOf,
+  isDisabled,
+  isPassword,
+  shownValueOf,
+} from "./states.js";
 import { itemsShowing } from "./text-match.js";
 import { asTyped } from "./typography.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
+import { UNSPACED, wordsOf } from "./words.js";
 
 /** @import {Item} from "./walk.js" */
 
@@ -29,11 +39,40 @@ const INSIDE_TEXT = new RegExp(String.raw`^(.*:has-text\((?:${QUOTED})\))\s+(.+)
 export function matchAll(selector, scope = document) {
   const steps = stepsOf(selector);
   if (!steps.some(Boolean)) throw badSelector("it is empty");
+  return matchSteps(steps, scope);
+}
+
+/**
+ * The description that a selector ends in, and where it is to be looked for.
+ * @param {string} selector
+ * @param {Node} scope
+ */
+export function describedBy(selector, scope) {
+  const steps = stepsOf(selector);
+  const text = descriptionIn(steps.at(-1) ?? "");
+  return text && { text, roots: matchSteps(steps.slice(0, -1), scope) };
+}
+
+/** @param {string} step */
+function descriptionIn(step) {
+  const text = /^find\s*=\s*([^]*)$/.exec(step)?.[1];
+  if (text !== undefined && !wordsOf(text).plain.length) throw badSelector("find= needs words");
+  // Quotes around all of it only keep it together.
+  return text && (new RegExp(`^(?:${QUOTED})$`).test(text) ? unquote(text) : text);
+}
+
+/**
+ * @param {string[]} steps
+ * @param {Node} scope
+ */
+function matchSteps(steps, scope) {
   let found = [scope];
   for (const step of steps) {
+    const description = descriptionIn(step);
     const nth = /^nth=(-?\d+)$/.exec(step);
     if (nth) found = [found.at(Number(nth[1])) ?? []].flat();
     else if (step === "visible=true") found = found.filter(isShown);
+    else if (description) found = byDescription(description, found);
     else found = [...new Set(found.flatMap((root) => matchStep(step, root)))];
   }
   return found;
@@ -81,6 +120,8 @@ function matchStep(step, root) {
   const [, engine = "", body = step] = /^([a-z-]+)\s*=\s*([^]*)$/.exec(step) ?? [];
   const items = () => walk(root === document ? undefined : root);
   if (engine === "role") return byRole(body, items());
+  if (engine === "row") return byRow(body, items());
+  if (engine === "dialog") return byDialog(body, root);
   if (engine === "text" || /^["']/.test(step)) {
     const fits = textTest(body, /^["']/.test(body));
     const found = [...itemsShowing(items(), fits).keys()];
@@ -95,6 +136,64 @@ function matchStep(step, root) {
   }
   if (engine && engine !== "css") throw badSelector(`there is no ${engine}= form`);
   return byCss(body, root);
+}
+
+/**
+ * @param {string} text
+ * @param {Node[]} roots
+ */
+function byDescription(text, roots) {
+  const found = roots.length ? matchDescription(text, roots) : undefined;
+  const matches = found?.isSure ? found.matches : [];
+  return inPageOrder(matches).map(({ item }) => item.node);
+}
+
+/**
+ * The rows that have a text as a whole cell, or else as whole words, so that "Order 1" is not in the
+ * row of order 12.
+ * @param {string} written
+ * @param {Item[]} items
+ */
+function byRow(written, items) {
+  if (!unquote(written)) throw badSelector("write it as row=Ada");
+  /** @param {string} text */
+  const spaced = (text) => ` ${wordsOf(text).plain.join(" ")} `;
+  const wanted = spaced(written);
+  /** @type {((text: string) => boolean)[]} */
+  const tests =
+    /^["'/]/.test(written) || !wanted.trim()
+      ? [textTest(written, true)]
+      : [
+          (text) => squash(text).toLowerCase() === squash(written).toLowerCase(),
+          (text) => spaced(text).includes(UNSPACED.test(wanted) ? wanted.trim() : wanted),
+        ];
+  const texts = items.map((item) => ({
+    node: item.node,
+    text: item.texts.length
+      ? legibleText(item)
+      : item.isControl && !isPassword(item.node) && shownValueOf(elementOf(item.node)),
+  }));
+  for (const fits of tests) {
+    const rows = texts.flatMap(({ node, text }) => (text && fits(text) && rowNamedBy(node)) || []);
+    if (rows.length) return [...new Set(rows)];
+  }
+  // A first and a last name may have a cell each.
+  const rows = tests[1]
+    ? items.filter((item) => item.role === "row" && tests[1](textIn(item.node)))
+    : [];
+  return rows
+    .map((item) => item.node)
+    .filter((row, _, all) => !all.some((inner) => inner !== row && holds(row, inner)));
+}
+
+/**
+ * @param {string} written
+ * @param {Node} root
+ */
+function byDialog(written, root) {
+  if (written !== "open") throw badSelector("write it as dialog=open");
+  const dialog = openDialogIn(document)?.element;
+  return dialog && (root === document || holds(root, dialog)) ? [dialog] : [];
 }
 
 /** @param {Item[]} items */
@@ -306,6 +405,20 @@ export function selectorFor(item, itemsWith) {
         .map((other) => other.node),
     );
   return options.find((option) => option.isUnique) ?? options[0] ?? byPosition();
+}
+
+/**
+ * A selector for an element that is hidden for now, and so has no role or text to go by.
+ * @param {Element} element
+ */
+export function selectorByTag(element) {
+  const id = element.getAttribute("id");
+  const css = id ? `#${CSS.escape(id)}` : CSS.escape(element.localName);
+  return {
+    selector: `${css} >> nth=${byCss(css, document).indexOf(element)}`,
+    tier: 5,
+    isUnique: false,
+  };
 }
 
 /** @param {string} text */

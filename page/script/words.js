@@ -1,23 +1,44 @@
 // How `find` compares the words of a query with those of a page.
 
-/**
- * @typedef {object} Term
- * @property {string} word
- * @property {string[]} synonyms
- * @property {string[]} roles The roles that it asks for, if it is a word such as "button".
- * @property {boolean} isContext Whether it says where the element is, rather than what it is.
- */
+/** @import {Term} from "./description.js" */
 
-/** @param {string} text */
+/** From this strength on, a text has a term. Below it, the text has only something like it. */
+export const SURE = 0.7;
+
+const UNSPACED_LETTERS = String.raw`\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmr}\p{sc=Mymr}`;
+const LETTERS = String.raw`[\p{L}\p{N}\p{M}]`;
+
+/** A letter of a script that is written without spaces. */
+export const UNSPACED = new RegExp(`[[${UNSPACED_LETTERS}]&&${LETTERS}]`, "v");
+
+/** A word, a run of letters that has no spaces, or a sign that buttons show. */
+export const WORD = new RegExp(
+  `${UNSPACED.source}+|[${LETTERS}--[${UNSPACED_LETTERS}]]+|[×✕✖+<>‹›«»←→☰⋮]`,
+  "gv",
+);
+
+/**
+ * Drops case, accents and vowel points. The marks of kana and of Indic scripts tell words apart.
+ * @param {string} text
+ */
 export function fold(text) {
   if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|[\xad\u200b]/g, "")
+    .normalize()
+    .toLowerCase()
+    .replaceAll("ß", "ss");
 }
 
-/** @param {string} text */
+/**
+ * The folded words, and after them the parts of those in camel case.
+ * @param {string} text
+ */
 export function wordsOf(text) {
   /** @type {(text: string) => string[]} */
-  const split = (text) => fold(text).match(/[\p{L}\p{N}]+|[×✕✖+<>‹›«»←→☰⋮…?]/gu) ?? [];
+  const split = (text) =>
+    fold(text).match(/\P{ASCII}/u.test(text) ? WORD : /[a-z\d]+|[+<>]/g) ?? [];
   const plain = split(text);
   const parted = text.replace(/(\p{Ll})(\p{Lu})|(\p{L})(\d)/gu, "$1$3 $2$4");
   return { plain, all: parted === text ? plain : [...plain, ...split(parted)] };
@@ -25,7 +46,12 @@ export function wordsOf(text) {
 
 /** @param {string} word */
 export function stem(word) {
-  return word.length > 3 ? word.replace(/(ing|ed|es|s|e)$/, "") : word;
+  return word.length > 3 ? word.replace(/(?<=...)(ing|ed|ies|es|s|e|y)$/, "") : word;
+}
+
+/** @param {string} word */
+export function isNumber(word) {
+  return /^\d+$/.test(word);
 }
 
 /**
@@ -33,16 +59,48 @@ export function stem(word) {
  * @param {Term} term
  * @param {string[]} words
  */
-export function strength({ word, synonyms }, words) {
+export function strength({ word, synonyms, related, isUnspaced, isInflecting }, words) {
   if (words.includes(word)) return 1;
-  if (/^\d+$/.test(word)) return 0;
-  const joined = ` ${words.join(" ")} `;
-  if (words.some((other, index) => stem(other) === stem(word) || other + words[index + 1] === word))
-    return 0.9;
-  if (synonyms.some((synonym) => joined.includes(` ${synonym} `))) return 0.7;
-  // These scripts are written without spaces.
-  if (/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}]/u.test(word)) {
-    return joined.includes(word) ? 0.9 : 0;
+  if (isNumber(word)) {
+    const value = word.replace(/^0+/, "");
+    return words.some((other) => other.replace(/^0+/, "") === value) ? 0.9 : 0;
   }
+  const joined = ` ${words.join(" ")} `;
+  /** @param {string} other */
+  const has = (other) => joined.includes(UNSPACED.test(other) ? other : ` ${other} `);
+  if (isUnspaced && has(word)) return 0.9;
+  if (words.some((other, at) => isOtherForm(word, other) || other + words[at + 1] === word))
+    return 0.9;
+  if (synonyms.some(has)) return SURE;
+  if (words.some((other) => isInflected(word, other))) return isInflecting ? 0.8 : 0.6;
+  if (related.some(has)) return 0.55;
   return word.length >= 3 && joined.includes(` ${word}`) ? 0.5 : 0;
+}
+
+/**
+ * Whether one is the plural of the other, or in Korean the other with a particle.
+ * @param {string} one
+ * @param {string} other
+ */
+function isOtherForm(one, other) {
+  if (one[0] !== other[0]) return false;
+  const [short, long] = one.length < other.length ? [one, other] : [other, one];
+  if (long === short.replace(/y$/, "ies") && long !== short) return true;
+  const ending = long.startsWith(short) ? long.slice(short.length) : "";
+  return short.length > 2 && /^e?s$/.test(ending)
+    ? short !== "new"
+    : /^([을를이가은는의에]|에서|하기)$/.test(ending);
+}
+
+/**
+ * Whether two words differ only in their endings.
+ * @param {string} one
+ * @param {string} other
+ */
+function isInflected(one, other) {
+  if (one[0] !== other[0] || /\d/.test(one)) return false;
+  const shared = Math.max(4, one.length - 2, other.length - 2);
+  return (
+    stem(one) === stem(other) || (one.length >= shared && other.startsWith(one.slice(0, shared)))
+  );
 }

@@ -57,6 +57,26 @@ struct Matches {
     count: usize,
     /// The lowest wins. Matches that are not shown have none.
     rank: Option<u8>,
+    /// The words of a description that even the best candidates lack. They are then no matches.
+    #[serde(default)]
+    missed: Vec<String>,
+    /// A word in the best one's name, such as "delete", that the description lacks.
+    unasked: Option<String>,
+}
+
+impl Matches {
+    fn doubt(&self) -> Option<String> {
+        let missed = (!self.missed.is_empty()).then(|| describe_missed(&self.missed));
+        missed.or_else(|| self.unasked.as_deref().map(describe_unasked))
+    }
+}
+
+pub fn describe_missed(words: &[String]) -> String {
+    format!("the best candidate does not match {}", quote(&words.join(" ")))
+}
+
+pub fn describe_unasked(word: &str) -> String {
+    format!("the best candidate says {}, which was not asked for", quote(word))
 }
 
 /// The most candidates that a refusal names.
@@ -119,16 +139,22 @@ impl Page<'_> {
         let mut candidates = all.iter().flat_map(|(document, matches)| {
             matches.candidates.iter().map(move |line| (document, line))
         });
+        let doubt = all.first().and_then(|(_, matches)| matches.doubt());
         if needs_one && count > 1 && rank.is_none() {
             return Err(
                 Obstacle::Hidden.because(format!("it fits {count} elements, and none is visible"))
             );
         }
-        if needs_one && count > 1 {
+        if (needs_one && count > 1) || doubt.is_some() {
             let lines: Vec<_> = candidates
                 .take(MAX_NAMED)
                 .map(|(document, line)| self.render(document, line))
                 .collect();
+            if let Some(doubt) = doubt {
+                silent.require_none()?;
+                let nearest = lines.join("; ");
+                return Err(Obstacle::NotFound.because(format!("{doubt}; nearest: {nearest}")));
+            }
             let rest = if count > lines.len() { "; and more" } else { "" };
             return Err(Obstacle::Ambiguous
                 .because(format!("it fits several elements: {}{rest}", lines.join("; "))));

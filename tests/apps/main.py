@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import django_tasks
+import find_scores
 import gitea_tasks
 import gradio_tasks
 import jupyter_tasks
@@ -46,7 +47,13 @@ def main() -> int:
         choices=[kind.name for kind in SUITE],
         help="keep this application and a signed-in browser running until Ctrl-C",
     )
+    parser.add_argument(
+        "--held-out", action="store_true", help="with find, list the held-out misses too"
+    )
+    parser.epilog = "`find [APP…]` in place of the names scores `find` on find_queries.txt."
     options = parser.parse_args()
+    scores_find = options.names[:1] == ["find"]
+    options.names = options.names[scores_find:]
     if unknown := [name for name in options.names if not pick([name])]:
         parser.error(f"no application or task is called {unknown[0]}; see --list")
     picked = pick(options.names)
@@ -64,6 +71,9 @@ def main() -> int:
     if options.keep:
         keep(next(kind for kind in SUITE if kind.name == options.keep), binary)
         return 0
+    if scores_find:
+        answers = [answer for kind in picked for answer in ask_queries(kind, binary)]
+        return find_scores.print_scores(answers, options.held_out)
 
     outcomes = [outcome for kind in picked for outcome in run_tasks(kind, picked[kind], binary)]
     report.print_tables(outcomes)
@@ -101,6 +111,14 @@ def run_tasks(kind: type[App], tasks: list[Task], binary: Path) -> Iterator[Outc
             report.write_transcript(outcome, RESULTS / f"{outcome.name}.txt")
             print(f"{outcome.name}: {outcome.verdict}", file=sys.stderr)
             yield outcome
+
+
+def ask_queries(kind: type[App], binary: Path) -> Iterator[find_scores.Answer]:
+    with ExitStack() as stack:
+        app = kind(stack)
+        browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
+        sign_in(app, browser)
+        yield from find_scores.ask_all(app, browser)
 
 
 def sign_in(app: App, browser: Browser) -> None:

@@ -163,7 +163,7 @@ fn add_arguments(command: Command, tool: &ToolInfo) -> Command {
     let takes_target = signature.has_target()
         || signature.required.iter().any(|name| signature.kind(name) == Kind::Target);
     let target_help = if takes_target {
-        "\n\nA target is a ref such as e6, @name, x,y or a selector."
+        "\n\nA target is a ref such as e6, @name, x,y or a selector such as \"find=the Save button\"."
     } else {
         ""
     };

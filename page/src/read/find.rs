@@ -9,11 +9,10 @@ use tabwire_protocol::page::{
     TextMatches, TextSearch,
 };
 
-use super::query::Query;
 use crate::document::Document;
 use crate::error::{Error, Result, at_most, within};
-use crate::line::{Line, quote};
-use crate::locate::MAX_QUERY_BYTES;
+use crate::line::Line;
+use crate::locate::{MAX_QUERY_BYTES, describe_missed, describe_unasked};
 use crate::page::Page;
 use crate::session::Call;
 
@@ -29,6 +28,10 @@ struct Scored {
     cover: Option<Line>,
     obstacle: Option<String>,
     missed: Vec<String>,
+    /// A word of its name, such as "delete", that the query lacks.
+    unasked: Option<String>,
+    /// Whether another candidate of its document fits about as well.
+    has_rival: bool,
     score: f64,
     reasons: Vec<String>,
 }
@@ -58,15 +61,14 @@ struct TextFound {
 pub async fn find(call: &Call<'_>, wanted: Find) -> Result<Found> {
     at_most("query", &wanted.query, MAX_QUERY_BYTES)?;
     let limit = within("maxCandidates", wanted.max_candidates, 5, 1..=20)?;
-    let query = Query::parse(&wanted.query);
-    if query.terms.is_empty() {
+    if wanted.query.chars().all(|letter| letter.is_whitespace() || "\"'.,:;!".contains(letter)) {
         return Err(Error::invalid("find needs a query with words in it"));
     }
     let page = call.page().await?;
     page.reading(async || {
         let scope = page.scope(wanted.context_ref)?;
         let options =
-            json!({ "query": query, "limit": limit, "isVisibleOnly": wanted.visible_only });
+            json!({ "query": wanted.query, "limit": limit, "isVisibleOnly": wanted.visible_only });
         let (found, silent) =
             page.run_everywhere::<Vec<Scored>>(scope.as_ref(), "find", options).await?.partial();
         let mut all: Vec<_> = found
@@ -81,9 +83,10 @@ pub async fn find(call: &Call<'_>, wanted: Find) -> Result<Found> {
         if wanted.visible_only == Some(true) {
             candidates.retain(|candidate| candidate.actionable == Actionable::default());
         }
-        let lacking = all.first().map(|(_, best)| best.missed.as_slice()).unwrap_or_default();
-        let mut warnings =
-            doubts(&candidates, lacking, wanted.confidence_floor.unwrap_or_default());
+        let best = all.iter().map(|(_, scored)| *scored).find(|scored| {
+            candidates.first().is_some_and(|first| first.selector_hint == scored.selector)
+        });
+        let mut warnings = doubts(&candidates, best, wanted.confidence_floor.unwrap_or_default());
         warnings.extend(silent.warning());
         Ok(Found { query: wanted.query.clone(), candidates, warnings })
     })
@@ -131,20 +134,24 @@ async fn candidate(page: &Page<'_>, document: &Rc<Document>, scored: &Scored) ->
     })
 }
 
-fn doubts(candidates: &[Candidate], lacking: &[String], floor: f64) -> Vec<String> {
-    let Some(best) = candidates.first() else {
+fn doubts(candidates: &[Candidate], scored: Option<&Scored>, floor: f64) -> Vec<String> {
+    let Some((best, Scored { missed: lacking, unasked, has_rival, .. })) =
+        candidates.first().zip(scored)
+    else {
         return vec!["nothing on the page fits; try other words, or snapshot".to_owned()];
     };
-    let is_tied = candidates.get(1).is_some_and(|second| second.score == best.score);
-    let is_usable = |candidate: &Candidate| !matches!(&candidate.actionable, Actionable::No(reason) if reason != "off-screen");
+    let is_tied = *has_rival || candidates.get(1).is_some_and(|second| second.score == best.score);
+    let is_usable = |candidate: &Candidate| match &candidate.actionable {
+        Actionable::No(reason) => reason == "off-screen" || reason == "needs-hover",
+        Actionable::Yes(_) => true,
+    };
     let doubts = [
-        (
-            !lacking.is_empty(),
-            format!("the best candidate does not match {}", quote(&lacking.join(" "))),
-        ),
+        (!lacking.is_empty(), describe_missed(lacking)),
+        (unasked.is_some(), unasked.as_deref().map(describe_unasked).unwrap_or_default()),
         (
             is_tied,
-            "several candidates fit equally well; say which row or section is meant".to_owned(),
+            "several candidates fit about equally well; say which row or section is meant"
+                .to_owned(),
         ),
         (
             best.score < floor,

@@ -5,7 +5,6 @@ pub mod find;
 pub mod inspect;
 pub mod markdown;
 pub mod predicate;
-mod query;
 pub mod sample;
 pub mod snapshot;
 mod tree;

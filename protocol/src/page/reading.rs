@@ -156,7 +156,7 @@ wire! {
         pub bbox: Option<Rect>,
         /// Whether part of it is out of view.
         pub clipped: bool,
-        /// True, or why not: disabled, off-screen or covered. Actions scroll by themselves.
+        /// True, or why not: disabled, covered, off-screen or needs-hover. Actions scroll and hover by themselves.
         pub actionable: Actionable,
         /// What covers it.
         pub covered_by: Option<Node>,
@@ -472,7 +472,7 @@ wire! {
 pub enum Actionable {
     /// Always true.
     Yes(bool),
-    /// `disabled`, `off-screen` or `covered`.
+    /// `disabled`, `covered`, `off-screen` or `needs-hover`.
     No(String),
 }
 

@@ -67,7 +67,7 @@ wire! {
     Target {
         /// A ref from snapshot or find, such as e6.
         pub r#ref: Option<Ref>,
-        /// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        /// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         pub selector: Option<String>,
         /// A name from name_ref.
         pub named: Option<String>,

@@ -147,3 +147,181 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
     let result = agent.act("click", json!({ "ref": open["ref"] })).await;
     assert_eq!(names(&result["structure"]["appeared"]), ["Opened"], "{result:#}");
 }
+
+/// The id of the best candidate, or of what holds it, and the warnings.
+async fn best(agent: &Agent, query: &str) -> (Value, Vec<Value>) {
+    let found = agent.call("find", json!({ "query": query })).await;
+    assert!(found["candidates"][0].is_object(), "{query}: {found:#}");
+    let expression = "element => element.closest('[id]')?.id ?? element.outerHTML";
+    let call = json!({ "ref": found["candidates"][0]["ref"], "expression": expression });
+    let id = agent.act("evaluate", call).await["value"].take();
+    (id, found["warnings"].as_array().cloned().unwrap_or_default())
+}
+
+async fn assert_found(agent: &Agent, cases: &[(&str, &str)]) {
+    for (query, id) in cases {
+        assert_eq!(best(agent, query).await, (json!(id), Vec::new()), "{query}");
+    }
+}
+
+/// Makes a page note the id of each element that is clicked.
+const CLICKS: &str = "<script>clicks = []; onclick = (event) => { \
+    event.preventDefault(); clicks.push(event.target.id) }</script>";
+
+#[tokio::test]
+async fn an_element_goes_by_its_text_its_row_and_column_and_its_group() {
+    let rig = Rig::start().await;
+    let rows: String = (1..10)
+        .map(|n| format!("<tr><td>Person {n}<td>Ops<td id=s{n}>{}<td><input id=b{n}>", 3000 + n))
+        .collect();
+    let agent = Agent::on(&rig, &format!(r#"
+        <nav><a href=#b>Browse</a> <a href=#s id=sql><img alt=SQL width=16 height=16> SQL</a> <a href=#q id=search>Search</a></nav>
+        <form>Sort by key: <select name=sql_query><option>None<option>Primary</select></form>
+        <button>binary_search</button>
+        <div><div id=labels role=combobox tabindex=0><span>Labels</span></div><div>No Label</div></div>
+        <div><div role=combobox tabindex=0><span>Milestone</span></div><div>No Milestone</div></div>
+        <div><p>Smoker?</p><label><input type=radio id=smokes>Yes</label><label><input type=radio>No</label></div>
+        <div><p>Driver?</p><label><input type=radio id=drives>Yes</label><label><input type=radio id=walks>No</label></div>
+        <table><thead><tr><th colspan=2>who<th>salary<th>bonus</thead>{rows}</table>
+        <div role=grid><div role=row style=display:flex><div role=columnheader style=flex:1>Item</div><div role=columnheader style=flex:1>Cost</div></div>
+          <div role=row style=display:flex><div role=gridcell style=flex:1>Tea</div><div role=gridcell id=tea style=flex:1>4</div></div></div>"#)).await;
+    assert_found(
+        &agent,
+        &[
+            ("SQL tab", "sql"),
+            ("the search button", "search"),
+            ("the labels dropdown", "labels"),
+            ("Yes for Driver", "drives"),
+            ("smoker yes", "smokes"),
+            ("second option under Driver", "walks"),
+            ("salary of Person 7", "s7"),
+            ("Person 3's bonus field", "b3"),
+            ("bonus field in the last row", "b9"),
+            ("cost of Tea", "tea"),
+        ],
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn a_query_may_be_in_another_language_and_have_no_spaces() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<meta charset=utf-8>
+        <button id=zh>登录</button> <button>取消</button> <button id=ja>ログイン</button> <button>ログアウト</button>
+        <button id=ko>저장</button> <button id=th>บันทึก</button> <button id=fr>Créer</button> <button id=ru>Удалить</button>
+        <label>用户名 <input id=user></label> <button>バス</button> <button id=pass>パス</button>
+        <table><tr><td>张三<td><button>编辑</button><tr><td>李四<td><button id=li>编辑</button></table>"#).await;
+    assert_found(
+        &agent,
+        &[
+            ("登录按钮", "zh"),
+            ("ログインボタンをクリック", "ja"),
+            ("저장 버튼", "ko"),
+            ("ปุ่มบันทึก", "th"),
+            ("le bouton creer", "fr"),
+            ("кнопка удалить", "ru"),
+            ("用户名输入框", "user"),
+            ("パス", "pass"),
+            ("李四的编辑按钮", "li"),
+        ],
+    )
+    .await;
+    assert!(!best(&agent, "王五的编辑按钮").await.1.is_empty());
+}
+
+#[tokio::test]
+async fn an_action_takes_a_description_only_if_one_element_is_clearly_meant() {
+    let rig = Rig::start().await;
+    let rows: String = ["Ann Smith<td>Bob Lee", "Customer 5<td>37", "Plan B<td>Update"]
+        .iter()
+        .zip(1..)
+        .map(|(cells, n)| format!("<tr><td>{cells}<td><button id=edit{n}>Edit</button>"))
+        .collect();
+    let frame = rig.site.page_on("b.test", "<button>Pay</button><label>Card <input></label>");
+    let agent = Agent::on(&rig, &format!(
+        "{CLICKS}<label>E-mail <input id=mail></label><button id=save>Save</button><button>Save as draft</button>
+        <button>Delete account</button><button>Pay</button><a href=/reset>Forgot password</a>
+        <table>{rows}</table><iframe src={frame}></iframe>"
+    ))
+    .await;
+    let described = |words: &str| json!({ "selector": format!("find={words}") });
+    for (words, kind, said) in [
+        ("Edit", "ambiguous", "Customer 5"),
+        ("the pay button", "ambiguous", "Pay"),
+        ("Edit for Customer 37", "not_found", "\"37\""),
+        ("Edit for Ann Lee", "not_found", "nearest: button \"Edit\""),
+        ("Edit for Plan A", "not_found", "\"a\""),
+        ("the fourth Edit button", "not_found", "fourth"),
+        ("account", "not_found", "says \"delete\""),
+        ("show password", "not_found", "show"),
+        ("send", "not_found", "Save"),
+        ("zebra", "not_found", "no element"),
+    ] {
+        let mut call = described(words);
+        call["timeoutMs"] = json!(2000);
+        let result = agent.refused("click", call, kind).await;
+        assert!(result["error"].as_str().unwrap().contains(said), "{words}: {result:#}");
+        let found = agent.call("find", json!({ "query": words })).await;
+        assert!(found["warnings"][0].is_string(), "{words}: {found:#}");
+    }
+    agent.act("click", described("Edit in Customer 5's row")).await;
+    agent.act("click", json!({ "selector": "table >> find=the last edit button" })).await;
+    let fields = json!([
+        { "selector": "find=the email field", "value": "ada@example.com" },
+        { "selector": "find=card", "value": "4242" },
+    ]);
+    agent.act("fill_form", json!({ "fields": fields, "submit": described("save") })).await;
+    assert_eq!(
+        agent.evaluate("[mail.value, ...clicks.filter((id) => id !== 'mail')]").await,
+        json!(["ada@example.com", "edit2", "edit3", "save"])
+    );
+}
+
+#[tokio::test]
+async fn a_row_action_that_shows_under_the_pointer_is_found_and_clicked() {
+    let rig = Rig::start().await;
+    let rows: String = (51..58)
+        .map(|n| format!("<tr><td><a href=#e{n}>Update {n}</a><div class=actions><a href=#t{n} id=trash{n}>Trash</a></div><td>maria"))
+        .collect();
+    for (resting, hovered) in
+        [("position:relative;left:-9999em", "left:0"), ("visibility:hidden", "visibility:visible")]
+    {
+        let style = format!(".actions {{ {resting} }} tr:hover .actions {{ {hovered} }}");
+        let page = format!(
+            "{CLICKS}<style>{style}</style><table>{rows}</table><p><a hidden href=#>Purge</a>"
+        );
+        let agent = Agent::on(&rig, &page).await;
+        let trash = agent.find("trash Update 55").await;
+        assert_eq!([&trash["name"], &trash["actionable"]], ["Trash", "needs-hover"]);
+        agent.click(trash["ref"].as_str().unwrap()).await;
+        agent.act("click", json!({ "selector": "find=Trash for Update 52" })).await;
+        assert_eq!(agent.evaluate("clicks").await, json!(["trash55", "trash52"]));
+        assert_eq!(agent.call("find", json!({ "query": "purge" })).await["candidates"], json!([]));
+    }
+}
+
+#[tokio::test]
+async fn a_selector_can_name_a_row_and_the_open_dialog() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, &format!(r#"{CLICKS}
+        <table><tr><td>Order 12<td>Ada<td>Byron<td><button id=o12>Edit</button>
+          <tr><td>Order 1<td>Grace Hopper<td><input value=Oslo><td><button id=o1>Edit</button></table>
+        <div class=card><h3>Blue shirt</h3><button>Buy</button></div><div class=card><h3>Red shirt</h3><button id=red>Buy</button></div>
+        <button>Save</button><dialog id=real><button id=in-real>Save</button></dialog>
+        <div id=drawn hidden style="position:fixed;inset:0;background:#0008"><div style="margin:20vh 20vw;height:60vh;background:#fff"><button id=in-drawn>Save</button></div></div>"#)).await;
+    for row in ["Order 1", "hopper", "Oslo", "Ada Byron", "\"Ada\"", "Red shirt"] {
+        agent.act("click", at(&format!("row={row} >> role=button"))).await;
+    }
+    agent.refused("click", at("row=Order >> text=Edit"), "ambiguous").await;
+    agent.refused("click", at("row=Grac >> text=Edit"), "not_found").await;
+    agent.refused("click", at("dialog=open >> text=Save"), "not_found").await;
+    for opening in ["real.showModal()", "real.close(); drawn.hidden = false"] {
+        agent.evaluate(opening).await;
+        for selector in ["dialog=open >> text=Save", "find=Save in the open dialog", "find=save"] {
+            agent.act("click", at(selector)).await;
+        }
+    }
+    let expected =
+        [vec!["o1"; 3], vec!["o12"; 2], vec!["red"], vec!["in-real"; 3], vec!["in-drawn"; 3]];
+    assert_eq!(agent.evaluate("clicks").await, json!(expected.concat()));
+}
