@@ -1,4 +1,4 @@
-//! Joins the modules in `script/` into the two scripts that run in pages. CDP can evaluate no
+//! Joins the modules in `script/` into the scripts that run in pages. CDP can evaluate no
 //! modules, and a bundler would make Node a requirement of the build.
 
 use std::path::{Path, PathBuf};
@@ -12,9 +12,12 @@ fn main() -> io::Result<()> {
     join("index.js", &mut joined, &mut body)?;
     // In a block, two functions of one name are an error.
     let world = format!(
-        "function (token, channel) {{ 'use strict'; {{\n{body}\nglobalThis[token] = start(channel); }} }}"
+        "function (token, channel) {{ 'use strict'; {{\n{body}\nglobalThis[token] = start(channel); }} return document.contentType; }}"
     );
     fs::write(out.join("world.js"), world)?;
+    let mut pdf_file = String::new();
+    join("pdf-file.js", &mut Vec::new(), &mut pdf_file)?;
+    fs::write(out.join("pdf-file.js"), pdf_file)?;
     let mut hook = String::new();
     join("hook.js", &mut joined, &mut hook)?;
     fs::write(

@@ -99,6 +99,9 @@ enum Command {
     Version,
 }
 
+#[global_allocator]
+static ALLOCATOR: tabwire_pdf::LimitedAllocator = tabwire_pdf::LimitedAllocator;
+
 fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
@@ -114,6 +117,9 @@ fn run() -> Result<()> {
     let first = std::env::args_os().nth(1).unwrap_or_default();
     if first.to_string_lossy().starts_with("chrome-extension://") {
         return Ok(tabwire_host::run(tabwire_host::Options::default())?);
+    }
+    if first == tabwire_pdf::CHILD_ARGUMENT {
+        return Ok(tabwire_pdf::run_child(std::env::args_os().skip(2))?);
     }
     let matches = examples::add_to(Cli::command()).try_get_matches();
     let Cli { version, connection, command } =

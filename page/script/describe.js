@@ -133,6 +133,8 @@ function notesOf(item, element, name) {
   const notes = [];
   const testId = testIdOf(element);
   if (testId) notes.push({ name: testId[0], text: clip(testId[1], 60) });
+  if (isFrame(element) && document.contentType === "application/pdf")
+    return [{ name: "pdf", word: "read gives its text" }];
   const needsHint = item.isControl || item.role === "img" || isFrame(element);
   if (needsHint && isMute(name)) {
     const near =

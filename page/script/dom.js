@@ -210,7 +210,25 @@ export function clip(text, length) {
 
 /** @param {Element} element */
 export function isFrame(element) {
-  return element.localName === "iframe" || element.localName === "frame";
+  switch (element.localName) {
+    case "iframe":
+    case "frame":
+      return true;
+    case "object":
+      return Boolean(Reflect.get(element, "contentWindow")) && !embedsMedia(element);
+    case "embed":
+      return element.hasAttribute("src") && !embedsMedia(element);
+    default:
+      return false;
+  }
+}
+
+/** @param {Element} element An `<embed>` or `<object>`. */
+function embedsMedia(element) {
+  const type = element.getAttribute("type");
+  if (type) return /^(image|audio|video)\//i.test(type);
+  const source = element.getAttribute("src") ?? element.getAttribute("data") ?? "";
+  return /^data:image|\.(svg|png|jpe?g|gif|webp|avif|mp[34]|webm|wav)([?#]|$)/i.test(source);
 }
 
 /** Chrome draws no frames for a cross-site frame that is out of view. */

@@ -33,6 +33,8 @@ import { drawMarks, markable, removeMarks } from "./marks.js";
 import { findOptions, findSuggestion, optionId, selection, standBeside } from "./options.js";
 import { dragEffect, nextTurn, noteOrder, untilStill } from "./order.js";
 import { frameOwners, lines, outline } from "./outline.js";
+import { fetchOwnFile } from "./pdf-file.js";
+import { pdfFrame } from "./pdf.js";
 import { selectedText, selectPhrase } from "./phrases.js";
 import {
   activate,
@@ -140,6 +142,7 @@ const OPERATIONS = {
   passOutward,
   passwords,
   pasteText,
+  pdfFrame,
   pointInView,
   popupState,
   probe,
@@ -208,6 +211,7 @@ export function start(channel) {
     // These take or give nodes, which cross to the host as remote objects.
     /** @param {number} id */
     element: (id) => elementOf(resolve(id)),
+    fetchOwnFile,
     suspects: () => (needsDiscovery(), takeSuspects()),
     /** @param {Node[]} nodes */
     learn: (...nodes) => (learn(nodes), true),

@@ -132,10 +132,10 @@ export function lines({ outline, indices }) {
  */
 export function frameOwners({ scope } = {}) {
   // `length` counts the frames that are not in a shadow root.
-  const roots = [...(window.length ? [document] : []), ...shadowRoots()];
-  const owners = roots.flatMap((root) => [...root.querySelectorAll("iframe,frame")]);
+  const roots = [...(window.length || document.embeds.length ? [document] : []), ...shadowRoots()];
+  const owners = roots.flatMap((root) => [...root.querySelectorAll("iframe,frame,embed,object")]);
   const isInScope = (/** @type {Element} */ owner) => !scope || holds(resolve(scope), owner);
   return owners
-    .filter((owner) => isShown(owner) && isInScope(owner))
+    .filter((owner) => isFrame(owner) && isShown(owner) && isInScope(owner))
     .map((owner) => idOf(itemOf(owner)));
 }

@@ -1,6 +1,6 @@
 // Roles, as in ARIA and its mapping for HTML.
 
-import { nearest } from "./dom.js";
+import { isFrame, nearest } from "./dom.js";
 
 /** @param {string} words */
 const setOf = (words) => new Set(words.split(" "));
@@ -128,6 +128,9 @@ function nativeRole(element) {
       return element.getAttribute("alt") === "" ? "" : "img";
     case "svg":
       return isLabelled(element) || element.querySelector(":scope > title") ? "img" : "";
+    case "embed":
+    case "object":
+      return isFrame(element) ? "iframe" : "";
     case "th":
       return isRowHeader(element) ? "rowheader" : "columnheader";
     case "section":

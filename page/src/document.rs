@@ -37,6 +37,8 @@ pub struct Document {
     pub frame: FrameId,
     /// The `<iframe>` that shows it.
     pub owner: Option<Element>,
+    /// Whether it is the one that Chrome makes around a PDF.
+    pub is_pdf: bool,
     /// The global that holds our script. A context's id alone may be used again for another page.
     token: String,
     context: i64,
@@ -105,9 +107,12 @@ impl Page<'_> {
         let described =
             self.send_in(&owner.document, "DOM.describeNode", json!({ "objectId": object })).await;
         self.release(&owner.document, &object);
-        let frame = TargetId(
-            described.map_err(classify)?["node"]["frameId"].as_str().ok_or(Error::Gone)?.to_owned(),
-        );
+        let node = described.map_err(classify)?["node"].take();
+        // No script can tell whether an `<embed>` has a frame.
+        if node["localName"] == "embed" && node["frameId"].is_null() {
+            return Err(Obstacle::Stale.because("it shows no document"));
+        }
+        let frame = TargetId(node["frameId"].as_str().ok_or(Error::Gone)?.to_owned());
         owner.document.inner_frames.borrow_mut().insert(owner.id, frame.clone());
         self.enter(frame, Some(owner.clone())).await
     }
@@ -120,6 +125,7 @@ impl Page<'_> {
             tab: self.id,
             frame: frame.clone(),
             owner,
+            is_pdf: false,
             token: uuid::Uuid::new_v4().simple().to_string(),
             context: 0,
             discovered: RefCell::default(),
@@ -130,7 +136,9 @@ impl Page<'_> {
         let world =
             self.send_in(&document, "Page.createIsolatedWorld", params).await.map_err(classify)?;
         document.context = world["executionContextId"].as_i64().ok_or(Error::Gone)?;
-        self.call_in(&document, WORLD, json!([{ "value": *CHANNEL }]), json!({})).await?;
+        let content_type =
+            self.call_in(&document, WORLD, json!([{ "value": *CHANNEL }]), json!({})).await?;
+        document.is_pdf = content_type["value"] == "application/pdf";
         Ok(Rc::clone(self.tab.documents.borrow_mut().entry(frame).or_insert(Rc::new(document))))
     }
 

@@ -15,7 +15,7 @@ use crate::backend::Backend;
 use crate::deadline::{ACTION_TIMEOUT, Deadline};
 use crate::error::{Error, Result, within};
 use crate::page::{Page, Tab};
-use crate::read::Cursors;
+use crate::read::{Cursors, pdf};
 use crate::refs::Refs;
 use crate::secrets::Secrets;
 use crate::{act, batch, read};
@@ -29,6 +29,7 @@ pub struct Session {
     pub(crate) backend: Box<dyn Backend>,
     pub(crate) refs: RefCell<Refs>,
     pub(crate) cursors: RefCell<Cursors>,
+    pub(crate) pdfs: RefCell<pdf::Cache>,
     pub(crate) secrets: RefCell<Secrets>,
     pub(crate) dialog_policy: RefCell<(DialogPolicy, Option<String>)>,
     /// Held while a navigation looks for a tab, and makes one if there is none.
@@ -71,6 +72,7 @@ impl Session {
             backend,
             refs: RefCell::default(),
             cursors: RefCell::default(),
+            pdfs: RefCell::default(),
             secrets: RefCell::default(),
             dialog_policy: RefCell::default(),
             first_tab: tokio::sync::Mutex::default(),

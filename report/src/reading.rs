@@ -54,7 +54,11 @@ impl Report for TextMatches {
             let node =
                 text.node(&Node { role: found.role, name: Some(found.text), r#ref: found.r#ref });
             let row = describe_row(found.context, text);
-            text.line(format!("{node}{row}{}", flag("not on screen", found.bbox.is_none())));
+            let place = match found.page {
+                Some(page) => format!(" on page {page}"),
+                None => flag("not on screen", found.bbox.is_none()),
+            };
+            text.line(format!("{node}{row}{place}"));
         }
         text.warnings(&self.warnings);
     }

@@ -22,6 +22,7 @@ mod libraries;
 mod load;
 mod manual;
 mod mcp;
+mod pdf_files;
 mod plans;
 mod policy;
 mod profiles;

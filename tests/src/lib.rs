@@ -13,6 +13,7 @@ mod live;
 mod manual;
 mod mcp;
 pub mod page;
+pub mod pdf;
 mod raw;
 mod rig;
 mod shared_rig;

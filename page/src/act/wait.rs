@@ -15,6 +15,7 @@ use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
 use crate::locate::{Locator, MAX_QUERY_BYTES};
 use crate::read::find::check_text;
+use crate::read::pdf;
 use crate::session::{Call, DEFAULT_TIMEOUT};
 
 enum Awaited {
@@ -148,8 +149,12 @@ impl Acting<'_> {
         wanted: Value,
     ) -> Result<(bool, bool)> {
         let (found, silent) =
-            self.page.run_everywhere::<Sighting>(scope, operation, wanted).await?.partial();
-        let first = found.iter().find_map(|(document, found)| Some(document.element(found.id?)));
+            self.page.run_everywhere::<Sighting>(scope, operation, wanted.clone()).await?.partial();
+        let mut first =
+            found.iter().find_map(|(document, found)| Some(document.element(found.id?)));
+        if let (None, Some(text)) = (&first, wanted["text"].as_str()) {
+            first = pdf::first_with_text(&self.page, &found, text).await?;
+        }
         let is_there = first.is_some();
         self.subject.replace(first);
         if !is_there {

@@ -103,6 +103,12 @@ impl Network {
         self.records.count()
     }
 
+    /// The method of a request, after its redirects.
+    pub fn method_of(&self, id: &str) -> Option<&str> {
+        let found = self.records.since(0).rfind(|record| record.id == id);
+        found.map(|record| record.request.method.as_str())
+    }
+
     /// The last request for a frame's document.
     pub fn document_since(&self, mark: u64, frame: &FrameId) -> Option<&Request> {
         self.last_document(mark, frame).map(|record| &record.request)

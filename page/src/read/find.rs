@@ -9,6 +9,7 @@ use tabwire_protocol::page::{
     TextMatches, TextSearch,
 };
 
+use super::pdf;
 use crate::document::Document;
 use crate::error::{Error, Result, at_most, within};
 use crate::line::Line;
@@ -186,8 +187,12 @@ pub async fn text_search(call: &Call<'_>, wanted: TextSearch) -> Result<TextMatc
 pub async fn search(page: &Page<'_>, wanted: &TextSearch, limit: u32) -> Result<TextMatches> {
     let scope = page.scope(wanted.scope)?;
     let options = json!({ "text": wanted.text, "isExact": wanted.exact, "takesHidden": wanted.include_hidden, "limit": limit });
-    let (found, silent) =
+    let (mut found, silent) =
         page.run_everywhere::<Searched>(scope.as_ref(), "searchText", options).await?.partial();
+    found.retain(|(document, _)| !pdf::is_viewer(document));
+    let is_exact = wanted.exact == Some(true);
+    let in_pdfs = pdf::search(page, &found, &wanted.text, is_exact, limit as usize).await?;
+    in_pdfs.require_readable()?;
     let all = found
         .iter()
         .flat_map(|(document, found)| found.matches.iter().map(move |found| (document, found)));
@@ -203,10 +208,13 @@ pub async fn search(page: &Page<'_>, wanted: &TextSearch, limit: u32) -> Result<
             clipped: placed.is_clipped || bbox.is_none(),
             bbox,
             context,
+            page: None,
         });
     }
-    let total: u32 = found.iter().map(|(_, found)| found.total).sum();
+    matches.extend(in_pdfs.matches);
+    matches.truncate(limit as usize);
+    let total = in_pdfs.total + found.iter().map(|(_, found)| found.total).sum::<u32>();
     let more = (total > limit).then(|| format!("there are {total} matches in all"));
-    let warnings = more.into_iter().chain(silent.warning()).collect();
+    let warnings = more.into_iter().chain(silent.warning()).chain(in_pdfs.warnings).collect();
     Ok(TextMatches { query: wanted.text.clone(), count: matches.len() as u32, matches, warnings })
 }

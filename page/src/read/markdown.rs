@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{Part, Read};
 
-use super::{Cursor, Reading, budget, unknown_cursor};
+use super::{Cursor, Reading, budget, pdf, unknown_cursor};
 use crate::document::{Document, LocalId};
 use crate::error::Result;
 use crate::line::{heading, is_steering, is_unseen};
@@ -67,17 +67,21 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
             .parts
             .iter()
             .filter_map(|piece| if let Piece::Frame(id) = piece { Some(*id) } else { None });
-        let frames = frames.collect();
+        let frames = frames.filter(|_| !document.is_pdf).collect();
         Ok((article, frames))
     };
-    let (articles, silent) = page.each_document(Rc::clone(&root), visit).await?.partial();
+    let (mut articles, silent) = page.each_document(Rc::clone(&root), visit).await?.partial();
+    let put = |article: &mut Article, text: String| {
+        article.parts = vec![Piece::Markdown(format!("\n{text}\n"))];
+    };
+    let of_pdfs = pdf::fill_in(page, &mut articles, put).await?;
     let (mut header, mut markdown) = (String::new(), String::new());
     if let Some(first) = articles.first() {
         header = heading(&page.session.secrets.borrow().mask_url(&first.1.url), &first.1.title);
         join(first, &articles, &mut markdown);
     }
     header.extend(omissions(&articles));
-    let warnings = silent.warning().into_iter().chain(page.take_warnings());
+    let warnings = silent.warning().into_iter().chain(of_pdfs).chain(page.take_warnings());
     header.extend(warnings.map(|warning| format!("warning: {warning}\n")));
     markdown.retain(|character| {
         matches!(character, '\n' | '\t') || !(is_steering(character) || is_unseen(character))

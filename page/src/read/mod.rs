@@ -4,6 +4,7 @@ pub mod capture;
 pub mod find;
 pub mod inspect;
 pub mod markdown;
+pub mod pdf;
 pub mod predicate;
 pub mod sample;
 pub mod snapshot;

@@ -116,6 +116,10 @@ async fn part_at(
         let warnings = outline.silent.warning().into_iter().chain(page.take_warnings());
         text.extend(warnings.map(|warning| format!("warning: {warning}\n")));
     }
+    // Once Chrome has put its viewer in, the viewer's line says this.
+    if outline.documents.iter().any(|(document, own)| document.is_pdf && own.tiers.is_empty()) {
+        text += "note: a PDF is loading; read gives its text\n";
+    }
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
     let (lines, end) = outline.lines(page, start, room, max_lines).await?;

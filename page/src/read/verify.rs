@@ -9,6 +9,7 @@ use tabwire_protocol::page::{
 };
 
 use super::find::{Searched, check_text};
+use super::pdf;
 use crate::document::Element;
 use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, tokens};
@@ -108,7 +109,12 @@ pub async fn count(call: &Call<'_>, claim: VerifyCount) -> Result<Verdict> {
         } else {
             let options = json!({ "text": claim.text, "limit": 0 });
             let found = page.run_everywhere::<Searched>(None, "searchText", options).await?;
-            found.whole()?.iter().map(|(_, found)| found.total).sum()
+            let mut found = found.whole()?;
+            found.retain(|(document, _)| !pdf::is_viewer(document));
+            let text = claim.text.as_deref().unwrap_or_default();
+            let in_pdfs = pdf::search(&page, &found, text, false, 0).await?;
+            in_pdfs.require_whole()?;
+            in_pdfs.total + found.iter().map(|(_, found)| found.total).sum::<u32>()
         };
         Ok(Finding { holds: count == claim.n, expected: json!(claim.n), actual: json!(count) })
     });

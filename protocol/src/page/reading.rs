@@ -231,6 +231,8 @@ wire! {
         pub clipped: bool,
         /// The row that it is in.
         pub context: Option<RowContext>,
+        /// For a match in a PDF, its page. It then has the ref of the PDF's frame, and no box.
+        pub page: Option<u32>,
     }
 
     /// The arguments of `inspect`.

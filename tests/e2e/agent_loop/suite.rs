@@ -10,6 +10,7 @@ mod gauntlet;
 mod late_answers;
 mod names;
 mod navigation;
+mod pdfs;
 mod pointer;
 mod reading;
 mod refs;
