@@ -31,6 +31,8 @@ pub struct Runner {
     default_tab: Option<i32>,
     /// Whether tools go to that tab too. If not, the host takes the session's current one.
     leads_tools: bool,
+    /// Whether the tools' results will be printed as text.
+    is_brief: bool,
 }
 
 impl Step {
@@ -73,7 +75,7 @@ impl Step {
 }
 
 impl Runner {
-    pub fn new(options: Options, timeout: Option<Duration>) -> Self {
+    pub fn new(options: Options, timeout: Option<Duration>, is_brief: bool) -> Self {
         Self {
             options,
             timeout,
@@ -81,6 +83,7 @@ impl Runner {
             has_connected: false,
             default_tab: None,
             leads_tools: false,
+            is_brief,
         }
     }
 
@@ -138,6 +141,9 @@ impl Runner {
                 // The steps of a batch may switch tabs themselves.
                 if self.leads_tools && call.tool != Batch::NAME && call.tool != SwitchTab::NAME {
                     call.arguments.entry("tabId").or_insert(json!(self.default_tab));
+                }
+                if self.is_brief {
+                    call.ask_for_brief();
                 }
                 call.perform(&client, self.timeout).await
             }

@@ -75,7 +75,8 @@ export function aliasesOf(page, item, index) {
   if (isNameless || (item.isOnScreen && isMute(item.text) && !INPUT_ROLE.test(item.role))) {
     for (const [kind, text] of hintsOf(element, item.isLeaf)) {
       // Of "fa-trash", the first word only names the set of icons.
-      if (kind === "icon" && isNameless && !shown) add(kind, /^[^\s-]+-(\S+)/.exec(text)?.[1], 0.9, "title");
+      if (kind === "icon" && isNameless && !shown)
+        add(kind, /^[^\s-]+-(\S+)/.exec(text)?.[1], 0.9, "title");
       const isTelling = /^(icon|title)$/.test(kind);
       if (isNameless || isTelling)
         add(kind, text, isTelling ? 0.9 : 0.6, isTelling || !shown ? "fact" : "hint");

@@ -2,24 +2,14 @@
 // of each mutation are read again, so an action costs what it changes.
 
 import { noteActivity } from "./activity.js";
-import { describe, looksDifferent } from "./describe.js";
+import { looksDifferent } from "./describe.js";
 import { scanLater } from "./discovery.js";
-import {
-  clip,
-  eachChild,
-  eachElement,
-  isA,
-  isFrame,
-  lineage,
-  OWN_ELEMENTS,
-  parentOf,
-  squash,
-} from "./dom.js";
-import { takeGlimpses } from "./glimpses.js";
-import { nameOfItem, neighbourhoodOf } from "./items.js";
+import { eachChild, eachElement, isA, lineage, OWN_ELEMENTS, parentOf, squash } from "./dom.js";
+import { neighbourhoodOf } from "./items.js";
 import { labelsOf } from "./names.js";
-import { formerIdOf, isReused, noteSeen } from "./registry.js";
+import { isReused, noteSeen } from "./registry.js";
 import { statesOf } from "./states.js";
+import { noteRoute } from "./view.js";
 import { shadowListeners, walk } from "./walk.js";
 
 /** @import {Item, Outsets, Pruning} from "./walk.js" */
@@ -28,7 +18,6 @@ import { shadowListeners, walk } from "./walk.js";
 const MAX_DIRTY = 2000;
 const SLICE_ITEMS = 200;
 const SLICE_MS = 8;
-const MAX_REPORTED = 40;
 
 /** A page that the agent has left alone for this long is no longer observed. */
 const OBSERVED_MS = 120_000;
@@ -170,6 +159,7 @@ export function remember(items, unread = []) {
   noteSeen(items);
   if (record.observing) return keepObserving();
   keepObserving();
+  noteRoute();
   record.items = new WeakMap();
   for (const item of items) keep(item);
   record.unread = unread;
@@ -240,17 +230,18 @@ function labelText(control) {
 
 /** Catches up with what the page did by itself, so that it is not put down to the action. */
 export function beginChanges() {
+  noteRoute();
   if (record.observing) {
     keepObserving();
     readUnread();
-    compare();
+    compareWithRecord();
   } else remember(walk());
 }
 
 /** Like `beginChanges`, but what has changed since the last result stays news. */
 export function continueChanges() {
   if (record.observing) keepObserving();
-  else remember(walk());
+  else beginChanges();
   readUnread();
 }
 
@@ -328,7 +319,7 @@ function hasMoved(old, now, moved) {
     .some((element) => moved.has(element));
 }
 
-function compare() {
+export function compareWithRecord() {
   const roots = takeRoots();
   /** @type {Map<Node, Item>} */
   const before = new Map();
@@ -361,82 +352,4 @@ function compare() {
   record.restyled.clear();
   found.removed = [...before.values()];
   return found;
-}
-
-/**
- * A re-render replaces nodes with their likes, which is no news.
- * @param {Item[]} appeared
- * @param {Item[]} removed
- */
-function withoutReplacements(appeared, removed) {
-  /** @param {Item} item */
-  const keyOf = ({ node, role, signature, text }) => {
-    const isOfRow = role !== "text" && node instanceof Element;
-    const row = isOfRow ? node.closest("tr,li,[role=row],[role=listitem]")?.textContent : "";
-    return `${role} ${squash(role === "text" ? text : signature)} ${row?.slice(0, 200) ?? ""}`;
-  };
-  const gone = Map.groupBy(removed, keyOf);
-  const fresh = appeared.filter((item) => !gone.get(keyOf(item))?.shift());
-  const left = new Set([...gone.values()].flat());
-  // A text that changed in place is new, and its node has not gone.
-  const staying = new Set(fresh.filter((item) => !isReused(item)).map((item) => item.node));
-  return [fresh, removed.filter((item) => left.has(item) && !staying.has(item.node))];
-}
-
-/** @param {Item} item */
-function isNews(item) {
-  if (item.isSilent) return false;
-  return item.isControl || !/^(text|generic)$/.test(item.role) || nameOfItem(item) !== "";
-}
-
-/**
- * The first few, and what a person would notice first among them.
- * @param {Item[]} items
- * @param {number} count
- */
-function foremost(items, count) {
-  /** @param {Item} item */
-  const rank = (item) => {
-    for (let at = /** @type {Item | null} */ (item); at; at = at.parent) {
-      if (/dialog|alert/.test(at.role)) return 0;
-    }
-    return item.isOnScreen ? 1 : 2;
-  };
-  const ranked =
-    items.length > count ? items.toSorted((one, other) => rank(one) - rank(other)) : items;
-  const chosen = new Set(ranked.values().filter(isNews).take(count));
-  const omitted =
-    chosen.size < count ? 0 : items.filter((item) => !item.isSilent && !chosen.has(item)).length;
-  return { items: items.filter((item) => chosen.has(item)), omitted };
-}
-
-/** @param {{maxLines: number}} options */
-export function takeChanges({ maxLines }) {
-  const found = compare();
-  const [fresh, gone] = withoutReplacements(found.appeared, found.removed);
-  const appeared = foremost(fresh, Math.max(maxLines, MAX_REPORTED));
-  const [changed, removed] = [found.changed, gone].map((items) => foremost(items, MAX_REPORTED));
-  /** @type {Map<Item | null, number>} */
-  const depths = new Map();
-  /** @param {Item} item */
-  const describeNested = (item) => {
-    let outer = item.parent;
-    while (outer && !depths.has(outer)) outer = outer.parent;
-    depths.set(item, (depths.get(outer) ?? -1) + 1);
-    return { ...describe(item), depth: depths.get(item) };
-  };
-  return {
-    removed: removed.items.map((item) => ({
-      id: formerIdOf(item),
-      role: item.role,
-      name: clip(item.name ?? squash(item.text), 200),
-    })),
-    appeared: appeared.items.map(describeNested),
-    changed: changed.items.map(describe),
-    omitted: appeared.omitted + changed.omitted + removed.omitted,
-    frames: appeared.items
-      .filter(({ node }) => node instanceof Element && isFrame(node))
-      .map(formerIdOf),
-    glimpses: takeGlimpses(fresh, found.removed),
-  };
 }

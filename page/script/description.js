@@ -52,13 +52,19 @@ const MAX_JOINED = 4;
  * @returns {Description}
  */
 export function parseDescription(text) {
-  const found = tokensOf(text);
+  const found = queryTokensOf(text);
   const grammar = grammarFor(found);
   const tokens = joinKnown(found, grammar.known);
-  const isControlKind = (/** @type {string} */ word) => CONTROL_KINDS.test(grammar.kinds.get(word) ?? "");
+  const isControlKind = (/** @type {string} */ word) =>
+    CONTROL_KINDS.test(grammar.kinds.get(word) ?? "");
   const ownerEnd = tokens.findLastIndex((one) => !one.isLiteral && grammar.owner.has(one.word));
   // An owner begins after the command in "Edit Ada's address", and after the place word in "Edit in Ada's row".
-  const ownerStart = 1 + tokens.findLastIndex(({ word }, at) => at < ownerEnd - 1 && (grammar.place.has(word) || COMMANDS.split(" ").includes(word)));
+  const ownerStart =
+    1 +
+    tokens.findLastIndex(
+      ({ word }, at) =>
+        at < ownerEnd - 1 && (grammar.place.has(word) || COMMANDS.split(" ").includes(word)),
+    );
   /** @type {Term[]} */
   const terms = [];
   /** @type {Term["use"]} */
@@ -95,10 +101,12 @@ export function parseDescription(text) {
     if (word === "open" && use !== "name" && grammar.kinds.get(tokens[at + 1]?.word) === "dialog")
       continue;
     // In "Filter by date dropdown", what looked like a place was part of the name.
-    const isLateRole = isLast && !isLiteral && isControlKind(word) && terms.every((term) => term.use !== "role");
+    const isLateRole =
+      isLast && !isLiteral && isControlKind(word) && terms.every((term) => term.use !== "role");
     previous = { ...newTerm(word, isLateRole ? "name" : use), previous: before };
     previous.isTail = isInIdentifier && tokens[at - 1]?.isInIdentifier && terms.length > 0;
-    if (!isLiteral && !isInIdentifier) classify(previous, grammar, !terms.length && at < tokens.length - 1);
+    if (!isLiteral && !isInIdentifier)
+      classify(previous, grammar, !terms.length && at < tokens.length - 1);
     terms.push(previous);
   }
   const words = found.map(({ word }) => word);
@@ -174,7 +182,7 @@ function pageLanguage() {
  * @param {string} text
  * @returns {Token[]}
  */
-function tokensOf(text) {
+function queryTokensOf(text) {
   const segmenter = UNSPACED.test(text) && new Intl.Segmenter("und", { granularity: "word" });
   // Every second piece stood in quotes.
   const pieces = text.replace(/(?<!\p{L})['‘](.+?)['’](?!\p{L})/gu, '"$1"').split(/["“”„「」]/);
@@ -185,7 +193,11 @@ function tokensOf(text) {
       // The letter of "Plan A" or "A-100" is no article.
       const isLetter = /^[A-Z]$/.test(run) && (at > 0 || input[at + 1] !== " ");
       const isInIdentifier = input[at - 1] === "_" || input[at + run.length] === "_";
-      return parts.map((part) => ({ word: fold(part), isLiteral: index % 2 === 1 || isLetter, isInIdentifier }));
+      return parts.map((part) => ({
+        word: fold(part),
+        isLiteral: index % 2 === 1 || isLetter,
+        isInIdentifier,
+      }));
     }),
   );
   return tokens.filter(({ word }) => word).slice(0, MAX_QUERY_WORDS);

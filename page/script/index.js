@@ -3,7 +3,7 @@
 
 import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
 import { article } from "./article.js";
-import { isOnRecord, takeChanges } from "./changes.js";
+import { isOnRecord } from "./changes.js";
 import { beginChoosing, findChoice, popupState, readChoice, scrollList } from "./choices.js";
 import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
@@ -30,6 +30,7 @@ import { find } from "./find.js";
 import { armBareGuard, armDropGuard, armHoverGuard, armMuffler, takeGuard } from "./guard.js";
 import { identities } from "./identity.js";
 import { drawMarks, markable, removeMarks } from "./marks.js";
+import { takeChanges } from "./news.js";
 import { findOptions, findSuggestion, optionId, selection, standBeside } from "./options.js";
 import { dragEffect, nextTurn, noteOrder, untilStill } from "./order.js";
 import { frameOwners, lines, outline } from "./outline.js";

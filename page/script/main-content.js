@@ -42,7 +42,7 @@ export function surroundingRole(element) {
 }
 
 /** @param {Element} element */
-function isMenu(element) {
+export function isMenu(element) {
   const links = [...element.querySelectorAll("a[href]")];
   if (links.length < MENU_LINKS || nearest(element, "table")) return false;
   const lengthOf = (/** @type {Element} */ part) =>

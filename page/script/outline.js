@@ -1,5 +1,7 @@
 // A snapshot of one document. The host takes its lines a few at a time.
 
+import { RANK } from "./attention.js";
+import { cellRuns, describeBriefly, isLayout, isListedOption } from "./brief.js";
 import { remember, shadowRoots } from "./changes.js";
 import { appearanceOf, describe, isModal } from "./describe.js";
 import { elementOf, holds, isFrame, Refusal } from "./dom.js";
@@ -7,6 +9,7 @@ import { holdersOfFloating } from "./floating.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { idOf, resolve } from "./registry.js";
 import { testIdOf } from "./roles.js";
+import { rankView } from "./view.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
 
@@ -14,21 +17,23 @@ import { walk } from "./walk.js";
 
 const KEPT_OUTLINES = 8;
 
-/** @type {Map<number, {items: Item[], depths: number[]}>} */
+/** @type {Map<number, {items: Item[], depths: number[], runs?: Map<Item, Item[]>}>} */
 const outlines = new Map();
 let lastOutline = 0;
 
 /**
  * `tiers` has a digit for each line: 0 in a modal, 1 a control on screen, 2 on screen, 3 the rest,
- * 9 given out already.
+ * 9 given out already. In a view they are the ranks of attention.js.
  * @param {object} options
  * @param {number} [options.scope]
  * @param {boolean} [options.isInteractive]
  * @param {string[]} [options.omit]
  * @param {number} [options.enough] After this many lines, only what is on screen is read.
  * @param {{outline: number, indices: number[]}} [options.without] Lines that have been given out.
+ * @param {boolean} [options.isView] Whether it is for the result of an action.
+ * @param {boolean} [options.isBrief]
  */
-export function outline({ scope, isInteractive, omit, enough, without }) {
+export function outline({ scope, isInteractive, omit, enough, without, isView, isBrief }) {
   const root = scope ? resolve(scope) : document.documentElement;
   const pruning = enough && !omit?.length ? pruningAfter(enough, isInteractive) : undefined;
   const all = walk(root, pruning);
@@ -37,6 +42,13 @@ export function outline({ scope, isInteractive, omit, enough, without }) {
   const earlier = without && keptOutline(without.outline).items;
   const given = new Set(without?.indices.map((index) => earlier?.[index].node));
   const patterns = (omit ?? []).map((pattern) => pattern.toLowerCase()).filter(Boolean);
+  const ranks = isView ? rankView(all) : undefined;
+  const runs = isBrief ? cellRuns(all) : undefined;
+  const joined = new Set(runs?.values().flatMap((run) => run));
+  /** @param {Item} item */
+  const isLeftOut = (item) =>
+    ranks?.has(item) === false ||
+    (isBrief && (joined.has(item) || isLayout(item) || isListedOption(item)));
 
   /** @type {Map<Item | null, {depth: number, isModal: boolean, isOmitted: boolean}>} */
   const places = new Map([[null, { depth: 0, isModal: false, isOmitted: false }]]);
@@ -50,23 +62,27 @@ export function outline({ scope, isInteractive, omit, enough, without }) {
       outer.isModal || (isDialog && (item.isOnScreen || isModal(elementOf(item.node))));
     const isOwner = item.role === "iframe" && isFrame(elementOf(item.node));
     const isWanted = !isInteractive || item.isControl || isDialog || isOwner || item.isScrollable;
-    const hasLine = !isOmitted && isWanted && (!item.isSilent || item.node === root);
+    const hasLine =
+      !isOmitted && isWanted && (!item.isSilent || item.node === root) && !isLeftOut(item);
+    const rank = ranks?.get(item);
+    // Messages and menus are moved away from what they are in.
+    const isMoved = rank === RANK.message || (rank ?? 0) >= RANK.aside;
+    const depth = isMoved && (!item.parent || ranks?.get(item.parent) !== rank) ? 0 : outer.depth;
     if (all[index + 1]?.parent === item) {
-      places.set(item, { depth: outer.depth + Number(hasLine), isModal: isInModal, isOmitted });
+      places.set(item, { depth: depth + Number(hasLine), isModal: isInModal, isOmitted });
     }
     if (!hasLine) continue;
-    if (isOwner) frames.push({ index: items.length, id: idOf(item), depth: outer.depth });
+    if (isOwner) frames.push({ index: items.length, id: idOf(item), depth });
     // A frame's line keeps its place, as the lines of its document hang from it.
     if (given.has(item.node) && !isOwner) continue;
     const isFrameOrControl = item.isControl || item.role !== "text";
     items.push(item);
-    depths.push(outer.depth);
-    tiers.push(
-      given.has(item.node) ? 9 : isInModal ? 0 : !item.isOnScreen ? 3 : isFrameOrControl ? 1 : 2,
-    );
+    depths.push(depth);
+    const tier = isInModal ? 0 : !item.isOnScreen ? 3 : isFrameOrControl ? 1 : 2;
+    tiers.push(given.has(item.node) ? 9 : (rank ?? tier));
   }
 
-  outlines.set(++lastOutline, { items, depths });
+  outlines.set(++lastOutline, { items, depths, runs });
   outlines.delete(lastOutline - KEPT_OUTLINES);
   return {
     outline: lastOutline,
@@ -122,7 +138,8 @@ export function lines({ outline, indices }) {
     item.name = undefined;
     if (!item.node.isConnected) return null;
     if (item.role === "text" && !nameOfItem(item)) return (appearanceOf(item), null);
-    return { ...describe(item), depth: kept.depths[index] };
+    const line = kept.runs ? describeBriefly(item, kept.runs.get(item)) : describe(item);
+    return { ...line, depth: kept.depths[index] };
   });
 }
 

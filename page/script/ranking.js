@@ -30,7 +30,7 @@ const MODAL_POINTS = 4;
 
 /**
  * @param {string} text
- * @param {Node[]} [roots] Where to look, if not in the whole document.
+ * @param {Node[] | undefined} roots Where to look, if not in the whole document.
  * @param {{limit: number, isVisibleOnly?: boolean}} options Beyond `limit`, only rivals are kept.
  */
 export function rankItems(text, roots, { limit, isVisibleOnly }) {
@@ -65,9 +65,15 @@ export function rankItems(text, roots, { limit, isVisibleOnly }) {
   }
   bestFirst(matches).slice(0, MAX_CHECKED).forEach(dropHiddenTerms);
   if (own.length <= MAX_WITH_CONTEXT) chooseByOrder(description, bestFirst(matches));
-  const ranked = bestFirst(matches).slice(0, MAX_CHECKED)
-  .filter((match, at) => at < limit || isVisibleOnly || totalOf(matches[0]) - totalOf(match) < CLEAR_LEAD * 3 + (dialog ? MODAL_POINTS : 0))
-  .map((match) => checked(match, dialog));
+  const ranked = bestFirst(matches)
+    .slice(0, MAX_CHECKED)
+    .filter(
+      (match, at) =>
+        at < limit ||
+        isVisibleOnly ||
+        totalOf(matches[0]) - totalOf(match) < CLEAR_LEAD * 3 + (dialog ? MODAL_POINTS : 0),
+    )
+    .map((match) => checked(match, dialog));
   ranked.sort((one, other) => other.total - one.total);
   return { ranked, page, isWanted, pattern };
 }
@@ -242,7 +248,7 @@ function isSameTarget(one, other) {
   const leaves =
     /^http/.test(first.href) && first.href.split("#")[0] !== location.href.split("#")[0];
   const jumps = first.hash.length > 1 && Boolean(document.getElementById(first.hash.slice(1)));
-return isPlain && (leaves || jumps) && first.href === second.href;
+  return isPlain && (leaves || jumps) && first.href === second.href;
 }
 
 /**
@@ -251,7 +257,9 @@ return isPlain && (leaves || jumps) && first.href === second.href;
  * @param {Node[]} roots
  */
 export function matchDescription(text, roots) {
-  const { ranked: all } = rankItems(text, roots[0] === document ? undefined : roots, { limit: MAX_CHECKED });
+  const { ranked: all } = rankItems(text, roots[0] === document ? undefined : roots, {
+    limit: MAX_CHECKED,
+  });
   // A sentence that mentions the checkout is not the checkout.
   const ranked = all.filter(({ item, isWhole }) => item.role !== "text" || isWhole);
   const [best] = ranked;

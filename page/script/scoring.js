@@ -284,7 +284,9 @@ export function scoreContext({ terms }, page, match) {
   const { item, index, missed } = match;
   const wanted = () =>
     [...missed.keys()].filter(
-      (term) => term.use !== "verb" && (term.use !== "role" || (term.previous && missed.has(term.previous))),
+      (term) =>
+        term.use !== "verb" &&
+        (term.use !== "role" || (term.previous && missed.has(term.previous))),
     );
   if (!wanted().length) return;
   const keys = rowOf(item.node)?.keys ?? [];
@@ -296,7 +298,8 @@ export function scoreContext({ terms }, page, match) {
   for (const around of textsAround(page, item, index)) {
     // On the page of an order, a line's Remove does not remove the order, and not every field is the order.
     const isTooWide =
-      around.isWide && (!match.ownCount || (!isRowTold && nearest(item.node, "td,[role=cell],[role=gridcell]")));
+      around.isWide &&
+      (!match.ownCount || (!isRowTold && nearest(item.node, "td,[role=cell],[role=gridcell]")));
     const met = termsIn(
       around,
       wanted().filter((term) => !isTooWide || term.use !== "name"),

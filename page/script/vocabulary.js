@@ -47,7 +47,10 @@ export const VERBS = [
     `${PRESSED_ROLES} menu combobox`,
   ],
   ["select choose pick", `${CHOICE_ROLES} combobox listbox tab`],
-  ["tick untick check uncheck mark make toggle enable disable turnon turnoff", "checkbox switch radio menuitemcheckbox"],
+  [
+    "tick untick check uncheck mark make toggle enable disable turnon turnoff",
+    "checkbox switch radio menuitemcheckbox",
+  ],
   ["enter type fill write set", `${TEXT_ROLES} slider`],
 ];
 
@@ -244,7 +247,8 @@ export const LANGUAGES = {
 };
 
 /** Two words that a page may write as one. */
-export const COMPOUNDS = "log-in log-on log-out log-off sign-in sign-out sign-up check-out turn-on turn-off e-mail";
+export const COMPOUNDS =
+  "log-in log-on log-out log-off sign-in sign-out sign-up check-out turn-on turn-off e-mail";
 
 /** The words of a row can stand for each other. */
 export const SYNONYMS = [

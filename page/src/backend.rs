@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
-use tabwire_protocol::RpcError;
-use tabwire_protocol::TabId;
 use tabwire_protocol::methods::{Settings, Tab, Target};
 use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{Review, WatchTab, Watched};
+use tabwire_protocol::{DownloadId, RpcError, TabId};
 
 /// The answer to a call that has already left. Dropping it does not take the call back.
 pub type Reply<T> = LocalBoxFuture<'static, Result<T, RpcError>>;
@@ -35,6 +34,9 @@ pub trait Backend {
 
     /// Answers the file chooser that a tab has just opened.
     fn choose_files(&self, tab: TabId, paths: Vec<String>) -> Reply<()>;
+
+    /// Waits for a download of the session to end. It has no path if it failed.
+    fn download_path(&self, id: DownloadId, timeout: Duration) -> Reply<Option<String>>;
 
     /// Says what the site policy made of a tab's latest navigation. A refusal is the error.
     fn review(&self, tab: TabId, timeout: Duration) -> Reply<Review>;

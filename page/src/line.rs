@@ -23,6 +23,10 @@ pub struct Line {
     pub depth: usize,
     pub notes: Vec<Note>,
     pub is_actionable: bool,
+    /// How little it matters, from 0.
+    pub rank: u8,
+    /// Whether a brief result has no line for it.
+    pub is_layout: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -53,6 +53,7 @@ pub struct Tab {
     /// The documents of an action that a dialog interrupted.
     pub interrupted: RefCell<Vec<Rc<Document>>>,
     pub reported_dialogs: Cell<u64>,
+    pub menus: RefCell<crate::act::view::Menus>,
     sightings: RefCell<HashMap<Sighting, u64>>,
     set_up: RefCell<HashSet<Option<CdpSessionId>>>,
 }

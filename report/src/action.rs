@@ -1,19 +1,30 @@
 //! What an action did: a line for each thing that happened, and none for what did not.
 
+use serde_json::{Value, json};
 use tabwire_protocol::page::{
-    Action, ActionResult, BatchResult, CloseTab, ConsoleSlice, Delta, Dialog, DialogOutcome,
-    Failure, Navigate, Navigation, NavigationKind, NetworkReport, Node, Probe, Request,
-    SampledAction, Structure, SwitchTab, Tool,
+    Action, ActionResult, BatchResult, CallOptions, CloseTab, Delta, DeltaMode, Dialog,
+    DialogOutcome, Failure, Navigate, Navigation, NavigationKind, Probe, SampledAction, Structure,
+    SwitchTab, Tool,
 };
+use tabwire_protocol::text::clip;
 
+use super::budget::{Draft, Need};
+use super::element::{without_echo, write_probe};
 use super::terminal::quote;
 use super::text::flag;
-use super::{Report, Text};
+use super::{Call, Report, Text, requests};
+
+/// `console_read` has the others.
+const MAX_ERRORS: usize = 3;
+const ERROR_LENGTH: usize = 160;
+
+/// The caller knows the rest of a long value.
+const ECHO_LENGTH: usize = 80;
 
 impl Report for ActionResult {
     const HAS_DELTA: bool = true;
 
-    fn write(self, tool: &str, text: &mut Text) {
+    fn write(self, Call { tool, arguments }: Call<'_>, text: &mut Text) {
         // Every field is named, so that a new one cannot go untold.
         let Self {
             ok,
@@ -39,70 +50,102 @@ impl Report for ActionResult {
             fs_picker_requests,
             tokens_estimate: _,
         } = self;
+        let options = CallOptions::decode(tool, arguments).unwrap_or_default();
+        let room = options.max_result_tokens.unwrap_or(Delta::DEFAULT_TOKENS) as usize * 4;
+        let is_terse = options.mode == Some(DeltaMode::None);
         let names_tab = [Navigate::NAME, SwitchTab::NAME, CloseTab::NAME].contains(&tool);
         let tab =
             tab_id.filter(|_| names_tab).map(|tab| format!(" (tab {tab})")).unwrap_or_default();
-        let asked = format!("{}{tab}", describe_action(tool, &action, text));
-        match (ok, error) {
+        let asked = describe_action(tool, &action) + &tab;
+        let mut draft = Draft::default();
+        draft.add(Need::Verdict, |text| match (ok, error.as_deref()) {
             (true, _) => text.line(format!("ok: {asked}")),
             (false, error) => {
+                text.page_line(format!("FAILED: {asked}: {}", error.unwrap_or("no reason given")));
+            }
+        });
+        draft.add(Need::Warning, |text| {
+            failure.iter().for_each(|failure| write_failure(failure, text));
+            for field in field_resolution.iter().flatten().filter(|field| !field.ok) {
+                let error = field.error.as_deref().unwrap_or("not found");
                 text.page_line(format!(
-                    "FAILED: {asked}: {}",
-                    error.as_deref().unwrap_or("no reason given")
+                    "field {} ({}): {error}",
+                    field.index, field.target_summary
                 ));
             }
+            if let Some(stop) = fill_failure {
+                let (at, skipped) = (stop.at_index, stop.skipped);
+                text.line(format!(
+                    "stopped at field {at}, before any submit; not tried: {skipped:?}"
+                ));
+            }
+            text.warnings(&warnings);
+            // An open dialog blocks the next call.
+            let is_told = |it: &&Dialog| !is_terse || it.handled_as == DialogOutcome::Raised;
+            dialogs.iter().flatten().filter(is_told).for_each(|dialog| write_dialog(dialog, text));
+        });
+        let write_failures = |text: &mut Text| {
+            requests::write_failed(&network, &navigation.to, text);
+            write_errors("uncaught error", &page_errors, text);
+        };
+        if is_terse {
+            draft.add(Need::Failure, write_failures);
+            return draft.write(room, text);
         }
-        failure.iter().for_each(|failure| write_failure(failure, text));
-        for field in field_resolution.iter().flatten().filter(|field| !field.ok) {
-            let error = field.error.as_deref().unwrap_or("not found");
-            text.page_line(format!("field {} ({}): {error}", field.index, field.target_summary));
-        }
-        if let Some(stop) = fill_failure {
-            let (at, skipped) = (stop.at_index, stop.skipped);
-            text.line(format!("stopped at field {at}, before any submit; not tried: {skipped:?}"));
-        }
-        text.warnings(&warnings);
-        write_navigation(&navigation, text);
+        draft.add(Need::Event, |text| {
+            write_navigation(&navigation, &action, text);
+            for tab in &structure.new_tabs {
+                let (title, url) = (text.quote(&tab.title), text.quote(clip(&tab.url, 200)));
+                text.line(format!("new tab {}: {title} {url}", tab.tab_id));
+            }
+            for download in downloads.into_iter().flatten() {
+                let name = text.quote(download.suggested_filename);
+                let saved =
+                    text.field("bytes", download.size_bytes) + &text.field("path", download.path);
+                text.line(format!("download {} ({}): {name}{saved}", download.id, download.status));
+            }
+        });
+        draft.add(Need::Failure, write_failures);
+        let probes: Vec<_> = elements.iter().flatten().chain(&element).collect();
         let tree = snapshot_delta.as_ref().map_or("", |delta| &delta.tree);
-        for (index, probe) in elements.iter().flatten().enumerate() {
-            write_probe(&format!("field {index}"), probe, tree, text);
-        }
-        element.iter().for_each(|probe| write_probe("element", probe, "", text));
-        dialogs.iter().flatten().for_each(|dialog| write_dialog(dialog, text));
-        for tab in &structure.new_tabs {
-            let (title, url) = (text.quote(&tab.title), text.quote(&tab.url));
-            text.line(format!("new tab {}: {title} {url}", tab.tab_id));
-        }
-        for download in downloads.into_iter().flatten() {
-            let name = text.quote(download.suggested_filename);
-            let saved =
-                text.field("bytes", download.size_bytes) + &text.field("path", download.path);
-            text.line(format!("download {} ({}): {name}{saved}", download.id, download.status));
-        }
-        for request in permission_requests.into_iter().flatten() {
-            let (permission, origin) = (text.quote(request.permission), text.quote(request.origin));
-            text.line(format!("permission ({}): {permission} for {origin}", request.handled_as));
-        }
-        for shown in notifications.into_iter().flatten() {
-            let content = text.quote(shown.title) + &text.field("body", shown.body);
-            text.line(format!("notification ({}): {content}", shown.handled_as));
-        }
-        for picker in fs_picker_requests.into_iter().flatten() {
-            let asked = text.word(&picker.api) + &text.field("name", picker.suggested_name);
-            text.line(format!("file picker ({}): {asked}", picker.handled_as));
-        }
-        write_console(&console, &page_errors, text);
-        if network != NetworkReport::default() && !is_only_the_load(&network, &navigation) {
-            network.write(tool, text);
-        }
-        write_structure(&structure, snapshot_delta.as_ref(), text);
+        let is_new_page = navigation.kind == Some(NavigationKind::FullLoad);
+        draft.add(Need::Detail, |text| {
+            requests::write_writes(&network, &navigation.to, text);
+            for (index, probe) in elements.iter().flatten().enumerate() {
+                write_probe(&format!("field {index}"), probe, &action, tree, text);
+            }
+            element.iter().for_each(|probe| write_probe("element", probe, &action, tree, text));
+            for request in permission_requests.into_iter().flatten() {
+                let (permission, origin) =
+                    (text.quote(request.permission), text.quote(request.origin));
+                text.line(format!(
+                    "permission ({}): {permission} for {origin}",
+                    request.handled_as
+                ));
+            }
+            for shown in notifications.into_iter().flatten() {
+                let content = text.quote(shown.title) + &text.field("body", shown.body);
+                text.line(format!("notification ({}): {content}", shown.handled_as));
+            }
+            for picker in fs_picker_requests.into_iter().flatten() {
+                let asked = text.word(&picker.api) + &text.field("name", picker.suggested_name);
+                text.line(format!("file picker ({}): {asked}", picker.handled_as));
+            }
+            if !is_new_page && options.mode != Some(DeltaMode::TreeDiff) {
+                write_gone(&structure, text);
+            }
+        });
+        draft.add(Need::Content(1), |text| write_errors("console error", &console.errors, text));
+        add_tree(&structure, snapshot_delta.as_ref(), &probes, &action, &mut draft);
+        draft.write(room, text);
     }
 }
 
-fn describe_action(tool: &str, action: &Action, text: &mut Text) -> String {
-    let given = [&action.selector, &action.value, &action.url].into_iter().flatten();
+fn describe_action(tool: &str, action: &Action) -> String {
+    let value = action.value.as_ref().map(|value| clip(value, ECHO_LENGTH));
+    let given = [&action.selector, &value, &action.url].into_iter().flatten();
     let words = [tool.to_owned()].into_iter().chain(action.r#ref.map(String::from));
-    words.chain(given.map(|value| text.quote(value))).collect::<Vec<_>>().join(" ")
+    words.chain(given.map(quote)).collect::<Vec<_>>().join(" ")
 }
 
 fn write_failure(failure: &Failure, text: &mut Text) {
@@ -113,7 +156,7 @@ fn write_failure(failure: &Failure, text: &mut Text) {
     text.line(format!("hint ({}, source {}): {}", failure.kind, failure.source, failure.hint));
 }
 
-fn write_navigation(navigation: &Navigation, text: &mut Text) {
+fn write_navigation(navigation: &Navigation, action: &Action, text: &mut Text) {
     let how = match (navigation.kind, navigation.changed) {
         (None, false) => return,
         (Some(NavigationKind::FullLoad), false) => "loaded again",
@@ -123,79 +166,10 @@ fn write_navigation(navigation: &Navigation, text: &mut Text) {
         (None, true) => "navigated",
     };
     let status = navigation.status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
-    let url = text.quote(&navigation.to);
+    let is_as_asked = action.url.as_ref() == Some(&navigation.to);
+    let url =
+        if is_as_asked { "as asked".to_owned() } else { text.quote(clip(&navigation.to, 300)) };
     text.line(format!("{how}: {url}{status}"));
-}
-
-/// Whether the navigation's line has told all that there is to tell about the requests.
-fn is_only_the_load(network: &NetworkReport, navigation: &Navigation) -> bool {
-    let is_the_load = |request: &Request| {
-        (request.method.as_str(), &request.url) == ("GET", &navigation.to)
-            && request.status.is_some()
-            && request.status == navigation.status
-    };
-    navigation.kind == Some(NavigationKind::FullLoad)
-        && (network.summary.total, network.summary.failed) == (1, 0)
-        && network.requests.iter().any(is_the_load)
-}
-
-/// A value is left out if `tree`, which is written further down, shows it.
-fn write_probe(label: &str, probe: &Probe, tree: &str, text: &mut Text) {
-    let is_in_tree = |value: &&String| {
-        let Some(reference) = probe.r#ref else { return false };
-        let (reference, value) =
-            (format!("[ref={reference}]"), format!("[value={}]", quote(value)));
-        tree.lines().any(|line| line.contains(&reference) && line.contains(&value))
-    };
-    let mut facts = flag("gone", !probe.still_attached && probe.r#ref.is_some());
-    facts += &flag("healed", probe.healed == Some(true));
-    facts += &flag("focused", probe.focused == Some(true));
-    facts += &probe.checked.map(|checked| format!(" checked={checked}")).unwrap_or_default();
-    facts += &text.field("value", probe.value.as_ref().filter(|value| !is_in_tree(value)));
-    facts += &text.field(
-        "requested",
-        probe.value_requested.as_ref().filter(|_| probe.value_requested != probe.value),
-    );
-    facts += &text.field("files", probe.files.as_ref());
-    facts += &text.field(
-        "shows",
-        probe
-            .display_text
-            .as_ref()
-            .filter(|shown| !shown.is_empty() && probe.display_text != probe.value),
-    );
-    if let Some(control) = probe.owner_control.as_ref().filter(|control| control.changed) {
-        facts += &text.field("control-was", control.display_text_before.as_ref());
-        facts += &text.field("control-now", control.display_text_after.as_ref());
-    }
-    if let Some(row) = &probe.container {
-        // The row of a field in a form is often just its label and its value.
-        let field = row.row_key.as_ref().zip(probe.value.as_ref());
-        if field.is_none_or(|(key, value)| row.row_text != Some(format!("{key} {value}"))) {
-            facts += &text.field("row", row.row_key.as_ref());
-            facts += &text.field("row-now", row.row_text.as_ref().filter(|_| row.changed));
-        }
-    }
-    if let Some(hits) = &probe.hit {
-        facts += &text.field("hit", hits.before.as_ref());
-        facts +=
-            &text.field("there-now", hits.after.as_ref().filter(|_| hits.after != hits.before));
-        facts += &flag("focus-moved", hits.focus_changed);
-    }
-    if let Some(scroll) = &probe.scroll {
-        let (width, height) = (scroll.scroll_width, scroll.scroll_height);
-        facts += &format!(" scroll={:.0},{:.0} of {width:.0}x{height:.0}", scroll.x, scroll.y);
-        facts += &(flag("at-top", scroll.at_top) + &flag("at-bottom", scroll.at_bottom));
-    }
-    if let Some(moved) = &probe.moved {
-        facts += &format!(" moved from place {} to {}", moved.from, moved.to);
-        facts +=
-            &(text.field("in", moved.list.as_ref()) + &text.field("order", Some(&moved.order)));
-    }
-    if !facts.is_empty() {
-        let reference = probe.r#ref.map(|reference| format!(" {reference}")).unwrap_or_default();
-        text.line(format!("{label}{reference}:{facts}"));
-    }
 }
 
 fn write_dialog(dialog: &Dialog, text: &mut Text) {
@@ -208,89 +182,70 @@ fn write_dialog(dialog: &Dialog, text: &mut Text) {
     text.line(format!("{} dialog ({state}): {content}", dialog.kind));
 }
 
-fn write_console(console: &ConsoleSlice, uncaught: &[String], text: &mut Text) {
-    for (label, errors) in [("console error", &console.errors[..]), ("uncaught error", uncaught)] {
-        for error in errors {
-            let error = text.quote(error);
-            text.line(format!("{label}: {error}"));
-        }
+fn write_errors(label: &str, errors: &[String], text: &mut Text) {
+    let is_first = |(at, error): &(usize, &String)| !errors[..*at].contains(error);
+    let distinct: Vec<_> = errors.iter().enumerate().filter(is_first).collect();
+    for (_, error) in distinct.iter().take(MAX_ERRORS) {
+        let error = text.quote(clip(error, ERROR_LENGTH));
+        text.line(format!("{label}: {error}"));
     }
-    write_count("console warnings", Some(console.warnings), text);
-    write_count("console messages left out", console.dropped, text);
-}
-
-fn write_count(label: &str, count: Option<u32>, text: &mut Text) {
-    count
-        .into_iter()
-        .filter(|count| *count > 0)
-        .for_each(|count| text.line(format!("{label}: {count}")));
-}
-
-fn write_structure(structure: &Structure, delta: Option<&Delta>, text: &mut Text) {
-    let tree = delta.map_or("", |delta| &delta.tree);
-    let lists = [
-        ("appeared", &structure.appeared),
-        ("changed", &structure.changed),
-        ("removed", &structure.removed),
-    ];
-    for (label, nodes) in lists.into_iter().filter(|(_, nodes)| !nodes.is_empty()) {
-        // The tree below says the rest about a node that it shows.
-        let describe = |node: &Node| match tree.contains(&format!("[ref={}]", node.r#ref)) {
-            true => node.r#ref.to_string(),
-            false => text.node(node),
-        };
-        let nodes: Vec<_> = nodes.iter().map(describe).collect();
-        text.line(format!("{label}: {}", nodes.join(", ")));
-    }
-    write_count("more nodes that came, went or changed", structure.omitted, text);
-    if let Some(delta) = delta.filter(|delta| !delta.tree.is_empty() || delta.truncated) {
-        text.line(format!(
-            "{}{}:",
-            delta.scope,
-            flag("(cut short; take a snapshot)", delta.truncated)
-        ));
-        text.indented(|text| tree.lines().for_each(|line| text.page_line(line)));
+    if let more @ 1.. = distinct.len().saturating_sub(MAX_ERRORS) {
+        text.line(format!("{label}: {more} more, in console_read"));
     }
 }
 
-impl Report for NetworkReport {
-    fn write(self, _: &str, text: &mut Text) {
-        let mut counts = format!("requests: {}", self.summary.total);
-        for (label, count) in
-            [("failed", self.summary.failed), ("not listed", self.dropped.unwrap_or(0))]
-        {
-            counts += &flag(&format!("({count} {label})"), count > 0);
-        }
-        text.line(counts);
-        let writes = self.mutations.into_iter().flatten().map(|write| Request {
-            method: write.method,
-            url: write.url_pattern,
-            status: Some(write.status),
-            ..Request::default()
-        });
-        let is_unlisted = |write: &Request| {
-            !self
-                .requests
-                .iter()
-                .any(|listed| (&listed.method, &listed.url) == (&write.method, &write.url))
-        };
-        for request in self.requests.iter().cloned().chain(writes.filter(is_unlisted)) {
-            let end = match (request.status, request.error, request.failed) {
-                (Some(status), None, _) => status.to_string(),
-                (_, Some(error), _) => format!("failed: {error}"),
-                (None, None, Some(true)) => "failed".to_owned(),
-                (None, None, _) => "pending".to_owned(),
-            };
-            let (method, url) = (text.word(&request.method), text.quote(request.url));
-            text.line(format!("  {method} {url} {end}"));
-        }
+fn write_gone(structure: &Structure, text: &mut Text) {
+    let count = structure.removed_count.unwrap_or(structure.removed.len() as u32);
+    let dismissed = structure.dismissed.iter().flatten();
+    let named: Vec<_> = dismissed
+        .map(|node| {
+            let name = node.name.as_ref().map(|name| format!(" {}", text.quote(clip(name, 80))));
+            text.word(&node.role) + &name.unwrap_or_default()
+        })
+        .collect();
+    let others = count.saturating_sub(named.len() as u32);
+    let lines = format!(
+        "{others} {}line{}",
+        if named.is_empty() { "" } else { "more " },
+        if others == 1 { "" } else { "s" }
+    );
+    let all: Vec<_> = named.into_iter().chain((others > 0).then_some(lines)).collect();
+    if !all.is_empty() {
+        text.line(format!("gone: {}", all.join(", ")));
     }
+}
+
+/// With no delta, the lists of nodes tell what came and changed.
+fn add_tree(
+    structure: &Structure,
+    delta: Option<&Delta>,
+    probes: &[&Probe],
+    action: &Action,
+    draft: &mut Draft,
+) {
+    let Some(delta) = delta else {
+        let is_target = |reference| probes.iter().any(|probe| probe.r#ref == Some(reference));
+        let changed = structure.changed.iter().filter(|node| !is_target(node.r#ref));
+        let lines =
+            structure.appeared.iter().chain(changed).map(|node| (Text::default().node(node), 1));
+        return draft.add_tree("changes", false, lines.collect());
+    };
+    let ranks = delta.ranks.iter().flatten().copied().chain(std::iter::repeat(1));
+    let lines = delta.tree.lines().zip(ranks);
+    let lines = lines.filter_map(|(line, rank)| Some((without_echo(line, probes, action)?, rank)));
+    draft.add_tree(&delta.scope, delta.truncated, lines.collect());
+}
+
+/// A step has the options of the call around it, unless it has its own.
+fn arguments_of(step: &Value, outer: &Value) -> Value {
+    let option = |name| step["args"].get(name).or(outer.get(name));
+    json!({ "mode": option("mode"), "maxResultTokens": option("maxResultTokens") })
 }
 
 impl Report for BatchResult {
     const HAS_DELTA: bool = true;
 
-    fn write(self, tool: &str, text: &mut Text) {
+    fn write(self, Call { tool, arguments }: Call<'_>, text: &mut Text) {
         let failed = self.results.iter().enumerate().find(|(_, step)| !step.ok);
         text.line(match (self.ok, failed) {
             (true, _) => format!("ok: {tool} of {}", self.completed),
@@ -311,8 +266,10 @@ impl Report for BatchResult {
                 step.tool,
                 flag("FAILED", !step.ok)
             ));
+            let arguments = &arguments_of(&arguments["calls"][at], arguments);
+            let call = Call { tool: &step.tool, arguments };
             text.indented(|text| {
-                step.result.iter().for_each(|result| super::write(&step.tool, result, text))
+                step.result.iter().for_each(|result| super::write(call, result, text))
             });
         }
     }
@@ -321,13 +278,14 @@ impl Report for BatchResult {
 impl Report for SampledAction {
     const HAS_DELTA: bool = true;
 
-    fn write(self, tool: &str, text: &mut Text) {
+    fn write(self, Call { tool, arguments }: Call<'_>, text: &mut Text) {
         let error = self.action["error"].as_str().unwrap_or("its action failed");
         text.line(if self.ok { format!("ok: {tool}") } else { format!("FAILED: {tool}: {error}") });
         let inner = self.action["action"]["type"].as_str().unwrap_or_default();
-        text.indented(|text| super::write(inner, &self.action, text));
+        let call = Call { tool: inner, arguments: &arguments_of(&arguments["action"], arguments) };
+        text.indented(|text| super::write(call, &self.action, text));
         match self.sample {
-            Some(series) => series.write(tool, text),
+            Some(series) => series.write(call, text),
             None => text.line("nothing was recorded"),
         }
     }

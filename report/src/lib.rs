@@ -2,7 +2,10 @@
 //! text goes.
 
 mod action;
+mod budget;
+mod element;
 mod reading;
+mod requests;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
@@ -19,20 +22,28 @@ trait Report: DeserializeOwned {
     /// Whether it can hold a `snapshotDelta`.
     const HAS_DELTA: bool = false;
 
-    /// The first line says whether `tool` failed, and why.
-    fn write(self, tool: &str, text: &mut Text);
+    /// The first line says whether the call failed, and why.
+    fn write(self, call: Call<'_>, text: &mut Text);
 }
 
-pub fn describe(tool: &str, result: &Value) -> Text {
+/// The call that a result answers.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    tool: &'a str,
+    arguments: &'a Value,
+}
+
+/// Of the call's `arguments`, `mode` and `maxResultTokens` shape an action's text.
+pub fn describe(tool: &str, arguments: &Value, result: &Value) -> Text {
     let mut text = Text::default();
-    write(tool, result, &mut text);
+    write(Call { tool, arguments }, result, &mut text);
     text
 }
 
 /// A result of another release may have another shape. It is still shown whole.
-fn write_as<R: Report>(tool: &str, result: &Value, text: &mut Text) {
+fn write_as<R: Report>(call: Call<'_>, result: &Value, text: &mut Text) {
     match R::deserialize(result) {
-        Ok(report) => report.write(tool, text),
+        Ok(report) => report.write(call, text),
         Err(_) => write_json(result, text),
     }
 }
@@ -44,9 +55,9 @@ fn write_json(result: &Value, text: &mut Text) {
 
 macro_rules! dispatch {
     ($(#[doc = $help:literal] $name:ident: $arguments:ident => $output:ident, $effect:ident;)*) => {
-        fn write(tool: &str, result: &Value, text: &mut Text) {
-            match tool {
-                $(<page::$arguments as page::Tool>::NAME => write_as::<page::$output>(tool, result, text),)*
+        fn write(call: Call<'_>, result: &Value, text: &mut Text) {
+            match call.tool {
+                $(<page::$arguments as page::Tool>::NAME => write_as::<page::$output>(call, result, text),)*
                 _ => write_json(result, text),
             }
         }

@@ -6,10 +6,10 @@ use tabwire_protocol::page::{
 };
 
 use super::text::flag;
-use super::{Report, Text};
+use super::{Call, Report, Text};
 
 impl Report for Part {
-    fn write(self, tool: &str, text: &mut Text) {
+    fn write(self, Call { tool, .. }: Call<'_>, text: &mut Text) {
         // In a snapshot the host has quoted and marked the page's words. Markdown has no quotes.
         if tool == Read::NAME {
             text.block(&self.text);
@@ -25,7 +25,7 @@ impl Report for Part {
 }
 
 impl Report for Found {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         if self.candidates.is_empty() {
             text.line("nothing fits");
         }
@@ -48,7 +48,7 @@ impl Report for Found {
 }
 
 impl Report for TextMatches {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         text.line(format!("matches: {}", self.count));
         for found in self.matches {
             let node =
@@ -65,7 +65,7 @@ impl Report for TextMatches {
 }
 
 impl Report for Inspection {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         let Some(reference) = self.r#ref.filter(|_| self.found) else {
             return text.line("no such element");
         };
@@ -83,7 +83,7 @@ impl Report for Inspection {
 }
 
 impl Report for Capture {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         let what = format!(
             "{}{}, {} bytes",
             self.format,
@@ -101,7 +101,7 @@ impl Report for Capture {
 }
 
 impl Report for Evaluated {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         let line = match self.ok {
             true => text.quote(self.value),
             false => format!("FAILED: the script threw {}", text.quote(self.error)),
@@ -111,7 +111,7 @@ impl Report for Evaluated {
 }
 
 impl Report for Series {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         let (all, ended_early) = (self.summary, self.truncated == Some(true));
         let heading = format!("{} of the {}: {} points", self.metric, self.scope, self.count);
         text.line(format!(
@@ -134,7 +134,7 @@ impl Report for Series {
 }
 
 impl Report for Verdict {
-    fn write(self, tool: &str, text: &mut Text) {
+    fn write(self, Call { tool, .. }: Call<'_>, text: &mut Text) {
         let line = match (self.ok, self.failure) {
             (true, _) => format!("ok: {tool}"),
             (false, None) => format!("FAILED: {tool}"),
@@ -150,7 +150,7 @@ impl Report for Verdict {
 }
 
 impl Report for ConsoleMessages {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         text.line(format!("messages: {}", self.len()));
         for message in self {
             let line = format!("{}: {}", text.word(&message.r#type), text.quote(message.text));
@@ -160,13 +160,13 @@ impl Report for ConsoleMessages {
 }
 
 impl Report for Named {
-    fn write(self, tool: &str, text: &mut Text) {
-        vec![self.named].write(tool, text);
+    fn write(self, call: Call<'_>, text: &mut Text) {
+        vec![self.named].write(call, text);
     }
 }
 
 impl Report for NamedRefs {
-    fn write(self, _: &str, text: &mut Text) {
+    fn write(self, _: Call<'_>, text: &mut Text) {
         if self.is_empty() {
             text.line("no ref has a name");
         }

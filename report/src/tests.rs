@@ -4,7 +4,7 @@ use tabwire_protocol::page::ActionResult;
 use super::describe;
 
 fn lines(tool: &str, result: Value) -> Vec<String> {
-    describe(tool, &result).lines().map(str::to_owned).collect()
+    describe(tool, &json!({}), &result).lines().map(str::to_owned).collect()
 }
 
 fn click_with(parts: Value) -> Vec<String> {

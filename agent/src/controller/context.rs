@@ -146,7 +146,7 @@ impl ActionContext {
         if has_left {
             result.structure = page::Structure::default();
         }
-        let text = tabwire_report::describe(&result.action.r#type, &json!(result));
+        let text = tabwire_report::describe(&result.action.r#type, &json!({}), &json!(result));
         let mut details: Vec<_> = text.lines().skip(1).map(str::to_owned).collect();
         if let Some(tab) = opened.filter(|_| !has_dialog) {
             let switched =

@@ -65,6 +65,7 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         runner: Runner::new(
             options.file_roots(args.roots.resolve(connection)?),
             connection.timeout,
+            true,
         ),
         follows_old_style: false,
     }));

@@ -20,7 +20,7 @@ use crate::values::parse_url;
 pub const TARGET_FIELDS: [&str; 4] = ["ref", "selector", "named", "coords"];
 
 /// The options that only shape an action's `snapshotDelta`.
-pub const DELTA_OPTIONS: [&str; 2] = ["mode", "maxResultTokens"];
+pub const DELTA_OPTIONS: [&str; 3] = ["mode", "maxResultTokens", "brief"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolCall {
@@ -100,7 +100,14 @@ impl ToolCall {
         })
     }
 
+    /// For a result that will be printed as text.
+    pub fn ask_for_brief(&mut self) {
+        if report::has_delta(&self.tool) {
+            self.arguments.entry("brief").or_insert(json!(true));
+        }
+    }
+
     pub fn text(&self, result: &Value) -> Text {
-        report::describe(&self.tool, result)
+        report::describe(&self.tool, &json!(self.arguments), result)
     }
 }

@@ -54,6 +54,7 @@ impl Verb {
     pub async fn run(mut self, connection: &Connection) -> Result<()> {
         if !self.as_json {
             self.save_capture();
+            self.call.ask_for_brief();
         }
         let outcome = self.call.perform(&connection.open().await?, connection.timeout).await;
         match outcome.result() {

@@ -8,20 +8,20 @@ use std::time::Duration;
 
 use futures_util::{FutureExt, TryFutureExt};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::to_raw_value;
+use serde_json::{Value, json};
 use tabwire_page::{Backend, Reply, Session};
 use tabwire_protocol::envelope::RequestId;
 use tabwire_protocol::frame::{Decoder, Frame};
 use tabwire_protocol::link::LocalFile;
 use tabwire_protocol::methods::{
-    CreateTab, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Settings, Tab, Target, Timeout,
-    WaitForFileChooser,
+    CreateTab, DownloadPath, ExecuteCdp, GetTabs, Method, SetFileChooserFiles, Settings, Tab,
+    Target, Timeout, WaitForFileChooser,
 };
 use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
 use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{LendTab, Review, ReviewTab, TabNews, WatchTab, Watched};
-use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId, json, page};
+use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId, TabId, json, page};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_local;
 
@@ -256,6 +256,22 @@ impl Backend for Bridge {
                 )
                 .await
                 .map(drop)
+        }
+        .boxed_local()
+    }
+
+    fn download_path(&self, download_id: DownloadId, timeout: Duration) -> Reply<Option<String>> {
+        let id = download_id.0.clone();
+        let saving =
+            self.call(DownloadPath { download_id, timeout_ms: timeout.into() }, Vec::new());
+        let link = Rc::clone(&self.0);
+        async move {
+            let Some(path) = saving.await?.path else { return Ok(None) };
+            let change = json!({ "id": id, "status": "complete", "filename": path });
+            Ok(match link.hub.stages.moved_download(&link.session, &change) {
+                Some(moving) => moving.await?["filename"].as_str().map(str::to_owned),
+                None => Some(path),
+            })
         }
         .boxed_local()
     }

@@ -6,29 +6,33 @@ use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{
-    Delta, DeltaMode, PageNotification, PermissionRequest, PickerRequest, RequestOutcome, Snapshot,
+    DeltaMode, PageNotification, PermissionRequest, PickerRequest, RequestOutcome,
 };
 use tokio::time::timeout;
 
 use super::settle::Unfinished;
 use super::{Acting, Style};
 use crate::deadline::Wait;
-use crate::document::{Document, Element, LocalId};
-use crate::error::{Error, Obstacle, Result};
-use crate::line::{Line, clip, quote};
-use crate::read::snapshot::Outline;
+use crate::document::{Document, LocalId};
+use crate::error::{Error, Obstacle};
+use crate::line::{Line, quote};
 
 const MAX_LISTED: usize = 40;
-const DELTA_TOKENS: u32 = 600;
 
 type Lines = Vec<(Rc<Document>, Line)>;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 struct DocumentChanges {
     appeared: Vec<Line>,
     changed: Vec<Line>,
     removed: Vec<Line>,
+    dismissed: Vec<Line>,
+    removed_count: u32,
     omitted: u32,
+    /// Whether `appeared` or `changed` lacks some.
+    is_cut: bool,
+    is_new_view: bool,
     frames: Vec<LocalId>,
     glimpses: Vec<Glimpse>,
 }
@@ -53,7 +57,12 @@ struct Changes {
     appeared: Lines,
     changed: Lines,
     removed: Lines,
+    dismissed: Lines,
+    removed_count: u32,
     omitted: u32,
+    is_cut: bool,
+    /// Whether an outline of the page would tell them better.
+    is_new_view: bool,
 }
 
 /// Something that a page asked of the browser, as `hook.js` heard it.
@@ -73,10 +82,6 @@ struct Asked {
 }
 
 impl Acting<'_> {
-    fn delta_room(&self) -> usize {
-        self.options.max_result_tokens.unwrap_or(DELTA_TOKENS) as usize * 4
-    }
-
     pub async fn report_page(&self, style: Style, has_succeeded: bool) {
         let page = &self.page;
         if page.journal().is_over() {
@@ -95,26 +100,28 @@ impl Acting<'_> {
         let probing = self.report_subject(has_succeeded);
         let closing = self.close_windows(&observed);
         let reading = async {
-            if !is_new_page {
-                self.report_changes(self.changes(&observed).await, mode);
+            if is_new_page {
+                return true;
             }
+            let changes = self.changes(&observed).await;
+            let is_new_view = changes.is_new_view && mode == DeltaMode::ScopedSnapshot;
+            self.report_changes(changes, mode);
+            is_new_view
         };
         // The probe comes first, as it decides whether the target's own row is still the same row.
-        join(probing, join(reading, closing)).await;
-        let shows_page = mode == DeltaMode::Full || (is_new_page && mode != DeltaMode::None);
-        if shows_page {
-            match self.outline(None).await {
-                Ok((lines, truncated)) => {
-                    let lines = lines.iter().map(|(document, line)| page.render(document, line));
-                    let tree = lines.collect::<Vec<_>>().join("\n");
-                    self.result().snapshot_delta =
-                        Some(Delta { mode, scope: "page".to_owned(), tree, truncated });
-                }
-                Err(error) if has_succeeded => {
-                    self.warn_unknown("what the page shows", &error).await
-                }
-                Err(_) => {}
+        let ((), (is_new_view, ())) = join(probing, join(reading, closing)).await;
+        let delta = match mode {
+            DeltaMode::Full => Some(self.page_delta().await),
+            DeltaMode::None => None,
+            _ if is_new_view => Some(self.view_delta().await),
+            _ => None,
+        };
+        match delta {
+            Some(Ok(delta)) => self.result().snapshot_delta = Some(delta),
+            Some(Err(error)) if has_succeeded => {
+                self.warn_unknown("what the page shows", &error).await
             }
+            _ => {}
         }
         let has_logged = page.journal().console.count() > self.marks.borrow().messages;
         if has_logged
@@ -165,20 +172,6 @@ impl Acting<'_> {
         }
     }
 
-    /// The start of the page, or of a frame's document.
-    async fn outline(&self, owner: Option<&Element>) -> Result<(Lines, bool)> {
-        let page = &self.page;
-        let document = match owner {
-            Some(owner) => page.inner_document(owner).await?,
-            None => page.main_document().await?,
-        };
-        let outline =
-            Outline::of_document(page, document, None, &Snapshot::default(), self.delta_room())
-                .await?;
-        let (lines, end) = outline.lines(page, 0, self.delta_room(), usize::MAX).await?;
-        Ok((lines, outline.has_more_after(end)))
-    }
-
     async fn changes(&self, observed: &[Rc<Document>]) -> Changes {
         let page = &self.page;
         let undiscovered = self.undiscovered.take();
@@ -186,7 +179,7 @@ impl Acting<'_> {
             if undiscovered.iter().any(|other| Rc::ptr_eq(other, document)) {
                 page.discover(document).await?;
             }
-            let limits = json!({ "maxLines": self.delta_room() / 24 });
+            let limits = json!({ "maxLines": self.delta_room() / 24, "isBrief": self.is_brief() });
             page.run::<DocumentChanges>(document, "takeChanges", limits).await
         };
         // A frame that hangs must not cost the result what the rest of the page has to tell.
@@ -218,10 +211,19 @@ impl Acting<'_> {
             };
             let paired =
                 |lines: Vec<Line>| lines.into_iter().map(|line| (Rc::clone(document), line));
+            let has_news = !found.appeared.is_empty() || !found.changed.is_empty();
+            // The outline of a view may not reach what has changed in a frame.
+            all.is_new_view = match document.owner {
+                None => found.is_new_view,
+                Some(_) => all.is_new_view && !has_news,
+            };
             all.appeared.extend(paired(found.appeared));
             all.changed.extend(paired(found.changed));
             all.removed.extend(paired(found.removed));
+            all.dismissed.extend(paired(found.dismissed));
+            all.removed_count += found.removed_count;
             all.omitted += found.omitted;
+            all.is_cut |= found.is_cut;
             new_frames.extend(found.frames.into_iter().map(|id| document.element(id)));
             for glimpse in found.glimpses.iter().filter(|glimpse| glimpse.is_alert || !has_steps) {
                 self.warn(format!("shown only for a moment: {}", quote(&glimpse.text)));
@@ -230,12 +232,15 @@ impl Acting<'_> {
         let frames = join_all(
             new_frames
                 .iter()
-                .map(|owner| timeout(page.deadline.share(Wait::Frame), self.outline(Some(owner)))),
+                .map(|owner| timeout(page.deadline.share(Wait::Frame), self.view(Some(owner)))),
         )
         .await;
         for frame in frames {
             match frame {
-                Ok(Ok((lines, _))) => all.appeared.extend(lines),
+                Ok(Ok((lines, is_cut))) => {
+                    all.appeared.extend(lines.into_iter().map(|it| (it.document, it.line)));
+                    all.is_cut |= is_cut;
+                }
                 Ok(Err(error)) if matches!(error, Error::Gone) || error.is(Obstacle::Stale) => {}
                 _ => self.warn("a new frame did not answer, so what it shows is unknown"),
             }
@@ -245,27 +250,27 @@ impl Acting<'_> {
 
     fn report_changes(&self, changes: Changes, mode: DeltaMode) {
         let page = &self.page;
-        let Changes { appeared, changed, removed, mut omitted } = changes;
+        let Changes { appeared, changed, removed, dismissed, removed_count, mut omitted, .. } =
+            changes;
         let is_diff = mode == DeltaMode::TreeDiff;
         let groups = [
             ("+ ", &appeared[..]),
             ("~ ", &changed[..]),
             ("- ", if is_diff { &removed[..] } else { &[] }),
         ];
-        let (mut tree, mut room, mut truncated) = (Vec::new(), self.delta_room(), omitted > 0);
-        for (sign, (document, line)) in
-            groups.iter().flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line)))
-        {
-            let line = Line { name: clip(&line.name, 400), ..line.clone() };
-            let text =
-                format!("{}{}", if is_diff { sign } else { "" }, page.render(document, &line));
-            let Some(left) = room.checked_sub(text.chars().count() + 1) else {
-                truncated = true;
-                break;
-            };
-            room = left;
-            tree.push(text);
-        }
+        let all: Vec<_> = groups
+            .iter()
+            .flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line)))
+            .filter(|(_, (_, line))| !(line.is_layout && self.is_brief()))
+            .map(|(sign, (document, line))| {
+                let text = page.render(document, &self.shortened(line));
+                (format!("{}{text}", if is_diff { sign } else { "" }), line.rank)
+            })
+            .collect();
+        let count = all.len();
+        // The reader of brief lines cuts them itself, to the room that its other lines leave.
+        let tree = if self.is_brief() { all } else { fitting(all, self.delta_room()) };
+        let truncated = changes.is_cut || tree.len() < count || (is_diff && omitted > 0);
         let mut nodes = |lines: &Lines| {
             omitted += lines.len().saturating_sub(MAX_LISTED) as u32;
             lines
@@ -279,9 +284,11 @@ impl Acting<'_> {
         (structure.appeared, structure.changed, structure.removed) =
             (nodes(&appeared), nodes(&changed), nodes(&removed));
         structure.omitted = (omitted > 0).then_some(omitted);
+        structure.removed_count = (removed_count > 0).then_some(removed_count);
+        structure.dismissed = (!dismissed.is_empty())
+            .then(|| dismissed.iter().map(|(document, line)| page.node(document, line)).collect());
         if mode != DeltaMode::None && (truncated || !tree.is_empty()) {
-            result.snapshot_delta =
-                Some(Delta { mode, scope: "changes".to_owned(), tree: tree.join("\n"), truncated });
+            result.snapshot_delta = Some(self.delta("changes", tree, truncated));
         }
     }
 
@@ -324,4 +331,16 @@ impl Acting<'_> {
             }
         }
     }
+}
+
+/// The lines that matter most and fit in `room` characters, in their order.
+fn fitting(lines: Vec<(String, u8)>, mut room: usize) -> Vec<(String, u8)> {
+    let mut ranked: Vec<_> = lines.into_iter().enumerate().collect();
+    ranked.sort_by_key(|(_, (_, rank))| *rank);
+    let fits = |(_, (text, _)): &(usize, (String, u8))| {
+        room.checked_sub(text.chars().count() + 1).inspect(|left| room = *left).is_some()
+    };
+    let mut kept: Vec<_> = ranked.into_iter().take_while(fits).collect();
+    kept.sort_by_key(|(position, _)| *position);
+    kept.into_iter().map(|(_, line)| line).collect()
 }

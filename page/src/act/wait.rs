@@ -8,7 +8,7 @@ use tabwire_protocol::page::{ActionResult, Presence, Ref, WaitFor};
 use tokio::time::timeout;
 
 use super::{Acting, Plan, Style, url_pattern};
-use crate::check::Check;
+use crate::check::{Check, SilentFrames};
 use crate::deadline::Deadline;
 use crate::document::{Document, Element, LocalId};
 use crate::error::{Error, Obstacle, Result, at_most};
@@ -65,22 +65,34 @@ pub async fn wait_for(call: &Call<'_>, wanted: WaitFor) -> Result<ActionResult> 
     };
     let mut plan = Plan::new(call, Style::Passive, format!("wait for {what}"));
     (plan.action.r#ref, plan.action.selector) = (wanted.target.r#ref, wanted.target.selector);
-    let body = async |acting: &Acting<'_>| acting.until_met(&awaited, is_wanted).await;
     let mut page = match call.page().await {
-        Ok(page) if is_quiet => page,
-        page => return plan.run_in(page, body).await,
+        Ok(page) => page,
+        Err(error) => return plan.conclude(plan.blank(), Err(error)),
     };
+    let tab = Rc::clone(&page.tab);
+    if !is_quiet {
+        let mut _turn = None;
+        let body = async |acting: &Acting<'_>| {
+            acting.until_met(&awaited, is_wanted).await?;
+            // What has come spares a snapshot. An action that is under way tells of it itself.
+            _turn = tab.turn.try_lock().ok().filter(|_| acting.is_brief());
+            if _turn.is_some() && acting.look_for_unrest("").await.is_err() {
+                acting.warn("what changed is unknown; take a snapshot");
+            }
+            Ok(())
+        };
+        return plan.run_in(Ok(page), body).await;
+    }
     // It is for the work that has outlasted an action's own time.
     if call.options.timeout_ms.is_none() {
         page.deadline = Deadline::new(None, DEFAULT_TIMEOUT);
     }
     // It reads what changed, which an action at the same time would then miss.
-    let tab = Rc::clone(&page.tab);
     let Ok(_turn) = timeout(page.deadline.for_command(), tab.turn.lock()).await else {
         let error = Obstacle::Timeout.because("an action in this tab has not ended");
         return plan.conclude(plan.blank(), Err(error));
     };
-    plan.run_in(Ok(page), body).await
+    plan.run_in(Ok(page), async |acting| acting.until_met(&awaited, is_wanted).await).await
 }
 
 impl Acting<'_> {
@@ -188,7 +200,8 @@ impl Acting<'_> {
         Check::that(is_known, || stale)
     }
 
-    async fn is_quiet(&self, id: &str) -> Result<Check> {
+    /// Returns the first reason that a document gives. Their changes go into the result.
+    async fn look_for_unrest(&self, id: &str) -> Result<(Option<String>, SilentFrames)> {
         let page = &self.page;
         let look = async |document: &Rc<Document>| {
             let mut unrest: Unrest = page.run(document, "unrest", json!({ "watchId": id })).await?;
@@ -201,10 +214,16 @@ impl Acting<'_> {
         let (looks, silent) =
             page.each_document(page.main_document().await?, look).await?.partial();
         self.observed.replace(looks.iter().map(|(document, _)| Rc::clone(document)).collect());
+        Ok((looks.into_iter().find_map(|(_, reason)| reason), silent))
+    }
+
+    async fn is_quiet(&self, id: &str) -> Result<Check> {
+        let page = &self.page;
+        let (unrest, silent) = self.look_for_unrest(id).await?;
         let write = page.journal().network.writes.awaited().next();
         let awaited = write.or_else(|| self.missing_part().map(str::to_owned));
         let waiting = awaited.map(|awaited| format!("was still waiting for {awaited}"));
-        if let Some(reason) = waiting.or_else(|| looks.into_iter().find_map(|(_, reason)| reason)) {
+        if let Some(reason) = waiting.or(unrest) {
             return Ok(not_yet(&format!("it {reason}")));
         }
         silent.require_none().map(|()| Check::Holds)

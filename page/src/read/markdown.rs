@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::page::{Part, Read};
 
-use super::{Cursor, Reading, budget, pdf, unknown_cursor};
+use super::{Cursor, Reading, budget, download, pdf, unknown_cursor};
 use crate::document::{Document, LocalId};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::line::{heading, is_steering, is_unseen};
 use crate::page::Page;
 use crate::session::Call;
@@ -46,7 +46,14 @@ pub async fn read(call: &Call<'_>, wanted: Read) -> Result<Part> {
         return part_at(&page, &cursor, String::new(), budget);
     }
     let page = call.page().await?;
-    let (header, markdown) = page.reading(async || gather(&page, &wanted).await).await?;
+    let (header, mut markdown) = match (&wanted.download_id, wanted.scope) {
+        (Some(_), Some(_)) => return Err(Error::invalid("read takes a scope or a downloadId")),
+        (Some(id), None) => download::read(&page, id.clone()).await?,
+        (None, _) => page.reading(async || gather(&page, &wanted).await).await?,
+    };
+    markdown.retain(|character| {
+        matches!(character, '\n' | '\t') || !(is_steering(character) || is_unseen(character))
+    });
     // Before it is cut into parts, between which a secret could fall.
     let markdown = page.session.secrets.borrow().named.masker().mask(&markdown).into_owned();
     part_at(&page, &Cursor::start(Reading::Markdown(markdown)), header, budget)
@@ -83,9 +90,6 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
     header.extend(omissions(&articles));
     let warnings = silent.warning().into_iter().chain(of_pdfs).chain(page.take_warnings());
     header.extend(warnings.map(|warning| format!("warning: {warning}\n")));
-    markdown.retain(|character| {
-        matches!(character, '\n' | '\t') || !(is_steering(character) || is_unseen(character))
-    });
     Ok((header, markdown))
 }
 
@@ -100,7 +104,9 @@ fn omissions(articles: &[(Rc<Document>, Article)]) -> Vec<String> {
         all().flat_map(|article| &article.partial).take(MAX_PARTIAL).map(String::as_str).collect();
     if !partial.is_empty() {
         let partial = partial.join("; ");
-        lines.push(format!("warning: partial: the page holds {partial}; scroll or page on for the rest\n"));
+        lines.push(format!(
+            "warning: partial: the page holds {partial}; scroll or page on for the rest\n"
+        ));
     }
     let left_out: BTreeSet<_> =
         all().flat_map(|article| &article.left_out).map(String::as_str).collect();

@@ -1,6 +1,7 @@
 //! The tools that read a page.
 
 pub mod capture;
+mod download;
 pub mod find;
 pub mod inspect;
 pub mod markdown;

@@ -1,6 +1,6 @@
 //! One tree across all frames, in parts that fit a budget.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use futures_util::future::join_all;
@@ -24,6 +24,9 @@ const SHORTEST_LINE: usize = 24;
 
 /// Room for the line of statistics.
 const STATS_LENGTH: usize = 80;
+
+/// A view is read this far, so that a form's last button and errors are found off screen.
+const VIEW_ITEMS: usize = 1000;
 
 const IN_MODAL: u8 = b'0';
 const OFF_SCREEN: u8 = b'3';
@@ -66,6 +69,14 @@ struct Slot {
     position: usize,
     tier: u8,
     indent: usize,
+}
+
+/// A line that has found room.
+pub struct Placed {
+    pub document: Rc<Document>,
+    pub line: Line,
+    /// Whether the line before it in the page has not.
+    pub follows_gap: bool,
 }
 
 pub async fn snapshot(call: &Call<'_>, wanted: Snapshot) -> Result<Part> {
@@ -122,7 +133,8 @@ async fn part_at(
     }
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
-    let (lines, end) = outline.lines(page, start, room, max_lines).await?;
+    let (lines, end) = outline.lines(page, start, room, max_lines, &|line| Some(line)).await?;
+    let lines: Vec<_> = lines.into_iter().map(|it| (it.document, it.line)).collect();
     let next = outline.has_more_after(end).then(|| cursor.text_at(page, end));
     text += &match &next {
         Some(next) => format!("stats: {} nodes here, and more at cursor {next}", lines.len()),
@@ -166,6 +178,12 @@ impl Outline {
     ) -> Result<Self> {
         Self::read(page, root, scope, wanted, |_| json!({ "enough": room / SHORTEST_LINE + 1 }))
             .await
+    }
+
+    /// With the lines in the order in which they matter after an action.
+    pub async fn of_view(page: &Page<'_>, root: Rc<Document>, is_brief: bool) -> Result<Self> {
+        let options = |_: &_| json!({ "enough": VIEW_ITEMS, "isView": true, "isBrief": is_brief });
+        Self::read(page, root, None, &Snapshot::default(), options).await
     }
 
     /// All that the lines before `offset` have not shown.
@@ -216,9 +234,11 @@ impl Outline {
         };
         let inner: HashMap<_, _> = outline.frames.iter().filter_map(inner_of).collect();
         for (index, tier) in outline.tiers.clone().bytes().enumerate() {
-            let tier = outer_tier
-                .filter(|outer| tier != GIVEN_OUT && [IN_MODAL, OFF_SCREEN].contains(outer))
-                .unwrap_or(tier);
+            let tier = match outer_tier {
+                Some(IN_MODAL) if tier != GIVEN_OUT => IN_MODAL,
+                Some(outer @ OFF_SCREEN..GIVEN_OUT) => tier.max(outer),
+                _ => tier,
+            };
             self.slots.push(Slot { document, index, position: self.slots.len(), tier, indent });
             if let Some((inner, depth)) = inner.get(&index) {
                 self.lay_out(*inner, indent + depth + 1, Some(tier));
@@ -235,14 +255,15 @@ impl Outline {
     }
 
     /// The lines from `start` that fit, in the tree's order, and where the next begin. There is at
-    /// least one, so that a cursor always moves.
+    /// least one, so that a cursor always moves. `edit` may change a line or pass it over.
     pub async fn lines(
         &self,
         page: &Page<'_>,
         start: usize,
         mut room: usize,
         max_lines: usize,
-    ) -> Result<(Vec<(Rc<Document>, Line)>, usize)> {
+        edit: &dyn Fn(Line) -> Option<Line>,
+    ) -> Result<(Vec<Placed>, usize)> {
         let (mut taken, mut end) = (Vec::new(), start);
         'filling: while end < self.slots.len() {
             let count =
@@ -252,7 +273,8 @@ impl Outline {
                 break;
             }
             for (slot, line) in batch.iter().zip(self.fetch(page, batch).await?) {
-                if let Some(mut line) = line {
+                let rank = slot.tier.saturating_sub(IN_MODAL);
+                if let Some(mut line) = line.and_then(|line| edit(Line { rank, ..line })) {
                     line.depth += slot.indent;
                     let reference = page
                         .session
@@ -276,9 +298,13 @@ impl Outline {
             }
         }
         taken.sort_by_key(|(slot, _)| slot.position);
-        let with_document =
-            |(slot, line): (&Slot, Line)| (Rc::clone(&self.documents[slot.document].0), line);
-        Ok((taken.into_iter().map(with_document).collect(), end))
+        let left: HashSet<_> = self.slots.iter().skip(end).map(|slot| slot.position + 1).collect();
+        let place = |(slot, line): (&Slot, Line)| Placed {
+            document: Rc::clone(&self.documents[slot.document].0),
+            line,
+            follows_gap: left.contains(&slot.position),
+        };
+        Ok((taken.into_iter().map(place).collect(), end))
     }
 
     async fn fetch(&self, page: &Page<'_>, slots: &[Slot]) -> Result<Vec<Option<Line>>> {

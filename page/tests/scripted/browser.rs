@@ -14,7 +14,7 @@ use tabwire_protocol::methods::{Settings, Tab, Target};
 use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::secrets::Vault;
 use tabwire_protocol::watch::{Review, TabNews, WatchTab, Watched};
-use tabwire_protocol::{ErrorKind, RpcError, TabId};
+use tabwire_protocol::{DownloadId, ErrorKind, RpcError, TabId};
 use tokio::time::{sleep, timeout};
 
 const TAB: TabId = TabId(1);
@@ -137,7 +137,9 @@ impl Script {
                 }
                 Answer::Value(value) => return Ok(value),
                 Answer::Refusal(kind) => {
-                    return Ok(from_script(json!({ "refused": { "kind": kind, "message": kind } })));
+                    return Ok(from_script(
+                        json!({ "refused": { "kind": kind, "message": kind } }),
+                    ));
                 }
                 Answer::Error(kind) => return Err(RpcError::new(kind, kind.to_string())),
                 Answer::Silence => std::future::pending().await,
@@ -202,6 +204,10 @@ impl Backend for Player {
 
     fn choose_files(&self, _: TabId, _: Vec<String>) -> Reply<()> {
         done(())
+    }
+
+    fn download_path(&self, _: DownloadId, _: Duration) -> Reply<Option<String>> {
+        done(None)
     }
 
     fn review(&self, _: TabId, _: Duration) -> Reply<Review> {

@@ -241,15 +241,18 @@ wire! {
         pub timeout_ms: Option<f64>,
         /// What an action's `snapshotDelta` holds.
         pub mode: Option<DeltaMode>,
-        /// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        /// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP:
+        /// 600 by default, 20000 at most.
         pub max_result_tokens: Option<u32>,
+        /// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        pub brief: Option<bool>,
     }
 }
 
 words! {
     /// What an action's `snapshotDelta` holds.
     DeltaMode as "snake_case" {
-        /// What appeared or changed, or the start of a new page.
+        /// What appeared or changed, or an outline of a new page or view.
         ScopedSnapshot,
         /// The same, with `+`, `-` or `~` before each line, and with what was removed.
         TreeDiff,

@@ -107,6 +107,10 @@ wire! {
         pub changed: Vec<Node>,
         /// How many nodes the lists leave out.
         pub omitted: Option<u32>,
+        /// How many nodes went, listed or not.
+        pub removed_count: Option<u32>,
+        /// The dialogs and messages among those.
+        pub dismissed: Option<Vec<Node>>,
         /// The tabs that opened. They belong to the session.
         pub new_tabs: Vec<NewTab>,
     }
@@ -131,6 +135,8 @@ wire! {
         pub tree: String,
         /// Whether the budget cut them short.
         pub truncated: bool,
+        /// With `brief`, how little each line matters, from 0 for a message.
+        pub ranks: Option<Vec<u8>>,
     }
 
     /// What the page logged during an action.
@@ -413,6 +419,14 @@ wire! {
         /// The call's label.
         pub label: Option<String>,
     }
+}
+
+impl Delta {
+    /// The budget, unless `maxResultTokens` gives another.
+    pub const DEFAULT_TOKENS: u32 = 600;
+
+    /// The line that stands for lines that are left out.
+    pub const GAP: &str = "…";
 }
 
 words! {

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use self::file::File;
-pub use self::render::fill_in;
+pub use self::render::{fill_in, text_of_file};
 pub use self::search::{first_with_text, search};
 use crate::document::Document;
 use crate::error::{Error, Result};
@@ -75,7 +75,10 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
         Err(_) => Err(Unreadable::Loading),
     };
     let pdf = Rc::new(match file {
-        Ok(file) => extract(file, end).await?,
+        Ok(file) => {
+            let is_refetched = file.is_refetched;
+            Pdf { is_refetched, ..extract(async move |to| file.copy_to(to).await, end).await? }
+        }
         Err(unreadable) => unreadable.into(),
     });
     let may_pass = matches!(
@@ -88,7 +91,10 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
     Ok(pdf)
 }
 
-async fn extract(file: File<'_>, end: Instant) -> Result<Pdf> {
+async fn extract(
+    copy: impl AsyncFnOnce(&mut Extraction) -> Result<()>,
+    end: Instant,
+) -> Result<Pdf> {
     let limits = Limits::default();
     let Ok(_permit) = timeout_at(end, CHILDREN.acquire()).await else {
         return Ok(Unreadable::Late.into());
@@ -97,19 +103,17 @@ async fn extract(file: File<'_>, end: Instant) -> Result<Pdf> {
         Ok(extraction) => extraction,
         Err(failure) => return Ok(Unreadable::File(failure).into()),
     };
-    match timeout_at(end, file.copy_to(&mut extraction)).await {
+    match timeout_at(end, copy(&mut extraction)).await {
         Ok(copied) => copied?,
         Err(_) => return Ok(Unreadable::Late.into()),
     }
-    let is_refetched = file.is_refetched;
-    drop(file);
     let Text { pages, page_count, failure } =
         extraction.finish(end.saturating_duration_since(Instant::now())).await;
     let unreadable = failure.map(|failure| match failure {
         Failure::OutOfTime(time) if time < limits.time => Unreadable::Late,
         failure => Unreadable::File(failure),
     });
-    Ok(Pdf { pages, page_count, unreadable, is_refetched })
+    Ok(Pdf { pages, page_count, unreadable, is_refetched: false })
 }
 
 /// Masks a text before it is searched or cut, which could break a secret up.

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use tabwire_pdf::Flaw;
+use tabwire_pdf::{Extraction, Flaw};
 
-use super::{Pdf, load, masked, time_limit};
+use super::{Pdf, extract, load, masked, time_limit};
 use crate::check::Answers;
 use crate::document::Document;
 use crate::error::Result;
@@ -54,6 +54,17 @@ pub async fn fill_in<T>(
         warnings.extend(pdf.warnings(&name(page, document)));
     }
     Ok(warnings)
+}
+
+/// The text of a PDF that is in no tab, and the warnings.
+pub async fn text_of_file(page: &Page<'_>, bytes: &[u8]) -> Result<(String, Vec<String>)> {
+    let copy = async |extraction: &mut Extraction| {
+        extraction.write(bytes).await;
+        Ok(())
+    };
+    let pdf = extract(copy, time_limit(page)).await?;
+    pdf.require_pages()?;
+    Ok((masked(page, &pdf.text()), pdf.warnings("the PDF")))
 }
 
 pub(super) fn name(page: &Page<'_>, document: &Rc<Document>) -> String {

@@ -1,0 +1,153 @@
+// What in a view deserves a place in a short result, and in which order.
+
+import { elementOf, holds, isA, lineage, nearest, parentOf, perCall } from "./dom.js";
+import { isMenu, surroundingRole } from "./main-content.js";
+import { modalIn } from "./modal.js";
+import { CONTROL_ROLES } from "./roles.js";
+
+/** @import {Item} from "./walk.js" */
+
+/** The lower an item's rank, the longer it keeps its place. `page/src/act/view.rs` knows these too. */
+export const RANK = { message: 0, first: 1, last: 5, aside: 6, menu: 7 };
+
+/** How many items of each kind a rank takes before the next one is begun. */
+const SHARE = { message: 12, form: 24, content: 10 };
+
+const MAX_MESSAGE_LENGTH = 500;
+const LIVE =
+  "[role=alert],[role=status],[role=alertdialog],[aria-live=assertive],[aria-live=polite]";
+/** Few pages give their messages a role, and most name them so. */
+const MESSAGE_CLASS = /error|warning|success|notice|alert|flash|toast/i;
+const FIELDS = "input:not([type=hidden]),textarea,select";
+const ENTRY_FIELD_ROLES = /^(textbox|searchbox|combobox|listbox|spinbutton|slider)$/;
+
+/**
+ * Form controls go ahead of the content around them, as a Save button is often last on its page.
+ * @param {Item[]} items In the page's order.
+ * @param {(item: Item) => boolean} [isKnown] Whether the reader has seen it before the action.
+ * @returns {Map<Item, number>}
+ */
+export function rankByAttention(items, isKnown = () => false) {
+  /** @type {Map<Item, number>} */
+  const ranks = new Map();
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  /** @type {(kind: keyof typeof SHARE, item: Item) => number} */
+  const share = (kind, item) => {
+    const key = `${kind} ${isKnown(item)}`;
+    const count = counts.get(key) ?? 0;
+    if (!isFrameOnly(item)) counts.set(key, count + 1);
+    return Math.floor(count / SHARE[kind]) + (isKnown(item) ? 2 : 0);
+  };
+  /** @param {Item} item */
+  const rankOf = (item) => {
+    const element = elementOf(item.node);
+    const row = enclosing(item, (outer) => outer.role === "row" && ranks.has(outer));
+    // A row with gaps would put values under the wrong headings.
+    if (row) return (share("content", item), /** @type {number} */ (ranks.get(row)));
+    if (isMessage(item) && share("message", item) === 0)
+      return isBesideField(element) ? RANK.first : RANK.message;
+    const place = placeRank(element);
+    if (place) return place;
+    if (item.role === "heading" && element.localName === "h1") return RANK.first;
+    if (isFormControl(item)) return Math.min(RANK.first + share("form", item), RANK.last);
+    const rank = RANK.first + share("content", item);
+    return Math.min(item.isOnScreen ? Math.min(rank, RANK.last - 1) : rank + 2, RANK.last);
+  };
+  for (const item of items) ranks.set(item, rankOf(item));
+  // A line that lost its parent would seem to belong to the line before it.
+  for (const item of items.toReversed()) {
+    const [own, outer] = [ranks.get(item) ?? 0, item.parent && ranks.get(item.parent)];
+    if (item.parent && outer && own !== RANK.message && own < outer) ranks.set(item.parent, own);
+  }
+  return ranks;
+}
+
+/**
+ * @param {Item} item
+ * @param {(outer: Item) => boolean} fits
+ */
+export function enclosing(item, fits) {
+  for (let outer = item.parent; outer; outer = outer.parent) if (fits(outer)) return outer;
+  return undefined;
+}
+
+/** @param {Item} item */
+function isFrameOnly(item) {
+  return item.isSilent || (!item.isControl && !item.isLeaf && !item.text);
+}
+
+/** @param {Item} item */
+function isFormControl(item) {
+  if (ENTRY_FIELD_ROLES.test(item.role)) return true;
+  if (!CONTROL_ROLES.has(item.role) || /^(link|option|menuitem|treeitem)$/.test(item.role))
+    return false;
+  return Boolean(nearest(item.node, "form,[role=form],dialog,[role=dialog]"));
+}
+
+/**
+ * The rank of what is not the view's own content, or else 0.
+ * @param {Element} element
+ */
+export function placeRank(element) {
+  const modal = modalIn(document);
+  if (modal && holds(modal.dialog, element)) return 0;
+  return menuRank(element) || (modal ? RANK.aside : 0);
+}
+
+/** @type {(element: Element) => number} */
+const menuRank = perCall((element) => {
+  const parent = parentOf(element);
+  const outer = parent ? menuRank(parent) : 0;
+  if (outer || isA(element, "html,body")) return outer;
+  if (surroundingRole(element)) return RANK.menu;
+  return !nearest(element, "main,[role=main]") && isA(element, "ul,ol") && isMenu(element)
+    ? RANK.aside
+    : 0;
+});
+
+/** @param {Item} item */
+export function isMessage(item) {
+  const element = elementOf(item.node);
+  if (isA(element, "[aria-invalid=true],:is(input,textarea,select):user-invalid")) return true;
+  if (item.isControl && item.role !== "link") return false;
+  return isInMessage(element) || (item.role === "text" && isRed(element));
+}
+
+/** @type {(element: Element) => boolean} */
+const isInMessage = perCall((element) => {
+  if (isA(element, "html,body,main,form")) return false;
+  const isMarked =
+    isA(element, LIVE) ||
+    MESSAGE_CLASS.test(element.getAttribute("class") ?? "") ||
+    errorIds(document).has(element.getAttribute("id") ?? "");
+  if (isMarked && element.textContent.replace(/\s+/g, " ").length < MAX_MESSAGE_LENGTH) return true;
+  const parent = parentOf(element);
+  return parent !== null && isInMessage(parent);
+});
+
+const errorIds = perCall((/** @type {Document} */ root) => {
+  const lists = [...root.querySelectorAll("[aria-invalid=true]")].flatMap((field) =>
+    ["aria-errormessage", "aria-describedby"].map((name) => field.getAttribute(name) ?? ""),
+  );
+  return new Set(lists.flatMap((list) => list.split(/\s+/)).filter(Boolean));
+});
+
+/** @param {Element} element */
+function isRed(element) {
+  const [red, green, blue] = (getComputedStyle(element).color.match(/[\d.]+/g) ?? []).map(Number);
+  return red > 140 && red > green * 2 && red > blue * 1.6 && !nearest(element, "pre,code");
+}
+
+/**
+ * Such a message means nothing away from its field.
+ * @param {Element} element
+ */
+function isBesideField(element) {
+  return lineage(element)
+    .take(4)
+    .some(
+      (outer) =>
+        isA(outer, FIELDS) || (!isA(outer, "form") && outer.querySelectorAll(FIELDS).length === 1),
+    );
+}
