@@ -1,9 +1,9 @@
 // What in a view deserves a place in a short result, and in which order.
 
 import { elementOf, holds, isA, lineage, nearest, parentOf, perCall } from "./dom.js";
-import { isMenu, surroundingRole } from "./main-content.js";
+import { isMenu, isPager, surroundingRole } from "./main-content.js";
 import { modalIn } from "./modal.js";
-import { CONTROL_ROLES } from "./roles.js";
+import { CONTROL_ROLES, isLabelled, roleOf } from "./roles.js";
 
 /** @import {Item} from "./walk.js" */
 
@@ -11,7 +11,7 @@ import { CONTROL_ROLES } from "./roles.js";
 export const RANK = { message: 0, first: 1, last: 5, aside: 6, menu: 7 };
 
 /** How many items of each kind a rank takes before the next one is begun. */
-const SHARE = { message: 12, form: 24, content: 10 };
+const SHARE = { message: 12, form: 24, content: 12, minor: 12 };
 
 const MAX_MESSAGE_LENGTH = 500;
 const LIVE =
@@ -42,23 +42,24 @@ export function rankByAttention(items, isKnown = () => false) {
   /** @param {Item} item */
   const rankOf = (item) => {
     const element = elementOf(item.node);
-    const row = enclosing(item, (outer) => outer.role === "row" && ranks.has(outer));
-    // A row with gaps would put values under the wrong headings.
-    if (row) return (share("content", item), /** @type {number} */ (ranks.get(row)));
+    const whole = enclosing(item, (outer) => isWhole(outer) && ranks.has(outer));
+    if (whole) return (share("content", item), /** @type {number} */ (ranks.get(whole)));
     if (isMessage(item) && share("message", item) === 0)
-      return isBesideField(element) ? RANK.first : RANK.message;
+      return isBesideField(element) || !isInMessage(element) ? RANK.first : RANK.message;
     const place = placeRank(element);
     if (place) return place;
     if (item.role === "heading" && element.localName === "h1") return RANK.first;
+    if (isMinor(item)) return RANK.last - Number(share("minor", item) === 0);
     if (isFormControl(item)) return Math.min(RANK.first + share("form", item), RANK.last);
     const rank = RANK.first + share("content", item);
-    return Math.min(item.isOnScreen ? Math.min(rank, RANK.last - 1) : rank + 2, RANK.last);
+    return Math.min(item.isOnScreen ? Math.min(rank, RANK.last - 2) : rank + 2, RANK.last);
   };
   for (const item of items) ranks.set(item, rankOf(item));
   // A line that lost its parent would seem to belong to the line before it.
   for (const item of items.toReversed()) {
-    const [own, outer] = [ranks.get(item) ?? 0, item.parent && ranks.get(item.parent)];
-    if (item.parent && outer && own !== RANK.message && own < outer) ranks.set(item.parent, own);
+    const parent = enclosing(item, (outer) => ranks.has(outer));
+    const own = ranks.get(item) ?? 0;
+    if (parent && own !== RANK.message && own < (ranks.get(parent) ?? 0)) ranks.set(parent, own);
   }
   return ranks;
 }
@@ -70,6 +71,24 @@ export function rankByAttention(items, isKnown = () => false) {
 export function enclosing(item, fits) {
   for (let outer = item.parent; outer; outer = outer.parent) if (fits(outer)) return outer;
   return undefined;
+}
+
+/**
+ * A row with gaps would put values under the wrong headings, and a drop-down is known by its text.
+ * @param {Item} item
+ */
+function isWhole({ role }) {
+  return role === "row" || role === "combobox";
+}
+
+/**
+ * A button of a toolbar, or a control of which nothing is known but its place.
+ * @param {Item} item
+ */
+function isMinor(item) {
+  if (item.role === "generic" && item.isControl && item.isLeaf && !item.text)
+    return !isLabelled(elementOf(item.node));
+  return item.role === "button" && Boolean(enclosing(item, (outer) => outer.role === "toolbar"));
 }
 
 /** @param {Item} item */
@@ -92,18 +111,30 @@ function isFormControl(item) {
 export function placeRank(element) {
   const modal = modalIn(document);
   if (modal && holds(modal.dialog, element)) return 0;
-  return menuRank(element) || (modal ? RANK.aside : 0);
+  if (menuAround(element)) return RANK.menu;
+  return modal || isInLinkList(element) ? RANK.aside : 0;
 }
 
-/** @type {(element: Element) => number} */
-const menuRank = perCall((element) => {
+/**
+ * The menu, header, sidebar or footer that an element is in.
+ * @type {(element: Element) => Element | undefined}
+ */
+export const menuAround = perCall((element) => {
   const parent = parentOf(element);
-  const outer = parent ? menuRank(parent) : 0;
+  const outer = parent ? menuAround(parent) : undefined;
   if (outer || isA(element, "html,body")) return outer;
-  if (surroundingRole(element)) return RANK.menu;
-  return !nearest(element, "main,[role=main]") && isA(element, "ul,ol") && isMenu(element)
-    ? RANK.aside
-    : 0;
+  const isInnerMenu = roleOf(element) === "navigation" && !isPager(element);
+  return isInnerMenu || surroundingRole(element) ? element : undefined;
+});
+
+/**
+ * On a page that marks nothing, such a list may be a menu or the content.
+ * @type {(element: Element) => boolean}
+ */
+const isInLinkList = perCall((element) => {
+  const parent = parentOf(element);
+  if (parent && isInLinkList(parent)) return true;
+  return isA(element, "ul,ol") && !nearest(element, "main,[role=main]") && isMenu(element);
 });
 
 /** @param {Item} item */

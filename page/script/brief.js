@@ -1,74 +1,223 @@
 // The short form of lines, in which a result's text tells of a page.
 
+import { enclosing, isMessage } from "./attention.js";
 import { describe } from "./describe.js";
-import { elementOf } from "./dom.js";
-import { isLabelled, CONTROL_ROLES } from "./roles.js";
+import { clip, elementOf, isA, squash } from "./dom.js";
+import { legibleText, nameOfItem, preformattedText, struckText } from "./items.js";
+import { CONTROL_ROLES, isLabelled } from "./roles.js";
+import { columnOf, contextOf } from "./rows.js";
 import { CELL_ROLES } from "./tables.js";
 
 /** @import {Line} from "./describe.js" */
 /** @import {Item} from "./walk.js" */
 
 const LAYOUT_ROLES =
-  /^(generic|group|list|listitem|figure|form|main|banner|contentinfo|complementary|navigation|search|region|article|rowgroup|toolbar|tablist|tabpanel|separator|paragraph|img|presentation)$/;
-/** Their label says what the reader does not need for acting. */
+  /^(generic|group|list|listitem|figure|form|search|region|article|table|rowgroup|toolbar|tablist|menubar|tabpanel|paragraph|img|heading)$/;
+/** Even their names say nothing that the reader needs. */
 const LANDMARK_ROLES = /^(main|banner|contentinfo|complementary|navigation|separator)$/;
+const SEPARATOR = /^[|/·•›»>:,]$/;
+/** Hints that only stand in for a name. */
+const HINTS = /^(class|id|after|data-testid)$/;
+const IMPLIED = /^(level=.*|type=(number|range))$/;
+const AT_REST = /^(expanded|pressed)=false$/;
+
+const MAX_ROW_ITEMS = 40;
+const MAX_ROW_CONTROLS = 12;
+const MIN_RUN = 3;
+const MAX_RUN = 20;
+const SHORT_TEXT = 40;
+
+export class Brief {
+  /** @type {Set<Item>} */
+  #leftOut = new Set();
+  /**
+   * The items whose text another's line has.
+   * @type {Map<Item, Item[]>}
+   */
+  #joined = new Map();
+  /** @type {Map<Item | null, Item[]>} */
+  #children;
+  /** @type {Set<Item>} */
+  #all;
+
+  /** @param {Item[]} items In the page's order. */
+  constructor(items) {
+    this.#all = new Set(items);
+    this.#children = Map.groupBy(items, (item) => item.parent);
+    for (const [at, item] of items.entries()) {
+      if (this.#leftOut.has(item)) continue;
+      if (item.role === "row") this.#foldRow(item, items.slice(at + 1, at + MAX_ROW_ITEMS + 2));
+      else if (isLayout(item) || this.#isEcho(item, items[at + 1])) this.#leftOut.add(item);
+    }
+    this.#joinTexts(items.filter((item) => this.hasLine(item)));
+  }
+
+  /** @param {Item} item */
+  hasLine(item) {
+    return !item.isSilent && !this.#leftOut.has(item);
+  }
+
+  /**
+   * @param {Item} item
+   * @param {boolean} [hasChanged] Whether its states are the news.
+   * @returns {Line}
+   */
+  describe(item, hasChanged = false) {
+    const line = describe(item);
+    const joined = this.#joined.get(item);
+    if (joined && item.role === "row") line.name = clip(rowText(item, joined), 600);
+    else if (joined) {
+      const name = [item, ...joined].map((text) => escapeBars(markedText(text))).join(" | ");
+      return { ...line, role: "texts", name };
+    }
+    const row = enclosing(item, (outer) => outer.role === "row");
+    const column = row && item.isControl && !line.name && columnOf(item.node);
+    const isToldByText = item.role === "combobox" && this.#children.has(item);
+    const isKnown = line.name || column || isToldByText;
+    line.notes = line.notes.filter(
+      ({ name, word }) =>
+        !(isKnown && HINTS.test(name) && !word) &&
+        !IMPLIED.test(`${name}=${word}`) &&
+        (hasChanged || !AT_REST.test(`${name}=${word}`)),
+    );
+    if (column && !line.notes.some(({ name }) => name === "column"))
+      line.notes.unshift({ name: "column", text: column });
+    const key = row && !this.#all.has(row) && !item.isControl && contextOf(item.node)?.rowKey;
+    if (key && key !== line.name) line.notes.push({ name: "row", text: clip(key, 40) });
+    // Where the role says that it can be operated, only `disabled` and `inert` are news.
+    line.isActionable &&= !CONTROL_ROLES.has(line.role);
+    return line;
+  }
+
+  /**
+   * One line takes the text of all cells. Its fields and buttons keep their lines, and its first link.
+   * @param {Item} row
+   * @param {Item[]} following
+   */
+  #foldRow(row, following) {
+    const inner = following.filter((item) => enclosing(item, (outer) => outer === row));
+    const controls = inner.filter((item) => item.isControl && !isListedOption(item));
+    const isPlain =
+      inner.length <= MAX_ROW_ITEMS &&
+      controls.length <= MAX_ROW_CONTROLS &&
+      !inner.some(({ role }) => role === "row" || role === "iframe") &&
+      this.#children.get(row)?.every((item) => CELL_ROLES.has(item.role));
+    if (!isPlain) return;
+    const isHeader = !inner.some(({ role }) => role === "cell" || role === "gridcell");
+    const link = isHeader ? undefined : controls.find(({ role }) => role === "link");
+    const keepsLine = (/** @type {Item} */ item) =>
+      item.isControl &&
+      (item.role !== "link" || item === link || !item.text) &&
+      !item.parent?.isControl;
+    this.#joined.set(row, inner);
+    for (const item of inner) {
+      if (!keepsLine(item) || (CELL_ROLES.has(item.role) && item.text)) this.#leftOut.add(item);
+    }
+  }
+
+  /**
+   * Whether a neighbour's line has all that this one would say.
+   * @param {Item} item
+   * @param {Item | undefined} next
+   */
+  #isEcho(item, next) {
+    const text = squash(item.text);
+    if (item.isControl || !text) return false;
+    if (item.role !== "text") {
+      const isAround = next?.parent === item && this.#children.get(item)?.length === 1;
+      return isAround && next.isControl && !CELL_ROLES.has(item.role) && squash(next.text) === text;
+    }
+    const { parent } = item;
+    if (next?.isControl && !next.text && nameOfItem(next) === text) return true;
+    if (!parent || !this.#all.has(parent) || !this.hasLine(parent) || parent.role === "row")
+      return false;
+    return (
+      text.length < 150 && !struckText(item) && ` ${nameOfItem(parent)} `.includes(` ${text} `)
+    );
+  }
+
+  /**
+   * Short texts that follow each other share a line.
+   * @param {Item[]} lines
+   */
+  #joinTexts(lines) {
+    /** @type {Item[]} */
+    let run = [];
+    const end = () => {
+      const [first, ...others] = run;
+      run = [];
+      if (others.length < MIN_RUN - 1) return;
+      this.#joined.set(first, others);
+      for (const item of others) this.#leftOut.add(item);
+    };
+    for (const item of lines) {
+      const isShort = item.role === "text" && item.text.length < SHORT_TEXT && !isMessage(item);
+      if (!isShort || run[0]?.parent !== item.parent || run.length === MAX_RUN) end();
+      if (isShort) run.push(item);
+    }
+    end();
+  }
+}
 
 /**
  * Whether an item tells no more than how the page is laid out.
  * @param {Item} item
  */
-export function isLayout(item) {
+function isLayout(item) {
+  if (item.role === "text") return SEPARATOR.test(item.text.trim());
+  if (isListedOption(item)) return true;
   if (item.isControl || item.isScrollable || item.isFeed || item.text) return false;
-  if (item.role === "option" || !LAYOUT_ROLES.test(item.role)) return false;
+  if (LANDMARK_ROLES.test(item.role)) return true;
   const element = elementOf(item.node);
-  const hasName = isLabelled(element) || element.getAttribute("alt");
-  return LANDMARK_ROLES.test(item.role) || (!hasName && element.localName !== "fieldset");
+  // A part of a large table or list says so on the whole's line.
+  if (!LAYOUT_ROLES.test(item.role) || isA(element, "[aria-rowcount],ol>li")) return false;
+  const mayBeNamed =
+    isLabelled(element) || isA(element, "fieldset,table,img,svg,h1,h2,h3,h4,h5,h6");
+  return !mayBeNamed || !nameOfItem(item);
 }
 
 /**
  * A drop-down's own line has its value.
  * @param {Item} item
  */
-export function isListedOption({ node }) {
+function isListedOption({ node }) {
   return node instanceof HTMLOptionElement && !node.closest("select[multiple],select[size]");
 }
 
 /**
- * For the first of each run of plain cells in a row, the others. They share its line.
- * @param {Item[]} items
- * @returns {Map<Item, Item[]>}
+ * @param {Item} row
+ * @param {Item[]} inner
  */
-export function cellRuns(items) {
-  /** @type {Map<Item, Item[]>} */
-  const runs = new Map();
-  /** @type {Item | undefined} */
-  let first;
-  for (const item of items) {
-    const isPlain = CELL_ROLES.has(item.role) && item.isLeaf && !item.isControl && !item.isSilent;
-    if (isPlain && first && first.parent === item.parent) runs.get(first)?.push(item);
-    else if ((first = isPlain ? item : undefined)) runs.set(item, []);
-  }
-  return runs;
+function rowText(row, inner) {
+  /** @param {Item} cell */
+  const cellText = (cell) => {
+    const parts = inner.filter((item) => enclosing(item, (outer) => outer === cell));
+    const outermost = parts.filter(
+      (item) => !item.isSilent && !isListedOption(item) && !item.parent?.text,
+    );
+    const text = (cell.text ? [cell] : outermost).map(markedText).filter(Boolean).join(" ");
+    // The notes of a cell that has no line are on its first item.
+    const teller = cell.isSilent ? parts[0] : cell;
+    const notes = teller ? describe(teller).notes : [];
+    const remarks = notes
+      .filter(({ name }) => /^(column|colspan|rowspan|sort)$/.test(name))
+      .map(({ name, word, text }) => ` (${name} ${word ?? text})`);
+    return escapeBars(text) + remarks.join("");
+  };
+  return inner
+    .filter((item) => item.parent === row)
+    .map(cellText)
+    .join(" | ");
 }
 
-/**
- * @param {Item} item
- * @param {Item[]} [nextCells]
- * @returns {Line}
- */
-export function describeBriefly(item, nextCells = []) {
-  const line = describe(item);
-  if (nextCells.length) {
-    const name = [line, ...nextCells.map(describe)].map(cellText).join(" | ");
-    return { ...line, role: "cells", name, notes: [] };
-  }
-  const notes = line.notes.filter((note) => note.name !== "level");
-  // Where the role says that it can be operated, only `disabled` and `inert` are news.
-  return { ...line, notes, isActionable: line.isActionable && !CONTROL_ROLES.has(line.role) };
+/** @param {Item} item */
+function markedText(item) {
+  const text = item.role === "img" ? nameOfItem(item) : preformattedText(item) || legibleText(item);
+  const struck = struckText(item);
+  return struck ? text.replace(struck, () => `~~${struck}~~`) : text;
 }
 
-/** @param {Line} cell */
-function cellText({ name, notes }) {
-  const remarks = notes.map((note) => ` (${[note.name, note.word ?? note.text].join(" ").trim()})`);
-  return name.replaceAll("|", "\\|") + remarks.join("");
+/** @param {string} text */
+function escapeBars(text) {
+  return text.replaceAll("|", "\\|");
 }

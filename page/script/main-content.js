@@ -54,7 +54,7 @@ export function isMenu(element) {
  * It tells that the content goes on.
  * @param {Element} element
  */
-function isPager(element) {
+export function isPager(element) {
   const controls = [...element.querySelectorAll("a,button")];
   const turns = controls.filter(
     (one) => /^\s*\d+\s*$/.test(one.textContent ?? "") || one.matches("[rel~=next],[rel~=prev]"),

@@ -1,7 +1,7 @@
 // The changes that an action's result tells of.
 
 import { enclosing, isMessage, RANK, rankByAttention } from "./attention.js";
-import { cellRuns, describeBriefly, isLayout, isListedOption } from "./brief.js";
+import { Brief } from "./brief.js";
 import { compareWithRecord } from "./changes.js";
 import { describe } from "./describe.js";
 import { clip, isFrame, squash } from "./dom.js";
@@ -22,26 +22,23 @@ const MAX_RANKED = 1000;
 export function takeChanges({ maxLines, isBrief }) {
   const found = compareWithRecord();
   const [fresh, gone] = withoutReplacements(found.appeared, found.removed);
-  const runs = isBrief ? cellRuns(fresh) : undefined;
-  const joined = new Set(runs?.values().flatMap((run) => run));
-  const apart = fresh.filter((item) => !joined.has(item));
-  const appeared = foremost(apart, Math.max(maxLines, MAX_REPORTED));
+  const brief = isBrief ? new Brief(fresh.slice(0, MAX_RANKED)) : undefined;
+  const told = brief ? fresh.filter((item) => brief.hasLine(item)) : fresh;
+  const appeared = foremost(told, Math.max(maxLines, MAX_REPORTED));
   const changed = foremost(found.changed, MAX_REPORTED);
   const went = gone.filter((item) => !item.isSilent);
   const removed = went.values().filter(isNews).take(MAX_REPORTED).toArray();
-  const isBare = (/** @type {Item} */ item) => isBrief && (isLayout(item) || isListedOption(item));
   /** @type {(ranks: Map<Item, number>, item: Item) => object} */
   const lineOf = (ranks, item) => ({
-    ...(isBrief ? describeBriefly(item, runs?.get(item)) : describe(item)),
+    ...(brief?.describe(item, ranks === changed.ranks) ?? describe(item)),
     rank: ranks.get(item),
-    isLayout: isBare(item),
   });
   /** @type {Map<Item | null, number>} */
   const depths = new Map();
   /** @param {Item} item */
   const nestedLineOf = (item) => {
     const depth = (depths.get(enclosing(item, (outer) => depths.has(outer)) ?? null) ?? -1) + 1;
-    if (!isBare(item)) depths.set(item, depth);
+    depths.set(item, depth);
     return { ...lineOf(appeared.ranks, item), depth };
   };
   const unlisted = removed.length < MAX_REPORTED ? 0 : went.length - removed.length;

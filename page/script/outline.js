@@ -1,7 +1,7 @@
 // A snapshot of one document. The host takes its lines a few at a time.
 
-import { RANK } from "./attention.js";
-import { cellRuns, describeBriefly, isLayout, isListedOption } from "./brief.js";
+import { enclosing, RANK } from "./attention.js";
+import { Brief } from "./brief.js";
 import { remember, shadowRoots } from "./changes.js";
 import { appearanceOf, describe, isModal } from "./describe.js";
 import { elementOf, holds, isFrame, Refusal } from "./dom.js";
@@ -17,7 +17,7 @@ import { walk } from "./walk.js";
 
 const KEPT_OUTLINES = 8;
 
-/** @type {Map<number, {items: Item[], depths: number[], runs?: Map<Item, Item[]>}>} */
+/** @type {Map<number, {items: Item[], depths: number[], brief?: Brief}>} */
 const outlines = new Map();
 let lastOutline = 0;
 
@@ -30,10 +30,9 @@ let lastOutline = 0;
  * @param {string[]} [options.omit]
  * @param {number} [options.enough] After this many lines, only what is on screen is read.
  * @param {{outline: number, indices: number[]}} [options.without] Lines that have been given out.
- * @param {boolean} [options.isView] Whether it is for the result of an action.
- * @param {boolean} [options.isBrief]
+ * @param {{isBrief: boolean, knownMenus: number[]}} [options.view] For the result of an action.
  */
-export function outline({ scope, isInteractive, omit, enough, without, isView, isBrief }) {
+export function outline({ scope, isInteractive, omit, enough, without, view }) {
   const root = scope ? resolve(scope) : document.documentElement;
   const pruning = enough && !omit?.length ? pruningAfter(enough, isInteractive) : undefined;
   const all = walk(root, pruning);
@@ -42,13 +41,10 @@ export function outline({ scope, isInteractive, omit, enough, without, isView, i
   const earlier = without && keptOutline(without.outline).items;
   const given = new Set(without?.indices.map((index) => earlier?.[index].node));
   const patterns = (omit ?? []).map((pattern) => pattern.toLowerCase()).filter(Boolean);
-  const ranks = isView ? rankView(all) : undefined;
-  const runs = isBrief ? cellRuns(all) : undefined;
-  const joined = new Set(runs?.values().flatMap((run) => run));
-  /** @param {Item} item */
-  const isLeftOut = (item) =>
-    ranks?.has(item) === false ||
-    (isBrief && (joined.has(item) || isLayout(item) || isListedOption(item)));
+  const brief = view?.isBrief ? new Brief(all) : undefined;
+  const { ranks, menus } = view
+    ? rankView(brief ? all.filter((item) => brief.hasLine(item)) : all, view.knownMenus)
+    : { ranks: undefined, menus: [] };
 
   /** @type {Map<Item | null, {depth: number, isModal: boolean, isOmitted: boolean}>} */
   const places = new Map([[null, { depth: 0, isModal: false, isOmitted: false }]]);
@@ -62,12 +58,13 @@ export function outline({ scope, isInteractive, omit, enough, without, isView, i
       outer.isModal || (isDialog && (item.isOnScreen || isModal(elementOf(item.node))));
     const isOwner = item.role === "iframe" && isFrame(elementOf(item.node));
     const isWanted = !isInteractive || item.isControl || isDialog || isOwner || item.isScrollable;
-    const hasLine =
-      !isOmitted && isWanted && (!item.isSilent || item.node === root) && !isLeftOut(item);
     const rank = ranks?.get(item);
+    const isTold = ranks ? rank !== undefined : isWanted;
+    const hasLine = !isOmitted && isTold && (!item.isSilent || item.node === root);
     // Messages and menus are moved away from what they are in.
     const isMoved = rank === RANK.message || (rank ?? 0) >= RANK.aside;
-    const depth = isMoved && (!item.parent || ranks?.get(item.parent) !== rank) ? 0 : outer.depth;
+    const holder = isMoved && enclosing(item, (one) => Boolean(ranks?.has(one)));
+    const depth = isMoved && (!holder || ranks?.get(holder) !== rank) ? 0 : outer.depth;
     if (all[index + 1]?.parent === item) {
       places.set(item, { depth: depth + Number(hasLine), isModal: isInModal, isOmitted });
     }
@@ -82,13 +79,14 @@ export function outline({ scope, isInteractive, omit, enough, without, isView, i
     tiers.push(given.has(item.node) ? 9 : (rank ?? tier));
   }
 
-  outlines.set(++lastOutline, { items, depths, runs });
+  outlines.set(++lastOutline, { items, depths, brief });
   outlines.delete(lastOutline - KEPT_OUTLINES);
   return {
     outline: lastOutline,
     isPartial,
     tiers: tiers.join(""),
     frames,
+    menus,
     url: location.href,
     title: document.title.toWellFormed(),
   };
@@ -138,7 +136,7 @@ export function lines({ outline, indices }) {
     item.name = undefined;
     if (!item.node.isConnected) return null;
     if (item.role === "text" && !nameOfItem(item)) return (appearanceOf(item), null);
-    const line = kept.runs ? describeBriefly(item, kept.runs.get(item)) : describe(item);
+    const line = kept.brief?.describe(item) ?? describe(item);
     return { ...line, depth: kept.depths[index] };
   });
 }

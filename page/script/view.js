@@ -1,7 +1,7 @@
 // Tells a new view from a change within the old one, and says what belongs to it.
 
-import { enclosing, placeRank, RANK, rankByAttention } from "./attention.js";
-import { elementOf, holds, lineage, nearest } from "./dom.js";
+import { enclosing, menuAround, placeRank, RANK, rankByAttention } from "./attention.js";
+import { elementOf, holds, lineage, nearest, squash } from "./dom.js";
 import { walk } from "./walk.js";
 
 /** @import {Item} from "./walk.js" */
@@ -17,7 +17,7 @@ let route = "";
 
 /**
  * What the latest action made of this document, until its outline has been taken.
- * @type {{area: Element, news: Set<Node>} | undefined}
+ * @type {{area: Element, news: Set<Node>, hasMoved: boolean} | undefined}
  */
 let newView;
 
@@ -53,7 +53,7 @@ export function noteNewView({ appeared, changed, removed }) {
   const area = hasMoved ? document.documentElement : sectionOf(came);
   if (!isRetitled && came.length < contentCount(area, came.length / MIN_SHARE) * MIN_SHARE)
     return false;
-  newView = { area, news: new Set([...appeared, ...changed].map((item) => item.node)) };
+  newView = { area, hasMoved, news: new Set([...appeared, ...changed].map((item) => item.node)) };
   return true;
 }
 
@@ -74,16 +74,53 @@ function contentCount(area, enough) {
 }
 
 /**
- * The rank of each item that belongs to the view. After a page load, all do.
+ * The rank of each item that belongs to the view, and a key for each of its menus.
  * @param {Item[]} items
+ * @param {number[]} knownMenus The keys from the page before.
  */
-export function rankView(items) {
+export function rankView(items, knownMenus) {
   const view = newView;
   newView = undefined;
-  if (!view) return rankByAttention(items);
-  const isKnown = (/** @type {Item} */ item) => !view.news.has(item.node);
-  const inArea = items.filter((item) => !isKnown(item) || holds(view.area, item.node));
-  const ranks = rankByAttention(inArea, isKnown);
+  if (view) return { ranks: rankChangedView(items, view), menus: knownMenus };
+  const ranks = rankByAttention(items);
+  /** @type {Map<Element, number>} */
+  const keys = new Map();
+  for (const [item, rank] of ranks) {
+    const menu = rank === RANK.menu && menuAround(elementOf(item.node));
+    if (!menu) continue;
+    const key = keys.get(menu) ?? menuKey(menu);
+    keys.set(menu, key);
+    if (knownMenus.includes(key)) ranks.delete(item);
+  }
+  return { ranks, menus: [...keys.values()] };
+}
+
+/**
+ * Counters and clocks do not make it another menu.
+ * @param {Element} menu
+ */
+function menuKey(menu) {
+  const text = squash(menu.textContent.slice(0, 20_000)).replace(/\d+/g, "");
+  return [...text].reduce((key, letter) => (Math.imul(key, 31) + letter.charCodeAt(0)) | 0, 0);
+}
+
+/**
+ * @param {Item[]} items
+ * @param {NonNullable<typeof newView>} view
+ */
+function rankChangedView(items, { area, news, hasMoved }) {
+  const isKnown = (/** @type {Item} */ item) => !news.has(item.node);
+  // A toolbar or a panel in which nothing has changed is like a menu.
+  const isPanel = (/** @type {Item} */ { role }) =>
+    role === "toolbar" || (role === "region" && !hasMoved);
+  const panelOf = (/** @type {Item} */ item) => (isPanel(item) ? item : enclosing(item, isPanel));
+  const changed = new Set(items.filter((item) => !isKnown(item)).map(panelOf));
+  const belongs = (/** @type {Item} */ item) =>
+    holds(area, item.node) && (!panelOf(item) || changed.has(panelOf(item)));
+  const ranks = rankByAttention(
+    items.filter((item) => !isKnown(item) || belongs(item)),
+    isKnown,
+  );
   for (const [item, rank] of ranks) if (rank >= RANK.aside && isKnown(item)) ranks.delete(item);
   return ranks;
 }

@@ -398,6 +398,8 @@ class Walker {
     if (!isListened && !hasCursor && !isMarked) return false;
     if (element instanceof HTMLLabelElement && element.control) return false;
     if (element === document.body || element === document.documentElement) return false;
+    const isDrawing = !isListened && element instanceof SVGElement;
+    if (isDrawing && getComputedStyle(element).pointerEvents === "none") return false;
     const isInControl = this.isInLabel || this.absorbers.some((item) => item.isControl);
     if ((isInControl && !isListened) || isA(element, OWN_ELEMENTS)) return false;
     const outer = this.absorbers.findLast((item) => item.isControl);

@@ -25,8 +25,6 @@ pub struct Line {
     pub is_actionable: bool,
     /// How little it matters, from 0.
     pub rank: u8,
-    /// Whether a brief result has no line for it.
-    pub is_layout: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

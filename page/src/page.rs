@@ -53,7 +53,8 @@ pub struct Tab {
     /// The documents of an action that a dialog interrupted.
     pub interrupted: RefCell<Vec<Rc<Document>>>,
     pub reported_dialogs: Cell<u64>,
-    pub menus: RefCell<crate::act::view::Menus>,
+    /// A key for each menu of the page that was outlined last.
+    pub menus: RefCell<Vec<i32>>,
     sightings: RefCell<HashMap<Sighting, u64>>,
     set_up: RefCell<HashSet<Option<CdpSessionId>>>,
 }

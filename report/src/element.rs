@@ -1,6 +1,7 @@
 //! What an action's text says of its target, beyond what its other lines say.
 
-use tabwire_protocol::page::{Action, Probe};
+use tabwire_protocol::page::{Action, Probe, Tool, WaitFor};
+use tabwire_protocol::text::clip;
 
 use super::Text;
 use super::terminal::quote;
@@ -9,19 +10,26 @@ use super::text::flag;
 /// A field that holds what was asked for has no line, unless it has one of these states.
 const NOTABLE: [&str; 2] = [" [invalid]", " [expanded=true]"];
 
-/// Whether a field holds the very value that the caller gave.
-fn is_as_asked(probe: &Probe) -> bool {
-    let held = probe.value.clone().or(probe.checked.map(|checked| checked.to_string()));
-    held.is_some() && held == probe.value_requested
+/// Whether a field holds or shows the very value that the caller gave. `line` is its line, if any.
+fn is_as_asked(probe: &Probe, line: &str) -> bool {
+    let Some(asked) = &probe.value_requested else { return false };
+    let shown = probe.owner_control.as_ref().and_then(|it| it.display_text_after.clone());
+    let held = [probe.value.clone(), probe.checked.map(|checked| checked.to_string()), shown];
+    held.iter().flatten().any(|held| held == asked) || line.contains(&value_note(asked))
+}
+
+fn value_note(value: &str) -> String {
+    format!(" [value={}]", quote(value))
 }
 
 /// A line of the tree, less what the caller knows from having asked for it.
 pub fn without_echo(line: &str, probes: &[&Probe], action: &Action) -> Option<String> {
-    let Some(probe) = probes.iter().find(|probe| is_line_of(probe, line) && is_as_asked(probe))
+    let Some(probe) =
+        probes.iter().find(|probe| is_line_of(probe, line) && is_as_asked(probe, line))
     else {
         return Some(line.to_owned());
     };
-    let value = probe.value.as_ref().map(|value| format!(" [value={}]", quote(value)));
+    let value = probe.value_requested.as_deref().map(value_note);
     // After a selector, the line says which field that was.
     (action.selector.is_some() || NOTABLE.iter().any(|state| line.contains(state)))
         .then(|| value.map_or_else(|| line.to_owned(), |value| line.replace(&value, "")))
@@ -38,22 +46,22 @@ pub fn write_probe(label: &str, probe: &Probe, action: &Action, tree: &str, text
         value.is_empty() || action.value.as_ref() == Some(value) || tree.contains(&quote(value))
     };
     let mut facts = flag("healed", probe.healed == Some(true));
-    if !is_as_asked(probe) {
+    let is_wait = action.r#type == WaitFor::NAME;
+    if !is_as_asked(probe, own_line) && !is_wait {
         if let Some(checked) = probe.checked.filter(|_| !own_line.contains("[checked=")) {
             facts += &format!(" checked={checked}");
         }
-        let is_in_line = |value: &&String| own_line.contains(&format!("[value={}]", quote(value)));
-        let is_news = |value: &&String| probe.value_requested.is_some() || !is_told(value);
-        facts +=
-            &text.field("value", probe.value.as_ref().filter(|it| !is_in_line(it) && is_news(it)));
+        // A value that was neither set nor changed is no news, and a changed one is in the tree.
+        let is_set = probe.value_requested.is_some() || tree.is_empty();
+        let value = probe.value.as_ref().filter(|_| is_set && !own_line.contains(" [value="));
+        facts += &text.field("value", value);
         let requested = probe.value_requested.as_ref().filter(|_| probe.value.is_some());
         facts += &text.field("requested", requested.filter(|it| action.value.as_ref() != Some(it)));
+        let control = probe.owner_control.as_ref().filter(|control| control.changed);
+        let shown = control.and_then(|control| control.display_text_after.as_ref());
+        facts += &text.field("control-now", shown.filter(|it| !is_told(it)));
     }
     facts += &text.field("files", probe.files.as_ref());
-    if let Some(control) = probe.owner_control.as_ref().filter(|control| control.changed) {
-        facts += &text
-            .field("control-now", control.display_text_after.as_ref().filter(|it| !is_told(it)));
-    }
     if let Some(row) = probe.container.as_ref().filter(|_| action.selector.is_some()) {
         facts += &text.field("row", row.row_key.as_ref());
     }
@@ -74,9 +82,10 @@ pub fn write_probe(label: &str, probe: &Probe, action: &Action, tree: &str, text
             &(text.field("in", moved.list.as_ref()) + &text.field("order", Some(&moved.order)));
     }
     // The caller did not know the ref of what a selector or a text has found.
-    let is_found = label == "element" && action.r#ref.is_none() && probe.still_attached;
-    if is_found && own_line.is_empty() {
-        facts += &text.field("shows", probe.display_text.as_ref().filter(|it| !is_told(it)));
+    let is_found = label == "element" && (action.selector.is_some() || is_wait);
+    if is_found && action.r#ref.is_none() && probe.still_attached && own_line.is_empty() {
+        let shown = probe.display_text.as_ref().filter(|it| !is_told(it) && facts.is_empty());
+        facts += &text.field("shows", shown.map(|it| clip(it, 80)));
     }
     if !facts.is_empty() {
         let reference = probe.r#ref.map(|reference| format!(" {reference}")).unwrap_or_default();

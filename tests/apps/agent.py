@@ -11,6 +11,7 @@ from outline import Name, Node, Wanted, parse
 #: These would let a script see more than the page shows.
 FORBIDDEN = {"evaluate", "cdp", "call", "inspect", "screenshot", "run_action_plan", "batch"}
 NEW_PAGE = re.compile(r"^(loaded|navigated|ok: (switch|close)_tab)", re.MULTILINE)
+OUTLINE = re.compile(r"^page( \(cut short.*\))?:$", re.MULTILINE)
 CURSOR = re.compile(r"^more remains; cursor: (\S+)", re.MULTILINE)
 WAIT_MS = 60_000
 
@@ -39,7 +40,7 @@ class Agent:
     def node(self, role: str, name: Name | None = None, **more: Any) -> Node:
         """Picks a line from what was read already, and else from a new snapshot."""
         wanted = Wanted(role, name, **more)
-        # A result shows only what changed, so it cannot tell where a line stands.
+        # A list of changes cannot tell where a line stands, as a snapshot or an outline does.
         known = self._snapshot if wanted.after or wanted.holding else self._seen
         if node := wanted.among(known):
             return node
@@ -118,6 +119,8 @@ class Agent:
         self._snapshot = [node for node in self._snapshot if node.ref not in removed]
         nodes = parse(text)
         outdated = removed | {node.ref for node in nodes}
+        if OUTLINE.search(text):
+            self._snapshot = nodes
         self._seen = nodes + [node for node in self._seen if node.ref not in outdated]
 
 

@@ -52,7 +52,7 @@ class Wanted:
         return (
             (not self.role or node.role in self.role.split("|"))
             and (self.name is None or node.is_named(self.name))
-            and self.hint in node.rest
+            and self.hint.lower() in node.rest.lower()
         )
 
     def fits_content(self, content: Iterator[Node]) -> bool:

@@ -1,17 +1,35 @@
 """Outcomes as a table, as JSON, and as transcripts."""
 
 import json
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from mcp_session import Call
 from task import Outcome
 
-ROW = "{task:<28} {verdict:<14} {calls:>5} {bytes:>8} {warnings:>8} {seconds:>7}"
-FIGURES = ["calls", "bytes", "warnings", "seconds"]
+ROW = "{task:<28} {verdict:<14} {calls:>5} {bytes:>8} {warnings:>8} {loads:>5} {spared:>6} {seconds:>7}"
+FIGURES = ["calls", "bytes", "warnings", "loads", "spared", "seconds"]
+
+
+def after_loads(calls: list[Call]) -> list[list[Call]]:
+    """The calls on each page that was loaded, if the script went on there."""
+    pages: list[list[Call]] = []
+    for call in calls:
+        if pages:
+            pages[-1].append(call)
+        if re.search(r"(?m)^loaded", call.text):
+            pages.append([])
+    return [page for page in pages if page]
+
+
+def takes_snapshot(call: Call) -> bool:
+    return call.tool == "snapshot" and "scope" not in call.arguments
 
 
 def summarize(outcome: Outcome) -> dict[str, Any]:
+    pages = after_loads(outcome.calls)
     return {
         "task": outcome.name,
         "group": "reading" if outcome.reading else "acting",
@@ -20,6 +38,8 @@ def summarize(outcome: Outcome) -> dict[str, Any]:
         "calls": len(outcome.calls),
         "bytes": sum(len(call.text.encode()) for call in outcome.calls),
         "warnings": sum(len(call.warnings) for call in outcome.calls),
+        "loads": len(pages),
+        "spared": sum(not any(map(takes_snapshot, page)) for page in pages),
         "seconds": round(sum(call.seconds for call in outcome.calls), 1),
     }
 

@@ -21,7 +21,7 @@ def publish_post(agent: Agent, url: str) -> None:
     file_post(agent)
     set_time(agent)
     write_blocks(agent)
-    agent.click("button", "Publish", hint="expanded=false")
+    agent.click("button", "Publish", after="Save draft")
     agent.wait_for(text="Are you ready to publish?")
     # The first button of this name is in the top bar, and the second in the panel that it opens.
     agent.click("button", "Publish", after="Add title")

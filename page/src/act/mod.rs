@@ -21,7 +21,7 @@ pub mod tabs;
 pub mod upload;
 mod url_pattern;
 pub mod user;
-pub mod view;
+mod view;
 pub mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};

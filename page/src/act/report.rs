@@ -261,7 +261,6 @@ impl Acting<'_> {
         let all: Vec<_> = groups
             .iter()
             .flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line)))
-            .filter(|(_, (_, line))| !(line.is_layout && self.is_brief()))
             .map(|(sign, (document, line))| {
                 let text = page.render(document, &self.shortened(line));
                 (format!("{}{text}", if is_diff { sign } else { "" }), line.rank)

@@ -1,8 +1,8 @@
 //! The outline of a page that an action has loaded, or of the view that it has changed to.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
+use serde_json::json;
 use tabwire_protocol::page::{Delta, DeltaMode, Snapshot};
 
 use super::Acting;
@@ -14,26 +14,8 @@ use crate::read::snapshot::{Outline, Placed};
 /// The ranks of `attention.js` that decide where a line stands.
 const MESSAGE: u8 = 0;
 const ASIDE: u8 = 6;
-const MENU: u8 = 7;
 
-const MAX_MENU_LINES: usize = 2000;
-
-/// The roles and names of the menu lines that a tab's results have had.
-#[derive(Default)]
-pub struct Menus(HashSet<(String, String)>);
-
-impl Menus {
-    fn has(&self, line: &Line) -> bool {
-        self.0.contains(&(line.role.clone(), line.name.clone()))
-    }
-
-    fn add<'a>(&mut self, lines: impl Iterator<Item = &'a Line>) {
-        if self.0.len() > MAX_MENU_LINES {
-            self.0.clear();
-        }
-        self.0.extend(lines.map(|line| (line.role.clone(), line.name.clone())));
-    }
-}
+const MAX_MENUS: usize = 64;
 
 impl Acting<'_> {
     pub(super) fn delta_room(&self) -> usize {
@@ -55,23 +37,20 @@ impl Acting<'_> {
         let document = page.main_document().await?;
         let outline =
             Outline::of_document(page, document, None, &Snapshot::default(), room).await?;
-        let (lines, end) = outline.lines(page, 0, room, usize::MAX, &|line| Some(line)).await?;
+        let (lines, end) = outline.lines(page, 0, room, usize::MAX, &|line| line).await?;
         let rendered = lines.iter().map(|it| (page.render(&it.document, &it.line), it.line.rank));
         Ok(self.delta("page", rendered.collect(), outline.has_more_after(end)))
     }
 
-    /// Messages, then the main content, then the menus that this tab's results have not had.
+    /// Messages, then the main content, then the menus that the page before did not have.
     pub(super) async fn view_delta(&self) -> Result<Delta> {
         let page = &self.page;
         let (mut lines, truncated) = self.view(None).await?;
-        let menus = lines.iter().map(|it| &it.line).filter(|line| line.rank == MENU);
-        if self.is_brief() {
-            page.tab.menus.borrow_mut().add(menus);
-        }
         lines.sort_by_key(|it| (it.line.rank != MESSAGE, it.line.rank >= ASIDE));
         let mut rendered = Vec::new();
         for Placed { document, line, follows_gap } in lines {
-            if follows_gap && self.is_brief() && (MESSAGE + 1..ASIDE).contains(&line.rank) {
+            let is_content = (MESSAGE + 1..ASIDE).contains(&line.rank);
+            if follows_gap && is_content && self.is_brief() {
                 rendered.push((Delta::GAP.to_owned(), line.rank));
             }
             rendered.push((page.render(&document, &line), line.rank));
@@ -86,12 +65,14 @@ impl Acting<'_> {
             Some(owner) => page.inner_document(owner).await?,
             None => page.main_document().await?,
         };
-        let outline = Outline::of_view(page, document, self.is_brief()).await?;
-        let edit = |line: Line| {
-            let is_known =
-                line.rank == MENU && self.is_brief() && page.tab.menus.borrow().has(&line);
-            (!is_known).then(|| self.shortened(&line))
-        };
+        // A program may need the new refs of the same menu.
+        let known = if self.is_brief() { page.tab.menus.borrow().clone() } else { Vec::new() };
+        let view = json!({ "isBrief": self.is_brief(), "knownMenus": known });
+        let outline = Outline::of_view(page, document, view).await?;
+        if owner.is_none() {
+            page.tab.menus.replace(outline.menus().take(MAX_MENUS).collect());
+        }
+        let edit = |line: Line| self.shortened(&line);
         let (lines, end) = outline.lines(page, 0, self.delta_room(), usize::MAX, &edit).await?;
         Ok((lines, outline.has_more_after(end)))
     }

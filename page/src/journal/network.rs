@@ -74,10 +74,13 @@ impl Network {
             && !url.starts_with("data:")
             && !url.ends_with("/favicon.ico")
         {
+            let kind = text_at(params, "type").to_lowercase();
+            // Chrome tells only the worker that its script has come.
+            let is_for_worker = kind == "script" && params["loaderId"] == "";
             let request = Request {
                 method: clip(text_at(&params["request"], "method"), 20),
                 url: redact(url),
-                r#type: text_at(params, "type").to_lowercase(),
+                r#type: if is_for_worker { OTHER.to_owned() } else { kind },
                 ..Request::default()
             };
             let record = Record {

@@ -30,6 +30,7 @@ const VIEW_ITEMS: usize = 1000;
 
 const IN_MODAL: u8 = b'0';
 const OFF_SCREEN: u8 = b'3';
+const ASIDE: u8 = b'6';
 const GIVEN_OUT: u8 = b'9';
 
 /// Where every line of a snapshot is. Their text is fetched for one part at a time.
@@ -50,6 +51,8 @@ struct DocumentOutline {
     is_partial: bool,
     tiers: String,
     frames: Vec<InnerFrame>,
+    #[serde(default)]
+    menus: Vec<i32>,
     url: String,
     title: String,
 }
@@ -75,7 +78,7 @@ struct Slot {
 pub struct Placed {
     pub document: Rc<Document>,
     pub line: Line,
-    /// Whether the line before it in the page has not.
+    /// Whether the line of content before it has not.
     pub follows_gap: bool,
 }
 
@@ -133,7 +136,7 @@ async fn part_at(
     }
     text = text + UNTRUSTED_NOTE + "\n";
     let room = budget.saturating_sub(text.chars().count() + STATS_LENGTH);
-    let (lines, end) = outline.lines(page, start, room, max_lines, &|line| Some(line)).await?;
+    let (lines, end) = outline.lines(page, start, room, max_lines, &|line| line).await?;
     let lines: Vec<_> = lines.into_iter().map(|it| (it.document, it.line)).collect();
     let next = outline.has_more_after(end).then(|| cursor.text_at(page, end));
     text += &match &next {
@@ -181,8 +184,8 @@ impl Outline {
     }
 
     /// With the lines in the order in which they matter after an action.
-    pub async fn of_view(page: &Page<'_>, root: Rc<Document>, is_brief: bool) -> Result<Self> {
-        let options = |_: &_| json!({ "enough": VIEW_ITEMS, "isView": true, "isBrief": is_brief });
+    pub async fn of_view(page: &Page<'_>, root: Rc<Document>, view: Value) -> Result<Self> {
+        let options = |_: &_| json!({ "enough": VIEW_ITEMS, "view": view });
         Self::read(page, root, None, &Snapshot::default(), options).await
     }
 
@@ -246,6 +249,11 @@ impl Outline {
         }
     }
 
+    /// A key for each menu of a view.
+    pub fn menus(&self) -> impl Iterator<Item = i32> {
+        self.documents.iter().flat_map(|(_, outline)| outline.menus.iter().copied())
+    }
+
     fn is_partial(&self) -> bool {
         self.documents.iter().any(|(_, outline)| outline.is_partial)
     }
@@ -255,14 +263,14 @@ impl Outline {
     }
 
     /// The lines from `start` that fit, in the tree's order, and where the next begin. There is at
-    /// least one, so that a cursor always moves. `edit` may change a line or pass it over.
+    /// least one, so that a cursor always moves. `edit` may change a line.
     pub async fn lines(
         &self,
         page: &Page<'_>,
         start: usize,
         mut room: usize,
         max_lines: usize,
-        edit: &dyn Fn(Line) -> Option<Line>,
+        edit: &dyn Fn(Line) -> Line,
     ) -> Result<(Vec<Placed>, usize)> {
         let (mut taken, mut end) = (Vec::new(), start);
         'filling: while end < self.slots.len() {
@@ -274,7 +282,7 @@ impl Outline {
             }
             for (slot, line) in batch.iter().zip(self.fetch(page, batch).await?) {
                 let rank = slot.tier.saturating_sub(IN_MODAL);
-                if let Some(mut line) = line.and_then(|line| edit(Line { rank, ..line })) {
+                if let Some(mut line) = line.map(|line| edit(Line { rank, ..line })) {
                     line.depth += slot.indent;
                     let reference = page
                         .session
@@ -298,7 +306,8 @@ impl Outline {
             }
         }
         taken.sort_by_key(|(slot, _)| slot.position);
-        let left: HashSet<_> = self.slots.iter().skip(end).map(|slot| slot.position + 1).collect();
+        let left = self.slots.iter().skip(end).filter(|slot| slot.tier < ASIDE);
+        let left: HashSet<_> = left.map(|slot| slot.position + 1).collect();
         let place = |(slot, line): (&Slot, Line)| Placed {
             document: Rc::clone(&self.documents[slot.document].0),
             line,
