@@ -11,7 +11,7 @@ import { CONTROL_ROLES, isLabelled, roleOf } from "./roles.js";
 export const RANK = { message: 0, first: 1, last: 5, aside: 6, menu: 7 };
 
 /** How many items of each kind a rank takes before the next one is begun. */
-const SHARE = { message: 12, form: 24, content: 12, minor: 12 };
+const SHARE = { message: 12, form: 24, content: 12, minor: 12, pager: 4 };
 
 const MAX_MESSAGE_LENGTH = 500;
 const LIVE =
@@ -49,6 +49,7 @@ export function rankByAttention(items, isKnown = () => false) {
     const place = placeRank(element);
     if (place) return place;
     if (item.role === "heading" && element.localName === "h1") return RANK.first;
+    if (turnsPage(item) && share("pager", item) === 0) return RANK.first;
     if (isMinor(item)) return RANK.last - Number(share("minor", item) === 0);
     if (isFormControl(item)) return Math.min(RANK.first + share("form", item), RANK.last);
     const rank = RANK.first + share("content", item);
@@ -79,6 +80,16 @@ export function enclosing(item, fits) {
  */
 function isWhole({ role }) {
   return role === "row" || role === "combobox";
+}
+
+/**
+ * It tells that the content goes on.
+ * @param {Item} item
+ */
+function turnsPage({ node, isControl, text, before }) {
+  if (!isControl) return false;
+  const isNumbered = /^\s*\d+\s*$/.test(text) && Number(text) === Number(before?.text || NaN) + 1;
+  return isNumbered || isA(elementOf(node), "[rel~=next]");
 }
 
 /**

@@ -82,15 +82,16 @@ export class Brief {
     );
     if (column && !line.notes.some(({ name }) => name === "column"))
       line.notes.unshift({ name: "column", text: column });
-    const key = row && !this.#all.has(row) && !item.isControl && contextOf(item.node)?.rowKey;
-    if (key && key !== line.name) line.notes.push({ name: "row", text: clip(key, 40) });
+    const isValue = item.parent === row || (item.parent?.isSilent && item.parent.parent === row);
+    const key = row && isValue && !this.#all.has(row) && contextOf(item.node)?.rowKey;
+    if (key && !line.name.includes(key)) line.notes.push({ name: "row", text: clip(key, 40) });
     // Where the role says that it can be operated, only `disabled` and `inert` are news.
     line.isActionable &&= !CONTROL_ROLES.has(line.role);
     return line;
   }
 
   /**
-   * One line takes the text of all cells. Its fields and buttons keep their lines, and its first link.
+   * One line takes the text of all cells. Its fields and buttons keep their lines, and its main link.
    * @param {Item} row
    * @param {Item[]} following
    */
@@ -104,10 +105,10 @@ export class Brief {
       this.#children.get(row)?.every((item) => CELL_ROLES.has(item.role));
     if (!isPlain) return;
     const isHeader = !inner.some(({ role }) => role === "cell" || role === "gridcell");
-    const link = isHeader ? undefined : controls.find(({ role }) => role === "link");
+    const links = isHeader ? [] : keyLinks(controls.filter(({ role }) => role === "link"));
     const keepsLine = (/** @type {Item} */ item) =>
       item.isControl &&
-      (item.role !== "link" || item === link || !item.text) &&
+      (item.role !== "link" || links.includes(item) || !item.text) &&
       !item.parent?.isControl;
     this.#joined.set(row, inner);
     for (const item of inner) {
@@ -185,6 +186,17 @@ function isListedOption({ node }) {
 }
 
 /**
+ * A row's first link, and one that is much wordier, as a title is beside an author.
+ * @param {Item[]} links
+ */
+function keyLinks(links) {
+  const words = (/** @type {Item} */ link) => link.text.match(/\p{L}{2,}/gu)?.length ?? 0;
+  const [first] = links;
+  const wordier = links.find((link) => words(link) > Math.max(words(first) * 2, 1));
+  return wordier ? [first, wordier] : [first];
+}
+
+/**
  * @param {Item} row
  * @param {Item[]} inner
  */
@@ -202,7 +214,10 @@ function rowText(row, inner) {
     const remarks = notes
       .filter(({ name }) => /^(column|colspan|rowspan|sort)$/.test(name))
       .map(({ name, word, text }) => ` (${name} ${word ?? text})`);
-    return escapeBars(text) + remarks.join("");
+    const name =
+      text ||
+      (cell.role === "columnheader" && parts[0]?.role !== "checkbox" ? nameOfItem(cell) : "");
+    return escapeBars(name) + remarks.join("");
   };
   return inner
     .filter((item) => item.parent === row)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from outline import Name, Node, Wanted, parse
 #: These would let a script see more than the page shows.
 FORBIDDEN = {"evaluate", "cdp", "call", "inspect", "screenshot", "run_action_plan", "batch"}
 NEW_PAGE = re.compile(r"^(loaded|navigated|ok: (switch|close)_tab)", re.MULTILINE)
-OUTLINE = re.compile(r"^page( \(cut short.*\))?:$", re.MULTILINE)
 CURSOR = re.compile(r"^more remains; cursor: (\S+)", re.MULTILINE)
 WAIT_MS = 60_000
 
@@ -25,12 +25,12 @@ class Agent:
         self._session = session
         #: The folder whose files the tools may upload.
         self.files = files
-        #: The lines that were read and are not known to be gone, the latest first.
-        self._seen: list[Node] = []
-        self._snapshot: list[Node] = []
+        #: The lines of each result since the page was loaded, the latest first.
+        self._seen: list[list[Node]] = []
 
     def call(self, tool: str, **arguments: Any) -> str:
-        assert tool not in FORBIDDEN and "selector" not in arguments, "a script goes by refs"
+        is_plain = arguments.get("selector", "find=").startswith("find=")
+        assert tool not in FORBIDDEN and is_plain, "a script goes by refs and plain words"
         call = self._session.call(tool, arguments)
         self._remember(call.text)
         if call.failed:
@@ -40,29 +40,13 @@ class Agent:
     def node(self, role: str, name: Name | None = None, **more: Any) -> Node:
         """Picks a line from what was read already, and else from a new snapshot."""
         wanted = Wanted(role, name, **more)
-        # A list of changes cannot tell where a line stands, as a snapshot or an outline does.
-        known = self._snapshot if wanted.after or wanted.holding else self._seen
-        if node := wanted.among(known):
-            return node
-        for nodes in self._read_snapshot():
+        for nodes in chain(self._seen, self._read_snapshot()):
             if node := wanted.among(nodes):
                 return node
         raise Stuck(f"the snapshot has no {wanted}")
 
-    def node_in(self, scope: str, role: str, name: Name | None = None, **more: Any) -> Node:
-        """Picks a line from a snapshot of one element, such as a row."""
-        wanted = Wanted(role, name, **more)
-        if node := wanted.among(parse("\n".join(self._parts("snapshot", scope=scope)))):
-            return node
-        raise Stuck(f"the snapshot of {scope} has no {wanted}")
-
     def ref(self, role: str, name: Name | None = None, **more: Any) -> str:
         return self.node(role, name, **more).ref
-
-    def snapshot(self) -> list[Node]:
-        """A new snapshot, with all its parts."""
-        *_, nodes = self._read_snapshot()
-        return nodes
 
     def read(self, **arguments: Any) -> str:
         """The page as Markdown, with all its parts."""
@@ -107,21 +91,18 @@ class Agent:
 
     def _read_snapshot(self) -> Iterator[list[Node]]:
         """Gives the lines so far after each part, so that a caller can stop early."""
-        self._seen, self._snapshot = [], []
+        nodes: list[Node] = []
         for part in self._parts("snapshot"):
-            self._snapshot += parse(part)
-            yield self._snapshot
+            nodes += parse(part)
+            self._seen = [nodes]
+            yield nodes
 
     def _remember(self, text: str) -> None:
-        if NEW_PAGE.search(text) or "more nodes that came, went or changed" in text:
-            self._seen, self._snapshot = [], []
-        removed = set(re.findall(r"\be\d+\b", "".join(re.findall(r"(?m)^removed: .*", text))))
-        self._snapshot = [node for node in self._snapshot if node.ref not in removed]
+        if NEW_PAGE.search(text):
+            self._seen = []
         nodes = parse(text)
-        outdated = removed | {node.ref for node in nodes}
-        if OUTLINE.search(text):
-            self._snapshot = nodes
-        self._seen = nodes + [node for node in self._seen if node.ref not in outdated]
+        outdated = {node.ref for node in nodes}
+        self._seen = [nodes] + [[it for it in old if it.ref not in outdated] for old in self._seen]
 
 
 def shown(pattern: str, text: str) -> str:

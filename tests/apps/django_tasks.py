@@ -5,7 +5,6 @@ import io
 import re
 
 from django_app import Django
-from outline import nested
 from task import Task, expect
 
 from agent import Agent, shown
@@ -79,6 +78,11 @@ def judge_rows(django: Django, _: None) -> None:
 
 def add_in_popup(agent: Agent, url: str) -> None:
     form = shown(r"\(tab (\d+)\)", agent.goto(f"{url}/shop/order/add/"))
+    order = {
+        agent.ref("textbox", "Reference:"): "C-300",
+        agent.ref("textbox", "Due:"): "2026-07-02",
+    }
+    save = agent.ref("button", "Save")
     popup = shown(r"(?m)^new tab (\d+)", agent.click("link", "Add another customer"))
     agent.call("switch_tab", tabId=int(popup))
     fields = {
@@ -88,11 +92,7 @@ def add_in_popup(agent: Agent, url: str) -> None:
     }
     agent.fill_form(fields, submit=agent.ref("button", "Save"))
     agent.call("switch_tab", tabId=int(form))
-    fields = {
-        agent.ref("textbox", "Reference:"): "C-300",
-        agent.ref("textbox", "Due:"): "2026-07-02",
-    }
-    agent.fill_form(fields, submit=agent.ref("button", "Save"))
+    agent.fill_form(order, submit=save)
 
 
 def judge_popup(django: Django, _: None) -> None:
@@ -102,16 +102,13 @@ def judge_popup(django: Django, _: None) -> None:
 
 
 def read_table(agent: Agent, url: str) -> str:
-    agent.goto(f"{url}/shop/customer/")
+    agent.call("navigate", url=f"{url}/shop/customer/", mode="none")
     table = io.StringIO()
     for page in range(1, 6):
         if page > 1:
-            agent.click("link", str(page))
-        nodes = agent.snapshot()
-        for row in (nested(nodes, at) for at, node in enumerate(nodes) if node.role == "row"):
-            cells = [cell.name for cell in row if cell.role in ("rowheader", "cell")]
-            if len(cells) == 3:
-                csv.writer(table).writerow(cells)
+            agent.call("click", selector=f'find=the "{page}" link', mode="none")
+        for row in re.findall(r"(?m)^\|.*?\| \[(.*?)\]\S* \| (\S+@\S+) \| (.*?) \|$", agent.read()):
+            csv.writer(table).writerow(row)
     return table.getvalue()
 
 

@@ -93,7 +93,7 @@ def comment_on_line(agent: Agent, url: str) -> None:
     agent.goto(f"{url}{REPO}/pulls/5/files")
     row = agent.ref("row", holding=re.compile(r"weight \* 0.35"))
     agent.call("hover", ref=row)
-    agent.call("click", ref=agent.node_in(row, "button").ref)
+    agent.click("button", "Add line comment")
     agent.fill(agent.ref("textbox", "Leave a comment"), REMARK)
     agent.click("button", "Add single comment")
 

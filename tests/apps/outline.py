@@ -37,13 +37,13 @@ class Wanted:
     hint: str = ""
     #: The name of an earlier line, such as the title in a row.
     after: Name | None = None
-    #: The name of a line that is nested in it, for a control whose label is only its content.
+    #: Its name or that of a line that is nested in it, for a control whose label is only its content.
     holding: Name | None = None
 
     def among(self, nodes: list[Node]) -> Node | None:
         has_begun = self.after is None
         for index, node in enumerate(nodes):
-            if has_begun and self.fits(node) and self.fits_content(nested(nodes, index)):
+            if has_begun and self.fits(node) and self.fits_content([node, *nested(nodes, index)]):
                 return node
             has_begun = has_begun or (self.after is not None and node.is_named(self.after))
         return None
@@ -55,7 +55,7 @@ class Wanted:
             and self.hint.lower() in node.rest.lower()
         )
 
-    def fits_content(self, content: Iterator[Node]) -> bool:
+    def fits_content(self, content: list[Node]) -> bool:
         return self.holding is None or any(node.is_named(self.holding) for node in content)
 
     def __str__(self) -> str:

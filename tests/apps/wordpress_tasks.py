@@ -21,10 +21,10 @@ def publish_post(agent: Agent, url: str) -> None:
     file_post(agent)
     set_time(agent)
     write_blocks(agent)
-    agent.click("button", "Publish", after="Save draft")
+    agent.click("button", "Publish")
     agent.wait_for(text="Are you ready to publish?")
-    # The first button of this name is in the top bar, and the second in the panel that it opens.
-    agent.click("button", "Publish", after="Add title")
+    # The first button of this name is in the top bar, and this one in the panel that it opens.
+    agent.click("button", "Publish", hint="focused")
     agent.wait_for(text="is now live")
 
 

@@ -1,11 +1,14 @@
 //! Switching between the session's tabs, and closing them.
 
 use serde_json::json;
-use tabwire_protocol::page::ActionResult;
+use tabwire_protocol::page::{ActionResult, DeltaMode};
 use tabwire_protocol::watch::WatchTab;
+use tokio::time::timeout;
 
-use super::{Plan, Style};
+use super::{Acting, Plan, Style};
+use crate::deadline::Wait;
 use crate::error::{Error, Result};
+use crate::page::Page;
 use crate::session::Call;
 
 pub async fn switch(call: &Call<'_>) -> Result<ActionResult> {
@@ -16,7 +19,16 @@ pub async fn switch(call: &Call<'_>) -> Result<ActionResult> {
     let plan = Plan::new(call, Style::Passive, format!("switch to tab {tab}"));
     let mut result = ActionResult { tab_id: Some(tab), ..plan.blank() };
     let switching = async {
-        call.watch(WatchTab { tab_id: Some(tab), select: true }).await?;
+        let page = call.watch(WatchTab { tab_id: Some(tab), select: true }).await?;
+        let wants_outline =
+            call.options.brief == Some(true) && call.options.mode != Some(DeltaMode::None);
+        if let Some(page) = page.filter(|it| wants_outline && it.tab.documents.borrow().is_empty())
+        {
+            let ActionResult { snapshot_delta, dialogs, warnings, .. } =
+                outline(call, page).await?;
+            (result.snapshot_delta, result.dialogs, result.warnings) =
+                (snapshot_delta, dialogs, warnings);
+        }
         let tabs = call.session.backend.tabs().await?;
         let url = tabs.iter().find(|other| other.id == tab).map_or("", |tab| &tab.url);
         result.navigation.to = call.session.secrets.borrow().mask_url(url);
@@ -25,6 +37,17 @@ pub async fn switch(call: &Call<'_>) -> Result<ActionResult> {
     };
     let outcome = switching.await;
     plan.conclude(result, outcome)
+}
+
+/// A page that no result has shown yet would else cost a snapshot.
+async fn outline<'s>(call: &Call<'s>, page: Page<'s>) -> Result<ActionResult> {
+    let reading = async |acting: &Acting<'s>| {
+        let time = acting.page.deadline.share(Wait::Report);
+        let delta = timeout(time, acting.page.reading(async || acting.view_delta().await)).await;
+        acting.result().snapshot_delta = delta.ok().and_then(Result::ok);
+        Ok(())
+    };
+    Plan::new(call, Style::Passive, "read the tab").run_in(Ok(page), reading).await
 }
 
 pub async fn close(call: &Call<'_>) -> Result<ActionResult> {
