@@ -8,10 +8,10 @@ import { CONTROL_ROLES, isLabelled, roleOf } from "./roles.js";
 /** @import {Item} from "./walk.js" */
 
 /** The lower an item's rank, the longer it keeps its place. `page/src/act/view.rs` knows these too. */
-export const RANK = { message: 0, first: 1, last: 5, aside: 6, menu: 7 };
+export const RANK = { message: 0, first: 1, last: 5, aside: 6, menu: 7, spare: 8 };
 
 /** How many items of each kind a rank takes before the next one is begun. */
-const SHARE = { message: 12, form: 24, content: 12, minor: 12, pager: 4 };
+const SHARE = { message: 12, form: 24, content: 12, minor: 20, pager: 4 };
 
 const MAX_MESSAGE_LENGTH = 500;
 const LIVE =
@@ -50,7 +50,7 @@ export function rankByAttention(items, isKnown = () => false) {
     if (place) return place;
     if (item.role === "heading" && element.localName === "h1") return RANK.first;
     if (turnsPage(item) && share("pager", item) === 0) return RANK.first;
-    if (isMinor(item)) return RANK.last - Number(share("minor", item) === 0);
+    if (isMinor(item)) return share("minor", item) === 0 ? RANK.last - 1 : RANK.spare;
     if (isFormControl(item)) return Math.min(RANK.first + share("form", item), RANK.last);
     const rank = RANK.first + share("content", item);
     return Math.min(item.isOnScreen ? Math.min(rank, RANK.last - 2) : rank + 2, RANK.last);

@@ -80,6 +80,7 @@ export class Brief {
         !IMPLIED.test(`${name}=${word}`) &&
         (hasChanged || !AT_REST.test(`${name}=${word}`)),
     );
+    for (const note of line.notes) if (note.name === "class") note.text &&= clip(note.text, 24);
     if (column && !line.notes.some(({ name }) => name === "column"))
       line.notes.unshift({ name: "column", text: column });
     const isValue = item.parent === row || (item.parent?.isSilent && item.parent.parent === row);

@@ -36,7 +36,6 @@ export function outline({ scope, isInteractive, omit, enough, without, view }) {
   const root = scope ? resolve(scope) : document.documentElement;
   const pruning = enough && !omit?.length ? pruningAfter(enough, isInteractive) : undefined;
   const all = walk(root, pruning);
-  const isPartial = Boolean(pruning?.skipped.length);
   if (!scope) remember(all, pruning?.skipped);
   const earlier = without && keptOutline(without.outline).items;
   const given = new Set(without?.indices.map((index) => earlier?.[index].node));
@@ -59,10 +58,10 @@ export function outline({ scope, isInteractive, omit, enough, without, view }) {
     const isOwner = item.role === "iframe" && isFrame(elementOf(item.node));
     const isWanted = !isInteractive || item.isControl || isDialog || isOwner || item.isScrollable;
     const rank = ranks?.get(item);
-    const isTold = ranks ? rank !== undefined : isWanted;
+    const isTold = ranks ? (rank ?? RANK.spare) < RANK.spare : isWanted;
     const hasLine = !isOmitted && isTold && (!item.isSilent || item.node === root);
     // Messages and menus are moved away from what they are in.
-    const isMoved = rank === RANK.message || (rank ?? 0) >= RANK.aside;
+    const isMoved = rank === RANK.message || rank === RANK.aside || rank === RANK.menu;
     const holder = isMoved && enclosing(item, (one) => Boolean(ranks?.has(one)));
     const depth = isMoved && (!holder || ranks?.get(holder) !== rank) ? 0 : outer.depth;
     if (all[index + 1]?.parent === item) {
@@ -83,7 +82,8 @@ export function outline({ scope, isInteractive, omit, enough, without, view }) {
   outlines.delete(lastOutline - KEPT_OUTLINES);
   return {
     outline: lastOutline,
-    isPartial,
+    isPartial:
+      Boolean(pruning?.skipped.length) || [...(ranks?.values() ?? [])].includes(RANK.spare),
     tiers: tiers.join(""),
     frames,
     menus,

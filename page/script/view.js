@@ -121,6 +121,6 @@ function rankChangedView(items, { area, news, hasMoved }) {
     items.filter((item) => !isKnown(item) || belongs(item)),
     isKnown,
   );
-  for (const [item, rank] of ranks) if (rank >= RANK.aside && isKnown(item)) ranks.delete(item);
+  for (const [item, rank] of ranks) if (rank > RANK.last && isKnown(item)) ranks.delete(item);
   return ranks;
 }

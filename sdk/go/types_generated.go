@@ -140,7 +140,7 @@ const (
 
 // Candidate: An element that fits a query.
 type Candidate struct {
-	// True, or why not: disabled, off-screen or covered. Actions scroll by themselves.
+	// True, or why not: disabled, covered, off-screen or needs-hover. Actions scroll and hover by themselves.
 	Actionable Actionable `json:"actionable"`
 	// Its visible part, or null when it is off screen.
 	Bbox *Rect `json:"bbox"`
@@ -234,6 +234,8 @@ type Delta struct {
 	Tree string `json:"tree"`
 	// Whether the budget cut them short.
 	Truncated bool `json:"truncated"`
+	// With `brief`, how little each line matters, from 0 for a message.
+	Ranks []int `json:"ranks,omitempty"`
 }
 
 // DeltaMode: What an action's `snapshotDelta` holds.
@@ -355,7 +357,7 @@ type Fill struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 }
 
@@ -920,8 +922,12 @@ type Structure struct {
 	NewTabs []NewTab `json:"newTabs"`
 	// The nodes that no longer are.
 	Removed []Node `json:"removed"`
+	// The dialogs and messages among those.
+	Dismissed []Node `json:"dismissed,omitempty"`
 	// How many nodes the lists leave out.
 	Omitted *int `json:"omitted,omitempty"`
+	// How many nodes went, listed or not.
+	RemovedCount *int `json:"removedCount,omitempty"`
 }
 
 // Target: An element or a point. Give one of `ref`, `selector`, `named` and `coords`.
@@ -934,7 +940,7 @@ type Target struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 }
 
@@ -952,6 +958,8 @@ type TextMatch struct {
 	Text string `json:"text"`
 	// The row that it is in.
 	Context *RowContext `json:"context,omitempty"`
+	// For a match in a PDF, its page. It then has the ref of the PDF's frame, and no box.
+	Page *int `json:"page,omitempty"`
 }
 
 // TextMatches: The result of `text_search`.
@@ -1036,7 +1044,9 @@ type Verdict struct {
 type NavigateArgs struct {
 	// An absolute URL.
 	URL string `json:"url"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1048,7 +1058,9 @@ type NavigateArgs struct {
 
 // GoBackArgs holds the arguments of Page.GoBack.
 type GoBackArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1060,7 +1072,9 @@ type GoBackArgs struct {
 
 // GoForwardArgs holds the arguments of Page.GoForward.
 type GoForwardArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1072,7 +1086,9 @@ type GoForwardArgs struct {
 
 // ReloadArgs holds the arguments of Page.Reload.
 type ReloadArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1098,7 +1114,9 @@ type SnapshotArgs struct {
 	Scope string `json:"scope,omitempty"`
 	// Also gives the lines as data.
 	Structured *bool `json:"structured,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1120,7 +1138,9 @@ type FindArgs struct {
 	MaxCandidates *int `json:"maxCandidates,omitempty"`
 	// Only what is on screen and can be operated.
 	VisibleOnly *bool `json:"visibleOnly,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1142,7 +1162,9 @@ type TextSearchArgs struct {
 	MaxMatches *int `json:"maxMatches,omitempty"`
 	// Only this ref's subtree.
 	Scope string `json:"scope,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1162,11 +1184,13 @@ type InspectArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// More styles to report, such as backgroundColor.
 	Styles []string `json:"styles,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1180,13 +1204,17 @@ type InspectArgs struct {
 type ReadArgs struct {
 	// From the previous part, to get the next.
 	Cursor string `json:"cursor,omitempty"`
+	// Reads this download of the session, a text file or a PDF, in place of the page.
+	DownloadID string `json:"downloadId,omitempty"`
 	// Also the menus, header and footer around the main content, and whole URLs.
 	Full *bool `json:"full,omitempty"`
 	// The budget of one part: 4000 by default, from 100 to 1000000.
 	MaxTokens *int `json:"maxTokens,omitempty"`
 	// Only this ref's subtree.
 	Scope string `json:"scope,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1220,9 +1248,11 @@ type ScreenshotArgs struct {
 	Ref string `json:"ref,omitempty"`
 	// Whose pixels the image has. The default is css, the pixels of `coords`.
 	Scale PixelScale `json:"scale,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1238,7 +1268,9 @@ type PDFArgs struct {
 	Landscape *bool `json:"landscape,omitempty"`
 	// Saves it at this absolute path, in place of returning it.
 	Path string `json:"path,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1260,9 +1292,11 @@ type EvaluateArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1290,9 +1324,11 @@ type ClickArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1306,7 +1342,9 @@ type ClickArgs struct {
 type DoubleClickArgs struct {
 	// What to click.
 	Target Target `json:"target"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1328,9 +1366,11 @@ type FillArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1352,9 +1392,11 @@ type TypeArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1378,9 +1420,11 @@ type SelectTextArgs struct {
 	Occurrence *int `json:"occurrence,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1396,7 +1440,9 @@ type FillFormArgs struct {
 	Fields []Fill `json:"fields"`
 	// What to click once all are filled.
 	Submit *Target `json:"submit,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1418,9 +1464,11 @@ type PressArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1442,9 +1490,11 @@ type SelectArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1468,9 +1518,11 @@ type ChooseOptionArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1490,9 +1542,11 @@ type HoverArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1516,11 +1570,13 @@ type ScrollArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// The edge to scroll to.
 	To Edge `json:"to,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1540,7 +1596,9 @@ type DragArgs struct {
 	Preflight *bool `json:"preflight,omitempty"`
 	// How many moves lie between, from 1 to 100. The default is 12.
 	Steps *int `json:"steps,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1570,9 +1628,11 @@ type UploadFileArgs struct {
 	Paths []string `json:"paths,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1588,7 +1648,9 @@ type HandleDialogArgs struct {
 	Accept bool `json:"accept"`
 	// The answer to a prompt.
 	Text *string `json:"text,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1604,7 +1666,9 @@ type SetDialogPolicyArgs struct {
 	Mode DialogPolicy `json:"mode"`
 	// The answer for `accept-prompt-with`.
 	Text *string `json:"text,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
@@ -1624,7 +1688,7 @@ type WaitForArgs struct {
 	Quiet *bool `json:"quiet,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// `hidden` waits until it has gone.
 	State Presence `json:"state,omitempty"`
@@ -1632,7 +1696,9 @@ type WaitForArgs struct {
 	Text string `json:"text,omitempty"`
 	// Part of the URL; with a `/`, part of its path. `*` stands for any characters.
 	URL string `json:"url,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1646,7 +1712,9 @@ type WaitForArgs struct {
 type AskUserArgs struct {
 	// What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
 	Message string `json:"message"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1674,11 +1742,13 @@ type SampleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// True leaves the series out, false keeps it. By default it is kept up to 300 points.
 	Summary *bool `json:"summary,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1708,11 +1778,13 @@ type ActAndSampleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// True leaves the series out, false keeps it. By default it is kept up to 300 points.
 	Summary *bool `json:"summary,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1732,9 +1804,11 @@ type VerifyVisibleArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1758,9 +1832,11 @@ type VerifyTextArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1782,9 +1858,11 @@ type VerifyValueArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1802,7 +1880,9 @@ type VerifyCountArgs struct {
 	Selector string `json:"selector,omitempty"`
 	// Counts the nodes that contain this text, in any case.
 	Text string `json:"text,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1824,11 +1904,13 @@ type VerifyAttributeArgs struct {
 	Named string `json:"named,omitempty"`
 	// A ref from snapshot or find, such as e6.
 	Ref string `json:"ref,omitempty"`
-	// CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+	// `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
 	Selector string `json:"selector,omitempty"`
 	// Its whole value. Without this, it only has to be there.
 	Value *string `json:"value,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1844,7 +1926,9 @@ type VerifyPredicateArgs struct {
 	Data any `json:"data"`
 	// The claim.
 	Predicate Predicate `json:"predicate"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1858,7 +1942,9 @@ type VerifyPredicateArgs struct {
 type ConsoleReadArgs struct {
 	// 50 by default. A tab keeps 500.
 	Limit *int `json:"limit,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1872,7 +1958,9 @@ type ConsoleReadArgs struct {
 type NetworkReadArgs struct {
 	// 50 by default. A tab keeps 500.
 	Limit *int `json:"limit,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1888,7 +1976,9 @@ type NameRefArgs struct {
 	Name string `json:"name"`
 	// The ref.
 	Ref string `json:"ref"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1900,7 +1990,9 @@ type NameRefArgs struct {
 
 // ListNamedRefsArgs holds the arguments of Page.ListNamedRefs.
 type ListNamedRefsArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1916,7 +2008,9 @@ type BatchArgs struct {
 	Calls []Step `json:"calls"`
 	// False goes on after a failure.
 	StopOnError *bool `json:"stopOnError,omitempty"`
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1928,7 +2022,9 @@ type BatchArgs struct {
 
 // SwitchTabArgs holds the arguments of Page.SwitchTab.
 type SwitchTabArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`
@@ -1940,7 +2036,9 @@ type SwitchTabArgs struct {
 
 // CloseTabArgs holds the arguments of Page.CloseTab.
 type CloseTabArgs struct {
-	// The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+	// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+	Brief *bool `json:"brief,omitempty"`
+	// The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// What an action's `snapshotDelta` holds.
 	Mode DeltaMode `json:"mode,omitempty"`

@@ -15,12 +15,6 @@ async fn read(agent: &Agent) -> String {
     agent.call("read", json!({})).await["text"].as_str().unwrap().to_owned()
 }
 
-#[track_caller]
-fn assert_holds(text: &str, parts: &[&str]) {
-    let rest = parts.iter().try_fold(text, |rest, part| Some(rest.split_once(part)?.1));
-    assert!(rest.is_some(), "not {parts:?} in\n{text}");
-}
-
 #[tokio::test]
 async fn a_pdf_in_the_tab_is_read_in_parts_and_searched() {
     let rig = Rig::start().await;
@@ -29,7 +23,7 @@ async fn a_pdf_in_the_tab_is_read_in_parts_and_searched() {
     let url = serve(&rig, "main.test", file);
     let agent = Agent::new(&rig, "agent").await;
     agent.goto(&url).await;
-    assert_holds(&agent.text().await, &["read gives its text"]);
+    assert_in_order(&agent.text().await, &["read gives its text"]);
 
     let (mut whole, mut cursor) = (String::new(), Value::Null);
     while whole.is_empty() || cursor.is_string() {
@@ -68,7 +62,7 @@ async fn embedded_pdfs_are_read_in_their_places() {
         agent.act("wait_for", json!({ "text": text })).await;
     }
     let text = read(&agent).await;
-    assert_holds(
+    assert_in_order(
         &text,
         &["it is damaged", "Bills", "Apples", "Between", "Pears", "Plums", "After"],
     );
@@ -87,7 +81,7 @@ async fn a_pdf_from_a_post_or_a_revoked_blob_is_read_with_no_request() {
         format!("<form method=post action={url}><button name=pay value=1>Pay</button></form>");
     let agent = Agent::on(&rig, &form).await;
     agent.act("click", at("button")).await;
-    assert_holds(&read(&agent).await, &["Receipt 4711"]);
+    assert_in_order(&read(&agent).await, &["Receipt 4711"]);
     assert_eq!(rig.site.requests(&url), ["pay=1"]);
 
     agent
@@ -115,8 +109,8 @@ async fn a_printed_page_keeps_its_tables_columns_and_scripts() {
     agent.goto(&serve(&rig, "main.test", file)).await;
     let text = read(&agent).await;
     let table = "| Item | Debit | Credit |\n| Rent | 900 |  |\n| Pay day |  | 2100 |";
-    assert_holds(&text, &["Office Привет Γειά", "שלום עולם 125", "مرحبا بالعالم", table]);
-    assert_holds(&text.split_whitespace().collect::<Vec<_>>().join(" "), &[&words.join(" ")]);
+    assert_in_order(&text, &["Office Привет Γειά", "שלום עולם 125", "مرحبا بالعالم", table]);
+    assert_in_order(&text.split_whitespace().collect::<Vec<_>>().join(" "), &[&words.join(" ")]);
 }
 
 #[tokio::test]
@@ -124,7 +118,7 @@ async fn a_pdf_that_gives_no_text_says_why() {
     let rig = Rig::start().await;
     let agent = Agent::new(&rig, "agent").await;
     agent.goto(&serve(&rig, "main.test", pdf::of_pages(&[pdf::PICTURE.to_owned()]))).await;
-    assert_holds(&read(&agent).await, &["warning: the PDF has no text layer"]);
+    assert_in_order(&read(&agent).await, &["warning: the PDF has no text layer"]);
     assert_warns(&agent.call("text_search", json!({ "text": "due" })).await, "no text layer");
     for (file, cause) in [(pdf::encrypted(), "needs a password"), (b"%PDF-1.4".to_vec(), "damaged")]
     {
@@ -164,5 +158,5 @@ async fn without_the_viewer_only_a_get_is_repeated() {
     assert_fails(agent.request("read", json!({})).await, ErrorKind::Browser, "from a POST");
     assert_eq!(rig.site.requests(&url).len(), 1);
     agent.goto(&serve(&rig, "main.test", pdf::of_lines(&["Terms"]))).await;
-    assert_holds(&read(&agent).await, &["was fetched again", "Terms"]);
+    assert_in_order(&read(&agent).await, &["was fetched again", "Terms"]);
 }

@@ -1,6 +1,7 @@
 //! The tests that run on both back ends. Whoever includes this says what a `Rig` is.
 
 mod choosing;
+mod downloaded;
 mod editors;
 mod endings;
 mod fields;
@@ -19,6 +20,7 @@ mod snapshot;
 mod tables;
 mod targets;
 mod texts;
+mod views;
 mod visibility;
 
 use super::Rig;
@@ -50,6 +52,12 @@ async fn markdown_of(agent: &Agent) -> String {
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
+#[track_caller]
+fn assert_in_order(text: &str, parts: &[&str]) {
+    let rest = parts.iter().try_fold(text, |rest, part| Some(rest.split_once(part)?.1));
+    assert!(rest.is_some(), "not {parts:?} in\n{text}");
 }
 
 /// The names of a list of nodes in a result.

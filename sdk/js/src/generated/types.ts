@@ -266,7 +266,7 @@ export type Button = "left" | "right" | "middle";
 
 /** An element that fits a query. */
 export interface Candidate {
-  /** True, or why not: disabled, off-screen or covered. Actions scroll by themselves. */
+  /** True, or why not: disabled, covered, off-screen or needs-hover. Actions scroll and hover by themselves. */
   actionable: Actionable;
   /** Its visible part, or null when it is off screen. */
   bbox: Rect | null;
@@ -360,6 +360,8 @@ export interface Delta {
   tree: string;
   /** Whether the budget cut them short. */
   truncated: boolean;
+  /** With `brief`, how little each line matters, from 0 for a message. */
+  ranks?: Array<number>;
 }
 
 /** What an action's `snapshotDelta` holds. */
@@ -454,7 +456,7 @@ export interface Fill {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
 }
 
@@ -942,8 +944,12 @@ export interface Structure {
   newTabs: Array<NewTab>;
   /** The nodes that no longer are. */
   removed: Array<Node>;
+  /** The dialogs and messages among those. */
+  dismissed?: Array<Node>;
   /** How many nodes the lists leave out. */
   omitted?: number;
+  /** How many nodes went, listed or not. */
+  removedCount?: number;
 }
 
 /** An element or a point. Give one of `ref`, `selector`, `named` and `coords`. */
@@ -956,7 +962,7 @@ export interface Target {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
 }
 
@@ -974,6 +980,8 @@ export interface TextMatch {
   text: string;
   /** The row that it is in. */
   context?: RowContext;
+  /** For a match in a PDF, its page. It then has the ref of the PDF's frame, and no box. */
+  page?: number;
 }
 
 /** The result of `text_search`. */
@@ -1057,7 +1065,9 @@ export interface Verdict {
 export interface NavigateArgs {
   /** An absolute URL. */
   url: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1068,7 +1078,9 @@ export interface NavigateArgs {
 }
 
 export interface GoBackArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1079,7 +1091,9 @@ export interface GoBackArgs {
 }
 
 export interface GoForwardArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1090,7 +1104,9 @@ export interface GoForwardArgs {
 }
 
 export interface ReloadArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1115,7 +1131,9 @@ export interface SnapshotArgs {
   scope?: string;
   /** Also gives the lines as data. */
   structured?: boolean;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1136,7 +1154,9 @@ export interface FindArgs {
   maxCandidates?: number;
   /** Only what is on screen and can be operated. */
   visibleOnly?: boolean;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1157,7 +1177,9 @@ export interface TextSearchArgs {
   maxMatches?: number;
   /** Only this ref's subtree. */
   scope?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1176,11 +1198,13 @@ export interface InspectArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** More styles to report, such as backgroundColor. */
   styles?: Array<string>;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1193,13 +1217,17 @@ export interface InspectArgs {
 export interface ReadArgs {
   /** From the previous part, to get the next. */
   cursor?: string;
+  /** Reads this download of the session, a text file or a PDF, in place of the page. */
+  downloadId?: string;
   /** Also the menus, header and footer around the main content, and whole URLs. */
   full?: boolean;
   /** The budget of one part: 4000 by default, from 100 to 1000000. */
   maxTokens?: number;
   /** Only this ref's subtree. */
   scope?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1232,9 +1260,11 @@ export interface ScreenshotArgs {
   ref?: string;
   /** Whose pixels the image has. The default is css, the pixels of `coords`. */
   scale?: PixelScale;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1249,7 +1279,9 @@ export interface PdfArgs {
   landscape?: boolean;
   /** Saves it at this absolute path, in place of returning it. */
   path?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1270,9 +1302,11 @@ export interface EvaluateArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1299,9 +1333,11 @@ export interface ClickArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1314,7 +1350,9 @@ export interface ClickArgs {
 export interface DoubleClickArgs {
   /** What to click. */
   target: Target;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1335,9 +1373,11 @@ export interface FillArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1358,9 +1398,11 @@ export interface TypeArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1383,9 +1425,11 @@ export interface SelectTextArgs {
   occurrence?: number;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1400,7 +1444,9 @@ export interface FillFormArgs {
   fields: Array<Fill>;
   /** What to click once all are filled. */
   submit?: Target;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1421,9 +1467,11 @@ export interface PressArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1444,9 +1492,11 @@ export interface SelectArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1469,9 +1519,11 @@ export interface ChooseOptionArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1490,9 +1542,11 @@ export interface HoverArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1515,11 +1569,13 @@ export interface ScrollArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** The edge to scroll to. */
   to?: Edge;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1538,7 +1594,9 @@ export interface DragArgs {
   preflight?: boolean;
   /** How many moves lie between, from 1 to 100. The default is 12. */
   steps?: number;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1567,9 +1625,11 @@ export interface UploadFileArgs {
   paths?: Array<string>;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1584,7 +1644,9 @@ export interface HandleDialogArgs {
   accept: boolean;
   /** The answer to a prompt. */
   text?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1599,7 +1661,9 @@ export interface SetDialogPolicyArgs {
   mode: DialogPolicy;
   /** The answer for `accept-prompt-with`. */
   text?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** The tab. The default is the session's current one. */
   tabId?: number;
@@ -1618,7 +1682,7 @@ export interface WaitForArgs {
   quiet?: boolean;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** `hidden` waits until it has gone. */
   state?: Presence;
@@ -1626,7 +1690,9 @@ export interface WaitForArgs {
   text?: string;
   /** Part of the URL; with a `/`, part of its path. `*` stands for any characters. */
   url?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1639,7 +1705,9 @@ export interface WaitForArgs {
 export interface AskUserArgs {
   /** What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise. */
   message: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1666,11 +1734,13 @@ export interface SampleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** True leaves the series out, false keeps it. By default it is kept up to 300 points. */
   summary?: boolean;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1699,11 +1769,13 @@ export interface ActAndSampleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** True leaves the series out, false keeps it. By default it is kept up to 300 points. */
   summary?: boolean;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1722,9 +1794,11 @@ export interface VerifyVisibleArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1747,9 +1821,11 @@ export interface VerifyTextArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1770,9 +1846,11 @@ export interface VerifyValueArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1789,7 +1867,9 @@ export interface VerifyCountArgs {
   selector?: string;
   /** Counts the nodes that contain this text, in any case. */
   text?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1810,11 +1890,13 @@ export interface VerifyAttributeArgs {
   named?: string;
   /** A ref from snapshot or find, such as e6. */
   ref?: string;
-  /** CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element. */
+  /** `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element. */
   selector?: string;
   /** Its whole value. Without this, it only has to be there. */
   value?: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1829,7 +1911,9 @@ export interface VerifyPredicateArgs {
   data: unknown;
   /** The claim. */
   predicate: Predicate;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1842,7 +1926,9 @@ export interface VerifyPredicateArgs {
 export interface ConsoleReadArgs {
   /** 50 by default. A tab keeps 500. */
   limit?: number;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1855,7 +1941,9 @@ export interface ConsoleReadArgs {
 export interface NetworkReadArgs {
   /** 50 by default. A tab keeps 500. */
   limit?: number;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1870,7 +1958,9 @@ export interface NameRefArgs {
   name: string;
   /** The ref. */
   ref: string;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1881,7 +1971,9 @@ export interface NameRefArgs {
 }
 
 export interface ListNamedRefsArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1896,7 +1988,9 @@ export interface BatchArgs {
   calls: Array<Step>;
   /** False goes on after a failure. */
   stopOnError?: boolean;
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1907,7 +2001,9 @@ export interface BatchArgs {
 }
 
 export interface SwitchTabArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;
@@ -1918,7 +2014,9 @@ export interface SwitchTabArgs {
 }
 
 export interface CloseTabArgs {
-  /** The budget of an action's `snapshotDelta`: 600 by default, 20000 at most. */
+  /** Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`. */
+  brief?: boolean;
+  /** The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most. */
   maxResultTokens?: number;
   /** What an action's `snapshotDelta` holds. */
   mode?: DeltaMode;

@@ -154,48 +154,52 @@ class BlockingBridgeCalls(Blocking):
 
 
 class ToolCalls(Caller):
-    async def navigate(self, *, url: str, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def navigate(self, *, url: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Loads a URL in the current tab, or in a new one if the session has none.
 
         url: An absolute URL.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def go_back(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def go_back(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Goes one page back.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.go_back", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.go_back", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def go_forward(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def go_forward(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Goes one page forward.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.go_forward", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.go_forward", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def reload(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def reload(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Loads the page again.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.reload", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.reload", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, structured: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, structured: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
         """Reads the page as a tree of roles, names and refs. What is on screen comes first.
 
         cursor: From the previous part, to get the next.
@@ -205,14 +209,15 @@ class ToolCalls(Caller):
         omit: Leaves out subtrees whose role, name or test id contains one of these.
         scope: Only this ref's subtree.
         structured: Also gives the lines as data.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def find(self, *, query: str, confidence_floor: float | None = None, context_ref: str | None = None, max_candidates: int | None = None, visible_only: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Found:
+    async def find(self, *, query: str, confidence_floor: float | None = None, context_ref: str | None = None, max_candidates: int | None = None, visible_only: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Found:
         """Finds elements by a description in plain words, best first.
 
         query: Such as "the search button" or "Edit in the row for Customer 37".
@@ -220,14 +225,15 @@ class ToolCalls(Caller):
         context_ref: Only this ref's subtree.
         max_candidates: 5 by default, 20 at most.
         visible_only: Only what is on screen and can be operated.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def text_search(self, *, text: str, exact: bool | None = None, include_hidden: bool | None = None, max_matches: int | None = None, scope: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.TextMatches:
+    async def text_search(self, *, text: str, exact: bool | None = None, include_hidden: bool | None = None, max_matches: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.TextMatches:
         """Finds where a text stands on the page.
 
         text: Part of a text, in any case.
@@ -235,44 +241,48 @@ class ToolCalls(Caller):
         include_hidden: Also searches text that is not shown.
         max_matches: 20 by default, 200 at most.
         scope: Only this ref's subtree.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def inspect(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, styles: list[str] | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Inspection:
+    async def inspect(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, styles: list[str] | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Inspection:
         """Reports an element's box, styles and overflow.
 
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         styles: More styles to report, such as backgroundColor.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def read(self, *, cursor: str | None = None, full: bool | None = None, max_tokens: int | None = None, scope: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+    async def read(self, *, cursor: str | None = None, download_id: str | None = None, full: bool | None = None, max_tokens: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
         """Reads the page's main content as Markdown.
 
         cursor: From the previous part, to get the next.
+        download_id: Reads this download of the session, a text file or a PDF, in place of the page.
         full: Also the menus, header and footer around the main content, and whole URLs.
         max_tokens: The budget of one part: 4000 by default, from 100 to 1000000.
         scope: Only this ref's subtree.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "full": full, "maxTokens": max_tokens, "scope": scope, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, named: str | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
+    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, named: str | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Takes a picture of the viewport, the whole page or an element.
 
         annotate: Draws each control's ref on it.
@@ -286,27 +296,29 @@ class ToolCalls(Caller):
         quality: For jpeg, from 0 to 100. The default is 80.
         ref: A ref from snapshot or find, such as e6.
         scale: Whose pixels the image has. The default is css, the pixels of `coords`.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "named": named, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "named": named, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def pdf(self, *, landscape: bool | None = None, path: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
+    async def pdf(self, *, landscape: bool | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Prints the page as a PDF.
 
         landscape: Turns the paper sideways.
         path: Saves it at this absolute path, in place of returning it.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def evaluate(self, *, expression: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Evaluated:
+    async def evaluate(self, *, expression: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Evaluated:
         """Runs JavaScript in the page and returns its value.
 
         expression: JavaScript. A promise is awaited. A function is called, with the target if there is one.
@@ -314,15 +326,16 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def click(self, *, button: types.Button | None = None, click_count: int | None = None, context_ref: str | None = None, coords: types.Point | None = None, force: bool | None = None, modifiers: list[types.Modifier] | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def click(self, *, button: types.Button | None = None, click_count: int | None = None, context_ref: str | None = None, coords: types.Point | None = None, force: bool | None = None, modifiers: list[types.Modifier] | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Clicks an element. It never clicks what covers it.
 
         button: The mouse button.
@@ -333,26 +346,28 @@ class ToolCalls(Caller):
         modifiers: Keys to hold meanwhile.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def double_click(self, *, target: types.Target, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def double_click(self, *, target: types.Target, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Clicks an element twice.
 
         target: What to click.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def fill(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def fill(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Replaces the content of a field, an editor or a terminal's line, and reads it back.
 
         value: The new content. Dates are 2026-05-01, times 13:30, and checkboxes true or false.
@@ -360,15 +375,16 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def type(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def type(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Types at the focus, or in a target. It clears nothing, and never presses Enter.
 
         text: The text. It replaces what is selected.
@@ -376,15 +392,16 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def select_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, occurrence: int | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def select_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, occurrence: int | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Selects a phrase in an editor or a field, for a key or a button to work on.
 
         text: The phrase, in its own case.
@@ -393,27 +410,29 @@ class ToolCalls(Caller):
         named: A name from name_ref.
         occurrence: Which one, from 1, if the phrase is there several times.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def fill_form(self, *, fields: list[types.Fill], submit: types.Target | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def fill_form(self, *, fields: list[types.Fill], submit: types.Target | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Fills several fields. If each holds its value, it then clicks submit.
 
         fields: Up to 100 fields. If one cannot be found, nothing is typed.
         submit: What to click once all are filled.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Presses a key or a combination.
 
         key: Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
@@ -421,15 +440,16 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def select(self, *, values: list[str], context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def select(self, *, values: list[str], context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Chooses options of a native select.
 
         values: The options, by value or label.
@@ -437,15 +457,16 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def choose_option(self, *, option: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def choose_option(self, *, option: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Chooses an option of a combobox or menu, and confirms the choice.
 
         option: The option's text.
@@ -454,30 +475,32 @@ class ToolCalls(Caller):
         exact: False also takes an option that merely contains the text.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def hover(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def hover(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Moves the pointer onto an element.
 
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def scroll(self, *, by: types.Distance | None = None, context_ref: str | None = None, coords: types.Point | None = None, into_view: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, to: types.Edge | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def scroll(self, *, by: types.Distance | None = None, context_ref: str | None = None, coords: types.Point | None = None, into_view: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, to: types.Edge | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Scrolls the page or an element, or brings an element into view.
 
         by: How far to scroll.
@@ -486,30 +509,32 @@ class ToolCalls(Caller):
         into_view: Brings the element into view first.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         to: The edge to scroll to.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def drag(self, *, from_: types.Target, to: types.Target, preflight: bool | None = None, steps: int | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def drag(self, *, from_: types.Target, to: types.Target, preflight: bool | None = None, steps: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Drags from one element or point to another.
 
         from_: Where to press.
         to: Where to let go.
         preflight: Only reports what lies under `from`.
         steps: How many moves lie between, from 1 to 100. The default is 12.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def upload_file(self, *, content: str | None = None, context_ref: str | None = None, coords: types.Point | None = None, mime_type: str | None = None, name: str | None = None, named: str | None = None, path: str | None = None, paths: list[str] | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def upload_file(self, *, content: str | None = None, context_ref: str | None = None, coords: types.Point | None = None, mime_type: str | None = None, name: str | None = None, named: str | None = None, path: str | None = None, paths: list[str] | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Gives files to a file input, or to the label or button that opens one.
 
         content: A file's bytes, in base64.
@@ -521,38 +546,41 @@ class ToolCalls(Caller):
         path: A file's absolute path.
         paths: The absolute paths of several files.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def handle_dialog(self, *, accept: bool, text: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def handle_dialog(self, *, accept: bool, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Answers the open confirm, prompt or leave dialog.
 
         accept: OK or Cancel.
         text: The answer to a prompt.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def set_dialog_policy(self, *, mode: types.DialogPolicy, text: str | None = None, max_result_tokens: int | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def set_dialog_policy(self, *, mode: types.DialogPolicy, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Sets how the session's dialogs are answered from now on.
 
         mode: What to do with each dialog but alerts, which are always accepted.
         text: The answer for `accept-prompt-with`.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Waits until an element, a text or a URL appears or disappears, or until the page is quiet.
 
         context_ref: Confines `selector` to this ref's subtree.
@@ -560,29 +588,31 @@ class ToolCalls(Caller):
         named: A name from name_ref.
         quiet: True waits until the page's requests have ended and it has stopped changing.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         state: `hidden` waits until it has gone.
         text: Part of a visible text or of a field's value, in any case.
         url: Part of the URL; with a `/`, part of its path. `*` stands for any characters.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def ask_user(self, *, message: str, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def ask_user(self, *, message: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
 
         message: What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def sample(self, *, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Series:
+    async def sample(self, *, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Series:
         """Records a scroll or box metric over time.
 
         duration_ms: For how long, up to 30000.
@@ -593,16 +623,17 @@ class ToolCalls(Caller):
         interval_ms: 100 by default, 16 at least.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         summary: True leaves the series out, false keeps it. By default it is kept up to 300 points.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def act_and_sample(self, *, action: types.Step, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.SampledAction:
+    async def act_and_sample(self, *, action: types.Step, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.SampledAction:
         """Records a metric while one other tool runs.
 
         action: What to do meanwhile.
@@ -614,31 +645,33 @@ class ToolCalls(Caller):
         interval_ms: 100 by default, 16 at least.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         summary: True leaves the series out, false keeps it. By default it is kept up to 300 points.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_visible(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_visible(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks that an element is visible.
 
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks an element's text.
 
         text: Part of its visible text, in any case.
@@ -647,15 +680,16 @@ class ToolCalls(Caller):
         exact: Takes only the whole text, in the same case.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_value(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_value(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks a field's value.
 
         value: Its whole value.
@@ -663,28 +697,30 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_count(self, *, n: int, selector: str | None = None, text: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_count(self, *, n: int, selector: str | None = None, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks how many visible elements match a selector or a text.
 
         n: How many there must be.
         selector: What to count.
         text: Counts the nodes that contain this text, in any case.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_attribute(self, *, attr: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, value: str | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_attribute(self, *, attr: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, value: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks an element's attribute.
 
         attr: The attribute's name.
@@ -692,102 +728,111 @@ class ToolCalls(Caller):
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.
         ref: A ref from snapshot or find, such as e6.
-        selector: CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
         value: Its whole value. Without this, it only has to be there.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def verify_predicate(self, *, data: object, predicate: types.Predicate, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_predicate(self, *, data: object, predicate: types.Predicate, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
         """Checks JSON, such as an earlier result, without reading the page.
 
         data: The JSON that it is about.
         predicate: The claim.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def console_read(self, *, limit: int | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.ConsoleMessage]:
+    async def console_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.ConsoleMessage]:
         """Lists the tab's latest console messages and uncaught errors.
 
         limit: 50 by default. A tab keeps 500.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def network_read(self, *, limit: int | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.NetworkReport:
+    async def network_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.NetworkReport:
         """Lists the tab's latest requests.
 
         limit: 50 by default. A tab keeps 500.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def name_ref(self, *, name: str, ref: str, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Named:
+    async def name_ref(self, *, name: str, ref: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Named:
         """Gives a ref a name, for use as `named`.
 
         name: The name.
         ref: The ref.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def list_named_refs(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.NamedRef]:
+    async def list_named_refs(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.NamedRef]:
         """Lists the named refs.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def batch(self, *, calls: list[types.Step], stop_on_error: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.BatchResult:
+    async def batch(self, *, calls: list[types.Step], stop_on_error: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.BatchResult:
         """Runs several tools in order.
 
         calls: From 1 to 32 calls.
         stop_on_error: False goes on after a failure.
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def switch_tab(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def switch_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Makes the tab in `tabId` the session's current one. The user's view does not change.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def close_tab(self, *, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def close_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Closes the current tab, or the one in `tabId`.
 
-        max_result_tokens: The budget of an action's `snapshotDelta`: 600 by default, 20000 at most.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.ActionResult", await self._call("page.close_tab", {}, {"maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.close_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
 
 class BlockingToolCalls(Blocking):

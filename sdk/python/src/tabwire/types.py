@@ -280,7 +280,7 @@ Button: TypeAlias = Literal["left", "right", "middle"]
 class Candidate(TypedDict):
     """An element that fits a query."""
     actionable: Actionable
-    """True, or why not: disabled, off-screen or covered. Actions scroll by themselves."""
+    """True, or why not: disabled, covered, off-screen or needs-hover. Actions scroll and hover by themselves."""
     bbox: Rect | None
     """Its visible part, or null when it is off screen."""
     clipped: bool
@@ -373,6 +373,8 @@ class Delta(TypedDict):
     """The lines."""
     truncated: bool
     """Whether the budget cut them short."""
+    ranks: NotRequired[list[int]]
+    """With `brief`, how little each line matters, from 0 for a message."""
 
 
 DeltaMode: TypeAlias = Literal["scoped_snapshot", "tree_diff", "full", "none"]
@@ -472,7 +474,7 @@ class Fill(TypedDict):
     ref: NotRequired[str]
     """A ref from snapshot or find, such as e6."""
     selector: NotRequired[str]
-    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element."""
+    """`find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element."""
 
 
 class FillFailure(TypedDict):
@@ -962,8 +964,12 @@ class Structure(TypedDict):
     """The tabs that opened. They belong to the session."""
     removed: list[Node]
     """The nodes that no longer are."""
+    dismissed: NotRequired[list[Node]]
+    """The dialogs and messages among those."""
     omitted: NotRequired[int]
     """How many nodes the lists leave out."""
+    removedCount: NotRequired[int]
+    """How many nodes went, listed or not."""
 
 
 class Target(TypedDict):
@@ -977,7 +983,7 @@ class Target(TypedDict):
     ref: NotRequired[str]
     """A ref from snapshot or find, such as e6."""
     selector: NotRequired[str]
-    """CSS, `role=button[name="Save"]`, `text=Save` or `xpath=…`. For an action it must fit one element."""
+    """`find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element."""
 
 
 class TextMatch(TypedDict):
@@ -994,6 +1000,8 @@ class TextMatch(TypedDict):
     """Its text around the match."""
     context: NotRequired[RowContext]
     """The row that it is in."""
+    page: NotRequired[int]
+    """For a match in a PDF, its page. It then has the ref of the PDF's frame, and no box."""
 
 
 class TextMatches(TypedDict):
