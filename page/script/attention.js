@@ -186,10 +186,10 @@ function isRed(element) {
  * @param {Element} element
  */
 function isBesideField(element) {
+  const isSmall = (/** @type {Element} */ outer) =>
+    !isA(outer, "form,main,body,html") && outer.textContent.length < MAX_MESSAGE_LENGTH * 2;
   return lineage(element)
     .take(4)
-    .some(
-      (outer) =>
-        isA(outer, FIELDS) || (!isA(outer, "form") && outer.querySelectorAll(FIELDS).length === 1),
-    );
+    .filter(isSmall)
+    .some((outer) => isA(outer, FIELDS) || outer.querySelectorAll(FIELDS).length === 1);
 }

@@ -12,7 +12,7 @@ import { CELL_ROLES } from "./tables.js";
 /** @import {Item} from "./walk.js" */
 
 const LAYOUT_ROLES =
-  /^(generic|group|list|listitem|figure|form|search|region|article|table|rowgroup|toolbar|tablist|menubar|tabpanel|paragraph|img|heading)$/;
+  /^(generic|group|list|listitem|figure|form|search|region|article|table|rowgroup|alert|status|toolbar|tablist|menubar|tabpanel|paragraph|img|heading)$/;
 /** Even their names say nothing that the reader needs. */
 const LANDMARK_ROLES = /^(main|banner|contentinfo|complementary|navigation|separator)$/;
 const SEPARATOR = /^[|/·•›»>:,]$/;

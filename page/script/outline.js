@@ -16,6 +16,7 @@ import { walk } from "./walk.js";
 /** @import {Item, Pruning} from "./walk.js" */
 
 const KEPT_OUTLINES = 8;
+const NUMBERED_IN_ORDER = 40;
 
 /** @type {Map<number, {items: Item[], depths: number[], brief?: Brief}>} */
 const outlines = new Map();
@@ -87,9 +88,19 @@ export function outline({ scope, isInteractive, omit, enough, without, view }) {
     tiers: tiers.join(""),
     frames,
     menus,
+    firstIds: brief ? firstIds(all) : [],
     url: location.href,
     title: document.title.toWellFormed(),
   };
+}
+
+/**
+ * These get their refs first, so that a small page is numbered in its order whatever is left out.
+ * @param {Item[]} items
+ */
+function firstIds(items) {
+  const first = items.values().filter((item) => !item.isSilent);
+  return first.take(NUMBERED_IN_ORDER).map(idOf).toArray();
 }
 
 /** @param {number} id */

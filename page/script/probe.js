@@ -21,6 +21,7 @@ import { afterRedraw, placeInTree } from "./redraw.js";
 import { isDropDown, roleOf, testIdOf } from "./roles.js";
 import { rowOf } from "./rows.js";
 import { pageScroller } from "./scrolling.js";
+import { plainTest } from "./selectors.js";
 import { isAssistiveSwitch } from "./stand-ins.js";
 import {
   checkedOf,
@@ -229,15 +230,17 @@ export function isHovered({ id }) {
   );
 }
 
-/** @param {{id: number, attribute?: string}} wanted */
-export function factsOf({ id, attribute }) {
+/** @param {{id: number, attribute?: string, claim?: string, isExact?: boolean}} wanted */
+export function factsOf({ id, attribute, claim, isExact = false }) {
   const node = resolve(id);
   const element = elementOf(node);
   const control = controlOf(element);
   const isSecret = attribute?.toLowerCase() === "value" && isPassword(element);
   const given = attribute ? element.getAttribute(attribute) : null;
+  const text = attribute ? "" : textIn(node);
   return {
-    text: attribute ? "" : clip(textIn(node), 1_000_000),
+    text: clip(text, 1_000_000),
+    hasClaim: claim !== undefined && plainTest(claim, isExact)(text),
     value: valueOf(control)?.toWellFormed(),
     isPassword: isPassword(control),
     attribute: isSecret && given ? "filled" : given?.toWellFormed(),

@@ -140,6 +140,10 @@ function chooseByOrder({ terms }, matches) {
       isInDialog(item) === isInDialog(top.item) &&
       (ownScore > top.ownScore - CLEAR_LEAD || nameOfItem(item) === nameOfItem(top.item)),
   );
+  // "The third Delete" does not count a trash icon among buttons that say so.
+  const saysWord = (/** @type {Match} */ { item }) =>
+    terms.some((term) => term.use === "name" && fold(nameOfItem(item)).includes(term.word));
+  if (alike.some(saysWord)) alike = alike.filter(saysWord);
   for (const term of terms.filter((term) => top.missed.has(term))) {
     const chosen =
       term.ordinal === undefined ? outermost(term, alike) : inPageOrder(alike).at(term.ordinal);

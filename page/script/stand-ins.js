@@ -57,7 +57,7 @@ export function isShrunk(element) {
 }
 
 /** @param {Element} input */
-function isImperceptible(input) {
+export function isImperceptible(input) {
   if (isTiny(input) || isShrunk(parentOf(input))) return true;
   const { opacity, zIndex, clip } = getComputedStyle(input);
   if (clip !== "auto") return true;

@@ -18,7 +18,7 @@ import { fieldOf, focus } from "./fields.js";
 import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
 import { acceptOwnChanges, peek, resolve } from "./registry.js";
 import { CONTROL_ROLES, roleOf } from "./roles.js";
-import { hasEditContext, standInFor } from "./stand-ins.js";
+import { hasEditContext, isImperceptible, standInFor } from "./stand-ins.js";
 import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
 import { renewCause } from "./work.js";
 
@@ -60,6 +60,9 @@ function textsNear(field) {
     if (isA(node, "script,style,textarea,select,[role=option]:not([aria-selected=true])")) return;
     if (getComputedStyle(node).display === "none") return;
     texts.push(node.ariaLabel ?? "");
+    // A page may add a text node for each key.
+    const isSplit = node.childNodes.length > 1 && !node.childElementCount;
+    if (isSplit) return void texts.push(squash(node.textContent));
     eachChild(node, visit);
   };
   visit(around);
@@ -188,6 +191,7 @@ export function readingOf(field, value) {
     decimalMark: isA(field, "[type=number]") ? "." : decimalMarkIn(field),
     nearbyBefore: typing?.nearby,
     nearby: textsNear(field),
+    isUnseen: isInput && !CONTROL_ROLES.has(field.role ?? "") && isImperceptible(field),
     suggestionStart: hasSuggestion ? field.selectionStart : undefined,
   };
 }

@@ -1106,7 +1106,7 @@ type SnapshotArgs struct {
 	Interactive *bool `json:"interactive,omitempty"`
 	// The most lines in one part.
 	MaxNodes *int `json:"maxNodes,omitempty"`
-	// The budget of one part: 4000 by default, from 100 to 1000000.
+	// Of one part: 4000 by default, from 100 to 1000000.
 	MaxTokens *int `json:"maxTokens,omitempty"`
 	// Leaves out subtrees whose role, name or test id contains one of these.
 	Omit []string `json:"omit,omitempty"`
@@ -1204,11 +1204,11 @@ type InspectArgs struct {
 type ReadArgs struct {
 	// From the previous part, to get the next.
 	Cursor string `json:"cursor,omitempty"`
-	// Reads this download of the session, a text file or a PDF, in place of the page.
+	// Reads this download, a text file or a PDF.
 	DownloadID string `json:"downloadId,omitempty"`
-	// Also the menus, header and footer around the main content, and whole URLs.
+	// Also menus, header, footer and whole URLs.
 	Full *bool `json:"full,omitempty"`
-	// The budget of one part: 4000 by default, from 100 to 1000000.
+	// Of one part: 4000 by default, from 100 to 1000000.
 	MaxTokens *int `json:"maxTokens,omitempty"`
 	// Only this ref's subtree.
 	Scope string `json:"scope,omitempty"`

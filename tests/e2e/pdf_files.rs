@@ -59,9 +59,10 @@ async fn a_file_that_does_not_open_names_the_cause() {
 #[tokio::test]
 async fn a_bomb_ends_at_a_limit_and_keeps_the_pages_before_it() {
     let first = stream("", &line(700, "First"));
-    // Each filter makes 64 bytes of one.
-    let filters = format!("/Filter[/ASCIIHexDecode{}]", "/RunLengthDecode".repeat(7));
-    let swelling = pdf::of_streams(&[first.clone(), stream(&filters, "8181>")], "");
+    // Each four digits make 128 bytes.
+    let spaces = "8120".repeat(200_000) + "80>";
+    let packed = stream("/Filter[/ASCIIHexDecode/RunLengthDecode]", &spaces);
+    let swelling = pdf::of_streams(&[first.clone(), packed], "");
     let text = extract(&swelling, Limits { memory_megabytes: 16, ..Limits::default() }).await;
     assert_eq!((text.pages.len(), text.failure), (1, Some(Failure::OutOfMemory(16))));
 

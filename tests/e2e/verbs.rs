@@ -28,7 +28,7 @@ async fn a_form_is_filled_in_with_verbs() {
     let snapshot = run(&["snapshot"]).await.ok();
     assert!(snapshot.contains("untrusted"), "{snapshot}");
     let name = ref_of(&snapshot, "textbox \"Name\"");
-    assert!(run(&["fill", &name, "Ada L"]).await.ok().contains("value=\"Ada L\""));
+    assert_eq!(run(&["fill", &name, "Ada L"]).await.ok(), format!("ok: fill {name} \"Ada L\"\n"));
     run(&["press", "x"]).await.ok();
     run(&["select", &ref_of(&snapshot, "combobox"), "Portugal"]).await.ok();
     run(&["verify-value", "select", "Portugal"]).await.ok();

@@ -78,9 +78,7 @@ async fn gather(page: &Page<'_>, wanted: &Read) -> Result<(String, String)> {
         Ok((article, frames))
     };
     let (mut articles, silent) = page.each_document(Rc::clone(&root), visit).await?.partial();
-    let put = |article: &mut Article, text: String| {
-        article.parts = vec![Piece::Markdown(format!("\n{text}\n"))];
-    };
+    let put = |article: &mut Article, text| article.parts = vec![Piece::Markdown(text)];
     let of_pdfs = pdf::fill_in(page, &mut articles, put).await?;
     let (mut header, mut markdown) = (String::new(), String::new());
     if let Some(first) = articles.first() {

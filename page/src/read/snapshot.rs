@@ -53,6 +53,8 @@ struct DocumentOutline {
     frames: Vec<InnerFrame>,
     #[serde(default)]
     menus: Vec<i32>,
+    #[serde(default)]
+    first_ids: Vec<LocalId>,
     url: String,
     title: String,
 }
@@ -186,7 +188,11 @@ impl Outline {
     /// With the lines in the order in which they matter after an action.
     pub async fn of_view(page: &Page<'_>, root: Rc<Document>, view: Value) -> Result<Self> {
         let options = |_: &_| json!({ "enough": VIEW_ITEMS, "view": view });
-        Self::read(page, root, None, &Snapshot::default(), options).await
+        let view = Self::read(page, root, None, &Snapshot::default(), options).await?;
+        for (document, outline) in view.documents.iter().take(1) {
+            outline.first_ids.iter().for_each(|id| _ = page.ref_of(document.element(*id)));
+        }
+        Ok(view)
     }
 
     /// All that the lines before `offset` have not shown.

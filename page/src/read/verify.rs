@@ -28,6 +28,8 @@ pub struct Finding {
 #[serde(rename_all = "camelCase")]
 struct Facts {
     text: String,
+    /// Whether the text has the claim, as a search would find it.
+    has_claim: bool,
     value: Option<String>,
     is_password: bool,
     attribute: Option<String>,
@@ -48,12 +50,15 @@ pub async fn text(call: &Call<'_>, claim: VerifyText) -> Result<Verdict> {
     }
     let wanted = claim.text.split_whitespace().collect::<Vec<_>>().join(" ");
     of_element(call, &claim.target, json!(claim.text), async |page, element| {
-        let Facts { text, .. } = page.ask(element, "factsOf", json!({})).await?;
-        let holds = if is_exact {
-            text == wanted
-        } else {
-            text.to_lowercase().contains(&wanted.to_lowercase())
-        };
+        let asked = json!({ "claim": claim.text, "isExact": is_exact });
+        let Facts { text, has_claim, .. } = page.ask(element, "factsOf", asked).await?;
+        // Only here does the text have the placeholders of secrets.
+        let holds = has_claim
+            || if is_exact {
+                text == wanted
+            } else {
+                text.to_lowercase().contains(&wanted.to_lowercase())
+            };
         Ok(Finding { holds, expected: json!(claim.text), actual: json!(clip(&text, 400)) })
     })
     .await

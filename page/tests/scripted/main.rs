@@ -47,6 +47,8 @@ async fn fill(browser: Browser) -> String {
 fn with_frame(greeting: Answer) -> Browser {
     Browser::with([
         ("query", DONE),
+        ("firstShown", value(json!({}))),
+        ("frame firstShown", value(json!({}))),
         ("frameOwners", value(json!([9]))),
         ("frame location", greeting),
     ])
@@ -148,7 +150,8 @@ async fn a_slow_page_gives_the_same_answer_later() {
 #[tokio::test(start_paused = true)]
 async fn what_could_not_be_read_after_a_click_is_said_to_be_unknown() {
     for step in ["probe", "settle", "takeChanges"] {
-        let browser = Browser::with([(step, Error(ErrorKind::Cdp))]);
+        // It would else tell of the work that `settle` could not.
+        let browser = Browser::with([step, "closeWindow"].map(|it| (it, Error(ErrorKind::Cdp))));
         let result = browser.call("click", json!({ "selector": "button" })).await.unwrap();
         assert_eq!(result["ok"], true, "{step}");
         assert_ne!(result["warnings"], json!([]), "{step}");

@@ -18,7 +18,7 @@ pub type NamedRefs = Vec<NamedRef>;
 wire! {
     /// The arguments of `snapshot`.
     Snapshot {
-        /// The budget of one part: 4000 by default, from 100 to 1000000.
+        /// Of one part: 4000 by default, from 100 to 1000000.
         pub max_tokens: Option<u32>,
         /// From the previous part, to get the next.
         pub cursor: Option<String>,
@@ -36,15 +36,15 @@ wire! {
 
     /// The arguments of `read`.
     Read {
-        /// The budget of one part: 4000 by default, from 100 to 1000000.
+        /// Of one part: 4000 by default, from 100 to 1000000.
         pub max_tokens: Option<u32>,
         /// From the previous part, to get the next.
         pub cursor: Option<String>,
         /// Only this ref's subtree.
         pub scope: Option<Ref>,
-        /// Also the menus, header and footer around the main content, and whole URLs.
+        /// Also menus, header, footer and whole URLs.
         pub full: Option<bool>,
-        /// Reads this download of the session, a text file or a PDF, in place of the page.
+        /// Reads this download, a text file or a PDF.
         pub download_id: Option<DownloadId>,
     }
 

@@ -52,7 +52,7 @@ async fn a_step_is_cut_short_when_the_page_changes(rig: &Rig) {
         ]
     );
     assert_eq!(value_in(&agent, "window.paid ?? false").await, false);
-    assert_says(&model.calls()[1].state(), &["]*<input", "appeared: textbox"]);
+    assert_says(&model.calls()[1].state(), &["]*<input", "changes:", "textbox [ref="]);
     assert_eq!(
         (history.final_result(), history.is_successful(), history.has_errors()),
         (Some("Left unpaid"), Some(true), false)

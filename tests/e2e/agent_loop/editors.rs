@@ -120,3 +120,13 @@ async fn an_editor_that_asks_for_the_clipboard_gets_the_text_and_no_prompt() {
         [&Value::Null, &json!("one\n  two")]
     );
 }
+
+#[tokio::test]
+async fn an_unseen_field_that_passes_its_keys_on_gets_them_once() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, "<p>$ <span id=line></span></p>
+        <input style='opacity:0' onkeydown=\"if (event.key.length == 1) line.append(event.key); this.value = ''\">").await;
+    agent.act("fill", put("input", "ls -l")).await;
+    agent.refused("fill", put("input", "pwd"), "rejected").await;
+    assert_eq!(agent.evaluate("line.textContent").await, "ls -lpwd");
+}

@@ -2,6 +2,7 @@
 #![expect(clippy::duplicate_mod, reason = "one suite, compiled for each back end")]
 
 mod foreign_pages;
+mod helpers;
 
 #[path = "."]
 mod cdp {
@@ -15,4 +16,25 @@ mod extension {
     use tabwire_tests::SharedRig as Rig;
     #[path = "suite.rs"]
     mod suite;
+}
+
+/// What the page script decides, alike on any back end.
+#[path = "."]
+mod in_page {
+    use tabwire_tests::SharedRig as Rig;
+
+    use super::helpers::*;
+    use crate::prelude::*;
+
+    mod choosing;
+    mod editors;
+    mod finding;
+    mod forms;
+    mod names;
+    mod pdf_fallback;
+    mod tables;
+    mod targets;
+    mod texts;
+    mod views;
+    mod visibility;
 }

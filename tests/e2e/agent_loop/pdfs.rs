@@ -146,17 +146,3 @@ async fn a_pdf_is_under_the_policy_and_the_masking() {
     assert_eq!(agent.call("text_search", json!({ "text": "Zq7-k" })).await["count"], 0);
     assert!(rig.site.requests(&closed).is_empty());
 }
-
-#[tokio::test]
-async fn without_the_viewer_only_a_get_is_repeated() {
-    let config = Config { flags: vec!["--disable-features=PdfOopif"], ..Config::default() };
-    let rig = Rig::start_in(Default::default(), config).await;
-    let url = serve(&rig, "main.test", pdf::of_lines(&["Receipt 4711"]));
-    let agent =
-        Agent::on(&rig, &format!("<form method=post action={url}><button>Pay</button>")).await;
-    agent.act("click", at("button")).await;
-    assert_fails(agent.request("read", json!({})).await, ErrorKind::Browser, "from a POST");
-    assert_eq!(rig.site.requests(&url).len(), 1);
-    agent.goto(&serve(&rig, "main.test", pdf::of_lines(&["Terms"]))).await;
-    assert_in_order(&read(&agent).await, &["was fetched again", "Terms"]);
-}

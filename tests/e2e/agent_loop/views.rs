@@ -89,8 +89,8 @@ async fn a_row_is_one_line_and_a_changed_value_names_its_row() {
 #[tokio::test]
 async fn what_went_is_a_count_unless_it_is_a_dialog_or_a_message() {
     let rig = Rig::start().await;
-    let agent = Agent::on(&rig, "<div id=all><p role=alert>Card declined</p><a href=/a>Help</a> <a href=/b>Terms</a>
-        <dialog open aria-label=Pay><p>Try again?</dialog></div><button onclick=all.remove()>Close</button>").await;
+    let agent = Agent::on(&rig, "<div id=box><p role=alert>Card declined</p><a href=/a>Help</a> <a href=/b>Terms</a>
+        <dialog open aria-label=Pay><p>Try again?</dialog></div><button onclick=box.remove()>Close</button>").await;
     let text = told(&agent, "click", at("button")).await;
     assert_in_order(&text, &["gone: dialog \"Pay\", text \"Card declined\", 4 more lines"]);
     assert!(!text.contains("Help"), "{text}");

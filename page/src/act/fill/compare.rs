@@ -33,6 +33,8 @@ pub struct Reading {
     pub suggestion_start: Option<usize>,
     /// Whether the text has flowed on into new editors.
     pub has_spread: bool,
+    /// Whether it cannot be seen, and so may only pass its keys on to a text that the page draws.
+    pub is_unseen: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -70,7 +72,9 @@ pub fn compare(wanted: &str, reading: &Reading) -> Verdict {
             Format::Prose => paragraphs(&wanted) == paragraphs(&held),
             Format::Line | Format::Number => is_formatted(wanted.trim(), held.trim(), reading),
         };
-    if is_kept {
+    let count = |texts: &[String]| texts.iter().filter(|text| **text == wanted).count();
+    let is_drawn = reading.is_unseen && count(&reading.nearby) > count(&reading.nearby_before);
+    if is_kept || is_drawn {
         return Verdict::Kept;
     }
     let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");

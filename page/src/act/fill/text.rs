@@ -96,7 +96,14 @@ impl Acting<'_> {
         };
         let is_suggested = found.suggestion_start == Some(value.text.encode_utf16().count());
         reading = match compare(&value.text, found) {
-            Verdict::Kept => return Ok(expected),
+            Verdict::Kept => {
+                if found.is_unseen && value.values.is_empty() {
+                    self.report_as_requested();
+                }
+                return Ok(expected);
+            }
+            // A second try would come on top of the first.
+            _ if found.is_unseen => reading,
             Verdict::AwaitsSeparator(separator) => {
                 self.type_more(field, &separator.to_string()).await?
             }

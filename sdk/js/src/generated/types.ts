@@ -1123,7 +1123,7 @@ export interface SnapshotArgs {
   interactive?: boolean;
   /** The most lines in one part. */
   maxNodes?: number;
-  /** The budget of one part: 4000 by default, from 100 to 1000000. */
+  /** Of one part: 4000 by default, from 100 to 1000000. */
   maxTokens?: number;
   /** Leaves out subtrees whose role, name or test id contains one of these. */
   omit?: Array<string>;
@@ -1217,11 +1217,11 @@ export interface InspectArgs {
 export interface ReadArgs {
   /** From the previous part, to get the next. */
   cursor?: string;
-  /** Reads this download of the session, a text file or a PDF, in place of the page. */
+  /** Reads this download, a text file or a PDF. */
   downloadId?: string;
-  /** Also the menus, header and footer around the main content, and whole URLs. */
+  /** Also menus, header, footer and whole URLs. */
   full?: boolean;
-  /** The budget of one part: 4000 by default, from 100 to 1000000. */
+  /** Of one part: 4000 by default, from 100 to 1000000. */
   maxTokens?: number;
   /** Only this ref's subtree. */
   scope?: string;

@@ -205,7 +205,7 @@ class ToolCalls(Caller):
         cursor: From the previous part, to get the next.
         interactive: Only what can be operated.
         max_nodes: The most lines in one part.
-        max_tokens: The budget of one part: 4000 by default, from 100 to 1000000.
+        max_tokens: Of one part: 4000 by default, from 100 to 1000000.
         omit: Leaves out subtrees whose role, name or test id contains one of these.
         scope: Only this ref's subtree.
         structured: Also gives the lines as data.
@@ -270,9 +270,9 @@ class ToolCalls(Caller):
         """Reads the page's main content as Markdown.
 
         cursor: From the previous part, to get the next.
-        download_id: Reads this download of the session, a text file or a PDF, in place of the page.
-        full: Also the menus, header and footer around the main content, and whole URLs.
-        max_tokens: The budget of one part: 4000 by default, from 100 to 1000000.
+        download_id: Reads this download, a text file or a PDF.
+        full: Also menus, header, footer and whole URLs.
+        max_tokens: Of one part: 4000 by default, from 100 to 1000000.
         scope: Only this ref's subtree.
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
