@@ -27,8 +27,8 @@ const UNDESCRIBED: [&str; 8] =
 const POINTER_TOOLS: [&str; 4] =
     [page::Click::NAME, page::Hover::NAME, page::Scroll::NAME, page::Drag::NAME];
 
-/// Arguments of most tools that are accepted, but rarely worth their place in a schema.
-const UNLISTED: [&str; 2] = ["named", "contextRef"];
+/// Arguments that are accepted, but rarely worth their place in a schema.
+const UNLISTED: [&str; 4] = ["named", "contextRef", "structured", "maxNodes"];
 
 /// Tools beyond the default ones.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -130,11 +130,9 @@ fn describe(name: &'static str, help: String, effect: Effect, signature: Signatu
 
 fn shorten(schema: &mut Map<String, Value>, takes_point: bool) {
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        if properties.contains_key("coords") {
-            properties.retain(|name, _| {
-                !UNLISTED.contains(&name.as_str()) && (takes_point || name != "coords")
-            });
-        }
+        properties.retain(|name, _| {
+            !UNLISTED.contains(&name.as_str()) && (takes_point || name != "coords")
+        });
         for (name, property) in properties
             .iter_mut()
             .filter_map(|(name, property)| Some((name, property.as_object_mut()?)))
