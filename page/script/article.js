@@ -30,6 +30,7 @@ import {
 import { modalIn } from "./modal.js";
 import { nameOf } from "./names.js";
 import { ownPart } from "./partial.js";
+import { standsIn } from "./parts.js";
 import { idOf, resolve } from "./registry.js";
 import { roleOf } from "./roles.js";
 import { isMonospace, standInFor } from "./stand-ins.js";
@@ -37,7 +38,6 @@ import { checkedOf, shownValueOf, sortOf } from "./states.js";
 import { tableOf } from "./tables.js";
 import { isStruck, keepsSpace, textAfter } from "./typography.js";
 import { escapeesOf, isBoxShown, isConcealed, isLegible, isReachedByLabel } from "./visibility.js";
-import { standsIn } from "./walk.js";
 
 /** @import {Table} from "./tables.js" */
 

@@ -29,7 +29,7 @@ impl Report for Found {
         if self.candidates.is_empty() {
             text.line("nothing fits");
         }
-        for found in self.candidates {
+        for (place, found) in self.candidates.into_iter().enumerate() {
             let mut line =
                 text.node(&Node { role: found.role, name: found.name, r#ref: found.r#ref });
             line += &match found.actionable {
@@ -39,9 +39,12 @@ impl Report for Found {
             line.extend(found.covered_by.map(|cover| format!(" by {}", text.node(&cover))));
             line += &describe_row(found.context, text);
             text.line(format!("{line}{} score={:.1}", describe_box(found.bbox), found.score));
-            let (selector, why) =
-                (text.quote(found.selector_hint), text.quote(found.reasons.join("; ")));
-            text.line(format!("  selector={selector} stability={} why={why}", found.stability));
+            // The others are there to be told apart from the best, for which their lines do.
+            if place == 0 {
+                let (selector, why) =
+                    (text.quote(found.selector_hint), text.quote(found.reasons.join("; ")));
+                text.line(format!("  selector={selector} stability={} why={why}", found.stability));
+            }
         }
         text.warnings(&self.warnings);
     }
