@@ -21,7 +21,28 @@ const TELLING = /[\p{L}\p{N}\p{Sc}\p{Emoji_Presentation}+−*%#@()[\]✓✔✗�
  */
 export function generatedText(element, pseudo) {
   const style = drawnStyle(element, pseudo);
+  return style ? tellingText(element, pseudo, style) : "";
+}
+
+/**
+ * What it adds to a name that leaves hidden words out. As a picture does, it goes by its
+ * alternative text, if it has one.
+ * @param {Element} element
+ * @param {Pseudo} pseudo
+ */
+export function seenGeneratedName(element, pseudo) {
+  const style = drawnStyle(element, pseudo);
   if (!style) return "";
+  const alternative = textOf(tokensOf(style.content).alternative ?? [], element, pseudo);
+  return alternative.trim() ? ` ${alternative} ` : tellingText(element, pseudo, style);
+}
+
+/**
+ * @param {Element} element
+ * @param {Pseudo} pseudo
+ * @param {CSSStyleDeclaration} style
+ */
+function tellingText(element, pseudo, style) {
   const text = textOf(tokensOf(style.content).drawn, element, pseudo).replace(PRIVATE_USE, "");
   if (!TELLING.test(text)) return text && " ";
   // A margin often stands for the space between a label and its value.

@@ -1,7 +1,7 @@
 // Accessible names, computed as Chrome does, and hints for what has none.
 
 import { clip, descendants, eachChild, isFrame, perCall, squash } from "./dom.js";
-import { generatedName, generatedText, mayGenerate } from "./generated.js";
+import { generatedName, mayGenerate, seenGeneratedName } from "./generated.js";
 import { CONTENT_ROLES, roleOf } from "./roles.js";
 import { isPassword, shownValueOf } from "./states.js";
 import { isBoxShown, isLegible } from "./visibility.js";
@@ -22,9 +22,6 @@ const UNSPOKEN = /^(script|style|template|noscript|title|desc)$/;
 
 /** A name takes in no popup or branch that hangs from its element. */
 const UNSPOKEN_ROLES = /^(menu|menubar|tree|treegrid|dialog|alertdialog|tabpanel)$/;
-
-/** It draws nothing, but is no white space. */
-const BRAILLE_BLANK = /^\u2800+$/;
 
 /**
  * @typedef {object} Naming
@@ -66,16 +63,37 @@ export function nameOf(element, role) {
  * @returns {string}
  */
 function givenName(element, naming) {
-  if (!naming.isReferenced && element.hasAttribute("aria-labelledby")) {
-    const parts = (element.ariaLabelledByElements ?? []).map((label) => {
+  const labels = naming.isReferenced ? undefined : referencedLabels(element);
+  if (labels) {
+    const parts = labels.map((label) => {
       const takesHidden = isUnspoken(label);
       return spoken(label, { ...naming, isReferenced: true, isSeenOnly: false, takesHidden });
     });
     if (squash(parts.join(""))) return parts.join(" ");
   }
-  const label =
-    element instanceof HTMLSlotElement ? "" : squash(element.getAttribute("aria-label"));
-  return label.replace(BRAILLE_BLANK, "") || nativeName(element, naming);
+  const label = element instanceof HTMLSlotElement ? "" : element.getAttribute("aria-label");
+  return (label && squash(label)) || nativeName(element, naming);
+}
+
+/**
+ * Chrome also follows the American spelling, where the standard one is absent.
+ * @param {Element} element
+ */
+function referencedLabels(element) {
+  if (element.hasAttribute("aria-labelledby")) return element.ariaLabelledByElements;
+  return element.hasAttribute("aria-labeledby") ? listedIn(element, "aria-labeledby") : undefined;
+}
+
+/**
+ * The elements whose ids an attribute lists.
+ * @param {Element} element
+ * @param {string} attribute
+ */
+function listedIn(element, attribute) {
+  const ids = element.getAttribute(attribute)?.split(/\s+/);
+  return ids?.flatMap(
+    (id) => /** @type {Document} */ (element.getRootNode()).getElementById?.(id) ?? [],
+  );
 }
 
 /**
@@ -196,13 +214,12 @@ function contentOf(element, naming, isVisible = true) {
       text += !naming.isSeenOnly || isLegible(element) ? child.data : " ";
   };
   eachChild(element, add);
-  for (const id of element.getAttribute("aria-owns")?.split(/\s+/) ?? []) {
-    const owned = /** @type {Document} */ (element.getRootNode()).getElementById?.(id);
-    if (owned && owned.role !== "listbox") text += ` ${spokenChild(owned, naming)}`;
+  for (const owned of listedIn(element, "aria-owns") ?? []) {
+    if (owned.role !== "listbox") text += ` ${spokenChild(owned, naming)}`;
   }
   // What is not rendered has no pseudo-elements.
   if (!mayName(element) || (naming.takesHidden && !element.checkVisibility())) return text;
-  const speak = naming.isSeenOnly ? generatedText : generatedName;
+  const speak = naming.isSeenOnly ? seenGeneratedName : generatedName;
   return speak(element, "::before") + text + speak(element, "::after");
 }
 

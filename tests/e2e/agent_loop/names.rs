@@ -7,6 +7,7 @@ const CASES: &str = r#"
 <h2 @>Build 41 <img alt=failed src=x.png width=16 height=16></h2>
 <h2 @>Sum <span role=img aria-label=up>^</span> <svg width=9 height=9><title>chart</title></svg></h2>
 <h2 @ class=both>title</h2>
+<h2 @ class=alt>Offers</h2>
 <h2 @>one <span style="visibility:hidden">two <span style="visibility:visible">three</span></span></h2>
 <label><input @ type=checkbox> Flash <input value=3 aria-label=count> times</label>
 <label><input @ type=checkbox> Flash <select><option>1<option selected>2</select> times</label>
@@ -32,6 +33,9 @@ const CASES: &str = r#"
 <button @ aria-labelledby="file file">x</button>
 <button @ aria-labelledby=nothing aria-label=Fallback>x</button>
 <button @ aria-label=" ">Blank</button>
+<button @ aria-label="&#x2800;">Dots</button>
+<input @ aria-labeledby="far nothing file"><button @ aria-labeledby=nothing>Kept</button>
+<button @ aria-labeledby=far aria-labelledby=file>x</button>
 <h3 @><a href=#1 aria-labelledby=pic>one</a> <a href=#2>two <img id=pic alt=image src=x.png> three</a></h3>
 <button @ class=both>b</button><button @ class=unseen>b</button><button @ class=none>b</button>
 <button @ class=alt>b</button><button @ class=mute>b</button><button @ class=count>b</button>
