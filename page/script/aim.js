@@ -114,7 +114,8 @@ export function surfacesOf(node) {
   const standIn = standInFor(node);
   // A combobox draws its value over its input, or beside it.
   const box = isA(node, "input[role=combobox]") && !standIn ? [fieldBoxOf(node)] : [];
-  return [...new Set([standIn ?? node, ...box, ...labelsOf(node)])].filter(isShown);
+  const around = (node.localName === "input" && nearest(parentOf(node), "[role=combobox]")) || [];
+  return [...new Set([standIn ?? node, ...box, around, ...labelsOf(node)].flat())].filter(isShown);
 }
 
 /**
@@ -244,9 +245,22 @@ export function isOnTarget(hit, node, surfaces) {
   return (
     letsThrough &&
     !CONTROL_ROLES.has(roleOf(element)) &&
-    holds(hit, element) &&
+    (holds(hit, element) || liesUnder(hit, element)) &&
     hit !== document.body &&
     hit !== document.documentElement
+  );
+}
+
+/**
+ * Whether a shape is drawn behind a label of the same small group.
+ * @param {Element} shape
+ * @param {Element} label
+ */
+function liesUnder(shape, label) {
+  const isEarlier = shape.compareDocumentPosition(label) & Node.DOCUMENT_POSITION_FOLLOWING;
+  const groups = lineage(parentOf(label)).take(2);
+  return (
+    shape instanceof SVGElement && isEarlier > 0 && groups.some((it) => it === parentOf(shape))
   );
 }
 

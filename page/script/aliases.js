@@ -42,11 +42,7 @@ export function aliasesOf(page, item, index) {
   const name = nameOfItem(item);
   const isNameless = isMute(name);
   add("name", name, 1, "title");
-  if (
-    item.isControl
-      ? isNameless && INPUT_ROLE.test(item.role)
-      : /^(cell|gridcell|text)$/.test(item.role)
-  )
+  if (/^(cell|gridcell|text)$/.test(item.role) || (isNameless && INPUT_ROLE.test(item.role)))
     for (const heading of columnHeadingsOf(item.node)) add("column", heading, 0.85, "title");
   else if (item.role === "link")
     for (const heading of columnHeadingsOf(item.node)) add("column", heading, 0.7, "fact");
@@ -69,6 +65,9 @@ export function aliasesOf(page, item, index) {
     add("format", "date", 0.7, "fact");
   if (/^(link|button|columnheader)$/.test(item.role) && nearest(element, ANY_HEADER_PART))
     add("place in the table", "sort", 0.8, "fact");
+  // A click on a tree's item may select it or tick it, where its own switch expands it.
+  if (element.ariaExpanded && item.role !== "treeitem")
+    add("state", element.ariaExpanded === "true" ? "collapse" : "expand", 0.8, "fact");
   if (PAGER_NAME.test(name) && !INPUT_ROLE.test(item.role)) add("kind", "page", 0.6, "fact");
   if (item.role === "combobox" && !isPassword(element))
     add("value", shownValueOf(element), 0.6, "fact");

@@ -29,13 +29,13 @@ import {
 } from "./markdown.js";
 import { modalIn } from "./modal.js";
 import { nameOf } from "./names.js";
-import { ownPart } from "./partial.js";
+import { editorPart, ownPart, partIn } from "./partial.js";
 import { standsIn } from "./parts.js";
 import { idOf, resolve } from "./registry.js";
 import { roleOf } from "./roles.js";
 import { isMonospace, standInFor } from "./stand-ins.js";
 import { checkedOf, shownValueOf, sortOf } from "./states.js";
-import { tableOf } from "./tables.js";
+import { tableOf, TABLES } from "./tables.js";
 import { isStruck, keepsSpace, textAfter } from "./typography.js";
 import { escapeesOf, isBoxShown, isConcealed, isLegible, isReachedByLabel } from "./visibility.js";
 
@@ -65,11 +65,20 @@ export function article({ scope, isFull }) {
   return {
     parts: finished(text),
     isCut: reader.length > MAX_LENGTH,
-    partial: [...new Set(reader.partial)],
+    partial: [...new Set([...reader.partial, ...(root ? partsOfEditors(root) : [])])],
     leftOut: [...reader.leftOut],
     url: location.href,
     title: document.title.toWellFormed(),
   };
+}
+
+/**
+ * An editor is known by its hidden input, which a reader never comes to.
+ * @param {Element} root
+ */
+function partsOfEditors(root) {
+  const editors = [...root.querySelectorAll("textarea:not([name])")].slice(0, 50).map(standInFor);
+  return editors.flatMap((editor) => (editor && editorPart(editor)) || []);
 }
 
 class Reader {
@@ -145,7 +154,7 @@ class Reader {
     const leaf = this.leaf(element);
     let text = leaf === undefined ? this.holder(element, style, isBox) : isVisible ? leaf : "";
     if (isBox || leaf !== undefined) this.lastText = undefined;
-    const part = isBox && ownPart(element);
+    const part = isBox && (isA(element, TABLES) ? partIn(element) : ownPart(element));
     if (part && !isBlank(text) && !text.slice(-100).includes(part)) {
       this.partial.push(part);
       text += asParagraph(`(Partial: ${part})`);
@@ -210,7 +219,8 @@ class Reader {
     const control = element instanceof HTMLLabelElement ? element.control : null;
     const isOwn = control && standsIn(/** @type {HTMLLabelElement} */ (element), control);
     const state = checkMark(isOwn ? control : element);
-    const text = state + inner();
+    const isPicked = /^(treeitem|option)$/.test(role) && element.ariaSelected === "true";
+    const text = (state || (isPicked ? " (selected) " : "")) + inner();
     if (tag === "p" || role === "list") return this.nesting ? text : asParagraph(text);
     return role === "button" ? setApart(text) : text;
   }
@@ -316,7 +326,7 @@ class Reader {
         const read = () => this.element(cell);
         const text = isHeading ? onOneLine(this.within("**", read)) : read();
         const sort = sortOf(cell);
-        texts.set(cell, asCell(sort ? `${text} (sorted ${sort})` : text));
+        texts.set(cell, asCell(sort && !isBlank(text) ? `${text} (sorted ${sort})` : text));
       }
       return texts.get(cell) ?? "";
     };

@@ -6,6 +6,7 @@ import { clip, elementOf, isA, squash } from "./dom.js";
 import { legibleText, nameOfItem, preformattedText, struckText } from "./items.js";
 import { CONTROL_ROLES, isLabelled } from "./roles.js";
 import { columnOf, contextOf } from "./rows.js";
+import { checkedOf } from "./states.js";
 import { CELL_ROLES } from "./tables.js";
 
 /** @import {Line} from "./describe.js" */
@@ -64,6 +65,8 @@ export class Brief {
    */
   describe(item, hasChanged = false) {
     const line = describe(item);
+    // The glyphs of an icon font are no letters anywhere else.
+    line.name = line.name.replace(/\p{Co} ?/gu, "").trimEnd();
     const joined = this.#joined.get(item);
     if (joined && item.role === "row") line.name = clip(rowText(item, joined), 600);
     else if (joined) {
@@ -78,7 +81,7 @@ export class Brief {
       ({ name, word }) =>
         !(isKnown && HINTS.test(name) && !word) &&
         !IMPLIED.test(`${name}=${word}`) &&
-        (hasChanged || !AT_REST.test(`${name}=${word}`)),
+        (hasChanged || item.role === "treeitem" || !AT_REST.test(`${name}=${word}`)),
     );
     for (const note of line.notes) if (note.name === "class") note.text &&= clip(note.text, 24);
     if (column && !line.notes.some(({ name }) => name === "column"))
@@ -98,12 +101,12 @@ export class Brief {
    */
   #foldRow(row, following) {
     const inner = following.filter((item) => enclosing(item, (outer) => outer === row));
-    const controls = inner.filter((item) => item.isControl && !isListedOption(item));
+    const controls = inner.filter((it) => it.isControl && !isListedOption(it) && !isHandle(it));
     const isPlain =
       inner.length <= MAX_ROW_ITEMS &&
       controls.length <= MAX_ROW_CONTROLS &&
       !inner.some(({ role }) => role === "row" || role === "iframe") &&
-      this.#children.get(row)?.every((item) => CELL_ROLES.has(item.role));
+      this.#children.get(row)?.every((item) => CELL_ROLES.has(item.role) || isHandle(item));
     if (!isPlain) return;
     const isHeader = !inner.some(({ role }) => role === "cell" || role === "gridcell");
     const links = isHeader ? [] : keyLinks(controls.filter(({ role }) => role === "link"));
@@ -113,7 +116,8 @@ export class Brief {
       !item.parent?.isControl;
     this.#joined.set(row, inner);
     for (const item of inner) {
-      if (!keepsLine(item) || (CELL_ROLES.has(item.role) && item.text)) this.#leftOut.add(item);
+      if (!keepsLine(item) || isHandle(item) || (CELL_ROLES.has(item.role) && item.text))
+        this.#leftOut.add(item);
     }
   }
 
@@ -187,6 +191,14 @@ function isListedOption({ node }) {
 }
 
 /**
+ * What lies between cells, such as the grip of a column's edge.
+ * @param {Item} item
+ */
+function isHandle({ role, parent, isLeaf, text }) {
+  return role === "generic" && parent?.role === "row" && isLeaf && !text;
+}
+
+/**
  * A row's first link, and one that is much wordier, as a title is beside an author.
  * @param {Item[]} links
  */
@@ -218,10 +230,11 @@ function rowText(row, inner) {
     const name =
       text ||
       (cell.role === "columnheader" && parts[0]?.role !== "checkbox" ? nameOfItem(cell) : "");
-    return escapeBars(name) + remarks.join("");
+    const checked = checkedOf(elementOf(cell.node));
+    return escapeBars(name) + (checked ? `(checked ${checked})` : "") + remarks.join("");
   };
   return inner
-    .filter((item) => item.parent === row)
+    .filter((item) => item.parent === row && !isHandle(item))
     .map(cellText)
     .join(" | ");
 }

@@ -420,6 +420,21 @@ function judgeChoice(choosing, display, isOpen) {
   // A menu's item is a command, and to have clicked it is all.
   const hasState = /^(option|radio|tab|menuitemradio|menuitemcheckbox)$/.test(option?.role ?? "");
   const isGoneWithMenu = /^menuitem/.test(option?.role ?? "") && !isStillShown;
-  if (!showsChoice && (!hasState || isGoneWithMenu)) return "chosen";
+  // A field has to show what it holds, and an item that opens a submenu has chosen nothing.
+  const isBranch = /^(true|menu)$/.test(option?.node.ariaHasPopup ?? "");
+  const isCommand = !showsChoice && !isBranch && roleOf(control) !== "textbox";
+  if (isCommand && (!hasState || isGoneWithMenu)) return "chosen";
   return hasChanged && !added.some(isOther) ? "unclear" : "unchanged";
+}
+
+/**
+ * Whether a field's open list offers the very text that was typed, which is then only a search.
+ * @param {{id: number, option: string}} typed
+ */
+export function offersTyped({ id, option }) {
+  const control = elementOf(resolve(id));
+  if (nearest(control, "search,[role=search],[type=search]")) return false;
+  const options = listsOf(control).flatMap((list) => [...list.querySelectorAll("[role=option]")]);
+  const isWanted = (/** @type {Element} */ one) => plain(one.textContent) === plain(option);
+  return options.slice(0, MAX_LABELS).some((one) => isWanted(one) && isShown(one));
 }

@@ -6,7 +6,7 @@ import { generatedText } from "./generated.js";
 import { itemOf, legibleText, nameOfItem, preformattedText, struckText, textIn } from "./items.js";
 import { isBehindModal } from "./modal.js";
 import { hintsOf, isMute } from "./names.js";
-import { partIn } from "./partial.js";
+import { editorPart, partIn } from "./partial.js";
 import { idOf } from "./registry.js";
 import { CONTENT_ROLES, CONTROL_ROLES, isLabelled, roleOf, testIdOf } from "./roles.js";
 import { standInFor } from "./stand-ins.js";
@@ -83,7 +83,8 @@ function placeNotes(item) {
   const number = entry && (generatedText(entry, "::marker").trim() || numberOf(entry));
   if (number) notes.push({ name: "marker", text: clip(number, 20) });
   const mayBePartial = item.isScrollable || item.isFeed || COLLECTION_ROLES.test(item.role);
-  const part = mayBePartial && partIn(standInFor(element) ?? element);
+  const editor = item.role === "textbox" && standInFor(element);
+  const part = editor ? editorPart(editor) : mayBePartial && partIn(standInFor(element) ?? element);
   if (part) notes.push({ name: "partial", text: part });
   return notes;
 }

@@ -65,8 +65,11 @@ function isDecorative(element, style) {
 export function isGutter(box) {
   if (box.getAttribute("aria-hidden") !== "true" || !box.firstElementChild) return false;
   if (!/^[^\p{L}\d]*\d[^\p{L}]*$/u.test(box.textContent ?? "")) return false;
-  const editor = box.parentElement?.querySelector("[role=textbox],textarea:not([name])");
-  return Boolean(editor) && isMonospace(box);
+  // A number may stand in its own line, far inside the editor.
+  const holdsInput = (/** @type {Element} */ outer) =>
+    (outer === box.parentElement || isMonospace(outer)) &&
+    outer.querySelector("[role=textbox],textarea:not([name])");
+  return isMonospace(box) && lineage(box).drop(1).take(9).some(holdsInput);
 }
 
 /**

@@ -111,11 +111,39 @@ function kindOf(field) {
   return isA(field, `${OPENER},[role=listbox],[role=radiogroup]`) ? "combobox" : "other";
 }
 
+/**
+ * The bounds that a widget's own script keeps. The browser checks those of a plain input.
+ * @param {Element} field
+ */
+function rangeOf(field) {
+  return [field.ariaValueMin, field.ariaValueMax].map((bound) => {
+    const number = parseFloat(bound ?? "");
+    return Number.isFinite(number) ? number : null;
+  });
+}
+
+/**
+ * An editor may be a frame, which is put right after the text area that it replaces.
+ * @param {Element} field
+ */
+function editorFrameFor(field) {
+  if (field.localName === "iframe") return field;
+  if (field.localName !== "textarea" || !isWithdrawn(field)) return undefined;
+  const frames = [...(field.nextElementSibling?.querySelectorAll("iframe") ?? [])].filter(isShown);
+  return frames.length === 1 ? frames[0] : undefined;
+}
+
+/** The body of a document that is an editor as a whole. */
+export function editableRoot() {
+  return document.body?.isContentEditable ? idOf(itemOf(document.body)) : null;
+}
+
 /** @param {{id: number}} target */
 export function describeField({ id }) {
   const node = resolve(id, true);
   const field = fieldOf(node);
   const isInput = field instanceof HTMLInputElement;
+  const frame = editorFrameFor(field);
   return {
     id: field === node ? id : idOf(itemOf(field)),
     kind: kindOf(field),
@@ -127,6 +155,8 @@ export function describeField({ id }) {
     isMultiline: !isInput && field.ariaMultiLine !== "false",
     saysMultiline: field.ariaMultiLine === "true",
     hasPopup: isA(field, `${OPENER},[aria-autocomplete=list],[aria-autocomplete=both]`),
+    range: rangeOf(field),
+    frame: frame && idOf(itemOf(frame)),
     hasDatalist: isInput && Boolean(field.list),
     optionIndex: node instanceof HTMLOptionElement ? node.index : undefined,
   };

@@ -15,7 +15,9 @@ export function fileInputOf({ id }) {
   /** @param {Element} part */
   const isFileInput = (part) => part instanceof HTMLInputElement && part.type === "file";
   const own = controlOf(nearest(element, "label") ?? element);
-  const inner = [...descendants(element).take(200)].filter(isFileInput);
+  // In a form that is laid out as a table, a heading cell is the label of the next cell.
+  const holder = (element.matches("th,dt") && element.nextElementSibling) || element;
+  const inner = [...descendants(holder).take(200)].filter(isFileInput);
   const input = [element, own].find(isFileInput) ?? (inner.length === 1 ? inner[0] : undefined);
   if (input && isDisabled(input)) throw new Refusal("disabled", "it is disabled");
   return input ? idOf(itemOf(input)) : null;

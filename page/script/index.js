@@ -4,7 +4,14 @@
 import { aim, frameGeometry, passOutward, pointInView, showWhole } from "./aim.js";
 import { article } from "./article.js";
 import { isOnRecord } from "./changes.js";
-import { beginChoosing, findChoice, popupState, readChoice, scrollList } from "./choices.js";
+import {
+  beginChoosing,
+  findChoice,
+  offersTyped,
+  popupState,
+  readChoice,
+  scrollList,
+} from "./choices.js";
 import { learn, takeSuspects } from "./discovery.js";
 import { elementOf, nextFrame, Refusal } from "./dom.js";
 import {
@@ -18,6 +25,7 @@ import {
 } from "./editors.js";
 import {
   describeField,
+  editableRoot,
   expectValue,
   focusedId,
   focusForKey,
@@ -102,6 +110,7 @@ const OPERATIONS = {
   describeField,
   dragEffect,
   drawMarks,
+  editableRoot,
   endAppending,
   endSampling,
   endTyping,
@@ -136,6 +145,7 @@ const OPERATIONS = {
   nextFrame,
   nextTurn,
   noteOrder,
+  offersTyped,
   openChooser,
   optionId,
   outline,

@@ -5,8 +5,9 @@ import { isInChange, noteShadow, pendingChanges } from "./changes.js";
 import { listened } from "./discovery.js";
 import { eachElement, isA, nearest, parentOf } from "./dom.js";
 import { isMute } from "./names.js";
-import { ANY_HEADER, ANY_HEADER_PART, ANY_TABLE } from "./places.js";
+import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
 import { CONTROL_ROLES, roleOf, TEST_ATTRIBUTES } from "./roles.js";
+import { TABLES } from "./tables.js";
 import { HANDLING_CURSORS } from "./walk.js";
 import { fold, stem } from "./words.js";
 
@@ -87,7 +88,7 @@ export function itemFilter(terms, naming, items) {
   const roles = new Set(isRoleOnly ? terms.flatMap((term) => term.roles) : []);
   const sorts = naming.some(({ word }) => word === "sort");
   const headed = items.filter((item) => fits(item.text) && nearest(item.node, ANY_HEADER));
-  const tables = [...new Set(headed.flatMap((item) => nearest(item.node, ANY_TABLE) ?? []))];
+  const tables = [...new Set(headed.flatMap((item) => nearest(item.node, TABLES) ?? []))];
   return ({ node, role, text, isControl }) => {
     if (roles.has(role) || fits(text) || tables.some((table) => table.contains(node))) return true;
     if (sorts && nearest(node, ANY_HEADER_PART)) return true;
@@ -131,7 +132,7 @@ function holdersOfLeads(pattern, given) {
   const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));
   return {
     holders,
-    tables: [...new Set(headed.flatMap((node) => nearest(node, ANY_TABLE) ?? []))],
+    tables: [...new Set(headed.flatMap((node) => nearest(node, TABLES) ?? []))],
   };
 }
 

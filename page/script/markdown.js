@@ -192,6 +192,8 @@ export function finished(text) {
   const markdown = linesOfText(text)
     .join("\n")
     .replace(/\n{3,}/g, "\n\n")
+    // The headings and the body of one table may be two tables.
+    .replace(/^(\|(?:-\|)+)\n\n(?=\|.*\n(?!\|-\|))/gm, "$1\n")
     .replace(/\x06([ \x01]*)\x05/g, "$1")
     .replace(/[\x05\x06]/g, "~~")
     .replaceAll(SPACE, " ")

@@ -149,13 +149,15 @@ const labelsIn = perCall((/** @type {Document | ShadowRoot} */ root) =>
  * @returns {HTMLLabelElement[]}
  */
 export function labelsOf(element) {
-  if (!("labels" in element) || !(element instanceof HTMLElement)) return [];
+  // A custom element that is part of a form keeps its labels to itself.
+  const isCustom = element.localName.includes("-");
+  if (!(isCustom || "labels" in element) || !(element instanceof HTMLElement)) return [];
   const root = Node.prototype.getRootNode.call(element);
-  const isMany = labelSearchesIn(root).add(element).size > MAX_LABEL_SEARCHES;
+  const isMany = isCustom || labelSearchesIn(root).add(element).size > MAX_LABEL_SEARCHES;
   if (isMany && (root instanceof Document || root instanceof ShadowRoot)) {
     return labelsIn(root).get(element) ?? [];
   }
-  return element.labels instanceof NodeList
+  return "labels" in element && element.labels instanceof NodeList
     ? [...element.labels].filter((label) => label instanceof HTMLLabelElement)
     : [];
 }

@@ -2,7 +2,7 @@
 
 import { boundsOf } from "./aim.js";
 import { mutationCount, shadowRoots } from "./changes.js";
-import { clip, elementOf, isA, lineage, nextFrame, parentOf } from "./dom.js";
+import { clip, elementOf, holds, isA, lineage, nextFrame, parentOf } from "./dom.js";
 import { itemOf, nameOfItem, textIn } from "./items.js";
 import { adopt, peek, resolve } from "./registry.js";
 import { isShown } from "./visibility.js";
@@ -60,8 +60,8 @@ export function noteOrder({ id }) {
   dragged = { item, list, texts: items.map(textIn), place: items.indexOf(item), bounds };
 }
 
-/** @param {{id: number}} source */
-export function dragEffect({ id }) {
+/** @param {{id: number, goal?: number}} drag */
+export function dragEffect({ id, goal }) {
   const [before, node] = [dragged, peek(id)];
   dragged = undefined;
   const hasShifted = !node?.isConnected || JSON.stringify(boundsOf(node)) !== before?.bounds;
@@ -85,7 +85,25 @@ export function dragEffect({ id }) {
     list: isSameList ? undefined : nameOfList(list),
     order: texts.slice(first, first + LISTED).map((one) => clip(one, 40)),
   };
-  return { hasShifted, moved };
+  const end = goal && peek(goal);
+  const isShort = !isSameList && Boolean(end) && liesOnWay(list, before.list, end || list);
+  return { hasShifted, moved, isShort };
+}
+
+/**
+ * A sortable item stays in the last list that took it, if its goal takes none.
+ * @param {Element} list
+ * @param {Element} start
+ * @param {Node} goal
+ */
+function liesOnWay(list, start, goal) {
+  const common = lineage(list).find((outer) => holds(outer, goal));
+  if (!common || common === list || !holds(common, start) || !isShown(goal)) return false;
+  const [from, box, to] = [start, list, goal].map(boundsOf);
+  const isBetween = (/** @type {"left" | "top"} */ near, /** @type {"right" | "bottom"} */ far) =>
+    (from[far] <= box[near] && box[far] <= to[near]) ||
+    (to[far] <= box[near] && box[far] <= from[near]);
+  return isBetween("left", "right") || isBetween("top", "bottom");
 }
 
 /**

@@ -1,7 +1,8 @@
 // Grids, lists and editors that keep only some of their rows in the page.
 
-import { isA, lineage, nearest, parentOf } from "./dom.js";
-import { spansOf, TABLES } from "./tables.js";
+import { descendants, isA, lineage, nearest, parentOf } from "./dom.js";
+import { drawnTexts } from "./editor-text.js";
+import { spansOf, TABLES, withoutCopies } from "./tables.js";
 
 const COUNTED = "[aria-rowcount],[aria-colcount]";
 
@@ -10,6 +11,8 @@ const MIN_ROWS = 3;
 const MAX_ROWS = 1000;
 /** How many elements are tried in the search for the one that holds a widget's rows. */
 const MAX_HOLDERS = 40;
+const MAX_EDITOR_PARTS = 200;
+const EDITOR_PADDING_PX = 50;
 
 const UNCOUNTED = "only the rows near the scroll position";
 
@@ -31,6 +34,35 @@ export function partIn(widget) {
     holders.length = Math.min(holders.length, MAX_HOLDERS);
   }
   return undefined;
+}
+
+/**
+ * The same for an editor that draws its own text. Its scroll bar may be a box apart from that.
+ * @param {Element} editor
+ */
+export function editorPart(editor) {
+  const frame = editor.getBoundingClientRect();
+  const overflows = (/** @type {Element} */ part) =>
+    part.scrollHeight > part.clientHeight + 1 && part.clientHeight > frame.height / 2;
+  const [scroller] = descendants(editor)
+    .take(MAX_EDITOR_PARTS)
+    .filter((part) => overflows(part) && /auto|scroll/.test(getComputedStyle(part).overflowY));
+  if (!scroller) return partIn(editor);
+  const range = document.createRange();
+  const boxes = drawnTexts(editor)
+    .take(MAX_ROWS * 20)
+    .map((text) => (range.selectNode(text), range.getBoundingClientRect()))
+    .filter((box) => box.height > 0)
+    .toArray();
+  if (!boxes.length) return undefined;
+  const line = Math.min(...boxes.map((box) => box.height));
+  const start = frame.top - scroller.scrollTop;
+  const above = Math.min(...boxes.map((box) => box.top)) - start;
+  const bottom = Math.max(...boxes.map((box) => box.bottom));
+  // An editor may scroll past its end, by up to its own height.
+  const spare = bottom < frame.bottom - line * 2 ? frame.height : 0;
+  const below = start + scroller.scrollHeight - bottom - spare;
+  return above > line * 2 || below > line * 2 + EDITOR_PADDING_PX ? UNCOUNTED : undefined;
 }
 
 /**
@@ -70,14 +102,9 @@ function countedPart(grid) {
   const isHeading = (/** @type {Element} */ cell) =>
     cell.role === "columnheader" || (!cell.role && cell.localName === "th");
   const headers = cells.filter((row) => row.length && row.every(isHeading)).length;
-  const columns = cells.reduce(
-    (most, row) =>
-      Math.max(
-        most,
-        row.reduce((sum, cell) => sum + spansOf(cell).across, 0),
-      ),
-    0,
-  );
+  const widthOf = (/** @type {Element[]} */ row) =>
+    withoutCopies(row).reduce((sum, cell) => sum + spansOf(cell).across, 0);
+  const columns = cells.reduce((most, row) => Math.max(most, widthOf(row)), 0);
   const rowCount = Number(grid.ariaRowCount);
   const parts = [
     share(whole.length - headers, rowCount < 0 ? -1 : Math.max(rowCount - headers, 0), "rows"),

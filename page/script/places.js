@@ -5,9 +5,9 @@ import { isModal } from "./describe.js";
 import { elementAt, holds, isA, lineage, nearest, perCall } from "./dom.js";
 import { textIn } from "./items.js";
 import { rowAt, rowOf } from "./rows.js";
+import { TABLES } from "./tables.js";
 import { isShown } from "./visibility.js";
 
-export const ANY_TABLE = "table,[role=table],[role=grid],[role=treegrid]";
 export const ANY_HEADER = "th,[role=columnheader]";
 export const ANY_CONTROL =
   "a[href],button,input:not([type=hidden]),select,textarea,[role=button],[role=link],[role=menuitem],[role=checkbox],[role=combobox],[role=switch]";
@@ -38,7 +38,7 @@ export function rowNamedBy(text) {
  */
 export function columnHeadingsOf(node) {
   const cell = nearest(node, ANY_CELL);
-  const table = cell && nearest(cell, ANY_TABLE);
+  const table = cell && nearest(cell, TABLES);
   const headings = table ? headingsOfTable(table) : [];
   if (!cell || !headings.length || headings.some((one) => one.cell === cell)) return [];
   const { left, width } = cell.getBoundingClientRect();
@@ -49,8 +49,12 @@ export function columnHeadingsOf(node) {
 }
 
 const headingsOfTable = perCall((/** @type {Element} */ table) => {
-  const rows = [...table.querySelectorAll(ANY_ROW).values().take(HEADER_DEPTH)].map((row) =>
-    [...row.querySelectorAll(ANY_CELL)].filter((cell) => nearest(cell, ANY_TABLE) === table),
+  // A pinned copy of the headings may come after all the rows.
+  const first = [ANY_ROW, "thead tr"].flatMap((kind) => [
+    ...table.querySelectorAll(kind).values().take(HEADER_DEPTH),
+  ]);
+  const rows = [...new Set(first)].map((row) =>
+    [...row.querySelectorAll(ANY_CELL)].filter((cell) => nearest(cell, TABLES) === table),
   );
   const isHeading = (/** @type {Element} */ cell) => isA(cell, `${ANY_HEADER},thead td`);
   const isBlank = (/** @type {Element} */ cell) =>

@@ -241,7 +241,9 @@ function lackedWords({ missed, item }) {
  */
 function isSameTarget(one, other) {
   const [first, second] = [one.node, other.node];
-  const areTwoControls = [one, other].every((item) => item.isControl && item.role !== "generic");
+  const areTwoControls =
+    [one, other].every((item) => item.isControl && item.role !== "generic") &&
+    [one, other].some((item) => item.role !== "combobox");
   if (first === second || (!areTwoControls && (holds(first, second) || holds(second, first))))
     return true;
   if (!(first instanceof HTMLAnchorElement && second instanceof HTMLAnchorElement)) return false;

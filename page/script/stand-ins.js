@@ -60,7 +60,8 @@ export function isShrunk(element) {
 export function isImperceptible(input) {
   if (isTiny(input) || isShrunk(parentOf(input))) return true;
   const { opacity, zIndex, clip } = getComputedStyle(input);
-  if (clip !== "auto") return true;
+  const parent = parentOf(input);
+  if (clip !== "auto" || (parent && getComputedStyle(parent).opacity === "0")) return true;
   // A transparent range lies over its own picture, and takes the pointer itself.
   return !isA(input, "[type=range]") && (opacity === "0" || Number(zIndex) < 0);
 }

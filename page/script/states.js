@@ -115,12 +115,32 @@ export function fileNames(input) {
 }
 
 /**
+ * The `aria-checked` that each native box was first seen with, or null once it has changed.
+ * @type {WeakMap<Element, string | null>}
+ */
+const firstClaims = new WeakMap();
+
+/**
+ * A widget that cancels its input's clicks keeps its state in `aria-checked` alone. Other pages
+ * write that attribute once and forget it.
+ * @param {Element} box
+ */
+function liveClaimOf(box) {
+  const claim = flag(box.ariaChecked);
+  if (!claim) return undefined;
+  const first = firstClaims.has(box) ? firstClaims.get(box) : claim;
+  firstClaims.set(box, first === claim ? claim : null);
+  return first === claim ? undefined : claim;
+}
+
+/**
  * @param {Element} element
  * @returns {string | undefined} true, false or mixed
  */
 export function checkedOf(element) {
   if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type)) {
-    return element.indeterminate && element.type === "checkbox" ? "mixed" : `${element.checked}`;
+    if (element.indeterminate && element.type === "checkbox") return "mixed";
+    return liveClaimOf(element) ?? `${element.checked}`;
   }
   return flag(element.ariaChecked);
 }

@@ -6,7 +6,8 @@ import { eachDrawnChild, inLines } from "./drawn.js";
 import { roleOf } from "./roles.js";
 import { isBoxShown } from "./visibility.js";
 
-export const TABLES = "table,[role=table],[role=grid],[role=treegrid]";
+export const TABLES =
+  "table:not([role=none],[role=presentation]),[role=table],[role=grid],[role=treegrid]";
 export const CELL_ROLES = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 
 const MAX_COLUMNS = 200;
@@ -133,8 +134,19 @@ function byRowIndex(rows) {
   if (!rows.every(({ row, cells }) => row.ariaRowIndex && cells[0].ariaColIndex)) return rows;
   const groups = Map.groupBy(rows, (one) => `${isHeaderRow(one)} ${one.row.ariaRowIndex}`);
   return [...groups.values()]
-    .map((parts) => ({ row: parts[0].row, cells: parts.flatMap(({ cells }) => cells) }))
+    .map((parts) => ({
+      row: parts[0].row,
+      cells: withoutCopies(parts.flatMap(({ cells }) => cells)),
+    }))
     .sort((one, other) => Number(one.row.ariaRowIndex) - Number(other.row.ariaRowIndex));
+}
+
+/**
+ * A pinned cell may be a copy that is drawn over the first.
+ * @param {Element[]} cells
+ */
+export function withoutCopies(cells) {
+  return [...new Map(cells.map((cell) => [cell.ariaColIndex ?? cell, cell])).values()];
 }
 
 /**

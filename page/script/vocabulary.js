@@ -43,7 +43,7 @@ export const KINDS = {
  */
 export const VERBS = [
   [
-    "open show view see display expand visit go navigate switch jump manage",
+    "open show view see display visit go navigate switch jump manage",
     `${PRESSED_ROLES} menu combobox`,
   ],
   ["select choose pick", `${CHOICE_ROLES} combobox listbox tab`],

@@ -333,7 +333,7 @@ class Walker {
    * @param {Element} element
    */
   visitUnseen(element) {
-    const inner = element.childElementCount === 1 ? element.firstElementChild : null;
+    const inner = element.childElementCount <= 2 ? element.firstElementChild : null;
     const control = [element, inner].find(
       (part) => part && (standInFor(part) || isAssistiveSwitch(part)),
     );

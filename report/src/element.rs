@@ -52,7 +52,8 @@ pub fn write_probe(label: &str, probe: &Probe, action: &Action, tree: &str, text
             facts += &format!(" checked={checked}");
         }
         // A value that was neither set nor changed is no news, and a changed one is in the tree.
-        let is_set = probe.value_requested.is_some() || tree.is_empty();
+        let is_set = probe.value_requested.is_some()
+            || (tree.is_empty() && probe.value.as_ref().is_some_and(|value| !value.is_empty()));
         let value = probe.value.as_ref().filter(|_| is_set && !own_line.contains(" [value="));
         facts += &text.field("value", value);
         let requested = probe.value_requested.as_ref().filter(|_| probe.value.is_some());
@@ -62,8 +63,8 @@ pub fn write_probe(label: &str, probe: &Probe, action: &Action, tree: &str, text
         facts += &text.field("control-now", shown.filter(|it| !is_told(it)));
     }
     facts += &text.field("files", probe.files.as_ref());
-    if let Some(row) = probe.container.as_ref().filter(|_| action.selector.is_some()) {
-        facts += &text.field("row", row.row_key.as_ref());
+    if let Some((row, selector)) = probe.container.as_ref().zip(action.selector.as_ref()) {
+        facts += &text.field("row", row.row_key.as_ref().filter(|key| !selector.contains(*key)));
     }
     if let Some(hits) = &probe.hit {
         facts += &text.field("hit", hits.before.as_ref());

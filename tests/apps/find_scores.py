@@ -68,6 +68,7 @@ def ask_all(app: App, browser: Browser) -> Iterator[Answer]:
         if scene.app == app.name:
             print(f"{app.name} {scene.path}", file=sys.stderr)
             tab.require("navigate", url=app.url + scene.path, mode="none")
+            tab.require("wait_for", quiet=True, mode="none")
             yield from ask_in(tab, scene)
 
 

@@ -1,5 +1,7 @@
 //! Dragging, for HTML5 drag and drop and for pages that follow the pointer themselves.
 
+use std::rc::Rc;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_protocol::page::{ActionResult, Drag, Move, Point, Structure};
@@ -58,12 +60,19 @@ pub async fn drag(call: &Call<'_>, drag: Drag) -> Result<ActionResult> {
             }
             is_dropped = carried?;
             acting.settle_once().await;
-            if let Some(Effect { has_shifted, moved }) =
-                acting.unless_leaving(page.ask(dragged, "dragEffect", json!({}))).await?
+            let beside =
+                goal.element.as_ref().filter(|it| Rc::ptr_eq(&it.document, &dragged.document));
+            let asked = json!({ "goal": beside.map(|goal| goal.id) });
+            if let Some(Effect { has_shifted, moved, is_short }) =
+                acting.unless_leaving(page.ask(dragged, "dragEffect", asked)).await?
             {
                 is_visible = has_shifted || moved.is_some() || source.is_canvas || goal.is_canvas;
                 if moved.is_some() {
                     acting.element().moved = moved;
+                }
+                if is_short {
+                    return Err(Obstacle::Rejected
+                        .because("its goal did not take it, and it stayed in a list on the way"));
                 }
             }
             Ok(())
@@ -100,6 +109,8 @@ struct End {
 struct Effect {
     has_shifted: bool,
     moved: Option<Move>,
+    #[serde(default)]
+    is_short: bool,
 }
 
 struct Intercepting<'a, 's>(&'a Acting<'s>);

@@ -37,4 +37,5 @@ mod in_page {
     mod texts;
     mod views;
     mod visibility;
+    mod widgets;
 }

@@ -10,6 +10,8 @@ mod stepped;
 mod terminal;
 pub mod text;
 
+use std::rc::Rc;
+
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::limits::MIB;
@@ -49,6 +51,11 @@ pub struct Field {
     pub has_popup: bool,
     pub has_datalist: bool,
     pub option_index: Option<usize>,
+    /// The least and the most that a widget keeps.
+    #[serde(default)]
+    pub range: [Option<f64>; 2],
+    /// The frame that may be the editor in its place.
+    pub frame: Option<LocalId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -82,6 +89,8 @@ pub struct Filled {
     /// The value that was asked for, as a result may show it.
     requested: String,
     expected: Expected,
+    /// Whether its text may only filter a list.
+    may_be_search: bool,
 }
 
 /// What a field must still hold when the page's work is done.
@@ -106,7 +115,16 @@ pub async fn fill(call: &Call<'_>, fill: Fill) -> Result<ActionResult> {
     plan.run(async |acting| {
         let filled = acting.fill(&locator, &fill.value, false).await?;
         acting.settle_once().await;
-        acting.check(&filled.field, &filled.expected).await?.require()
+        acting.check(&filled.field, &filled.expected).await?.require()?;
+        if filled.may_be_search {
+            let typed = json!({ "option": fill.value });
+            if acting.page.ask(&filled.field, "offersTyped", typed).await.unwrap_or(false) {
+                acting.warn(
+                    "the text is typed, and its option is not chosen; choose_option does that",
+                );
+            }
+        }
+        Ok(())
     })
     .await
 }
@@ -124,6 +142,10 @@ fn check_fit(field: &Field, value: &str) -> Result<()> {
         _ if field.r#type == "number" && !has_placeholder(value) && !is_number() => {
             Err(Obstacle::BadValue.because("it takes a number, such as -1.5"))
         }
+        // Such a widget shows what was typed, and keeps its bound.
+        FieldKind::Text if let Some(bound) = passed_bound(field.range, value) => {
+            Err(Obstacle::BadValue.because(format!("it takes no value beyond {bound}")))
+        }
         FieldKind::Terminal if value.contains(char::is_control) => Err(Obstacle::BadValue
             .because("a terminal would run a line break, or act on a tab; give one line, and then press Enter")),
         FieldKind::Text if !field.is_multiline && value.trim().contains(['\n', '\r']) => {
@@ -131,6 +153,11 @@ fn check_fit(field: &Field, value: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn passed_bound([least, most]: [Option<f64>; 2], value: &str) -> Option<f64> {
+    let number: f64 = value.trim().parse().ok()?;
+    least.filter(|least| number < *least).or(most.filter(|most| number > *most))
 }
 
 impl Acting<'_> {
@@ -142,9 +169,17 @@ impl Acting<'_> {
     ) -> Result<(Element, Field)> {
         let page = &self.page;
         let reached = self.reach(locator, async |target, _, turn| {
-            let field: Field = page.ask(target, "describeField", json!({})).await?;
+            let mut field: Field = page.ask(target, "describeField", json!({})).await?;
+            let mut document = Rc::clone(&target.document);
+            if let Some(frame) = field.frame {
+                let inner = page.inner_document(&document.element(frame)).await?;
+                if let Some(body) = page.run(&inner, "editableRoot", json!({})).await? {
+                    field = page.ask(&inner.element(body), "describeField", json!({})).await?;
+                    document = inner;
+                }
+            }
             fits(&field)?;
-            let element = target.document.element(field.id);
+            let element = document.element(field.id);
             if element != *target {
                 page.ask::<TargetKind>(&element, "markTarget", json!({})).await?;
                 self.subject.replace(Some(element.clone()));
@@ -201,7 +236,8 @@ impl Acting<'_> {
             FieldKind::Slider => self.set_slider(&element, value).await?,
             _ => self.choose_custom(&element, &field, wanted).await?,
         };
-        Ok(Filled { field: element, requested, expected })
+        let may_be_search = field.kind == FieldKind::Text && field.has_popup && !is_secret;
+        Ok(Filled { field: element, requested, expected, may_be_search })
     }
 
     async fn set_toggle(&self, element: &Element, field: &Field, value: &str) -> Result<Expected> {
