@@ -115,7 +115,11 @@ export function surfacesOf(node) {
   // A combobox draws its value over its input, or beside it.
   const box = isA(node, "input[role=combobox]") && !standIn ? [fieldBoxOf(node)] : [];
   const around = (node.localName === "input" && nearest(parentOf(node), "[role=combobox]")) || [];
-  return [...new Set([standIn ?? node, ...box, around, ...labelsOf(node)].flat())].filter(isShown);
+  // A style sheet may draw a box on the label beside it, which a script then ties to the box.
+  const beside = isA(node, "[type=checkbox],[type=radio]") && node.nextElementSibling;
+  const label = beside instanceof HTMLLabelElement && !beside.control ? beside : [];
+  const all = [standIn ?? node, box, around, labelsOf(node), label].flat();
+  return [...new Set(all)].filter(isShown);
 }
 
 /**

@@ -220,7 +220,9 @@ class Reader {
     const isOwn = control && standsIn(/** @type {HTMLLabelElement} */ (element), control);
     const state = checkMark(isOwn ? control : element);
     const isPicked = /^(treeitem|option)$/.test(role) && element.ariaSelected === "true";
-    const text = (state || (isPicked ? " (selected) " : "")) + inner();
+    const value = role === "slider" && (element.ariaValueText ?? element.ariaValueNow);
+    const remark = value ? ` (${written(value)}) ` : isPicked ? " (selected) " : "";
+    const text = (state || remark) + inner();
     if (tag === "p" || role === "list") return this.nesting ? text : asParagraph(text);
     return role === "button" ? setApart(text) : text;
   }

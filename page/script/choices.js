@@ -286,8 +286,13 @@ function pick(choosing, item) {
   const node = elementOf(item.node);
   const mark = markOf(node);
   const takesSeveral = Boolean(nearest(node, "[aria-multiselectable=true]"));
-  const isChosen = mark === "checked" || (mark === "selected" && takesSeveral);
   const label = plain(nameOfItem(item));
+  // With no roles, only a class and the control's own text tell.
+  const hasClass = lineage(node)
+    .take(2)
+    .some((part) => /(^|[-_ ])(selected|checked)( |$)/.test(part.getAttribute("class") ?? ""));
+  const isShownAsChosen = hasClass && choosing.displayBefore.split("\n").includes(label);
+  const isChosen = mark === "checked" || (mark === "selected" && takesSeveral) || isShownAsChosen;
   choosing.option = { node, label, role: item.role, wasMarked: Boolean(mark) && takesSeveral };
   const leadsAway =
     Boolean(nearest(node, "a[href]") ?? node.querySelector("a[href]")) ||
@@ -357,12 +362,30 @@ export async function scrollList({ id, share }) {
  * @param {{id: number}} target
  */
 export function popupState({ id }) {
-  const { control, offered, shownBefore } = choosingOf(id);
+  const choosing = choosingOf(id);
+  const { control, offered, shownBefore } = choosing;
   const hasOptions = offered.some((option) => !shownBefore.has(option) && isShown(option));
   return {
     isOpen: expandedOf(control) ? expandedOf(control) === "true" : hasOptions,
     isInDialog: Boolean(nearest(control, "dialog,[role=dialog],[role=alertdialog],[popover]")),
+    takesEscape: Boolean(expandedOf(control)) || !isA(control, "input:read-write"),
+    needsConfirming: needsConfirming(choosing),
   };
+}
+
+/**
+ * Whether the option is in a dialog with buttons such as OK and Cancel, and is not yet the control's.
+ * @param {Choosing} choosing
+ */
+function needsConfirming(choosing) {
+  const { option, control, offered, displayBefore } = choosing;
+  const dialog = option && nearest(option.node, "dialog,[role=dialog],[role=alertdialog]");
+  if (!dialog || holds(dialog, control) || !isShown(dialog)) return false;
+  const isOwnButton = (/** @type {Item} */ { role, node, text }) =>
+    role === "button" && /\p{L}/u.test(text) && !holds(node, option.node);
+  const hasOtherRole = option.role !== "button" && offered.length > 0;
+  const count = walk(dialog).filter(isOwnButton).length;
+  return hasOtherRole && count > 1 && displayOf(choosing) === displayBefore;
 }
 
 /**

@@ -88,7 +88,8 @@ export function parseDescription(text) {
       continue;
     }
     const isFiller = grammar.stop.has(word) || grammar.owner.has(word);
-    if (!isLiteral && (isFiller || (use !== "name" && grammar.container.has(word)))) continue;
+    const isContainer = use !== "name" && grammar.container.has(word);
+    if (!isLiteral && (isFiller || (isContainer && !isNumbered(word, tokens[at + 1])))) continue;
     // "Select the Anvil row" asks for something in the row.
     if (
       word === "row" &&
@@ -172,6 +173,16 @@ function translationsOf(word) {
   const rows = TRANSLATIONS.map((row) => fold(row).split(" "));
   const row = rows.find((words) => words.includes(word)) ?? [];
   return isEnglish && row[0] === word ? [] : row.filter((other) => other !== word);
+}
+
+/**
+ * Whether a word and its number are a name on this page, as "Item 3" may be.
+ * @param {string} word
+ * @param {Token | undefined} next
+ */
+function isNumbered(word, next) {
+  if (!/^\d/.test(next?.word ?? "") || !/^\p{L}+$/u.test(word)) return false;
+  return new RegExp(`${word}\\s#?\\d`, "iu").test(document.body?.textContent ?? "");
 }
 
 function pageLanguage() {

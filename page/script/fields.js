@@ -81,10 +81,14 @@ function widgetFor(field) {
   for (const place of [field.nextElementSibling, field.previousElementSibling, around[0]]) {
     if (!place || isA(place, `${NATIVE_FIELD},body,form`)) continue;
     if (segmentsIn(place).length) return place;
-    const found = usable([place, ...descendants(place).take(200)]);
+    // An editor's toolbar comes first, and may be large.
+    const editable = [...place.querySelectorAll("[contenteditable]")].slice(0, 5);
+    const found = usable([...new Set([place, ...descendants(place).take(200), ...editable])]);
     // A plain field beside a hidden one is another field.
     const isWidget = (/** @type {Element} */ part) =>
       isA(part, OPENER) || !isA(part, NATIVE_FIELD) || standInFor(part) || nearest(part, OPENER);
+    const editors = field.localName === "textarea" ? found.filter(isEditor) : [];
+    if (editors.length === 1) return editors[0];
     if (found.length === 1 && isWidget(found[0])) return found[0];
   }
   return undefined;

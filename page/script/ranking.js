@@ -243,7 +243,7 @@ function isSameTarget(one, other) {
   const [first, second] = [one.node, other.node];
   const areTwoControls =
     [one, other].every((item) => item.isControl && item.role !== "generic") &&
-    [one, other].some((item) => item.role !== "combobox");
+    !(one.role === other.role && /^(combobox|switch|checkbox)$/.test(one.role));
   if (first === second || (!areTwoControls && (holds(first, second) || holds(second, first))))
     return true;
   if (!(first instanceof HTMLAnchorElement && second instanceof HTMLAnchorElement)) return false;

@@ -41,7 +41,12 @@ export function isDrawnAsDots(element) {
 export function isPassword(node) {
   if (!(node instanceof HTMLInputElement) || VALUELESS_TYPES.test(node.type)) return false;
   const isMasked = () => !covers.areUp && isDrawnAsDots(node);
-  if (node.type === "password" || node.autocomplete.includes("password") || isMasked()) {
+  // Widgets say "new-password" of a search box, to keep the browser's suggestions out.
+  const isDeclared =
+    node.autocomplete.includes("password") &&
+    node.role !== "combobox" &&
+    (node.getAttribute("type")?.toLowerCase() ?? "text") === node.type;
+  if (node.type === "password" || isDeclared || isMasked()) {
     oncePasswords.add(node);
   }
   // Such a button may also put a new, plain field in its place.

@@ -82,9 +82,8 @@ class Gitea(App):
         self.seed_board()
 
     def sign_in(self, agent: Agent) -> None:
-        login = f"{self.url}/user/login"
         # Gitea sends on a user who is signed in already.
-        if f'loaded: "{login}"' in agent.goto(login):
+        if 'textbox "Password"' in agent.goto(f"{self.url}/user/login"):
             submit_login(agent, PASSWORD)
 
     def api(self, method: str, path: str, body: Any = None) -> Any:

@@ -69,6 +69,9 @@ enum Side {
 struct Popup {
     is_open: bool,
     is_in_dialog: bool,
+    /// In a plain field, Escape may mean "cancel" to the whole form.
+    takes_escape: bool,
+    needs_confirming: bool,
 }
 
 /// What the page shows of a choice.
@@ -270,6 +273,11 @@ impl Acting<'_> {
         if found.is_chosen {
             drop(shown().await?);
         }
+        let popup = self.unless_leaving(self.page.ask::<Popup>(control, "popupState", json!({})));
+        if popup.await?.is_some_and(|popup| popup.needs_confirming) {
+            return Err(Obstacle::Unconfirmed
+                .because("the option is picked in a dialog, which is still open; click its button to confirm"));
+        }
         self.close_popup(control).await?;
         Ok(Expected::Choice)
     }
@@ -281,10 +289,12 @@ impl Acting<'_> {
             let popup = self.unless_leaving(page.ask::<Popup>(control, "popupState", json!({})));
             Ok::<_, crate::error::Error>(popup.await?.filter(|popup| popup.is_open))
         };
-        let Some(Popup { is_in_dialog, .. }) = open_popup().await? else { return Ok(()) };
+        let Some(Popup { is_in_dialog, takes_escape, .. }) = open_popup().await? else {
+            return Ok(());
+        };
         let is_reachable = async || self.aim(control, Aim::default(), 0).await.is_ok();
         // Escape may close a dialog along with the list, unless the list lies over all of it.
-        if !is_in_dialog || !is_reachable().await {
+        if takes_escape && (!is_in_dialog || !is_reachable().await) {
             self.last_input(stroke("Escape")?).await?;
         } else {
             page.ask::<()>(control, "leaveField", json!({ "staysAway": true })).await?;

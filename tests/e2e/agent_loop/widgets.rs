@@ -72,3 +72,34 @@ async fn a_grid_of_several_tables_is_one_and_an_editor_says_that_it_is_partial()
     assert_has(&text, &["warning: partial", r"| Item | Qty |\n|-|-|\n| Nail | 7 |\n\n"]);
     assert_eq!(agent.find("Qty of Nail").await["name"], "7");
 }
+
+#[tokio::test]
+async fn choosing_cancels_nothing_and_unchooses_nothing() {
+    let rig = Rig::start().await;
+    let agent = Agent::on(&rig, r#"<input id=kind oninput="kinds.hidden = false"><div id=kinds hidden><a href=#>Image</a></div>
+        <div id=tags tabindex=0><span id=chip>Chile</span></div>
+        <div id=list hidden><div class=option--selected onclick=chip.remove()>Chile</div></div>
+        <button id=land aria-haspopup=dialog onclick="ask.hidden = false">Country</button>
+        <div id=ask role=dialog hidden><div role=radio tabindex=0 aria-checked=false onclick="this.ariaChecked = true">Peru</div>
+        <button>Cancel</button><button>OK</button></div>
+        <script>tags.onclick = () => list.hidden = !list.hidden</script>"#).await;
+    let choice = |selector, option| json!({ "selector": selector, "option": option });
+    agent
+        .evaluate("addEventListener('keydown', e => e.key == 'Escape' && (window.escaped = true))")
+        .await;
+    agent.refused("choose_option", choice("#kind", "Text"), "no_option").await;
+    agent.refused("choose_option", choice("#land", "Peru"), "unconfirmed").await;
+    assert_eq!(agent.evaluate("window.escaped ?? 'never'").await, "never");
+    agent.act("choose_option", choice("#tags", "Chile")).await;
+    assert_eq!(agent.evaluate("tags.innerText").await, "Chile");
+}
+
+#[tokio::test]
+async fn a_numbered_name_is_not_a_number_in_another_row() {
+    let rig = Rig::start().await;
+    let row = |name, count| format!("<tr><td>Item {name}<td>{count}<td><button>Delete</button>");
+    let agent =
+        Agent::on(&rig, &format!("<table>{}{}{}</table>", row(1, 5), row(3, 2), row(4, 3))).await;
+    assert_eq!(agent.find("Delete for Item 3").await["context"]["rowKey"], "Item 3");
+    agent.refused("click", at("find=Delete for Item 2"), "not_found").await;
+}

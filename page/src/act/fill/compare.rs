@@ -180,6 +180,10 @@ fn compare_dates(wanted: &str, held: &str) -> Option<bool> {
     let lengths: Vec<_> = digit_groups(wanted).iter().map(|group| group.len()).collect();
     let is_date = matches!(lengths[..], [4, 1..=2, 1..=2] | [1..=2, 1..=2, 4]);
     let is_time = matches!(lengths[..], [1..=2, 2]) && wanted.contains(':');
+    // A field that takes no dashes wants another format, and makes nothing of the bare digits.
+    if lengths == [4, 2, 2] && wanted.len() == 10 && held == wanted.replace('-', "") {
+        return Some(false);
+    }
     if !(is_date || is_time) || wanted.contains(char::is_alphabetic) || digit_groups(held).len() < 2
     {
         return None;
@@ -335,6 +339,7 @@ mod tests {
             ("10-20", "1020", Altered),
             ("192.168.1.10", "192168110", Altered),
             ("2026-05-17", "20/26/0517", Altered),
+            ("2026-05-17", "20260517", Altered),
             ("2026-05-17", "June 17, 2026", Altered),
             ("05/06/2026", "06/05/2026", Altered),
             ("1:30", "1:30 PM", Altered),
