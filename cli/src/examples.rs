@@ -83,6 +83,7 @@ policy block bank.example
 policy allow '*.example.com' https://intranet:8443
 policy unlisted ask
 policy confirm claim upload
+policy model mail.example.com history
 policy set allow_file_urls true
 ask-user "Please sign in"
 skill --install

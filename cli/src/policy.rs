@@ -43,9 +43,18 @@ enum Action {
         #[arg(long)]
         off: bool,
     },
+    /// Let a model do this, or use this site of yours, with no question
+    Model {
+        /// claim, history, clipboard, or a site
+        #[arg(required = true)]
+        rights: Vec<String>,
+        /// Ask again
+        #[arg(long)]
+        off: bool,
+    },
     /// Switch on what is off unless you say so
     Set {
-        /// allow_file_urls or allow_clearing_cookies
+        /// allow_file_urls, allow_clearing_cookies or model_all_sites
         switch: Switch,
         #[arg(action = clap::ArgAction::Set)]
         value: bool,
@@ -77,6 +86,13 @@ pub fn run(args: Args, connection: &Connection) -> Result<()> {
         Action::Confirm { hooks, off } => {
             hooks.iter().map(|hook| Edit::Confirm(*hook, !off)).collect()
         }
+        Action::Model { rights, off } => {
+            let edit = |word: &String| match word.parse() {
+                Ok(hook) => Ok(Edit::ModelAllow(hook, !off)),
+                Err(_) => Ok(Edit::ModelSite(word.parse()?, !off)),
+            };
+            rights.iter().map(edit).collect::<Result<_>>()?
+        }
         Action::Set { switch, value } => vec![Edit::Switch(switch, value)],
     };
     let policy = match edits.as_slice() {
@@ -103,6 +119,9 @@ fn show(policy: &Policy) -> Result<()> {
         format!("confirm: {}", list(&policy.confirm)),
         format!("{}: {}", Switch::AllowFileUrls, policy.allow_file_urls),
         format!("{}: {}", Switch::AllowClearingCookies, policy.allow_clearing_cookies),
+        format!("model_sites: {}", list(&policy.model_sites)),
+        format!("{}: {}", Switch::ModelAllSites, policy.model_all_sites),
+        format!("model_allow: {}", list(&policy.model_allow)),
     ]
     .into_iter()
     .try_for_each(say)
@@ -111,7 +130,8 @@ fn show(policy: &Policy) -> Result<()> {
 fn check(policy: Policy, url: &str) -> Result<()> {
     let is_bare_host = url.parse::<Pattern>().is_ok_and(|site| site.scheme().is_none());
     let url = if is_bare_host { format!("https://{url}") } else { url.to_owned() };
-    let gate = Gate { standing: &Ok(policy), narrowing: &Narrowing::NONE, granted: &[] };
+    let gate =
+        Gate { standing: &Ok(policy), narrowing: &Narrowing::NONE, granted: &[], model: None };
     match gate.verdict(&url) {
         Verdict::Allow => say("open"),
         Verdict::Warn(_) => say("open, with a warning"),

@@ -10,8 +10,8 @@ use crate::connection::Connection;
 #[derive(Debug, clap::Args)]
 #[group(id = "roots")]
 pub struct Args {
-    /// A folder whose files may be uploaded and written; repeat it for more [default: the working
-    /// and download folders]
+    /// A folder whose files may be uploaded and written; repeat it for more [default: the MCP
+    /// client's roots or the working folder, and the download folder]
     #[arg(long, value_name = "DIR")]
     root: Vec<PathBuf>,
 }

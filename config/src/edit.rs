@@ -49,6 +49,12 @@ fn edited(text: &str, edit: &Edit) -> Result<String, Problem> {
         Edit::Unlisted(Some(unlisted)) => set(table, "unlisted", unlisted.to_string()),
         Edit::Unlisted(None) => drop(table.remove("unlisted")),
         Edit::Confirm(hook, is_on) => set_listed(table, "confirm", &before.confirm, hook, *is_on),
+        Edit::ModelSite(site, is_on) => {
+            set_listed(table, "model_sites", &before.model_sites, site, *is_on);
+        }
+        Edit::ModelAllow(hook, is_on) => {
+            set_listed(table, "model_allow", &before.model_allow, hook, *is_on);
+        }
         Edit::Switch(switch, is_on) => set(table, &switch.to_string(), *is_on),
     }
     Ok(document.to_string())

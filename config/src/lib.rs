@@ -1,6 +1,7 @@
-//! Reads and edits `config.toml`, and reads other text that people write. It must not know what a
-//! setting does.
+//! Reads and edits `config.toml`, reads other text that people write, and saves captures among
+//! their files. It must not know what a setting does.
 
+pub mod capture;
 mod edit;
 pub mod json;
 pub mod text;
@@ -112,7 +113,8 @@ impl Config {
             *name =
                 name.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned);
         }
-        for (key, list) in [("allow", &config.policy.allow), ("block", &config.policy.block)] {
+        let Policy { allow, block, model_sites, .. } = &config.policy;
+        for (key, list) in [("allow", allow), ("block", block), ("model_sites", model_sites)] {
             if list.len() > MAX_PATTERNS {
                 let cause = format!("{key} has more than the limit of {MAX_PATTERNS} sites");
                 return Err(Problem::Line { line: line_of(text, key), cause });

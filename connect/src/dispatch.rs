@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tabwire_protocol::link::Call;
 use tabwire_protocol::methods::{self as m, AnyCall, Done, Info, InfoMetadata, Method};
-use tabwire_protocol::watch::{LendTab, ReviewTab, WatchTab};
+use tabwire_protocol::watch::{AdmitToTab, LendTab, ReviewTab, WatchTab};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, VERSION};
 
 use crate::backend::Backend;
@@ -19,7 +19,7 @@ pub fn only_waits(method: &str) -> bool {
 
 impl Backend {
     pub async fn answer(self: &Rc<Self>, call: Call<Raw>) -> Result<Raw, RpcError> {
-        let Call { id, method, session, params, files, .. } = call;
+        let Call { id, method, session, params, files, inner } = call;
         let session = &session.unwrap_or(SessionId(String::new()));
         // What the back end knows by itself, and what only narrows, needs no browser.
         let is_local = [m::GetInfo::NAME, m::ListSessions::NAME, m::RestrictSession::NAME];
@@ -29,6 +29,9 @@ impl Backend {
         match &*method {
             WatchTab::NAME => return value(self.watch(session, read(&params)?)).await,
             ReviewTab::NAME => return Ok(raw(&self.review(session, read(&params)?)?)),
+            AdmitToTab::NAME => {
+                return self.admit_to_tab(session, read(&params)?).map(|()| raw(&Done {}));
+            }
             LendTab::NAME => return Err(needs_extension("ask_user", "has no one to ask")),
             _ => {}
         }
@@ -38,12 +41,20 @@ impl Backend {
             self.with(|state| state.gate(session).policy().map(drop))?;
         }
         match call {
-            AnyCall::ExecuteCdp(call) => self.execute(session, call).await,
+            AnyCall::ExecuteCdp(call) => {
+                if !inner {
+                    self.screen_models(session, &call)?;
+                }
+                self.execute(session, call).await
+            }
             AnyCall::Ping(_) => {
                 self.ask("Browser.getVersion", json!({})).done().await.map(|()| raw(&"pong"))
             }
             AnyCall::GetInfo(_) => Ok(raw(&self.info())),
-            AnyCall::ListSessions(_) => Ok(raw(&self.list_sessions())),
+            AnyCall::ListSessions(_) => {
+                let all = self.list_sessions();
+                Ok(raw(&self.with(|state| state.records.visible_to(session, all))))
+            }
             AnyCall::NameSession(call) => {
                 self.with(|state| state.records.sessions.rename(session, call.name.as_deref()))?;
                 Ok(raw(&Done {}))

@@ -122,7 +122,10 @@ impl Backend {
                 calls.borrow_mut().remove(&id).inspect(|call| call.task.abort());
             }
             Ok(ToExtension::Presence { session, connected }) => {
-                self.with(|state| state.activity.set_connected(session, connected, now()));
+                self.with(|state| {
+                    connected.then(|| state.records.note_connected(&session));
+                    state.activity.set_connected(session, connected, now());
+                });
             }
             Ok(ToExtension::FilePiece(piece)) => {
                 let reader =

@@ -105,7 +105,9 @@ async fn submit(body: &[u8], id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>)
         Err(rejection) => return hub.update(|router| router.reject(id, &rejection)),
     };
     policy::refresh(hub).await;
+    let bound = hub.look(|router| router.check_binding(id, &request.method, request.params.get()));
     let submitted = match request.method.strip_prefix(page::PREFIX) {
+        _ if bound.is_err() => bound,
         Some(tool) => pages.start(hub, id, &request, tool),
         None => dispatch(&request, id, hub, pages).await,
     };
@@ -156,6 +158,9 @@ async fn dispatch(
         (AnyCall::SetFileChooserFiles(call), _) => files = uploads::inspect(call.files).await?,
         (AnyCall::CreateTab(_) | AnyCall::ClaimUserTab(_), Some(session)) => {
             hub.update(|router| router.set_over(session, false));
+        }
+        (AnyCall::RestrictSession(call), Some(session)) if call.bind == Some(true) => {
+            hub.update(|router| router.bind(id, session));
         }
         (AnyCall::SetSecrets(call), Some(session)) => {
             hub.update(|router| {

@@ -27,6 +27,13 @@ export function ownOrigin() {
   return self.origin;
 }
 
+/** In milliseconds, or null for a page that an earlier one may have written. */
+export function pageAge() {
+  if (!/^(https?|file):$/.test(location.protocol)) return null;
+  // The first clock may stand still while the machine sleeps.
+  return Math.max(performance.now(), Date.now() - performance.timeOrigin);
+}
+
 /**
  * Readies a field for text at its caret.
  * @param {{id: number}} target

@@ -8,7 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use tabwire_protocol::methods::{Settings, Tab, Target};
 use tabwire_protocol::secrets::Vault;
-use tabwire_protocol::watch::{Review, WatchTab, Watched};
+use tabwire_protocol::watch::{Entry, Review, WatchTab, Watched};
 use tabwire_protocol::{DownloadId, RpcError, TabId};
 
 /// The answer to a call that has already left. Dropping it does not take the call back.
@@ -43,6 +43,9 @@ pub trait Backend {
 
     /// Leaves a tab to the user until they are done. Dropping this reply does withdraw the request.
     fn lend_tab(&self, tab: TabId, message: String, timeout: Duration) -> Reply<()>;
+
+    /// Comes before a model's script or secret goes into a tab. A refusal is the error.
+    fn admit(&self, tab: TabId, entry: Entry) -> Reply<()>;
 
     /// Ref numbers that the session has never had, not even under an earlier host.
     fn reserve_refs(&self) -> Range<u64>;

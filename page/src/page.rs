@@ -11,7 +11,7 @@ use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::page::{Dialog, DialogPolicy};
-use tabwire_protocol::watch::Watched;
+use tabwire_protocol::watch::{Entry, Watched};
 use tabwire_protocol::{CdpSessionId, RpcError, TabId};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep, timeout};
@@ -113,6 +113,7 @@ pub struct Page<'s> {
     pub obstacle: RefCell<Option<RpcError>>,
     /// Whether a site policy applies.
     pub is_restricted: bool,
+    pub is_model: bool,
     pub deadline: Deadline,
     pub has_left: &'s dyn Fn() -> bool,
 }
@@ -131,6 +132,7 @@ impl<'s> Page<'s> {
             tab,
             obstacle: RefCell::new(watched.obstacle),
             is_restricted: watched.is_restricted,
+            is_model: watched.is_model,
             deadline,
             has_left,
         }
@@ -237,7 +239,7 @@ impl<'s> Page<'s> {
                 DialogPolicy::Dismiss => false,
                 DialogPolicy::Accept | DialogPolicy::AcceptPromptWith => true,
             };
-            match self.reveal_answer(&open, text.filter(|_| accept)) {
+            match self.reveal_answer(&open, text.filter(|_| accept)).await {
                 Ok(text) => {
                     let kind = open.dialog.kind.clone();
                     let answered = self.answer_dialog(open, accept, text).await;
@@ -252,9 +254,17 @@ impl<'s> Page<'s> {
     }
 
     /// The answer to a prompt, with its secrets in it.
-    pub fn reveal_answer(&self, open: &OpenDialog, text: Option<String>) -> Result<Option<String>> {
+    pub async fn reveal_answer(
+        &self,
+        open: &OpenDialog,
+        text: Option<String>,
+    ) -> Result<Option<String>> {
         let Some(text) = text.filter(|_| open.dialog.kind == "prompt") else { return Ok(None) };
-        Ok(Some(self.session.secrets.borrow().named.reveal(&text, &open.url)?.text))
+        let revealed = self.session.secrets.borrow().named.reveal(&text, &open.url)?;
+        if !revealed.values.is_empty() {
+            self.admit(Entry::Secret(None)).await?;
+        }
+        Ok(Some(revealed.text))
     }
 
     pub fn answer_dialog(

@@ -42,6 +42,35 @@ pub struct Watched {
     /// Whether sites are limited, so that [`ReviewTab`] may have something to say.
     #[serde(default)]
     pub is_restricted: bool,
+    /// Whether the session is a model's.
+    #[serde(default)]
+    pub is_model: bool,
+}
+
+/// Comes before a model's script or secret goes into a tab. A refusal is the error.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AdmitToTab {
+    /// The tab.
+    pub tab_id: TabId,
+    /// What is to go in.
+    pub entry: Entry,
+}
+
+impl Method for AdmitToTab {
+    const NAME: &'static str = "admitToTab";
+    type Output = Done;
+}
+
+/// What must not meet in one tab of a model's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Entry {
+    /// A script, which ends with its page.
+    Script,
+    /// A CDP command, which may leave a script for later pages.
+    Command,
+    /// A secret, with the age of the tab's page in milliseconds if that is known.
+    Secret(Option<f64>),
 }
 
 /// Asks what the policy made of a tab's latest navigation, and waits if the user is being asked.

@@ -11,7 +11,7 @@ fn policy(table: Value) -> Standing {
 
 fn gate(standing: &Standing) -> Gate<'_> {
     static NONE: Narrowing = Narrowing::NONE;
-    Gate { standing, narrowing: &NONE, granted: &[] }
+    Gate { standing, narrowing: &NONE, granted: &[], model: None }
 }
 
 #[test]

@@ -30,7 +30,7 @@ func (c *Client) NameSession(name string) (any, error) {
 	return c.Request("nameSession", Params{"name": name})
 }
 
-// RestrictSession: Rules sites out for this session, beyond the user's policy. It cannot be undone. Options: allow, block.
+// RestrictSession: Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone. Options: allow, block, model, bind.
 func (c *Client) RestrictSession(options ...Params) (any, error) {
 	return c.Request("restrictSession", Params{}.with(options))
 }

@@ -16,9 +16,12 @@ fn tool_call(id: u32, tool: &str, arguments: Value) -> Value {
 async fn the_official_client_uses_old_and_new_tools() {
     let rig = Rig::start().await;
     let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    rig.home.tabwire(&["policy", "model", "claim", "history", "user.test"]).await.ok();
+    std::fs::create_dir(rig.home.path("work")).unwrap();
     for handshake in ["legacy", "auto"] {
         let mut script = rig.home.command(tests.join("../target/python/bin/python"));
         script
+            .current_dir(rig.home.path("work"))
             .arg(tests.join("python/mcp_client.py"))
             .arg(Home::binary())
             .args([&rig.site.page(FORM), handshake]);

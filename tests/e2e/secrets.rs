@@ -274,7 +274,7 @@ async fn mcp_keeps_to_its_secrets_and_roots_and_the_log_tells_what_it_did() {
 
     let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
     let mut seen = Vec::new();
-    while seen.len() < 8 {
+    while seen.len() < 9 {
         let line =
             tokio::time::timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap();
         assert!(!line.contains(char::is_control), "{line:?}");
@@ -284,6 +284,7 @@ async fn mcp_keeps_to_its_secrets_and_roots_and_the_log_tells_what_it_did() {
     }
     let expected = [
         "setSecrets - ok",
+        "restrictSession - ok",
         "page.navigate SITE ok",
         "page.fill SITE ok",
         "page.fill SITE secret",

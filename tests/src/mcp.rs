@@ -10,6 +10,8 @@ use crate::{Home, PATIENCE};
 
 pub struct Mcp {
     pub process: Child,
+    /// What it offers in its greeting, and answers to `roots/list`.
+    pub roots: Option<Value>,
     output: Lines<BufReader<ChildStdout>>,
     last_id: u32,
 }
@@ -22,14 +24,19 @@ impl Mcp {
 
     pub fn spawn(server: &mut Command) -> Self {
         let mut process = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        Self { output: BufReader::new(process.stdout.take().unwrap()).lines(), process, last_id: 0 }
+        Self {
+            output: BufReader::new(process.stdout.take().unwrap()).lines(),
+            process,
+            roots: None,
+            last_id: 0,
+        }
     }
 
     /// The handshake, which tabwire can do without.
     pub async fn greet(&mut self) {
         let client = json!({ "name": "tabwire-tests", "version": "0" });
-        let params =
-            json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+        let offers = if self.roots.is_some() { json!({ "roots": {} }) } else { json!({}) };
+        let params = json!({ "protocolVersion": "2025-06-18", "capabilities": offers, "clientInfo": client });
         self.request("initialize", params).await;
         self.write("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n").await;
     }
@@ -45,7 +52,10 @@ impl Mcp {
         self.write(&format!("{request}\n")).await;
         loop {
             let mut message = self.read().await;
-            if message.get("method").is_none() {
+            if message["method"] == "roots/list" {
+                let reply = json!({ "jsonrpc": "2.0", "id": message["id"], "result": { "roots": self.roots } });
+                self.write(&format!("{reply}\n")).await;
+            } else if message.get("method").is_none() {
                 assert!(message.get("error").is_none(), "{request}: {message}");
                 return message["result"].take();
             }

@@ -114,7 +114,7 @@ impl Builder {
         Self { stop_check: Some(Box::new(move || Box::pin(check()))), ..self }
     }
 
-    /// Checks the settings, and gives the session its secrets and allowed domains.
+    /// Checks the settings, and gives the session its secrets and allowed domains, and makes it a model's.
     pub async fn build(self) -> Result<Agent, Error> {
         let Self { task, model, client, settings, controller, secrets, .. } = self;
         settings.check()?;
@@ -130,6 +130,7 @@ impl Builder {
         let files = Surroundings::resolve(&settings.available_file_paths)?;
         let state = self.state.unwrap_or_default().masked(&Secrets::new(&secrets))?;
         let secrets = Secrets::guard(&client, secrets, &settings.allowed_domains).await?;
+        client.restrict_to_model().await?;
         let earlier_tabs = client.get_tabs().await?.iter().map(|tab| tab.id).collect();
         let around = Surroundings {
             browser: client.into(),

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use tabwire_agent::Control;
 use tabwire_config::Config;
 use tabwire_installer::{Installation, Machine, launch};
-use tabwire_protocol::policy::Site;
+use tabwire_protocol::policy::{Edit, Hook, Site, Switch};
 use tabwire_sdk::{Client, Error, KeepStatus, Options, Pattern, Secret};
 
 use super::progress;
@@ -146,8 +146,14 @@ impl Workplace {
             installation = Installation::at(inside("home"));
             std::fs::create_dir(installation.home())?;
             if config.exists() {
-                std::fs::copy(config, Config::file(installation.home()))?;
+                std::fs::write(Config::file(installation.home()), std::fs::read(config)?)?;
             }
+            // It holds nothing of the user's, but a window shares their clipboard.
+            let hooks = [Hook::Claim, Hook::History].into_iter();
+            let hooks = hooks.chain(self.headless.then_some(Hook::Clipboard));
+            let mut edits: Vec<_> = hooks.map(|hook| Edit::ModelAllow(hook, true)).collect();
+            edits.push(Edit::Switch(Switch::ModelAllSites, true));
+            Config::edit_policy(installation.home(), &edits)?;
         }
         let wanted = launch::Options {
             settings: self.startup.settings(self.browser_flag.clone(), connection)?,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 use tabwire_protocol::methods::{self as m, Method, Timeout};
+use tabwire_protocol::policy::model_cdp::{PAGE_INFO, READY_STATE};
 use tabwire_sdk::{Browser, Client, Error, ErrorKind, LoadState, RpcError, TabId};
 
 use super::{Command, Loaded, Tab};
@@ -14,7 +15,6 @@ use crate::outcome::Outcome;
 use crate::output::print_json;
 
 const NAVIGATE: &str = "Page.navigate";
-const PAGE_INFO: &str = "({title: document.title, url: location.href, readyState: document.readyState, text: document.body?.innerText ?? ''})";
 
 impl Command {
     /// Prints the reply, as Open Browser Use's commands did.
@@ -132,7 +132,7 @@ async fn wait_load(client: &Client, tab: &Tab, state: Loaded) -> Outcome {
     let wanted = if state == Loaded::Load { LoadState::Load } else { LoadState::DomContentLoaded };
     let reached = async {
         tab.wait_for_load_state(wanted).await?;
-        tab.evaluate("document.readyState").await
+        tab.evaluate(READY_STATE).await
     };
     match reached.await {
         Ok(ready_state) => Outcome::of_result(json!({ "readyState": ready_state })),

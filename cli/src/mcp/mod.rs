@@ -1,6 +1,7 @@
 //! `tabwire mcp`: the browser commands and the agent loop as MCP tools, on stdin and stdout.
 
 mod catalog;
+mod client_roots;
 mod stdio;
 
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListToolsResult, PaginatedRequestParams, ResourceContents, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::{RequestContext, serve_directly_with_ct};
+use rmcp::service::{NotificationContext, RequestContext, serve_directly_with_ct};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value};
 use tabwire_protocol::VERSION;
@@ -20,6 +21,7 @@ use tabwire_sdk::page::{Navigate, TOOLS, Tool};
 use tokio::sync::{Mutex, Semaphore};
 
 use self::catalog::{Group, RUN_PLAN};
+use self::client_roots::ClientRoots;
 use crate::browser::{self, Command, Declared};
 use crate::connection::Connection;
 use crate::output::{inert, quote};
@@ -46,6 +48,7 @@ struct Server {
     groups: Vec<Group>,
     commands: Vec<Declared>,
     instructions: String,
+    roots: ClientRoots,
     /// Calls take turns in the order of their arrival, since each may depend on the one before.
     state: Arc<Mutex<State>>,
     places: Semaphore,
@@ -61,9 +64,10 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let owns_session = connection.session_id.is_none();
     let options =
         if owns_session { connection.options()? } else { connection.session_options()? };
+    let roots = args.roots.resolve(connection)?;
     let state = Arc::new(Mutex::new(State {
         runner: Runner::new(
-            options.file_roots(args.roots.resolve(connection)?),
+            options.for_model().file_roots(roots.clone()),
             connection.timeout,
             true,
         ),
@@ -73,6 +77,7 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         groups: args.tools,
         commands: browser::declared(),
         instructions: catalog::instructions(&connection.secrets()?),
+        roots: ClientRoots::new(roots),
         state: Arc::clone(&state),
         places: Semaphore::new(QUEUED_CALLS),
     };
@@ -103,6 +108,10 @@ impl ServerHandler for Server {
             .with_instructions(&self.instructions)
     }
 
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.roots.note_change();
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -123,6 +132,7 @@ impl ServerHandler for Server {
                 .map_err(|_| format!("{QUEUED_CALLS} calls are already waiting"))?;
             let mut state =
                 context.ct.run_until_cancelled(self.state.lock()).await.ok_or("cancelled")?;
+            self.roots.refresh(&context).await;
             let (name, arguments) = (&request.name, request.arguments.unwrap_or_default());
             match name == RUN_PLAN {
                 true => state.run_plan(arguments, context.ct.cancelled()).await,

@@ -93,7 +93,10 @@ impl Transport<RoleServer> for Stdio {
         if message["error"]["code"] == -32601 {
             message["error"]["message"] = json!("Method not found");
         }
-        self.owed.remove(&message["id"].to_string());
+        // A request of ours has an id of its own, which may equal one of the client's.
+        if message.get("method").is_none() {
+            self.owed.remove(&message["id"].to_string());
+        }
         std::future::ready(write_line(&message))
     }
 

@@ -36,7 +36,8 @@ impl Command<'_> {
         if !WAYS_OUT.contains(&self.method) {
             self.used.require_open()?;
         }
-        if !cdp::is_screened(self.method) {
+        let is_models = || backend.with(|state| state.records.limits.is_model(session));
+        if !(cdp::is_screened(self.method) || self.method == cdp::MOUSE_EVENT && is_models()) {
             return Ok(());
         }
         let params: Value = read(&self.params)?;
@@ -132,7 +133,7 @@ impl Backend {
                 return None;
             }
             let gate = state.records.limits.gate(session);
-            if !gate.is_fenced() || !Requests::is_filtered(method) {
+            if !gate.is_filtered() || !Requests::is_filtered(method) {
                 return Some(Cow::Borrowed(params));
             }
             let mut params = read(params).ok()?;

@@ -2,6 +2,7 @@
 //! so whatever needs approval is refused.
 
 mod commands;
+mod models;
 pub mod requests;
 
 use std::collections::HashSet;
@@ -24,6 +25,7 @@ const NOBODY_TO_ASK: &str = "`tabwire connect` has nobody to ask: approvals need
 /// What the policy knows of a tab.
 #[derive(Debug, Default)]
 pub struct Conduct {
+    site: Option<Site>,
     /// The sites that its page and that page's frames have shown.
     shown: HashSet<String>,
     /// Why it cannot be used until it has left its page.
@@ -95,11 +97,7 @@ impl Backend {
         call: RestrictSession,
     ) -> Result<(), RpcError> {
         let tabs = self.with(|state| {
-            let State { records, activity, .. } = state;
-            let is_over = |other: &SessionId| {
-                !activity.is_connected(other) && records.sessions.tabs_of(other).next().is_none()
-            };
-            records.limits.narrow(session, &call.allow, &call.block, is_over)?;
+            state.records.restrict(session, &call, &state.activity)?;
             Ok::<_, RpcError>(state.tabs_of(session))
         })?;
         tabs.into_iter().for_each(|tab| self.guard_again(tab));
@@ -120,8 +118,8 @@ impl Backend {
 
     /// Refuses what the user wants to approve each time.
     pub fn require_unconfirmed(&self, session: &SessionId, hook: Hook) -> Result<(), RpcError> {
-        if !self.with(|state| state.gate(session).confirms(hook)) {
-            return Ok(());
+        if !self.with(|state| state.gate(session).without_model().confirms(hook)) {
+            return self.require_models_right(session, hook);
         }
         self.audit(session, &hook.to_string(), None, Outcome::Blocked);
         let message = format!("[policy] has \"{hook}\" in confirm, and {NOBODY_TO_ASK}");
@@ -133,6 +131,7 @@ impl Backend {
     pub fn note_page(&self, tab: TabId, url: &str) {
         self.with(|state| {
             let Some(conduct) = state.conduct(tab) else { return };
+            conduct.site = Site::parse(url);
             if std::mem::take(&mut conduct.is_starting_afresh) || !Gate::follows_creator(url) {
                 conduct.shown.clear();
             }

@@ -147,6 +147,7 @@ impl Backend {
         let mut watched = Watched { tab_id, tabs, is_fresh: true, ..Watched::default() };
         self.with(|state| {
             watched.obstacle = obstacle.or_else(|| state.obstacle(tab_id));
+            watched.is_model = state.records.limits.is_model(session);
             watched.is_restricted = !state.gate(session).is_unrestricted();
             watched.dialog = state.tabs.get(&tab_id).and_then(|tab| tab.dialog.clone());
             let Some(attachment) = state.attachment(tab_id) else { return };

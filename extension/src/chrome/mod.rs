@@ -55,6 +55,11 @@ pub async fn run(path: &str, arguments: impl Serialize) -> Result<(), RpcError> 
     call::<Opaque>(path, arguments).await.map(drop)
 }
 
+/// Adds a listener to the event at `path`, for as long as this worker runs.
+pub fn listen(path: &str, listener: &JsValue) -> Result<(), RpcError> {
+    invoke(&format!("{path}.addListener"), &Array::of1(listener)).map(drop).map_err(failure)
+}
+
 /// Awaits what a JavaScript function returned or threw.
 pub fn settle(
     returned: Result<JsValue, JsValue>,

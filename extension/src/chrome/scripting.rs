@@ -28,6 +28,7 @@ pub enum Script {
     DescribeInput,
     AppendFilePiece,
     DeliverFiles,
+    LosesDraft,
 }
 
 #[derive(Serialize)]
@@ -35,7 +36,13 @@ pub enum Script {
 struct Injection {
     target: Value,
     func: Opaque,
+    args: Value,
     inject_immediately: bool,
+}
+
+#[derive(serde::Deserialize)]
+struct Injected {
+    result: Option<bool>,
 }
 
 impl Script {
@@ -51,10 +58,19 @@ impl Script {
 
     /// Runs it in all frames of a tab, without the debugger. Chrome refuses this on `about:blank`.
     pub async fn inject(self, tab: TabId) -> Result<(), RpcError> {
+        run("scripting.executeScript", (self.injection(tab, json!([])),)).await
+    }
+
+    /// The same, for a question. Returns whether any frame says yes.
+    pub async fn holds_anywhere(self, tab: TabId, argument: Value) -> Result<bool, RpcError> {
+        let injection = self.injection(tab, json!([argument]));
+        let frames: Vec<Injected> = super::call("scripting.executeScript", (injection,)).await?;
+        Ok(frames.iter().any(|frame| frame.result == Some(true)))
+    }
+
+    fn injection(self, tab: TabId, args: Value) -> Injection {
         let target = json!({ "tabId": tab, "allFrames": true });
-        let func = Opaque(self.function().into());
-        run("scripting.executeScript", (Injection { target, func, inject_immediately: true },))
-            .await
+        Injection { target, func: Opaque(self.function().into()), args, inject_immediately: true }
     }
 
     fn function(self) -> Function {

@@ -1,18 +1,22 @@
 //! The part of the popup that shows and edits the site policy.
 
-use tabwire_protocol::policy::{Edit, Pattern, Policy, Standing, Switch};
+use tabwire_protocol::policy::{Edit, Pattern, Policy, Standing};
 use wasm_bindgen::JsCast;
 use web_sys::{Document, Element, HtmlElement, HtmlInputElement, HtmlSelectElement};
 
 use super::dom::{self, View, button, text, view};
 use super::model::Request;
 
+/// Stands before a hook in the name of its checkbox for models.
+const MODEL_ALLOW: &str = "model_allow.";
+
 pub fn show(document: &Document, standing: Option<&Standing>) {
     let summary = match standing {
         None => String::new(),
         Some(Err(_)) => "closed".to_owned(),
         Some(Ok(policy)) if policy.block.is_empty() && policy.for_unlisted().is_none() => {
-            "all open".into()
+            if policy.model_all_sites { "all open" } else { "all open, but a model asks for yours" }
+                .into()
         }
         Some(Ok(policy)) => {
             format!("{} allowed, {} blocked", policy.allow.len(), policy.block.len())
@@ -24,9 +28,11 @@ pub fn show(document: &Document, standing: Option<&Standing>) {
         .inspect(|editor| editor.set_hidden(policy.is_none()));
     let Some(policy) = policy else { return };
 
-    let allowed = policy.allow.iter().map(|site| rule(site, "tag good", "Allowed"));
-    let blocked = policy.block.iter().map(|site| rule(site, "tag bad", "Blocked"));
-    dom::fill(document, "rules", allowed.chain(blocked));
+    let allowed = policy.allow.iter().map(|site| rule(site, "tag good", "Allowed", Edit::Remove));
+    let blocked = policy.block.iter().map(|site| rule(site, "tag bad", "Blocked", Edit::Remove));
+    let for_models = (policy.model_sites.iter())
+        .map(|site| rule(site, "tag good", "For models", |site| Edit::ModelSite(site, false)));
+    dom::fill(document, "rules", allowed.chain(blocked).chain(for_models));
     if let Some(select) = dom::find::<HtmlSelectElement>(document, "unlisted") {
         select.set_value(&policy.unlisted.map(|mode| mode.to_string()).unwrap_or_default());
     }
@@ -45,6 +51,9 @@ pub fn changed(control: &Element) -> Option<Edit> {
     }
     let checkbox = control.dyn_ref::<HtmlInputElement>()?;
     let (name, is_on) = (checkbox.name(), checkbox.checked());
+    if let Some(hook) = name.strip_prefix(MODEL_ALLOW) {
+        return Some(Edit::ModelAllow(hook.parse().ok()?, is_on));
+    }
     let hook = name.parse().map(|hook| Edit::Confirm(hook, is_on));
     hook.or_else(|_| name.parse().map(|switch| Edit::Switch(switch, is_on))).ok()
 }
@@ -67,15 +76,15 @@ pub fn submitted(document: &Document, pressed: &Element) -> Option<Edit> {
 }
 
 fn is_set(policy: &Policy, name: &str) -> bool {
-    match name.parse() {
-        Ok(Switch::AllowFileUrls) => policy.allow_file_urls,
-        Ok(Switch::AllowClearingCookies) => policy.allow_clearing_cookies,
-        Err(_) => name.parse().is_ok_and(|hook| policy.confirm.contains(&hook)),
+    match (name.parse(), name.strip_prefix(MODEL_ALLOW)) {
+        (Ok(switch), _) => policy.is_on(switch),
+        (_, Some(hook)) => hook.parse().is_ok_and(|hook| policy.model_allow.contains(&hook)),
+        _ => name.parse().is_ok_and(|hook| policy.confirm.contains(&hook)),
     }
 }
 
-fn rule(site: &Pattern, tone: &str, word: &str) -> View {
-    let remove = button("link", "Remove", &Request::Edit(Edit::Remove(site.clone())));
+fn rule(site: &Pattern, tone: &str, word: &str, removal: fn(Pattern) -> Edit) -> View {
+    let remove = button("link", "Remove", &Request::Edit(removal(site.clone())));
     view("li", "row").holding([
         text("span", tone, word),
         text("span", "name", site.to_string()),

@@ -11,13 +11,13 @@ use crate::state::recent::Action;
 
 const MAX_TABS_SHOWN: usize = 8;
 
-pub fn question((Question { id, subject, .. }, asker): &(Question, String)) -> View {
+pub fn question((Question { id, subject, is_for_model, .. }, asker): &(Question, String)) -> View {
     let answer = |class, label, answer| button(class, label, &Request::Answer(id.clone(), answer));
     let (wish, detail) = match subject {
         Subject::Visit(_, site) => ("wants to open", site.to_string()),
         Subject::Hook(Hook::Claim, tab) => ("wants to work in your tab", tab.clone()),
         Subject::Hook(Hook::History, words) => ("wants to read your history", words.clone()),
-        Subject::Hook(Hook::Clipboard, what) => ("wants to read your clipboard", what.clone()),
+        Subject::Hook(Hook::Clipboard, what) => ("wants to use your clipboard", what.clone()),
         Subject::Hook(Hook::Upload, files) => ("wants to upload files", files.clone()),
         Subject::Help(_, message) => ("needs you, and says", message.clone()),
     };
@@ -28,7 +28,11 @@ pub fn question((Question { id, subject, .. }, asker): &(Question, String)) -> V
             answer("", "Cancel", Answer::No),
         ],
         _ => [
-            answer("main", "Allow once", Answer::Once),
+            answer(
+                "main",
+                if *is_for_model { "Allow for this session" } else { "Allow once" },
+                Answer::Once,
+            ),
             answer("", "Always allow", Answer::Always),
             answer("", "No", Answer::No),
         ],

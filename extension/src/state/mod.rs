@@ -4,13 +4,16 @@ pub mod activity;
 pub mod attachment;
 pub mod choosers;
 pub mod downloads;
+pub mod exposure;
 pub mod focus;
 pub mod handoffs;
 pub mod holds;
+pub mod known;
 pub mod limits;
 pub mod pages;
 pub mod questions;
 pub mod recent;
+pub mod restrictions;
 pub mod rules;
 pub mod sessions;
 pub mod strip;
@@ -41,6 +44,8 @@ pub struct Durable {
     pub downloads: downloads::Downloads,
     #[serde(skip_serializing_if = "limits::Limits::is_empty")]
     pub limits: limits::Limits,
+    #[serde(skip_serializing_if = "exposure::Exposure::is_empty")]
+    pub exposure: exposure::Exposure,
     #[serde(skip_serializing_if = "holds::Holds::is_empty")]
     pub holds: holds::Holds,
     /// The tab that the user has offered to any session, and the origin that it showed then.

@@ -166,10 +166,14 @@ impl Page {
         }
     }
 
-    pub fn seal(&self, gate: &Gate<'_>) -> Option<Seal> {
-        let refusal = |url: &String| gate.verdict(url).without_asking().err();
-        let top = self.top.as_ref().and_then(refusal).map(Seal::Page);
-        top.or_else(|| self.frames.iter().find_map(refusal).map(Seal::Frame))
+    /// The user's yes to a claimed tab covers the frames that it has.
+    pub fn seal(&self, gate: &Gate<'_>, is_claimed: bool) -> Option<Seal> {
+        let refusal = |gate: &Gate<'_>, url: &str| gate.verdict(url).without_asking().err();
+        let top = self.top.as_ref().and_then(|url| refusal(gate, url)).map(Seal::Page);
+        let for_frames = if is_claimed { gate.without_model() } else { *gate };
+        top.or_else(|| {
+            self.frames.iter().find_map(|url| refusal(&for_frames, url)).map(Seal::Frame)
+        })
     }
 
     /// The hosts that could open a popup from here.

@@ -38,6 +38,8 @@ pub struct Question {
     pub id: QuestionId,
     pub session: SessionId,
     pub subject: Subject,
+    /// Whether it is asked only because the session is a model's. A yes then lasts for the session.
+    pub is_for_model: bool,
 }
 
 #[derive(Debug)]
@@ -140,7 +142,7 @@ impl Subject {
             Self::Visit(_, site) => format!("open {site}"),
             Self::Hook(Hook::Claim, _) => "work in one of their tabs".to_owned(),
             Self::Hook(Hook::History, _) => "read their history".to_owned(),
-            Self::Hook(Hook::Clipboard, _) => "read their clipboard".to_owned(),
+            Self::Hook(Hook::Clipboard, _) => "use their clipboard".to_owned(),
             Self::Hook(Hook::Upload, _) => "upload their files".to_owned(),
             Self::Help(tab, _) => format!("get their help in tab {tab}"),
         }

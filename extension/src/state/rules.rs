@@ -9,6 +9,7 @@ use std::net::Ipv4Addr;
 
 use serde::Serialize;
 use tabwire_protocol::TabId;
+use tabwire_protocol::policy::model::KnownSites;
 use tabwire_protocol::policy::{Fence, Pattern, Scheme};
 
 const PAGES: &[&str] = &["main_frame"];
@@ -51,11 +52,25 @@ pub struct Rule {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-#[serde(tag = "type", rename_all = "lowercase")]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Action {
     Allow,
     Block,
+    ModifyHeaders { request_headers: [Header; 1], response_headers: [Header; 1] },
 }
+
+#[derive(Clone, Copy, Debug, Serialize)]
+struct Header {
+    header: &'static str,
+    operation: &'static str,
+}
+
+const WITHOUT_COOKIES: Action = Action::ModifyHeaders {
+    request_headers: [Header { header: "cookie", operation: "remove" }],
+    response_headers: [Header { header: "set-cookie", operation: "remove" }],
+};
+
+const LOOPBACK: [&str; 3] = ["*.localhost", "127.0.0.1", "[::1]"];
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -67,6 +82,8 @@ struct Condition {
     is_url_filter_case_sensitive: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     request_domains: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    excluded_initiator_domains: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +95,9 @@ struct Shape {
 }
 
 /// Appends the rules for one fence. A scope with no `tab_ids` is for popups, and only for their pages.
-pub fn write(fence: &Fence, scope: &Scope, rules: &mut Vec<Rule>) {
+pub fn write(fence: &Fence, known: &KnownSites, scope: &Scope, rules: &mut Vec<Rule>) {
+    // An approved site needs its own servers under other names, as it does for the user.
+    let trusted = || fence.approved.iter().flatten().filter_map(Pattern::host).map(str::to_owned);
     let mut add = |priority, action, types, shape: Shape, hosts: Vec<String>| {
         let condition = Condition {
             scope: scope.clone(),
@@ -86,6 +105,10 @@ pub fn write(fence: &Fence, scope: &Scope, rules: &mut Vec<Rule>) {
             regex_filter: shape.expression(),
             is_url_filter_case_sensitive: true,
             request_domains: (!shape.is_any_host).then_some(hosts),
+            excluded_initiator_domains: match action {
+                Action::ModifyHeaders { .. } => trusted().collect(),
+                _ => Vec::new(),
+            },
         };
         rules.push(Rule { id: rules.len() + 1, priority, action, condition });
     };
@@ -99,8 +122,26 @@ pub fn write(fence: &Fence, scope: &Scope, rules: &mut Vec<Rule>) {
         );
         by_shape(allow).for_each(|(shape, hosts)| add(2, Action::Allow, DOCUMENTS, shape, hosts));
     }
+    let (hosts, is_any_host) = match known {
+        KnownSites::Hosts(hosts) if fence.approved.is_some() => {
+            (Vec::from_iter(hosts.clone()), false)
+        }
+        _ => (Vec::new(), true),
+    };
+    if let Some(mut open) = fence.approved.clone().filter(|_| is_any_host || !hosts.is_empty()) {
+        let shape = Shape { is_any_host, ..Shape::default() };
+        if scope.tab_ids.is_some() {
+            add(3, WITHOUT_COOKIES, ALL_REQUESTS, shape, hosts.clone());
+        }
+        add(3, Action::Block, DOCUMENTS, shape, hosts);
+        if is_any_host && fence.allow.is_none() {
+            open.extend(LOOPBACK.iter().filter_map(|host| host.parse().ok()));
+        }
+        by_shape(&open)
+            .for_each(|(shape, hosts)| add(4, Action::Allow, ALL_REQUESTS, shape, hosts));
+    }
     by_shape(&fence.block)
-        .for_each(|(shape, hosts)| add(3, Action::Block, ALL_REQUESTS, shape, hosts));
+        .for_each(|(shape, hosts)| add(5, Action::Block, ALL_REQUESTS, shape, hosts));
 }
 
 fn by_shape(patterns: &[Pattern]) -> impl Iterator<Item = (Shape, Vec<String>)> {

@@ -55,7 +55,7 @@ pub async fn ask(session: &SessionId, subject: Subject, timeout: Timeout) -> Res
     });
     let (outcome, result) = match time::within(timeout.millis(), answered).await.transpose()? {
         Some(Some(Answer::Once | Answer::Always)) => (Outcome::Approved, Ok(())),
-        Some(Some(Answer::No)) => (Outcome::Declined, Err(declined(&subject))),
+        Some(Some(Answer::No)) => (Outcome::Declined, Err(declined(session, &subject))),
         Some(None) => {
             drop(waiter);
             with(|worker| worker.require_active(session))?;
@@ -93,7 +93,7 @@ fn audit(session: &SessionId, subject: &Subject, outcome: Outcome) {
 
 /// The user's answer, from the popup.
 pub fn answer(id: &QuestionId, answer: Answer) {
-    let Some(Question { session, subject, .. }) =
+    let Some(Question { session, subject, is_for_model, .. }) =
         update(|worker| worker.questions.answer(id, answer))
     else {
         return;
@@ -106,14 +106,27 @@ pub fn answer(id: &QuestionId, answer: Answer) {
     let lasting = match subject {
         _ if answer == Answer::No => return,
         Subject::Visit(tab, site) => {
-            update(|worker| worker.durable.limits.grant(&session, tab, site.clone()));
-            Edit::Allow(site)
+            update(|worker| worker.durable.limits.approve_site(&session, tab, site.clone()));
+            // The first entry in `allow` would close all other sites.
+            vec![if is_for_model {
+                Edit::ModelSite(site.on_any_port(), true)
+            } else {
+                Edit::Allow(site)
+            }]
         }
-        Subject::Hook(hook, _) => Edit::Confirm(hook, false),
+        Subject::Hook(hook, _) => {
+            let is_needed = with(|worker| worker.gate(&session).model_needs(hook));
+            // A yes to one tab is none to the next.
+            if is_for_model && hook != Hook::Claim {
+                update(|worker| worker.durable.limits.approve_hook(&session, hook));
+            }
+            let unconfirm = (!is_for_model).then_some(Edit::Confirm(hook, false));
+            unconfirm.into_iter().chain(is_needed.then_some(Edit::ModelAllow(hook, true))).collect()
+        }
         Subject::Help(..) => return,
     };
     if answer == Answer::Always {
-        outbox::send_now(ToHost::EditPolicy(lasting));
+        lasting.into_iter().for_each(|edit| outbox::send_now(ToHost::EditPolicy(edit)));
     }
 }
 
@@ -123,7 +136,7 @@ pub fn unanswered(subject: &Subject) -> RpcError {
     let hint = match subject {
         Subject::Help(..) => "this is no refusal; ask again, or give a longer timeoutMs",
         _ => {
-            "this is no refusal: the question stays in the tabwire popup, so tell the user and try again"
+            "this is no refusal: tell the user that a question is waiting in the tabwire popup, and try again once they have answered"
         }
     };
     RpcError::new(ErrorKind::Unanswered, message).with_hint(hint)
@@ -147,8 +160,17 @@ fn site_of(tab: TabId) -> String {
     top.filter(|top| !top.is_empty()).unwrap_or_else(|| "a blank page".to_owned())
 }
 
-fn declined(subject: &Subject) -> RpcError {
+fn is_for_model(session: &SessionId, subject: &Subject) -> bool {
+    with(|worker| match subject {
+        Subject::Visit(..) => worker.gate(session).guarded().is_some(),
+        Subject::Hook(hook, _) => !worker.gate(session).without_model().confirms(*hook),
+        Subject::Help(..) => false,
+    })
+}
+
+fn declined(session: &SessionId, subject: &Subject) -> RpcError {
     let rule = match subject {
+        _ if is_for_model(session, subject) => String::new(),
         Subject::Visit(..) => "[policy] has unlisted = \"ask\"; ".to_owned(),
         Subject::Hook(hook, _) => format!("[policy] has \"{hook}\" in confirm; "),
         Subject::Help(..) => String::new(),
@@ -161,7 +183,12 @@ fn declined(subject: &Subject) -> RpcError {
 /// The toolbar's badge may be hidden behind the extensions menu, so the system says it too.
 fn pose(session: &SessionId, subject: &Subject) -> Result<Waiter, RpcError> {
     let new = QuestionId(runtime::random_uuid());
-    let question = Question { id: new.clone(), session: session.clone(), subject: subject.clone() };
+    let question = Question {
+        id: new.clone(),
+        session: session.clone(),
+        subject: subject.clone(),
+        is_for_model: is_for_model(session, subject),
+    };
     let id = update(|worker| worker.questions.join(question, time::now()))?;
     if id == new {
         let title = match subject {

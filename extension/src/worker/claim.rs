@@ -52,6 +52,7 @@ pub async fn claim(session: &SessionId, id: TabId, timeout: Timeout) -> Result<T
     policy::announce_site(id);
     policy::fence::settle_soon();
     persist::save().await?;
+    let tab = policy::models::listed_tab(session, tab);
     Ok(Tab { id, title: tab.title, url: tab.url, active: true })
 }
 
@@ -82,9 +83,14 @@ pub fn is_offered_to(session: &SessionId, tab: &ChromeTab) -> bool {
 
 /// One answer of the user's covers both the site and the claim.
 async fn admit(session: &SessionId, tab: &ChromeTab, timeout: Timeout) -> Result<(), RpcError> {
+    policy::known::note_users_tab(tab.id);
     let (verdict, is_own, confirms) = with(|worker| {
         let is_own = worker.owner(tab.id).as_ref() == Some(session);
-        (worker.verdict_on(session, tab), is_own, worker.gate(session).confirms(Hook::Claim))
+        let mut gate = worker.gate(session);
+        if gate.model.is_some_and(|model| model.approved.tabs.contains(&tab.id)) {
+            gate = gate.without_model();
+        }
+        (worker.verdict_on(session, tab), is_own, gate.confirms(Hook::Claim))
     });
     let is_approved = is_own || is_offered_to(session, tab);
     let detail = format!("{} ({})", tab.title, origin(&tab.url));
@@ -95,11 +101,12 @@ async fn admit(session: &SessionId, tab: &ChromeTab, timeout: Timeout) -> Result
             asked.map_err(|cause| nameless(tab.id, &cause))
         }
         verdict => {
-            if !is_approved {
+            if !is_approved && confirms {
                 approvals::confirm(session, Hook::Claim, detail, timeout).await?;
             }
+            with(|worker| worker.durable.limits.approve_tab(session, tab.id));
             if let Verdict::Ask(site) = verdict {
-                with(|worker| worker.durable.limits.grant(session, tab.id, site.into()));
+                with(|worker| worker.durable.limits.approve_site(session, tab.id, site.into()));
             }
             Ok(())
         }

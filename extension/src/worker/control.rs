@@ -6,7 +6,7 @@ use tabwire_protocol::policy::Verdict;
 use tabwire_protocol::watch::LendTab;
 use tabwire_protocol::{RpcError, SessionId, TabId};
 
-use super::policy::fence;
+use super::policy::{fence, known};
 use super::{approvals, claim, debugger, finalize, persist, update, with};
 use crate::chrome::{self, tabs};
 use crate::state::holds::Hold;
@@ -84,9 +84,12 @@ pub async fn lend(session: &SessionId, call: LendTab) -> Result<(), RpcError> {
     let asking = approvals::ask(session, Subject::Help(tab, message), call.timeout_ms);
     let letting_go = async {
         debugger::cut_off(tab, "paused").await;
+        known::note_users_tab(tab);
         fence::settle_soon();
     };
-    futures_util::future::join(asking, letting_go).await.0
+    // Continue is a yes to the site that they have signed in to.
+    let asked = futures_util::future::join(asking, letting_go).await.0;
+    asked.inspect(|()| known::approve_shown(session, tab))
 }
 
 /// Detaching is the one sure way to end all that a client has set up: scripts, interception, events.

@@ -9,7 +9,7 @@ use tabwire_protocol::methods::{
     Timeout, WaitForDownload, WaitForFileChooser,
 };
 use tabwire_protocol::policy::Hook;
-use tabwire_protocol::watch::{LendTab, ReviewTab, WatchTab};
+use tabwire_protocol::watch::{AdmitToTab, LendTab, ReviewTab, WatchTab};
 use tabwire_protocol::{EXTENSION_ID, ErrorKind, NATIVE_HOST_NAME, RpcError, SessionId};
 
 use super::{
@@ -57,6 +57,10 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
         WatchTab::NAME => return value(debugger::watch::watch(session, params.read()?)).await,
         ReviewTab::NAME => return value(policy::navigation::review(session, params.read()?)).await,
         LendTab::NAME => return done(control::lend(session, params.read()?)).await,
+        AdmitToTab::NAME => {
+            let AdmitToTab { tab_id, entry } = params.read()?;
+            return done(policy::models::admit(session, tab_id, entry)).await;
+        }
         _ => {}
     }
     let patience = || params.read::<Patience>().unwrap_or_default().timeout_ms;
@@ -73,11 +77,28 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
     admit(session, &method, &decoded, inner)?;
     let confirm = |hook, detail: String| approvals::confirm(session, hook, detail, patience());
 
+    if with(|worker| worker.durable.limits.is_model(session)) {
+        match &decoded {
+            AnyCall::ExecuteCdp(call) => {
+                Box::pin(policy::models::screen(session, call, inner)).await?
+            }
+            AnyCall::WriteClipboard(_) | AnyCall::WriteClipboardText(_)
+                if with(|worker| worker.gate(session).model_needs(Hook::Clipboard)) =>
+            {
+                confirm(Hook::Clipboard, "To replace what you copied".to_owned()).await?;
+            }
+            _ => {}
+        }
+    }
+
     match decoded {
         AnyCall::ExecuteCdp(call) => debugger::execute(session, call).await,
         AnyCall::Ping(_) => Ok(Opaque::of(&"pong")),
         AnyCall::GetInfo(_) => Ok(Opaque::of(&Box::pin(info()).await)),
-        AnyCall::ListSessions(_) => Ok(Opaque::of(&idle::list_sessions())),
+        AnyCall::ListSessions(_) => {
+            let all = idle::list_sessions();
+            Ok(Opaque::of(&with(|worker| worker.durable.visible_to(session, all))))
+        }
         AnyCall::CreateTab(_) => value(tabs::create(session)).await,
         AnyCall::GetTabs(_) => value(tabs::list(session)).await,
         AnyCall::GetUserTabs(_) => value(tabs::list_all(session)).await,

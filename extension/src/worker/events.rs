@@ -5,7 +5,7 @@ use tabwire_protocol::RpcError;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
-use super::policy::{fence, navigation};
+use super::policy::{fence, known, navigation};
 use super::{debugger, downloads, focus, persist, popups, status, tabs, warn_on_error};
 use crate::chrome::{Opaque, from_js};
 
@@ -49,10 +49,12 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::NavigationStarted => {
             let started = from_js(first)?;
             navigation::on_started(&started);
+            known::on_started(&started);
             downloads::on_navigation_started(&started);
         }
         Event::NavigationCommitted => {
             let committed = from_js(first)?;
+            known::on_committed(&committed);
             navigation::on_committed(&committed);
             debugger::commits::on_navigation_ended(&committed);
             downloads::on_navigation_committed(&committed);
@@ -60,6 +62,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::NavigationFailed => {
             let failed = from_js(first)?;
             debugger::commits::on_navigation_ended(&failed);
+            known::on_failed(&failed);
             navigation::on_failed(failed);
         }
         Event::NotificationClicked => spawn_local(status::open_popup()),
@@ -70,7 +73,11 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
             fence::settle_soon();
         }
         Event::WindowFocused => focus::on_window_focused(from_js(first)?),
-        Event::TabRemoved => tabs::on_removed(from_js(first)?),
+        Event::TabRemoved => {
+            let tab = from_js(first)?;
+            known::note_users_tab(tab);
+            tabs::on_removed(tab);
+        }
         Event::TabReplaced => tabs::on_replaced(from_js(second)?, from_js(first)?),
         Event::TabUpdated => tabs::on_updated(from_js(first)?, from_js(second)?),
         Event::PopupConnected => status::on_popup_connected(first.unchecked_into()),

@@ -7,6 +7,7 @@ use tabwire_protocol::methods::{GetUserHistory, HistoryEntry};
 use tabwire_protocol::policy::Gate;
 use tabwire_protocol::{RpcError, SessionId};
 
+use super::policy::models;
 use super::with;
 use crate::state::Millis;
 use crate::{chrome, time};
@@ -54,10 +55,13 @@ pub async fn search(
         item.last_visit_time = times.reduce(Millis::max).unwrap_or(item.last_visit_time);
     }
     items.sort_by(|a, b| b.last_visit_time.total_cmp(&a.last_visit_time));
-    let describe = |item: Item| HistoryEntry {
-        url: item.url,
-        title: item.title.filter(|title| !title.is_empty()),
-        date_visited: time::iso(item.last_visit_time).unwrap_or_default(),
+    let describe = |item: Item| {
+        let (title, url) = models::listed(session, item.title.unwrap_or_default(), item.url);
+        HistoryEntry {
+            url,
+            title: Some(title).filter(|title| !title.is_empty()),
+            date_visited: time::iso(item.last_visit_time).unwrap_or_default(),
+        }
     };
     Ok(items.into_iter().map(describe).collect())
 }
@@ -74,7 +78,7 @@ async fn open_items(
         let mut items: Vec<Item> = chrome::call("history.search", (&query,)).await?;
         let is_all = items.len() < asked;
         with(|worker| {
-            let gate = worker.gate(session);
+            let gate = worker.gate(session).without_model();
             items.retain(|item| {
                 !gate.is_fenced()
                     || (!Gate::follows_creator(&item.url) && gate.verdict(&item.url).is_open())

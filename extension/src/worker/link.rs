@@ -132,7 +132,10 @@ fn receive(item: JsValue) {
                 .inspect(|call| call.abort());
         }
         ToExtension::Presence { session, connected } => {
-            with(|worker| worker.activity.set_connected(session, connected, time::now()));
+            with(|worker| {
+                connected.then(|| worker.durable.note_connected(&session));
+                worker.activity.set_connected(session, connected, time::now());
+            });
         }
         ToExtension::FilePiece(piece) => {
             if let Some(reader) = LINK.with_borrow_mut(|link| link.file_pieces.remove(&piece.call))

@@ -18,6 +18,9 @@ pub enum Key {
     Deliverables,
     Clipboard,
     Fence,
+    KnownSites,
+    /// Judging a model's commands for a tab.
+    Screening(TabId),
 }
 
 pub type Turn = OwnedMutexGuard<()>;

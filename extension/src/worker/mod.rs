@@ -70,6 +70,7 @@ pub async fn start_worker() {
     let instance = persist::restore().await;
     focus::survey().await;
     policy::navigation::survey().await;
+    policy::known::restore().await;
     // These run once the events that woke the worker have been handled.
     time::after(0, async {
         wasm_bindgen_futures::spawn_local(tabs::reconcile());

@@ -8,6 +8,7 @@ use tabwire_protocol::watch::TabNews;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
+use super::policy::models::listed_tab;
 use super::{claim, debugger, groups, locks, persist, update, warn_on_error, with};
 use crate::chrome::tabs::{self, Window};
 use crate::chrome::{self, runtime};
@@ -63,7 +64,7 @@ pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
         };
         Tab { id: tab.id, active: Some(tab.id) == current, title, url }
     };
-    Ok(tabs.into_iter().map(describe).collect())
+    Ok(tabs.into_iter().map(|tab| describe(listed_tab(session, tab))).collect())
 }
 
 pub async fn list_all(session: &SessionId) -> Result<Vec<UserTab>, RpcError> {
@@ -85,7 +86,11 @@ pub async fn list_all(session: &SessionId) -> Result<Vec<UserTab>, RpcError> {
             .find(|group| Some(group.id) == tab.group_id)
             .and_then(|group| filled(group.title.clone())),
     };
-    Ok(tabs.into_iter().take(MAX_LISTED_TABS).map(describe).collect())
+    Ok(tabs
+        .into_iter()
+        .take(MAX_LISTED_TABS)
+        .map(|tab| describe(listed_tab(session, tab)))
+        .collect())
 }
 
 /// Takes a tab out of its session and leaves it where it is.

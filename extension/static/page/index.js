@@ -1,6 +1,7 @@
 // Each of these is sent to a page as source text, so none may use anything outside itself.
 import { announceAuthenticator } from "./authenticator.js";
 import { moveCursor } from "./cursor.js";
+import { losesDraft } from "./draft.js";
 import { removeForeignFrames } from "./foreign-frames.js";
 import { release, suppressLeavePrompt } from "./leave-prompt.js";
 import { appendFilePiece, deliverFiles, describeInput } from "./upload.js";
@@ -14,4 +15,5 @@ export const scripts = {
   appendFilePiece,
   deliverFiles,
   describeInput,
+  losesDraft,
 };

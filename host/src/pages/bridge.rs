@@ -20,7 +20,9 @@ use tabwire_protocol::methods::{
 };
 use tabwire_protocol::notifications::{CdpEvent, EventsDropped, Notify as _};
 use tabwire_protocol::secrets::Vault;
-use tabwire_protocol::watch::{LendTab, Review, ReviewTab, TabNews, WatchTab, Watched};
+use tabwire_protocol::watch::{
+    AdmitToTab, Entry, LendTab, Review, ReviewTab, TabNews, WatchTab, Watched,
+};
 use tabwire_protocol::{DownloadId, ErrorKind, RpcError, SessionId, TabId, json, page};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_local;
@@ -284,6 +286,10 @@ impl Backend for Bridge {
         let lend = LendTab { tab_id, message: Some(message), timeout_ms: timeout.into() };
         let (answer, loan) = (self.call(lend, Vec::new()), Loan(self.clone(), tab_id));
         answer.map_ok(drop).inspect(|_| drop(loan)).boxed_local()
+    }
+
+    fn admit(&self, tab_id: TabId, entry: Entry) -> Reply<()> {
+        self.call(AdmitToTab { tab_id, entry }, Vec::new()).map_ok(drop).boxed_local()
     }
 
     fn reserve_refs(&self) -> Range<u64> {

@@ -1,5 +1,6 @@
 //! Who gets which message: a state machine with no I/O and no clock.
 
+mod binding;
 mod outbox;
 mod oversight;
 mod pieces;
@@ -104,6 +105,8 @@ struct Connection {
     has_ended_input: bool,
     is_over_limit: bool,
     is_watcher: bool,
+    /// The only session that it may name.
+    bound: Option<SessionId>,
 }
 
 #[derive(Debug)]

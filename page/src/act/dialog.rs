@@ -17,7 +17,7 @@ pub async fn handle(call: &Call<'_>, answer: HandleDialog) -> Result<ActionResul
             if answer.text.is_some() && open.dialog.kind != "prompt" {
                 acting.warn("the dialog is no prompt, so the text was not used");
             }
-            let text = page.reveal_answer(&open, answer.text.filter(|_| answer.accept))?;
+            let text = page.reveal_answer(&open, answer.text.filter(|_| answer.accept)).await?;
             if open.dialog.kind == "beforeunload" {
                 page.tab.journal.borrow_mut().says_unsaved = answer.accept;
             }

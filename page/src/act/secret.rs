@@ -5,6 +5,7 @@ use std::rc::Rc;
 use futures_util::future::join_all;
 use serde_json::json;
 use tabwire_protocol::secrets::{Refusal, Revealed, has_placeholder};
+use tabwire_protocol::watch::Entry;
 
 use super::{Acting, unless_gone};
 use crate::document::{Document, Element};
@@ -35,7 +36,20 @@ impl Page<'_> {
             return Ok(Revealed { text: text.to_owned(), values: Vec::new() });
         }
         let origin: String = self.run(document, "ownOrigin", json!({})).await?;
-        Ok(self.session.secrets.borrow().named.reveal(text, &origin)?)
+        let revealed = self.session.secrets.borrow().named.reveal(text, &origin)?;
+        if self.is_model {
+            let age = self.run(&self.main_document().await?, "pageAge", json!({})).await?;
+            self.admit(Entry::Secret(age)).await?;
+        }
+        Ok(revealed)
+    }
+
+    /// Keeps a model's scripts and secrets apart.
+    pub async fn admit(&self, entry: Entry) -> Result<()> {
+        if !self.is_model {
+            return Ok(());
+        }
+        Ok(self.session.backend.admit(self.id, entry).await?)
     }
 
     /// Takes a picture while the fields and texts that hold a secret or a password are covered.

@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::{join, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tabwire_config::capture::{self, Existing};
 use tabwire_protocol::page::{Capture, ImageFormat, Pdf, PixelScale, Point, Rect, Screenshot};
 use tabwire_protocol::{ErrorKind, RpcError};
 
@@ -96,7 +97,7 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         }
         Ok(capture)
     });
-    deliver(capture.await?, wanted.path).await
+    deliver(&page, capture.await?, wanted.path).await
 }
 
 /// The parameters that make `Page.captureScreenshot` show what is wanted.
@@ -177,7 +178,7 @@ pub async fn pdf(call: &Call<'_>, wanted: Pdf) -> Result<Capture> {
         full_page: true,
         ..Capture::default()
     };
-    deliver(capture, wanted.path).await
+    deliver(&page, capture, wanted.path).await
 }
 
 fn check_path(path: Option<&str>) -> Result<()> {
@@ -189,7 +190,7 @@ fn check_path(path: Option<&str>) -> Result<()> {
     }
 }
 
-async fn deliver(mut capture: Capture, path: Option<String>) -> Result<Capture> {
+async fn deliver(page: &Page<'_>, mut capture: Capture, path: Option<String>) -> Result<Capture> {
     let bytes = capture
         .data
         .as_ref()
@@ -199,10 +200,12 @@ async fn deliver(mut capture: Capture, path: Option<String>) -> Result<Capture> 
     (capture.ok, capture.bytes) = (true, bytes.len() as u64);
     let Some(path) = path else { return Ok(capture) };
     let destination = path.clone();
-    let written = tokio::task::spawn_blocking(move || std::fs::write(destination, bytes)).await;
+    let existing = if page.is_model { Existing::Keep } else { Existing::ReplaceSameKind };
+    let saving = move || capture::save(Path::new(&destination), &bytes, existing);
+    let written = tokio::task::spawn_blocking(saving).await;
     written.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
         RpcError::new(ErrorKind::File, format!("Cannot write {path}: {cause}"))
-            .with_hint("give a path in a folder that exists")
+            .with_hint("give a new name, in a folder that exists")
     })?;
     Ok(Capture { data: None, path: Some(path), ..capture })
 }

@@ -6,6 +6,7 @@ use tabwire_protocol::page::{
     ConsoleMessage, ConsoleMessages, ConsoleRead, Evaluate, Evaluated, Inspect, Inspection,
     NetworkRead, NetworkReport,
 };
+use tabwire_protocol::watch::Entry;
 use tokio::time::timeout;
 
 use crate::deadline::Wait;
@@ -50,6 +51,7 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
         Ok(Some(element))
     });
     let target = target.await?;
+    page.admit(Entry::Script).await?;
     let group = uuid::Uuid::new_v4().to_string();
     let send = |method: &str, params| match &target {
         Some(element) => page.send_in(&element.document, method, params),
@@ -87,6 +89,10 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
         answer = running => answer,
         error = page.until_blocked() => Err(error),
     };
+    if page.is_model {
+        // The script may have landed in a page that began to load meanwhile.
+        drop(page.session.backend.admit(page.id, Entry::Script));
+    }
     drop(send("Runtime.releaseObjectGroup", json!({ "objectGroup": group })));
     let secrets = page.session.secrets.borrow();
     let failed = |error: String| Evaluated {

@@ -194,6 +194,10 @@ impl Backend for Player {
         ])
     }
 
+    fn admit(&self, _: TabId, _: tabwire_protocol::watch::Entry) -> Reply<()> {
+        done(())
+    }
+
     fn create_tab(&self) -> Reply<TabId> {
         done(TAB)
     }

@@ -137,7 +137,7 @@ methods! {
     "writeClipboard": WriteClipboard => Done,
     /// Detaches from all of the session's tabs, and leaves them open.
     "turnEnded": TurnEnded => Done,
-    /// Rules sites out for this session, beyond the user's policy. It cannot be undone.
+    /// Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone.
     "restrictSession": RestrictSession => Done,
     /// Gives the session a browser context of its own. It needs `tabwire connect`.
     "isolateSession": IsolateSession => Done,

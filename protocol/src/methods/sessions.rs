@@ -32,6 +32,10 @@ params! {
         /// Sites that close, with their subdomains.
         #[serde(default, deserialize_with = "null_as_empty")]
         pub block: Vec<Pattern>,
+        /// Makes it a model's session, which has fewer rights.
+        pub model: Option<bool>,
+        /// Keeps this connection to the session, and from changing its secrets and settings.
+        pub bind: Option<bool>,
     }
     ExecuteUnhandledCommand {
         /// The command's name.

@@ -4,6 +4,7 @@ use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
 
+use super::model::{bare_title, bare_url};
 use super::{Gate, Hook, Site, Switch};
 use crate::{ErrorKind, RpcError};
 
@@ -48,6 +49,12 @@ const COOKIE_FIELDS: [&str; 7] = [
     "rawCookieLine",
     "cookie",
 ];
+
+/// What a model gets in place of a cookie's value.
+const HIDDEN_VALUE: &str = "[hidden]";
+
+/// The one command that is screened only for a model.
+pub const MOUSE_EVENT: &str = "Input.dispatchMouseEvent";
 
 /// What a command that passes its checks still needs.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,6 +117,9 @@ pub fn screen(
             has_files(&params["data"]["files"]).then_some(Need::Approval(Hook::Upload))
         }
         "Input.dispatchKeyEvent" => is_paste(params).then_some(Need::Approval(Hook::Clipboard)),
+        // On Linux, the middle button pastes what the user selected last.
+        MOUSE_EVENT => (gate.model.is_some() && params["button"] == "middle")
+            .then_some(Need::Approval(Hook::Clipboard)),
         _ => check(gate, requests, method, params).map(|()| None)?,
     })
 }
@@ -118,6 +128,9 @@ pub fn screen(
 pub fn filter_result(gate: &Gate<'_>, method: &str, result: &mut Value) {
     if let Some(Value::Array(cookies)) = result.get_mut("cookies") {
         cookies.retain(|cookie| gate.check_cookie(text(&cookie["domain"])).is_ok());
+        for cookie in cookies.iter_mut().filter_map(Value::as_object_mut) {
+            gate.model.map(|_| cookie.insert("value".into(), HIDDEN_VALUE.into()));
+        }
     }
     if let ("Page.getNavigationHistory", Some(Value::Array(entries))) =
         (method, result.get_mut("entries"))
@@ -127,6 +140,13 @@ pub fn filter_result(gate: &Gate<'_>, method: &str, result: &mut Value) {
         for entry in hidden.filter_map(Value::as_object_mut) {
             entry.insert("title".into(), HIDDEN_TITLE.into());
             entry.extend(["url", "userTypedURL"].map(|key| (key.into(), HIDDEN_URL.into())));
+        }
+        let listed = entries.iter_mut().filter(|entry| entry["url"] != HIDDEN_URL);
+        for entry in listed.filter(|entry| gate.model.is_some() && entry.is_object()) {
+            entry["title"] = bare_title(text(&entry["title"]), text(&entry["url"])).into();
+            for key in ["url", "userTypedURL"] {
+                entry[key] = bare_url(text(&entry[key])).into();
+            }
         }
     }
 }
@@ -172,7 +192,8 @@ impl Requests {
         }
         // The events with raw headers name no URL, and may overtake the redirect that they follow.
         if !method.starts_with("Fetch.") || is_open != Some(true) {
-            remove_cookies(params);
+            let headers = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
+            remove_credentials(params, if gate.model.is_some() { &headers } else { &headers[..2] });
         }
     }
 }
@@ -261,7 +282,7 @@ fn require_unfenced(gate: &Gate<'_>, cause: &str) -> Result<(), RpcError> {
     .with_hint("`tabwire policy` shows the lists, and only the user can change them"))
 }
 
-fn named_origins(params: &Value) -> Vec<&str> {
+pub(super) fn named_origins(params: &Value) -> Vec<&str> {
     let fields = params.as_object().into_iter().flatten();
     let each = fields.flat_map(|(key, value)| match value.as_str() {
         Some(origin) if ORIGIN_KEYS.contains(&key.as_str()) => vec![origin],
@@ -283,8 +304,8 @@ fn is_paste(key: &Value) -> bool {
             || (is(45.0) && holds(SHIFT)))
 }
 
-fn remove_cookies(value: &mut Value) {
-    let is_cookie = |name: &str| ["cookie", "set-cookie"].contains(&&*name.to_ascii_lowercase());
+fn remove_credentials(value: &mut Value, headers: &[&str]) {
+    let is_secret = |name: &str| headers.contains(&&*name.to_ascii_lowercase());
     match value {
         Value::Object(fields) => {
             fields.retain(|name, value| match value {
@@ -292,13 +313,13 @@ fn remove_cookies(value: &mut Value) {
                     items.clear();
                     true
                 }
-                _ => !is_cookie(name) && !COOKIE_FIELDS.contains(&name.as_str()),
+                _ => !is_secret(name) && !COOKIE_FIELDS.contains(&name.as_str()),
             });
-            fields.values_mut().for_each(remove_cookies);
+            fields.values_mut().for_each(|field| remove_credentials(field, headers));
         }
         Value::Array(items) => {
-            items.retain(|header| !is_cookie(text(&header["name"])));
-            items.iter_mut().for_each(remove_cookies);
+            items.retain(|header| !is_secret(text(&header["name"])));
+            items.iter_mut().for_each(|item| remove_credentials(item, headers));
         }
         _ => {}
     }

@@ -2,6 +2,7 @@
 
 use url::{Host, Url};
 
+use super::model::{KnownSites, Model};
 use super::pattern::{common, distinct, innermost, spell};
 use super::{Hook, Narrowing, Pattern, Policy, Site, Standing, Switch, Unlisted};
 use crate::{ErrorKind, RpcError};
@@ -15,6 +16,8 @@ pub struct Gate<'a> {
     pub narrowing: &'a Narrowing,
     /// The unlisted sites that the user has approved for now.
     pub granted: &'a [Pattern],
+    /// `None` for a program's session.
+    pub model: Option<Model<'a>>,
 }
 
 /// What becomes of a visit.
@@ -37,6 +40,8 @@ pub struct Fence {
     pub allow: Option<Vec<Pattern>>,
     /// The sites that get no request of any kind.
     pub block: Vec<Pattern>,
+    /// The only [`KnownSites`] that may be pages or frames. `None` means all.
+    pub approved: Option<Vec<Pattern>>,
 }
 
 impl Fence {
@@ -45,6 +50,7 @@ impl Fence {
         Self {
             allow: common(self.allow.as_deref(), other.allow.as_deref()),
             block: distinct(self.block.iter().chain(&other.block).cloned()),
+            approved: common(self.approved.as_deref(), other.approved.as_deref()),
         }
     }
 }
@@ -60,23 +66,54 @@ impl Verdict {
         match self {
             Self::Allow | Self::Warn(_) => Ok(()),
             Self::Ask(site) => {
-                Err(refusal(format!("{site} is unlisted, and has not been approved"))
-                    .with_hint(allow_advice(&site)))
+                Err(refusal(format!("{site} needs the user's approval, and has not been approved"))
+                    .with_hint("navigate to it, which asks the user in the tabwire popup"))
             }
             Self::Deny(error) => Err(error),
         }
     }
 }
 
-impl Gate<'_> {
+impl<'a> Gate<'a> {
     /// Whether no list and no `unlisted` is set, so that every site is simply open.
     pub fn is_unrestricted(&self) -> bool {
         let is_bare = |policy: &Policy| policy.block.is_empty() && policy.for_unlisted().is_none();
-        self.standing.as_ref().is_ok_and(is_bare) && *self.narrowing == Narrowing::NONE
+        self.standing.as_ref().is_ok_and(is_bare) && !self.is_fenced()
     }
 
     /// Whether any site of the web is closed, or needs approval.
     pub fn is_fenced(&self) -> bool {
+        self.has_lists() || self.guarded().is_some()
+    }
+
+    /// Whether CDP's results and events are filtered.
+    pub fn is_filtered(&self) -> bool {
+        self.model.is_some() || self.has_lists()
+    }
+
+    /// The same for a program.
+    #[must_use]
+    pub fn without_model(self) -> Self {
+        Self { model: None, ..self }
+    }
+
+    /// The sites that need a yes only because this is a model's session. A policy that says what
+    /// becomes of unlisted sites decides alone.
+    pub fn guarded(&self) -> Option<&'a KnownSites> {
+        let known = self.model?.known?;
+        let policy = self.standing.as_ref().ok()?;
+        (policy.for_unlisted().is_none() && !policy.model_all_sites).then_some(known)
+    }
+
+    /// Whether this needs a yes only because this is a model's session.
+    pub fn model_needs(&self, hook: Hook) -> bool {
+        self.model.is_some_and(|model| !model.approved.hooks.contains(&hook))
+            && hook != Hook::Upload
+            && !self.policy().is_ok_and(|policy| policy.model_allow.contains(&hook))
+    }
+
+    /// Whether the user's lists or the session's own close any site, or ask about one.
+    pub fn has_lists(&self) -> bool {
         let is_open = |policy: &Policy| {
             policy.block.is_empty()
                 && policy.for_unlisted().is_none_or(|mode| mode == Unlisted::Warn)
@@ -92,9 +129,9 @@ impl Gate<'_> {
         })
     }
 
-    /// Whether the user wants to approve this each time.
+    /// Whether this needs the user's approval.
     pub fn confirms(&self, hook: Hook) -> bool {
-        self.policy().is_ok_and(|policy| policy.confirm.contains(&hook))
+        self.policy().is_ok_and(|policy| policy.confirm.contains(&hook)) || self.model_needs(hook)
     }
 
     /// The verdict on a URL. One with no origin of its own, such as `about:blank`, is allowed: it
@@ -115,9 +152,13 @@ impl Gate<'_> {
         let name = domain.trim_start_matches('.');
         let host = Host::parse(name).map_or_else(|_| name.to_owned(), |host| spell(&host));
         let gets_it = |pattern: &Pattern| pattern.gets_cookie(&host, domain.starts_with('.'));
-        let Fence { allow, block } = self.fence();
+        let Fence { allow, block, approved } = self.fence();
+        let is_known = self.guarded().is_some_and(|known| known.has(&host));
         let rule = match block.iter().find(|pattern| gets_it(pattern)) {
             Some(blocked) => format!("{blocked} gets them, and is blocked"),
+            None if is_known && !approved.iter().flatten().any(gets_it) => {
+                "the user has approved no site that gets them".to_owned()
+            }
             None if allow.is_none_or(|allow| allow.iter().any(gets_it)) => return Ok(()),
             None => "no allowed site gets them".to_owned(),
         };
@@ -127,12 +168,12 @@ impl Gate<'_> {
 
     /// Refuses unless the user has set the switch.
     pub fn check_switch(&self, switch: Switch) -> Result<(), RpcError> {
-        let policy = self.policy()?;
-        let (is_on, what) = match switch {
-            Switch::AllowFileUrls => (policy.allow_file_urls, "Opening file: URLs"),
-            Switch::AllowClearingCookies => (policy.allow_clearing_cookies, "Clearing all cookies"),
+        let what = match switch {
+            Switch::AllowFileUrls => "Opening file: URLs",
+            Switch::AllowClearingCookies => "Clearing all cookies",
+            Switch::ModelAllSites => "Using every site",
         };
-        if is_on {
+        if self.policy()?.is_on(switch) {
             return Ok(());
         }
         Err(refusal(format!("{what} is off limits: [policy] does not set {switch}"))
@@ -142,7 +183,7 @@ impl Gate<'_> {
     /// The same verdicts as two lists.
     pub fn fence(&self) -> Fence {
         let Ok(policy) = self.standing else {
-            return Fence { allow: Some(Vec::new()), block: Vec::new() };
+            return Fence { allow: Some(Vec::new()), ..Fence::default() };
         };
         let users = match policy.for_unlisted() {
             None | Some(Unlisted::Warn) => None,
@@ -153,7 +194,20 @@ impl Gate<'_> {
         Fence {
             allow: common(users.as_deref(), self.narrowing.allow.as_deref()),
             block: blocked.map(Pattern::with_subdomains).collect(),
+            approved: self.guarded().and_then(|_| {
+                common(
+                    Some(&self.approved(policy).collect::<Vec<_>>()),
+                    self.narrowing.allow.as_deref(),
+                )
+            }),
         }
+    }
+
+    fn approved<'b>(&'b self, policy: &'b Policy) -> impl Iterator<Item = Pattern> + 'b {
+        let own = self.model.iter().flat_map(|model| &model.approved.sites);
+        own.chain(&policy.model_sites)
+            .flat_map(|site| [Some(site.clone()), site.www_twin()])
+            .flatten()
     }
 
     fn decide(&self, text: &str) -> Result<Verdict, RpcError> {
@@ -193,6 +247,11 @@ impl Gate<'_> {
         }
         self.check_own_list(Some(&site), &site.to_string())?;
         let is_on = |list: &[Pattern]| list.iter().any(|rule| rule.holds(&site));
+        if self.guarded().is_some_and(|known| known.has(site.host()))
+            && !self.approved(policy).any(|rule| rule.holds(&site))
+        {
+            return Ok(Verdict::Ask(site));
+        }
         match policy.for_unlisted().filter(|_| !is_on(&policy.allow)) {
             None => Ok(Verdict::Allow),
             Some(Unlisted::Warn) => Ok(Verdict::Warn(site)),

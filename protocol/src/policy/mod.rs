@@ -2,6 +2,8 @@
 
 pub mod cdp;
 mod gate;
+pub mod model;
+pub mod model_cdp;
 mod pattern;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,12 @@ pub struct Policy {
     pub allow_file_urls: bool,
     /// Whether all cookies may be cleared at once.
     pub allow_clearing_cookies: bool,
+    /// Sites of the user's that a model may use with no question.
+    pub model_sites: Vec<Pattern>,
+    /// Whether that is so for all of them.
+    pub model_all_sites: bool,
+    /// What a model may do with no question.
+    pub model_allow: Vec<Hook>,
 }
 
 impl Policy {
@@ -43,7 +51,19 @@ impl Policy {
         confirm: Vec::new(),
         allow_file_urls: false,
         allow_clearing_cookies: false,
+        model_sites: Vec::new(),
+        model_all_sites: false,
+        model_allow: Vec::new(),
     };
+
+    /// Whether the user has set the switch.
+    pub fn is_on(&self, switch: Switch) -> bool {
+        match switch {
+            Switch::AllowFileUrls => self.allow_file_urls,
+            Switch::AllowClearingCookies => self.allow_clearing_cookies,
+            Switch::ModelAllSites => self.model_all_sites,
+        }
+    }
 
     /// What becomes of a site on neither list. `None` means that it is open.
     pub fn for_unlisted(&self) -> Option<Unlisted> {
@@ -93,6 +113,8 @@ words! {
         AllowFileUrls,
         /// Clearing all cookies.
         AllowClearingCookies,
+        /// A model's use of any site of the user's.
+        ModelAllSites,
     }
 
     /// What the policy or the user decided, for the audit log.
@@ -126,6 +148,10 @@ pub enum Edit {
     Confirm(Hook, bool),
     /// Sets a switch.
     Switch(Switch, bool),
+    /// Puts a site on `model_sites`, or takes it off.
+    ModelSite(Pattern, bool),
+    /// Puts a hook on `model_allow`, or takes it off.
+    ModelAllow(Hook, bool),
 }
 
 /// What a session has ruled out for itself.

@@ -118,6 +118,18 @@ impl Pattern {
         self.port
     }
 
+    /// Its host on any port, since cookies know nothing of schemes and ports.
+    pub fn on_any_port(&self) -> Self {
+        Self { scheme: None, port: None, ..self.clone() }
+    }
+
+    /// `www.example.com` for `example.com`, and the other way round.
+    pub(super) fn www_twin(&self) -> Option<Self> {
+        let host = self.host().filter(|host| matches!(Host::parse(host), Ok(Host::Domain(_))))?;
+        let host = host.strip_prefix("www.").map_or_else(|| format!("www.{host}"), str::to_owned);
+        (!self.has_subdomains).then(|| Self { host, ..self.clone() })
+    }
+
     /// As an entry of a block list: whoever blocks a bank means its `www` too.
     pub(super) fn blocks(&self, site: &Site) -> bool {
         self.has_origin_parts(site) && is_within(&site.host, &self.host)

@@ -38,6 +38,8 @@ pub fn read() -> Result<(Vec<Call>, Vec<Type>)> {
         reader.call::<m::RestrictSession>([
             optional("allow", Shape::List(Text.into())),
             optional("block", Shape::List(Text.into())),
+            optional("model", Bool),
+            optional("bind", Bool),
         ])?,
         reader.call::<m::SetSecrets>([required("secrets", list("Secret"))])?,
         reader.call::<m::ConfigureSession>([required(

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tabwire_protocol::policy::model_cdp;
 use tokio::time::{Instant, sleep};
 
 use crate::page::Page;
@@ -102,8 +103,8 @@ impl Tab {
     /// Waits until the current page has reached `state`.
     pub async fn wait_for_load_state(&self, state: LoadState) -> Result<(), Error> {
         let reached = match state {
-            LoadState::DomContentLoaded => r#"document.readyState !== "loading" || null"#,
-            LoadState::Load => r#"document.readyState === "complete" || null"#,
+            LoadState::DomContentLoaded => model_cdp::IS_PARSED,
+            LoadState::Load => model_cdp::IS_LOADED,
         };
         self.poll(reached, &format!("{state:?} in tab {}", self.id)).await.map(|_: bool| ())
     }

@@ -23,6 +23,7 @@ pub struct Options {
     pub(crate) secrets: Vec<Secret>,
     pub(crate) settings: Option<Box<Settings>>,
     pub(crate) file_roots: Option<FileRoots>,
+    pub(crate) is_for_model: bool,
 }
 
 /// Far enough away to mean never, and near enough to add to any clock.
@@ -43,6 +44,7 @@ impl Default for Options {
             secrets: Vec::new(),
             settings: None,
             file_roots: None,
+            is_for_model: false,
         }
     }
 }
@@ -129,6 +131,14 @@ impl Options {
     #[must_use]
     pub fn file_roots(mut self, roots: FileRoots) -> Self {
         self.file_roots = Some(roots);
+        self
+    }
+
+    /// For a client whose calls a model chooses. Its session has a model's rights, and it can
+    /// neither name another session nor change this one's secrets and settings.
+    #[must_use]
+    pub fn for_model(mut self) -> Self {
+        self.is_for_model = true;
         self
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
-use tabwire_protocol::methods::{ConfigureSession, Method, SetSecrets};
+use tabwire_protocol::methods::{ConfigureSession, Method, RestrictSession, SetSecrets};
 
 /// The latest call of each such method, with its params.
 #[derive(Default)]
@@ -19,6 +19,10 @@ impl fmt::Debug for Standing {
 impl Standing {
     /// Takes any call that has succeeded.
     pub fn note(&self, method: &str, params: &Value) {
+        // Only the first counts, or a later one could leave out `bind`.
+        if method == RestrictSession::NAME && params["model"] == true && !self.is_model() {
+            self.lock().push((RestrictSession::NAME, params.clone()));
+        }
         if let Some(name) =
             [SetSecrets::NAME, ConfigureSession::NAME].into_iter().find(|name| *name == method)
         {
@@ -26,6 +30,10 @@ impl Standing {
             calls.retain(|(other, _)| *other != name);
             calls.push((name, params.clone()));
         }
+    }
+
+    pub fn is_model(&self) -> bool {
+        self.lock().iter().any(|(name, _)| *name == RestrictSession::NAME)
     }
 
     pub fn calls(&self) -> Vec<(&'static str, Value)> {

@@ -116,6 +116,7 @@ pub async fn each_default_action(rig: &Rig) {
 
     let others = rig.strip().await.len() - 2;
     let users = rig.user_opens("<title>Mine</title>").await;
+    rig.home.tabwire(&["policy", "model", "claim", "user.test"]).await.ok();
     agent.browser().client().claim_user_tab(users).await.unwrap();
     assert_says(
         &attempt("close_tab", json!({ "page_id": 2 })).await.summary(),

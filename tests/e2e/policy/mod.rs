@@ -4,6 +4,7 @@ mod approvals;
 mod control;
 mod data;
 mod fence;
+mod models;
 
 use crate::prelude::*;
 

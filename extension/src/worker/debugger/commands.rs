@@ -57,7 +57,8 @@ pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Op
     if command.is_gesture() && !is_rescue(command.method) {
         with(|worker| worker.pages.of(tab).has_gesture = true);
     }
-    if !cdp::is_screened(command.method) {
+    let is_models = || with(|worker| worker.durable.limits.is_model(session));
+    if !(cdp::is_screened(command.method) || command.method == cdp::MOUSE_EVENT && is_models()) {
         return command.carry_out(&used, call.timeout_ms).await;
     }
     let run = async |command: &Command<'_>, timeout| command.carry_out(&used, timeout).await;
@@ -251,6 +252,7 @@ impl Command<'_> {
     /// Chrome answers `Page.close` before it has asked the page, so success waits for the tab to go.
     async fn close(&self, used: &Use<'_>) -> Result<(), RpcError> {
         let tab = self.tab;
+        policy::models::require_closable(self.session, tab)?;
         if with(|worker| worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_claimed())) {
             return close::close_all(self.session, vec![tab]).await.into_iter().collect();
         }

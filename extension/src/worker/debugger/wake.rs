@@ -89,7 +89,7 @@ pub fn release_choosers(tab: TabId) {
 /// Chrome's request rules see neither a page that a service worker serves, nor what it fetches for it.
 pub fn bypass_workers(tab: TabId) {
     let change = with(|worker| {
-        let is_fenced = worker.gate(&worker.owner(tab)?).is_fenced();
+        let is_fenced = worker.gate(&worker.owner(tab)?).has_lists();
         let attachment = worker.attachment(tab).filter(|tab| tab.bypasses_workers != is_fenced)?;
         attachment.bypasses_workers = is_fenced;
         Some((is_fenced, attachment.frames().cloned().collect::<Vec<_>>()))

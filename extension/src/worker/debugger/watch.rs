@@ -31,6 +31,7 @@ pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched
         is_fresh: true,
         obstacle,
         is_restricted,
+        is_model: with(|worker| worker.durable.limits.is_model(session)),
         ..Watched::default()
     };
     with(|worker| {

@@ -10,10 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::policy::Fence;
+use tabwire_protocol::policy::model::KnownSites;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::chrome::{self, tabs};
+use crate::state::known::Known;
 use crate::state::rules::{self, Rule, Scope};
 use crate::worker::locks::{self, Key};
 use crate::worker::{Worker, warn_on_error, with};
@@ -103,7 +105,10 @@ fn wish(worker: &Worker) -> Wish {
             && !owned.is_handed_off
             && worker.require_active(&owned.session).is_ok();
         // The user is looking at a tab that no agent is working in, and may go where they like.
-        if !is_driven && !is_pushed && worker.focus.is_in_front(tab, None) {
+        let is_resting = !worker.gate(&owned.session).has_lists()
+            && !worker.activity.has_call(tab)
+            && !worker.activity.was_acted_on(tab, crate::time::now());
+        if (!is_driven || is_resting) && !is_pushed && worker.focus.is_in_front(tab, None) {
             continue;
         }
         let reach = sessions.entry(owned.session.clone()).or_default();
@@ -162,12 +167,18 @@ fn write(worker: &Worker, wish: &Wish, mut known: Vec<TabId>) -> Vec<Rule> {
         known.extend(&reach.tabs);
     }
     known.push(TabId(-1));
+    let sites = worker.durable.limits.known.as_ref().map_or(&KnownSites::Any, Known::sites);
     let mut written = Vec::new();
     for (fence, tabs) in fences {
-        rules::write(&fence, &Scope { tab_ids: Some(tabs), ..Scope::default() }, &mut written);
+        rules::write(
+            &fence,
+            sites,
+            &Scope { tab_ids: Some(tabs), ..Scope::default() },
+            &mut written,
+        );
     }
     let initiator_domains = (!has_hostless_opener).then(|| openers.into_iter().collect());
     let popups = Scope { tab_ids: None, excluded_tab_ids: Some(known), initiator_domains };
-    rules::write(&for_popups, &popups, &mut written);
+    rules::write(&for_popups, sites, &popups, &mut written);
     written
 }

@@ -3,6 +3,8 @@
 //! attach to it.
 
 pub mod fence;
+pub mod known;
+pub mod models;
 pub mod navigation;
 pub mod screening;
 
@@ -36,17 +38,23 @@ pub fn set(standing: Standing) {
 }
 
 pub async fn restrict(session: &SessionId, lists: RestrictSession) -> Result<(), RpcError> {
-    with(|Worker { durable, activity, .. }| {
-        let is_over = |other: &SessionId| {
-            !activity.is_connected(other) && durable.sessions.tabs_of(other).next().is_none()
-        };
-        durable.limits.narrow(session, &lists.allow, &lists.block, is_over)
+    if lists.model == Some(true) {
+        known::survey().await;
+    }
+    let given: Vec<_> = with(|Worker { durable, activity, .. }| {
+        let was_model = durable.limits.is_model(session);
+        durable.restrict(session, &lists, activity)?;
+        // The user's own program has put these into the session.
+        let tabs = durable.sessions.tabs_of(session).filter(|_| !was_model);
+        Ok::<_, RpcError>(tabs.map(|(tab, _)| tab).collect())
     })?;
+    given.into_iter().for_each(|tab| known::approve_shown(session, tab));
     apply().await.and(persist::save().await)
 }
 
 /// Before a command of a fenced session leaves: the tab's frames are known, and Chrome has the rules.
 pub async fn prepare(tab: TabId) -> Result<(), RpcError> {
+    known::settle();
     survey(tab).await?;
     fence::settle().await
 }
@@ -118,7 +126,8 @@ impl Worker {
     pub(super) fn seal(&self, session: &SessionId, tab: TabId) -> Option<Seal> {
         let (gate, page) = (self.gate(session), self.pages.get(tab)?);
         let is_file = || page.top.as_ref().is_some_and(|top| top.starts_with("file:"));
-        (gate.is_fenced() || is_file()).then(|| page.seal(&gate))?
+        let is_claimed = || self.durable.sessions.tab(tab).is_some_and(|tab| tab.is_claimed());
+        (gate.is_fenced() || is_file()).then(|| page.seal(&gate, is_claimed()))?
     }
 
     pub(super) fn require_unsealed(&self, session: &SessionId, tab: TabId) -> Result<(), RpcError> {
@@ -134,7 +143,10 @@ impl Worker {
 
     /// The verdict on what a tab shows. With no list, that is what any tab may be listed as.
     pub(super) fn verdict_on(&self, session: &SessionId, tab: &ChromeTab) -> Verdict {
-        let gate = self.gate(session);
+        self.verdict_by(&self.gate(session), tab)
+    }
+
+    fn verdict_by(&self, gate: &Gate<'_>, tab: &ChromeTab) -> Verdict {
         match self.pages.deciding(tab.id, &tab.url) {
             Some(url) => gate.verdict(url),
             None if !gate.is_fenced() || self.owner(tab.id).is_some() => Verdict::Allow,
@@ -148,7 +160,9 @@ impl Worker {
         }
     }
 
+    /// A model sees the tabs that it could ask for.
     pub(super) fn may_list(&self, session: &SessionId, tab: &ChromeTab) -> bool {
-        !self.gate(session).is_fenced() || self.verdict_on(session, tab).is_open()
+        let gate = self.gate(session).without_model();
+        !gate.is_fenced() || self.verdict_by(&gate, tab).is_open()
     }
 }

@@ -72,10 +72,11 @@ pub async fn screened(
             admit(session, tab, &entry_url(used, tab, id).await?, left()).await?
         }
     }
-    let is_fenced = with(|worker| worker.gate(session).is_fenced());
+    let (is_fenced, is_filtered) =
+        with(|worker| (worker.gate(session).is_fenced(), worker.gate(session).is_filtered()));
     if command.method != "Page.navigate" || !is_fenced || command.child.is_some() {
         let answer = run(command, left()).await?;
-        return Ok(if is_fenced { filtered(session, command.method, answer) } else { answer });
+        return Ok(if is_filtered { filtered(session, command.method, answer) } else { answer });
     }
 
     with(|worker| worker.pages.of(tab).navigating += 1);
@@ -106,6 +107,7 @@ pub async fn admit(
     url: &str,
     timeout: Timeout,
 ) -> Result<(), RpcError> {
+    super::known::settle();
     match with(|worker| worker.gate(session).verdict(url)) {
         Verdict::Ask(site) => {
             approvals::ask(session, Subject::Visit(tab, site.into()), timeout).await?
@@ -118,8 +120,11 @@ pub async fn admit(
 
 /// An event as a client of a fenced session may see it.
 pub fn filter_event(session: &SessionId, tab: TabId, method: &str, params: Opaque) -> Opaque {
-    if !Requests::is_filtered(method) || !with(|worker| worker.gate(session).is_fenced()) {
+    if !Requests::is_filtered(method) || !with(|worker| worker.gate(session).is_filtered()) {
         return params;
+    }
+    if method == "Network.requestWillBeSent" {
+        super::known::on_request(tab, &params);
     }
     let mut params = params.read().unwrap_or_default();
     with(|Worker { durable, pages, .. }| {

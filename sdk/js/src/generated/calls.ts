@@ -29,8 +29,8 @@ export abstract class BridgeCalls {
     return this.request("nameSession", {name});
   }
 
-  /** Rules sites out for this session, beyond the user's policy. It cannot be undone. */
-  restrictSession(options: { allow?: Array<string>; block?: Array<string> } = {}): Promise<types.Done> {
+  /** Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone. */
+  restrictSession(options: { allow?: Array<string>; block?: Array<string>; model?: boolean; bind?: boolean } = {}): Promise<types.Done> {
     return this.request("restrictSession", {...options});
   }
 

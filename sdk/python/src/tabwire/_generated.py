@@ -30,9 +30,9 @@ class BridgeCalls(Caller):
         """Sets the title of the session's tab group."""
         return cast("types.Done", await self._call("nameSession", {"name": name}, {}))
 
-    async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None) -> types.Done:
-        """Rules sites out for this session, beyond the user's policy. It cannot be undone."""
-        return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block}))
+    async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None, model: bool | None = None, bind: bool | None = None) -> types.Done:
+        """Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone."""
+        return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block, "model": model, "bind": bind}))
 
     async def set_secrets(self, secrets: list[types.Secret]) -> types.Done:
         """Registers the values that `<secret>name</secret>` stands for, and masks them from then on."""

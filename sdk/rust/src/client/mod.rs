@@ -9,8 +9,10 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tabwire_config::capture::Existing;
 use tabwire_protocol::methods::{
-    self, ConfigureSession, Configured, FinalizeTabs, Method, Secret, SetSecrets, Settings, Timeout,
+    self, ConfigureSession, Configured, FinalizeTabs, Method, RestrictSession, Secret, SetSecrets,
+    Settings, Timeout,
 };
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId};
 use tabwire_socket::notes;
@@ -21,12 +23,14 @@ use crate::profiles::{begins_session, choose_profile, ends_session};
 use crate::{Error, Notifications, Options, discovery, page, relay};
 
 /// These have no deadline of their own, but wait for the user as long as `timeoutMs` says.
-const MAY_AWAIT_APPROVAL: [&str; 5] = [
+const MAY_AWAIT_APPROVAL: [&str; 7] = [
     methods::ClaimUserTab::NAME,
     methods::GetUserHistory::NAME,
     methods::ReadClipboard::NAME,
     methods::ReadClipboardText::NAME,
     methods::SetFileChooserFiles::NAME,
+    methods::WriteClipboard::NAME,
+    methods::WriteClipboardText::NAME,
 ];
 
 /// Calls methods in one session. Clones share the connection, and calls may overlap.
@@ -54,6 +58,7 @@ impl Client {
         }
         let secrets = std::mem::take(&mut options.secrets);
         let settings = options.settings.take();
+        let is_for_model = options.is_for_model;
         let client = Self::dial(options).await?;
         if !secrets.is_empty() {
             client.set_secrets(secrets).await?;
@@ -61,7 +66,27 @@ impl Client {
         if let Some(settings) = settings {
             client.configure_session(*settings).await?;
         }
+        if is_for_model {
+            client.become_model(true).await?;
+        }
         Ok(client)
+    }
+
+    /// Makes the session a model's, which has fewer rights than a program's. This client says so
+    /// again whenever it reconnects.
+    pub async fn restrict_to_model(&self) -> Result<(), Error> {
+        self.become_model(false).await
+    }
+
+    async fn become_model(&self, bind: bool) -> Result<(), Error> {
+        let (allow, block) = (Vec::new(), Vec::new());
+        let call = RestrictSession { allow, block, model: Some(true), bind: Some(bind) };
+        self.exchange(RestrictSession::NAME, &json!(self.link.scoped(call))).await.map(drop)
+    }
+
+    /// What a capture that is saved on this side of a relay does to a file of its name.
+    pub(crate) fn existing_files(&self) -> Existing {
+        if self.link.standing.is_model() { Existing::Keep } else { Existing::ReplaceSameKind }
     }
 
     /// Connects with no regard to where the session began.

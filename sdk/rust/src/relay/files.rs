@@ -7,6 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tabwire_config::capture::{self, Existing};
 use tabwire_protocol::limits::{MAX_RELAYED_UPLOAD_BYTES, MIB};
 use tabwire_protocol::methods::{DownloadPath, Method, SetFileChooserFiles};
 use tokio::fs::{self, File};
@@ -56,7 +57,7 @@ pub async fn request_with_files(
     }
     for (call, path) in captures {
         if let Some(capture) = result.pointer_mut(&call.result) {
-            save_capture(capture, path).await?;
+            save_capture(capture, path, client.existing_files()).await?;
         }
     }
     for call in &calls {
@@ -78,14 +79,20 @@ fn take_path(call: &Call, params: &mut Value) -> Option<String> {
     arguments.remove("path").map(|_| path)
 }
 
-async fn save_capture(capture: &mut Value, path: String) -> Result<(), RpcError> {
+async fn save_capture(
+    capture: &mut Value,
+    path: String,
+    existing: Existing,
+) -> Result<(), RpcError> {
     let Some(Value::String(data)) =
         capture.as_object_mut().and_then(|capture| capture.remove("data"))
     else {
         return Ok(());
     };
     let bytes = BASE64_STANDARD.decode(data).map_err(|cause| unusable("save", &path, cause))?;
-    fs::write(&path, bytes).await.map_err(|cause| {
+    let destination = PathBuf::from(&path);
+    let saved = tokio::task::spawn_blocking(move || capture::save(&destination, &bytes, existing));
+    saved.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
         unusable("save", &path, cause).with_hint("the call itself was carried out")
     })?;
     capture["path"] = json!(path);

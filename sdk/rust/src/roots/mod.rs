@@ -1,11 +1,13 @@
 //! The folders in which a model may read and write local files.
 
 mod calls;
+mod keys;
 #[cfg(test)]
 #[cfg(unix)]
 mod tests;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs, io};
 
 use tabwire_protocol::{ErrorKind, RpcError};
@@ -20,6 +22,8 @@ const MAX_ENTRIES: usize = 20_000;
 #[derive(Clone, Debug)]
 pub struct FileRoots {
     roots: Vec<PathBuf>,
+    /// The working folder, or what is offered in its place. `None` if the roots were given.
+    working: Option<Arc<Mutex<Vec<PathBuf>>>>,
     /// With what each is, for a refusal to say.
     denied: Vec<(PathBuf, &'static str)>,
     /// Where downloads that crossed a relay are, inside the data folder.
@@ -34,8 +38,8 @@ enum Access {
 }
 
 impl FileRoots {
-    /// These folders, or if there are none, the working folder and the download folder. tabwire's
-    /// own data and socket folders are off limits inside any of them.
+    /// These folders, or if there are none, the working folder and the download folder, but
+    /// never the home folder. Dotfiles, key files and tabwire's own folders are off limits in any.
     pub fn new(given: &[PathBuf]) -> Result<Self, RpcError> {
         let root = |path: &PathBuf| {
             let found = fs::canonicalize(path).and_then(|path| match path.is_dir() {
@@ -52,17 +56,31 @@ impl FileRoots {
         let mut roots = given.iter().map(root).collect::<Result<Vec<_>, _>>()?;
         let home = dirs::home_dir().and_then(|home| resolve(&home).ok());
         if given.is_empty() {
-            // Desktop programs start their servers in /, which no one chose as a place to work.
-            let working = env::current_dir().ok().filter(|folder| folder.parent().is_some());
             let downloads = dirs::download_dir().or_else(|| Some(home.as_ref()?.join("Downloads")));
-            roots
-                .extend(working.iter().chain(&downloads).filter_map(|folder| resolve(folder).ok()));
+            roots = unchosen(downloads.as_slice(), home.as_deref());
         }
-        let mut limits = Self { roots, denied: Vec::new(), fetched: None, home };
+        let working = given.is_empty().then(Arc::default);
+        let mut limits = Self { roots, working, denied: Vec::new(), fetched: None, home };
+        limits.offer(&[]);
         for sockets in folder::for_clients(None).unwrap_or_default() {
             limits = limits.denying(&sockets, "tabwire's socket folder");
         }
         Ok(folder::home().iter().fold(limits, |limits, data| limits.with_data_dir(data)))
+    }
+
+    /// Takes the folders that an MCP client works in, in place of the working folder, for all clones.
+    /// Roots that were given stay as they are.
+    pub fn offer(&self, folders: &[PathBuf]) {
+        let Some(working) = &self.working else { return };
+        let current = env::current_dir().ok();
+        let folders = if folders.is_empty() { current.as_slice() } else { folders };
+        *working.lock().unwrap_or_else(PoisonError::into_inner) =
+            unchosen(folders, self.home.as_deref());
+    }
+
+    fn working(&self) -> Vec<PathBuf> {
+        let each = self.working.iter();
+        each.flat_map(|all| all.lock().unwrap_or_else(PoisonError::into_inner).clone()).collect()
     }
 
     /// Puts a file or folder off limits inside any root, such as the one that holds the secrets.
@@ -114,6 +132,7 @@ impl FileRoots {
         let unusable = |cause: io::Error| refusal(ErrorKind::File, cause.to_string());
         let blocked =
             |reason, remedy: &str| Err(refusal(ErrorKind::Blocked, reason).with_hint(remedy));
+        let working = self.working();
         let absolute = std::path::absolute(path).map_err(unusable)?;
         let real = resolve(&absolute).map_err(unusable)?;
         if access == Access::Read
@@ -125,30 +144,43 @@ impl FileRoots {
             return blocked(format!("it is {what}"), "no --root opens it; use another path");
         }
         let remedy = "the user can add a folder with --root DIR";
-        let Some(root) = self.roots.iter().filter(|root| real.starts_with(root)).max() else {
-            let roots: Vec<_> = self.roots.iter().map(|root| root.display().to_string()).collect();
+        let all = || working.iter().chain(&self.roots);
+        let Some(root) = all().filter(|root| real.starts_with(root)).max() else {
+            let roots: Vec<_> = all().map(|root| root.display().to_string()).collect();
             let link = if real == absolute { "is" } else { "leads" };
             return blocked(
                 format!("it {link} outside the file roots, which are {}", roots.join(", ")),
                 remedy,
             );
         };
-        // Keys, shell profiles and browser profiles live there, and many programs start at home.
+        let mut below = real.iter().skip(root.iter().count());
+        if below.any(|name| name.as_encoded_bytes().starts_with(b".")) || keys::is_key_file(&real) {
+            let reason = "dotfiles and key files are closed under every root".to_owned();
+            return blocked(reason, "the user can do this with a command of their own");
+        }
+        // Browser profiles live there.
         let own = self
             .home
             .as_ref()
             .and_then(|home| Some((home, real.strip_prefix(home).ok()?.iter().next()?)));
         match own.filter(|(home, _)| home.starts_with(root)).map(|(_, name)| name.to_string_lossy())
         {
-            Some(name) if name.starts_with('.') || ["Library", "AppData"].contains(&&*name) => {
-                blocked(
-                    format!("a root that holds the home folder does not open its {name}"),
-                    remedy,
-                )
-            }
+            Some(name) if ["Library", "AppData"].contains(&&*name) => blocked(
+                format!("a root that holds the home folder does not open its {name}"),
+                remedy,
+            ),
             _ => Ok(absolute),
         }
     }
+}
+
+/// The folders that may be roots though nobody named them. Programs start their servers at home or
+/// in /, which no one chose as a place to work.
+fn unchosen(folders: &[PathBuf], home: Option<&Path>) -> Vec<PathBuf> {
+    let is_narrow = |folder: &PathBuf| {
+        folder.parent().is_some() && !home.is_some_and(|home| home.starts_with(folder))
+    };
+    folders.iter().filter_map(|folder| resolve(folder).ok()).filter(is_narrow).collect()
 }
 
 /// Where a path really leads, even if its last parts do not exist yet.

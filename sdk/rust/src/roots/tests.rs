@@ -34,10 +34,17 @@ fn world() -> (TempDir, PathBuf, FileRoots) {
 #[test]
 fn a_path_is_judged_by_where_it_really_leads() {
     let (_folder, top, roots) = world();
+    fs::write(top.join("home/account.json"), r#"{"k": "-----BEGIN PRIVATE KEY-----"}"#).unwrap();
     for (path, may_read, may_write) in [
         ("home/work/a", true, true),
         ("home/work", true, true),
-        ("home/work/new/.deep/file", true, true),
+        ("home/work/new/deep/file", true, true),
+        ("home/work/new/.deep/file", false, false),
+        ("home/work/.env", false, false),
+        ("home/work/Server.PEM", false, false),
+        ("home/work/id_ed25519", false, false),
+        ("home/work/id_ed25519.pub", true, true),
+        ("home/account.json", false, false),
         ("home/links/in", true, true),
         ("home/data/downloads/d", true, false),
         ("home/links", false, true),
@@ -65,6 +72,17 @@ fn a_path_is_judged_by_where_it_really_leads() {
     assert!(refusal.contains("outside the file roots") && refusal.contains("--root"), "{refusal}");
     let named = FileRoots { roots: vec![top.join("home"), top.join("home/.ssh")], ..roots };
     assert!(named.readable(top.join("home/.ssh/key")).is_ok());
+}
+
+#[test]
+fn offered_folders_replace_the_working_one_but_never_open_the_home_folder() {
+    let (_folder, top, given) = world();
+    let roots = FileRoots { home: Some(top.join("home")), ..FileRoots::new(&[]).unwrap() };
+    roots.offer(&[top.clone(), top.join("home"), top.join("home2")]);
+    assert_eq!(roots.working(), [top.join("home2")]);
+    assert!(roots.readable(top.join("home2/b")).is_ok());
+    given.offer(&[top.join("home2")]);
+    assert!(given.readable(top.join("home2/b")).is_err());
 }
 
 #[test]
