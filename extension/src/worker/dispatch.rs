@@ -100,7 +100,7 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
             Ok(Opaque::of(&with(|worker| worker.durable.visible_to(session, all))))
         }
         AnyCall::CreateTab(_) => value(tabs::create(session)).await,
-        AnyCall::GetTabs(_) => value(tabs::list(session)).await,
+        AnyCall::GetTabs(_) => value(tabs::list(session, inner)).await,
         AnyCall::GetUserTabs(_) => value(tabs::list_all(session)).await,
         AnyCall::GetUserHistory(search) => {
             let words = search.query.as_ref().filter(|words| !words.is_empty());

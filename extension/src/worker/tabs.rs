@@ -47,7 +47,8 @@ pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
     Ok(Tab { id: tab.id, title: String::new(), url: String::new(), active: true })
 }
 
-pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
+/// The agent loop, which `is_inner`, reports the whole URL of a page that the session can read.
+pub async fn list(session: &SessionId, is_inner: bool) -> Result<Vec<Tab>, RpcError> {
     let _turn = locks::layout(session).await;
     let own = with(|worker| worker.durable.sessions.tabs_of(session).map(|(id, _)| id).collect());
     let mut tabs = tabs::among(own).await?;
@@ -64,7 +65,11 @@ pub async fn list(session: &SessionId) -> Result<Vec<Tab>, RpcError> {
         };
         Tab { id: tab.id, active: Some(tab.id) == current, title, url }
     };
-    Ok(tabs.into_iter().map(|tab| describe(listed_tab(session, tab))).collect())
+    let listed = |tab| match is_inner && with(|worker| worker.verdict_on(session, &tab).is_open()) {
+        true => tab,
+        false => listed_tab(session, tab),
+    };
+    Ok(tabs.into_iter().map(listed).map(describe).collect())
 }
 
 pub async fn list_all(session: &SessionId) -> Result<Vec<UserTab>, RpcError> {

@@ -99,11 +99,8 @@ pub fn listed(session: &SessionId, title: String, url: String) -> (String, Strin
     }
 }
 
-/// The same for a tab. What a model has opened by itself holds nothing new to it.
 pub fn listed_tab(session: &SessionId, mut tab: ChromeTab) -> ChromeTab {
-    if is_claimed(session, tab.id).unwrap_or(true) {
-        (tab.title, tab.url) = listed(session, tab.title, tab.url);
-    }
+    (tab.title, tab.url) = listed(session, tab.title, tab.url);
     tab
 }
 

@@ -188,7 +188,7 @@ pub async fn review(session: &SessionId, call: ReviewTab) -> Result<Review, RpcE
         match with(|worker| worker.pages.of(tab).ruling.clone()) {
             Some(Ruling::Asking(site)) => {
                 Err(approvals::unanswered(&Subject::Visit(tab, site.into()))
-                    .with_hint("if they approve it in the tabwire popup, the tab loads the page"))
+                    .with_hint("tell the user that a question is waiting; if they approve it in the tabwire popup, the tab loads the page"))
             }
             _ => Ok(Review::default()),
         }
