@@ -21,7 +21,8 @@ export function losesDraft({ x, y, isKey }) {
     }
     if (!control) return false;
     if (control instanceof HTMLAnchorElement) {
-      const isInPage = control.href.includes("#") && control.href.split("#")[0] === location.href.split("#")[0];
+      const isInPage =
+        control.href.includes("#") && control.href.split("#")[0] === location.href.split("#")[0];
       const isElsewhere = control.target === "_blank" || control.hasAttribute("download");
       if (isInPage || isElsewhere || !control.protocol.startsWith("http")) return false;
     }
@@ -36,7 +37,9 @@ export function losesDraft({ x, y, isKey }) {
     if (element.value !== element.defaultValue) return true;
     // A script that keeps a field's state may set its default along with its value.
     const isLong = element.matches("textarea:not([role=combobox])");
-    return element.matches(":user-valid, :user-invalid, :focus") || (isLong && element.checkVisibility());
+    return (
+      element.matches(":user-valid, :user-invalid, :focus") || (isLong && element.checkVisibility())
+    );
   };
   /** @type {(Document | ShadowRoot)[]} */
   const roots = [document];
