@@ -20,10 +20,13 @@ fn main() -> io::Result<()> {
     fs::write(out.join("pdf-file.js"), pdf_file)?;
     let mut hook = String::new();
     join("hook.js", &mut joined, &mut hook)?;
-    fs::write(
-        out.join("hook.js"),
-        format!("(channel => {{ 'use strict';\n{hook}\nhook(channel); }})"),
-    )
+    let mut globals = String::new();
+    join("hook-globals.js", &mut joined, &mut globals)?;
+    // Where even the browser's own globals are out of reach, the page is left as it is.
+    let hook = format!(
+        "(channel => {{ {globals}\ntry {{ with (builtIns()) (() => {{ 'use strict';\n{hook}\nhook(channel); }})(); }} catch {{}} }})"
+    );
+    fs::write(out.join("hook.js"), hook)
 }
 
 /// Appends a module after those that it imports.

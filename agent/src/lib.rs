@@ -29,6 +29,7 @@ pub mod history;
 mod messages;
 pub mod model;
 mod output;
+mod outputs;
 mod picture;
 mod prompts;
 mod replay;

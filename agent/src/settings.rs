@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tabwire_sdk::Pattern;
 
-use crate::Error;
+use crate::{Error, outputs};
 
 /// How a run goes.
 #[derive(Clone, Debug)]
@@ -170,14 +170,25 @@ impl Settings {
                 return Err(Error::Settings(format!("{name} must be at least {least}")));
             }
         }
-        let outputs = [
-            &self.save_history_path,
-            &self.save_state_path,
-            &self.save_gif_path,
-            &self.save_report_path,
-            &self.save_playwright_script_path,
-        ];
-        outputs.into_iter().flatten().try_for_each(|path| crate::files::check_writable(path))
+        Ok(())
+    }
+
+    /// The same, for the files of a run that begins with this step.
+    pub(crate) fn check_outputs(&self, step: usize) -> Result<(), Error> {
+        outputs::check([
+            (self.save_history_path.as_deref(), outputs::HISTORY),
+            (self.save_state_path.as_deref(), outputs::STATE),
+            (self.save_gif_path.as_deref(), outputs::GIF),
+            (self.save_report_path.as_deref(), outputs::REPORT),
+            (self.save_playwright_script_path.as_deref(), outputs::SCRIPT),
+            (self.conversation_file(step).as_deref(), outputs::CONVERSATION),
+        ])
+    }
+
+    pub(crate) fn conversation_file(&self, step: usize) -> Option<PathBuf> {
+        let mut path = self.save_conversation_path.clone()?.into_os_string();
+        path.push(format!("_{step}.txt"));
+        Some(path.into())
     }
 
     pub(crate) fn exports_screenshots(&self) -> bool {

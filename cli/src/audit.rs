@@ -1,11 +1,13 @@
 //! `tabwire audit`: what sessions have done.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tabwire_host::audit::{self, Entry, Reader};
 use tabwire_installer::Installation;
+use tabwire_installer::doctor::Check;
 
 use crate::connection::Connection;
 use crate::output::{complain, inert, quote};
@@ -35,9 +37,16 @@ pub fn run(args: Args, connection: &Connection) -> Result<()> {
     let installation = Installation::of_user()?;
     let (path, mut reader) = (audit::file(installation.home()), Reader::new(installation.home()));
     let mut limit = if args.all { usize::MAX } else { args.lines };
+    let mut was_writable = true;
     loop {
+        let broken = check(installation.home()).map(|check| check.finding);
+        if let Some(finding) = broken.as_ref().filter(|_| args.follow && was_writable) {
+            complain(finding);
+        }
+        was_writable = broken.is_none();
         let text = reader.read().with_context(|| format!("Cannot read {}", path.display()));
-        let text = text.map_err(|error| anyhow::anyhow!("{error:#}"))?;
+        let text =
+            text.map_err(|error| anyhow::anyhow!(broken.clone().unwrap_or(format!("{error:#}"))))?;
         let readable = |line| {
             serde_json::from_str(line).ok().filter(|entry: &Entry| entry.version == audit::VERSION)
         };
@@ -60,6 +69,9 @@ pub fn run(args: Args, connection: &Connection) -> Result<()> {
             written => written?,
         }
         if !args.follow {
+            if let Some(finding) = broken {
+                bail!(finding);
+            }
             if text.is_empty() && !args.json {
                 complain(&format!("Nothing has been logged in {}", path.display()));
             }
@@ -68,6 +80,16 @@ pub fn run(args: Args, connection: &Connection) -> Result<()> {
         limit = usize::MAX;
         std::thread::sleep(POLL_INTERVAL);
     }
+}
+
+/// For `doctor`: what is wrong, if the log cannot be written.
+pub fn check(home: &Path) -> Option<Check> {
+    let (cause, path) = (audit::check_writable(home).err()?, audit::file(home));
+    Some(Check {
+        link: "audit log",
+        finding: format!("Calls are not logged, as {} cannot be written: {cause}", path.display()),
+        fix: Some("Make its folder one that you can write to, on a disk with room.".to_owned()),
+    })
 }
 
 fn describe(entry: &Entry) -> String {

@@ -10,12 +10,14 @@ use tabwire_protocol::methods::{self, ConfigureSession, Method};
 use tabwire_protocol::policy::Pattern;
 use tabwire_sdk::{Client, Options, SHARED_SESSION, Secret, Settings, secrets};
 
+const SESSION_VARIABLE: &str = "TABWIRE_SESSION";
+
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The session to work in; use one id for one task [default: obu-cli, or for mcp and serve-cdp a new one]
+    /// The session to work in; use one id for one task [default: TABWIRE_SESSION; else this shell's, or for mcp and serve-cdp a new one]
     #[arg(long, global = true, value_name = "ID")]
     pub session_id: Option<String>,
     /// How long a call may take, such as 500ms or 1m30s [default: 10s, or the page verb's own]
@@ -60,16 +62,42 @@ impl Connection {
     }
 
     pub async fn open(&self) -> Result<Client> {
-        Ok(Client::connect(self.session_options()?).await?)
+        Ok(Client::connect(self.shell_options().await?).await?)
+    }
+
+    /// The session of `--session-id`, or else of the variable.
+    pub fn named_session(&self) -> Option<String> {
+        let variable = || std::env::var(SESSION_VARIABLE).ok().filter(|id| !id.is_empty());
+        self.session_id.clone().or_else(variable)
+    }
+
+    /// Options for the session that was named, or else for that of this shell or agent.
+    pub async fn shell_options(&self) -> Result<Options> {
+        let options = self.options()?;
+        Ok(options.session_id(match self.named_session() {
+            Some(session) => session,
+            None => crate::shells::session(self).await?,
+        }))
     }
 
     /// Options for the session that was named, or else for the shared one.
     pub fn session_options(&self) -> Result<Options> {
-        Ok(self.options()?.session_id(self.session_id.as_deref().unwrap_or(SHARED_SESSION)))
+        Ok(self.options()?.session_id(self.named_session().as_deref().unwrap_or(SHARED_SESSION)))
     }
 
     /// Options with a session of their own.
     pub fn options(&self) -> Result<Options> {
+        let mut options = self.route()?;
+        if let Some(file) = &self.settings_file {
+            let unusable =
+                |cause| anyhow!("Cannot use the settings in {}: {cause}", file.display());
+            options = options.settings(read_settings(file).map_err(unusable)?);
+        }
+        Ok(options.secrets(self.secrets()?))
+    }
+
+    /// Options that only lead to the browser.
+    pub fn route(&self) -> Result<Options> {
         ensure!(
             self.via.is_none() || (self.socket.is_none() && self.socket_dir.is_none()),
             "--socket and --socket-dir are about this machine; put them inside the --via command"
@@ -84,12 +112,7 @@ impl Connection {
             self.browser.iter().filter(|name| !name.is_empty()).fold(options, Options::browser);
         options =
             self.profile.iter().filter(|name| !name.is_empty()).fold(options, Options::profile);
-        if let Some(file) = &self.settings_file {
-            let unusable =
-                |cause| anyhow!("Cannot use the settings in {}: {cause}", file.display());
-            options = options.settings(read_settings(file).map_err(unusable)?);
-        }
-        Ok(self.via.iter().fold(options, Options::via).secrets(self.secrets()?))
+        Ok(self.via.iter().fold(options, Options::via))
     }
 
     pub fn secrets(&self) -> Result<Vec<Secret>> {

@@ -166,8 +166,9 @@ async fn examine(
     as_json: bool,
 ) -> Result<()> {
     let options = connection.options()?;
-    let checks =
+    let mut checks =
         doctor::examine(machine, installation, options, connection.socket_dir.as_deref()).await;
+    checks.extend(crate::audit::check(installation.home()));
     if as_json {
         print_json(&json!(checks))?;
     }

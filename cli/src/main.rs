@@ -20,6 +20,7 @@ mod roots;
 mod runner;
 mod serve_cdp;
 mod sessions;
+mod shells;
 mod signature;
 mod skill;
 mod tools;

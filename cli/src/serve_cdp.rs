@@ -17,7 +17,7 @@ pub struct Args {
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     connection.require_local("serve-cdp")?;
-    let owns_session = connection.session_id.is_none();
+    let owns_session = connection.named_session().is_none();
     let options =
         if owns_session { connection.options()? } else { connection.session_options()? };
     let client = Client::connect(options).await?;

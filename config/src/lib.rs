@@ -4,6 +4,7 @@
 pub mod capture;
 mod edit;
 pub mod json;
+pub mod save;
 pub mod text;
 
 use std::fs::File;

@@ -2,19 +2,36 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// The original stays: the user, or another client of the session, may be waiting for it.
-pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+const MAX_NAMESAKES: u32 = 10_000;
+
+/// The original stays: the user, or another client of the session, may be waiting for it. A page
+/// chose the name, so one that is taken gets a number. Returns where the file is.
+pub fn copy(from: &Path, to: &Path) -> io::Result<PathBuf> {
+    if fs::canonicalize(to).ok() == Some(fs::canonicalize(from)?) {
+        return Ok(to.to_owned());
+    }
     let folder = to.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
-    // Scripts watch the folder, and take a file that has its name to be whole. The two paths may
-    // also be the same file.
+    // Scripts watch the folder, and take a file that has its name to be whole.
     let mut copy = tempfile::Builder::new().suffix(".crdownload").tempfile_in(folder)?;
     let mut original = File::open(from)?;
     io::copy(&mut original, copy.as_file_mut())?;
     copy.as_file().set_permissions(original.metadata()?.permissions())?;
-    copy.persist(to).map(drop).map_err(|failure| failure.error)
+    let stem = to.file_stem().unwrap_or_default().display();
+    let ending = to.extension().map(|it| format!(".{}", it.display())).unwrap_or_default();
+    let numbered =
+        (1..MAX_NAMESAKES).map(|number| folder.join(format!("{stem} ({number}){ending}")));
+    for path in [to.to_owned()].into_iter().chain(numbered) {
+        match copy.persist_noclobber(&path) {
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => {
+                copy = failure.file
+            }
+            placed => return placed.map(|_| path).map_err(io::Error::from),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
 }
 
 #[cfg(test)]
@@ -29,5 +46,15 @@ mod tests {
         copy(&path, &path).unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), "a,b");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_download_replaces_no_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let [from, to, numbered] =
+            ["new", "a.txt", "a (1).txt"].map(|name| folder.path().join(name));
+        fs::write(&from, "new").and_then(|()| fs::write(&to, "old")).unwrap();
+        assert_eq!(copy(&from, &to).unwrap(), numbered);
+        assert_eq!([to, numbered].map(|path| fs::read_to_string(path).unwrap()), ["old", "new"]);
     }
 }

@@ -37,7 +37,7 @@ pub struct Driver<W> {
     inputs: mpsc::Receiver<Input>,
     outlets: HashMap<ClientId, Outlet>,
     host: Option<Host>,
-    deliveries: JoinSet<(Delivery, io::Result<()>)>,
+    deliveries: JoinSet<(Delivery, io::Result<std::path::PathBuf>)>,
     last_tick: Instant,
     warn: W,
 }

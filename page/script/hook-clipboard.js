@@ -6,7 +6,7 @@ import { apply, natives, now, wrap } from "./hook-wrap.js";
 /** How long after the event the page's calls count as its answer, unless real input comes first. */
 const ANSWER_MS = 3000;
 
-const [ClipboardItemClass, BlobClass] = [window.ClipboardItem, Blob];
+const [ClipboardItemClass, BlobClass] = [window.ClipboardItem, window.Blob];
 
 const ownClipboard = { text: "", until: 0 };
 

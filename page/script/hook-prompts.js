@@ -3,12 +3,14 @@
 
 import { isWindowOpen } from "./hook-causes.js";
 import { afterCall, afterNew, apply, dispatch, natives, now, wrap } from "./hook-wrap.js";
+import { isBrowsers, prototypeOf, safely } from "./hook-wrap.js";
 
 /** How long after an action the page may still be answering it. */
 const AFTERMATH_MS = 10_000;
 const MAX_ASKED = 20;
 
-const { debug } = console;
+// From before the console has its limit.
+const debug = window.console?.debug;
 const EventClass = Event;
 
 const prompts = {
@@ -63,9 +65,10 @@ export function answerIfDriven(question) {
 /**
  * The tab's journal hears this, also between actions and from a document that is about to go.
  * @param {string} notice
+ * @param {number} [count]
  */
-function tellHost(notice) {
-  apply(debug, console, ["tabwire:notice", notice]);
+export function tellHost(notice, count) {
+  safely(() => apply(debug, window.console, ["tabwire:notice", notice, count]));
 }
 
 /** @param {string} channel */
@@ -91,6 +94,7 @@ export function followPrompts(channel) {
  * @param {string} channel
  */
 function cancelPrinting(view, channel) {
+  if (!isBrowsers(view.print)) return;
   wrap(view, "print", (original, self, args) => {
     const isOwn = view === window || now() < prompts.drivenUntil;
     if (!isOwn || !isAgentsDoing(channel)) return apply(original, self, args);
@@ -147,8 +151,8 @@ function hearPermissions() {
   ]);
   hear(window.Clipboard?.prototype, "read", () => ["clipboard-read"]);
   hear(window.Clipboard?.prototype, "readText", () => ["clipboard-read"]);
-  hear(Navigator.prototype, "requestMIDIAccess", () => ["midi"]);
-  hear(Document.prototype, "requestStorageAccess", () => ["storage-access"]);
+  hear(prototypeOf("Navigator"), "requestMIDIAccess", () => ["midi"]);
+  hear(prototypeOf("Document"), "requestStorageAccess", () => ["storage-access"]);
 }
 
 function hearNotifications() {

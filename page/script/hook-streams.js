@@ -8,9 +8,13 @@ import {
   afterNew,
   afterSettling,
   apply,
-  listen,
-  natives,
+  hearEvent,
+  isOf,
+  isWrapping,
   now,
+  prototypeOf,
+  replace,
+  safely,
   wrap,
 } from "./hook-wrap.js";
 
@@ -24,6 +28,7 @@ import {
  * @property {number | undefined} windowId That of the action that asked for it.
  * @property {number} reads How many are waiting for data.
  * @property {number} readAt
+ * @property {boolean} [isUnseen] Whether the page reads on where no wrapper sees it.
  * @property {Channel} [channel]
  */
 
@@ -35,8 +40,11 @@ const bodies = new WeakMap();
 /** @type {WeakMap<WebSocket | EventSource, Channel>} */
 const connections = new WeakMap();
 
+const readerPrototype = prototypeOf("ReadableStreamDefaultReader");
+const [socketPrototype, sourcePrototype] = [prototypeOf("WebSocket"), prototypeOf("EventSource")];
+
 export function followStreams() {
-  followBodies();
+  safely(followBodies);
   followConnections();
 }
 
@@ -59,17 +67,17 @@ function inherit(derived, source) {
 }
 
 function followBodies() {
-  const stream = ReadableStream.prototype;
-  afterGet(Response.prototype, "body", inherit);
-  afterCall(Response.prototype, "clone", inherit);
+  const [stream, response] = [prototypeOf("ReadableStream"), prototypeOf("Response")];
+  afterGet(response, "body", inherit);
+  afterCall(response, "clone", inherit);
   for (const method of ["getReader", "pipeThrough", "tee", "values"])
     afterCall(stream, method, inherit);
-  const iterator = Reflect.get(stream, Symbol.asyncIterator)?.call(new ReadableStream());
+  const iterator = stream?.[Symbol.asyncIterator]?.call(new stream.constructor());
   // The two names have to stay one function.
-  if (iterator) Reflect.set(stream, Symbol.asyncIterator, Reflect.get(stream, "values"));
+  replace(stream, Symbol.asyncIterator, () => stream.values);
   wrap(iterator && Object.getPrototypeOf(iterator), "next", followRead);
-  wrap(ReadableStreamDefaultReader.prototype, "read", followRead);
-  wrap(window.ReadableStreamBYOBReader?.prototype, "read", followRead);
+  wrap(readerPrototype, "read", followRead);
+  wrap(prototypeOf("ReadableStreamBYOBReader"), "read", followRead);
   wrap(stream, "pipeTo", (original, self, args) => {
     const [promise, body] = [apply(original, self, args), bodies.get(self)];
     if (!body) return promise;
@@ -82,7 +90,7 @@ function followBodies() {
 function followRead(original, self, args) {
   const promise = apply(original, self, args);
   // In a page that was loaded before we came, any reader may be that of a response.
-  if (!isFromStart && !bodies.has(self) && self instanceof natives.ReadableStreamDefaultReader)
+  if (!isFromStart && !bodies.has(self) && isOf(self, readerPrototype))
     bodies.set(self, { url: "", isWrite: false, windowId: undefined, reads: 0, readAt: 0 });
   const body = bodies.get(self);
   if (!body) return promise;
@@ -94,7 +102,7 @@ function followRead(original, self, args) {
 function startRead(body) {
   body.reads++;
   if (body.channel) return body.channel;
-  const isRead = () => body.reads > 0 || now() - body.readAt < READ_PAUSE_MS;
+  const isRead = () => body.isUnseen || body.reads > 0 || now() - body.readAt < READ_PAUSE_MS;
   body.channel = openChannel("a stream", body.url, isRead);
   if (body.windowId !== undefined)
     expect(body.channel, body.isWrite ? "body" : "opened", body.windowId);
@@ -107,6 +115,7 @@ function startRead(body) {
  */
 function endRead(body, result) {
   [body.reads, body.readAt] = [body.reads - 1, now()];
+  body.isUnseen = !isWrapping() && result?.done === false;
   if (!body.channel) return;
   if (result && !result.done) return receive(body.channel, result.value);
   enterAfresh(body.channel.exchange?.windowId);
@@ -116,7 +125,7 @@ function endRead(body, result) {
 
 /** @param {WebSocket | EventSource} connection */
 function channelOf(connection) {
-  const label = connection instanceof natives.WebSocket ? "a WebSocket" : "an event stream";
+  const label = isOf(connection, socketPrototype) ? "a WebSocket" : "an event stream";
   // A connection that the page has let go of must stay free to be collected.
   const weak = new WeakRef(connection);
   const isOpen = () => (weak.deref()?.readyState ?? 2) < 2;
@@ -129,29 +138,25 @@ function followConnections() {
   afterNew("WebSocket", (socket) => {
     const channel = channelOf(socket);
     const work = begin("a WebSocket", [socket.url], { isBrief: !actionWindow.id });
-    apply(listen, socket, ["open", () => (work.end(), work.enter())]);
-    apply(listen, socket, ["close", () => (work.end(), work.enter(), closeChannel(channel))]);
+    hearEvent(socket, "open", () => (work.end(), work.enter()));
+    hearEvent(socket, "close", () => (work.end(), work.enter(), closeChannel(channel)));
     // The server may speak first.
     if (work.windowId !== undefined) expect(channel, "possible");
   });
-  afterCall(WebSocket.prototype, "send", (_, socket, [data]) => noteSent(channelOf(socket), data));
+  afterCall(socketPrototype, "send", (_, socket, [data]) => noteSent(channelOf(socket), data));
   afterNew("EventSource", (source) => {
     const channel = channelOf(source);
     if (currentCause()) expect(channel, "opened");
     // The server has ended its answer. What comes after the browser has connected again is new.
     const end = () => (enterAfresh(channel.exchange?.windowId), (channel.exchange = undefined));
-    apply(listen, source, ["error", end]);
+    hearEvent(source, "error", end);
   });
   // No listener hears events of every name, or comes before those that the page has already added.
   /** @type {WeakSet<MessageEvent>} */
   const heard = new WeakSet();
-  afterGet(MessageEvent.prototype, "data", (data, event) => {
+  afterGet(prototypeOf("MessageEvent"), "data", (data, event) => {
     const { currentTarget: from } = event;
-    if (
-      !(from instanceof natives.WebSocket || from instanceof natives.EventSource) ||
-      heard.has(event)
-    )
-      return;
+    if (!(isOf(from, socketPrototype) || isOf(from, sourcePrototype)) || heard.has(event)) return;
     heard.add(event);
     receive(channelOf(from), data);
   });

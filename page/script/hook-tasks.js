@@ -8,16 +8,20 @@ import {
   afterSettling,
   apply,
   bound,
-  listen,
-  natives,
+  hearEvent,
+  isOf,
   ownValue,
   parseUrl,
+  prototypeOf,
+  safely,
   wrap,
 } from "./hook-wrap.js";
 
 /** @typedef {{method: string, url: string}} Destination */
 
 const MAX_ENDPOINTS = 100;
+
+const [requestPrototype, responsePrototype] = [prototypeOf("Request"), prototypeOf("Response")];
 
 /**
  * The endpoints that have been called, as a poll calls one again.
@@ -42,18 +46,22 @@ export function followTasks() {
 function followTimers(setter, clearers, label) {
   /** @type {Map<unknown, () => void>} */
   const ends = new Map();
-  wrap(window, setter, (original, self, [callback, ...rest]) => {
-    if (typeof callback !== "function") return apply(original, self, [callback, ...rest]);
+  wrap(window, setter, (original, self, given) => {
+    const [callback, ...rest] = given;
+    if (typeof callback !== "function") return apply(original, self, given);
     const delayMs = Math.max(Number(rest[0]) || 0, 0);
     const work = begin(label, [callback, `${setter} ${delayMs}`], { delayMs });
     /** @this {unknown} */
     function run(/** @type {unknown[]} */ ...args) {
+      safely(arrive);
+      return apply(callback, this, args);
+    }
+    function arrive() {
       if (setter !== "setInterval") {
         work.end();
         ends.delete(id);
       }
       work.enter();
-      return apply(callback, this, args);
     }
     const id = apply(original, self, [run, ...rest]);
     if (work.isTracked) ends.set(id, work.end);
@@ -73,8 +81,8 @@ function followTimers(setter, clearers, label) {
  * @returns {Destination}
  */
 function destinationOf(resource, method) {
-  const request = resource instanceof natives.Request ? resource : undefined;
-  const isUrl = typeof resource === "string" || resource instanceof natives.URL;
+  const request = isOf(resource, requestPrototype) ? /** @type {Request} */ (resource) : undefined;
+  const isUrl = typeof resource === "string" || resource instanceof URL;
   return {
     method: typeof method === "string" ? method.toUpperCase() : (request?.method ?? "GET"),
     url: request?.url ?? (isUrl ? `${resource}` : ""),
@@ -114,13 +122,13 @@ function followFetch() {
     return afterSettling(promise, (response) => {
       work.end();
       work.enter();
-      if (!(response instanceof natives.Response)) return;
+      if (!isOf(response, responsePrototype)) return;
       work.expect(response.status);
       noteResponse(response, work);
     });
   });
   for (const reader of ["json", "text", "blob", "bytes", "arrayBuffer", "formData"]) {
-    wrap(Response.prototype, reader, (original, self, args) => {
+    wrap(responsePrototype, reader, (original, self, args) => {
       const [promise, work] = [apply(original, self, args), begin("a response", [])];
       return afterSettling(promise, () => (work.end(), work.enter()));
     });
@@ -132,19 +140,21 @@ function followXhr() {
   const destinations = new WeakMap();
   /** @type {WeakMap<XMLHttpRequest, () => void>} */
   const ends = new WeakMap();
-  afterCall(XMLHttpRequest.prototype, "open", (_, request, [method, url]) => {
+  const prototype = prototypeOf("XMLHttpRequest");
+  afterCall(prototype, "open", (_, request, [method, url]) => {
     // This drops a request that is under way, with no event.
     ends.get(request)?.();
     destinations.set(request, destinationOf(url, method));
   });
-  afterCall(XMLHttpRequest.prototype, "send", (_, request, [body]) => {
+  afterCall(prototype, "send", (_, request, [body]) => {
     if (request.readyState === request.DONE) return;
     const destination = destinations.get(request) ?? destinationOf("", "GET");
-    const [work, done] = [beginRequest(destination, body), new natives.AbortController()];
+    const work = beginRequest(destination, body);
+    /** @type {(() => void)[]} */
+    const removers = [];
     /** @type {(type: string, listener: (event: any) => void) => void} */
-    const on = (type, listener) =>
-      apply(listen, request, [type, listener, { capture: true, signal: done.signal }]);
-    const end = () => (work.end(), done.abort());
+    const on = (type, listener) => void removers.push(hearEvent(request, type, listener, true));
+    const end = () => (work.end(), removers.splice(0).forEach((remove) => remove()));
     ends.set(request, end);
     for (const type of ["readystatechange", "load", "error"]) on(type, work.enter);
     on("load", () => work.expect(request.status));
@@ -157,7 +167,7 @@ function followXhr() {
     on("progress", ({ lengthComputable }) => {
       const isText = request.responseType === "" || request.responseType === "text";
       if (lengthComputable || !isText || work.windowId === actionWindow.id) return;
-      channel ??= openChannel("a stream", destination.url, () => !done.signal.aborted);
+      channel ??= openChannel("a stream", destination.url, () => removers.length > 0);
       receive(channel, request.responseText.slice(length));
       length = request.responseText.length;
     });
@@ -166,13 +176,13 @@ function followXhr() {
 
 function followDatabase() {
   for (const [owner, method, end] of /** @type {const} */ ([
-    [window.IDBFactory, "open", "success"],
-    [window.IDBDatabase, "transaction", "complete"],
+    ["IDBFactory", "open", "success"],
+    ["IDBDatabase", "transaction", "complete"],
   ])) {
-    afterCall(owner?.prototype, method, (request) => {
+    afterCall(prototypeOf(owner), method, (request) => {
       const work = begin("its database", [method]);
       for (const type of [end, "error", "abort", "blocked"])
-        apply(listen, request, [type, () => (work.end(), work.enter())]);
+        hearEvent(request, type, () => (work.end(), work.enter()));
     });
   }
 }

@@ -1,25 +1,108 @@
-// Puts a wrapper around a function of the page's world. A proxy keeps the original's name, length
-// and `[native code]`.
+// Puts a wrapper around a function of the page's world, and takes it off again. A proxy keeps the
+// original's name, length and `[native code]`. No fault in a wrapper reaches the page.
 
 export const { apply, construct } = Reflect;
 export const { addEventListener: listen, dispatchEvent: dispatch } = EventTarget.prototype;
+export const { removeEventListener: unlisten } = EventTarget.prototype;
 export const now = performance.now.bind(performance);
-export const [CustomEventClass, enqueue] = [CustomEvent, queueMicrotask];
-// A page may replace these globals with its own.
-export const natives = {
-  AbortController,
-  EventSource,
-  Promise,
-  ReadableStreamDefaultReader,
-  Request,
-  Response,
-  URL,
-  WebSocket,
-};
+export const CustomEventClass = CustomEvent;
+export const natives = { Promise, URL };
 const { then } = Promise.prototype;
-const { getOwnPropertyDescriptor, defineProperty } = Object;
+const { getOwnPropertyDescriptor, defineProperty, keys: ownKeys } = Object;
+const { isPrototypeOf } = Object.prototype;
+const { toString: sourceOf } = () => {};
+const resolved = (async () => {})();
+
+/** Each window that the page opens adds one. Past this, a wrapper stays and does nothing. */
+const MAX_PATCHES = 300;
+
+/** @type {{owner: object, name: PropertyKey, part: "value" | "get", original: unknown, ours: unknown}[]} */
+const patches = [];
+let areWrappersOn = true;
 
 /** @typedef {(original: Function, self: any, args: any[]) => unknown} Replacement */
+
+export function isWrapping() {
+  return areWrappersOn;
+}
+
+/**
+ * Puts the page's own functions back, or ours again. A wrapper that the page has saved, or has put
+ * its own around, cannot be taken from it, and only passes calls on.
+ * @param {boolean} isOn
+ */
+export function setWrapping(isOn) {
+  if (areWrappersOn === isOn) return;
+  areWrappersOn = isOn;
+  for (let count = 0; count < patches.length; count++) {
+    // One function may have several.
+    const { owner, name, part, original, ours } =
+      patches[isOn ? count : patches.length - 1 - count];
+    safely(() => swap(owner, name, part, isOn ? original : ours, isOn ? ours : original));
+  }
+}
+
+/** @type {(owner: object, name: PropertyKey, part: "value" | "get", from: unknown, to: unknown) => void} */
+const swap = (owner, name, part, from, to) => {
+  if (getOwnPropertyDescriptor(owner, name)?.[part] === from)
+    defineProperty(owner, name, /** @type {object} */ ({ __proto__: null, [part]: to }));
+};
+
+/**
+ * Puts what `make` gives, if anything, in the place of one of an object's own functions.
+ * @param {any} owner
+ * @param {PropertyKey} name
+ * @param {(original: any) => unknown} make
+ * @param {"value" | "get"} [part]
+ */
+export function replace(owner, name, make, part = "value") {
+  safely(() => {
+    const original = owner && getOwnPropertyDescriptor(owner, name)?.[part];
+    const ours = typeof original === "function" && make(original);
+    if (!ours) return;
+    swap(owner, name, part, original, ours);
+    if (patches.length < MAX_PATCHES)
+      patches[patches.length] = { owner, name, part, original, ours };
+  });
+}
+
+/**
+ * Whether a function is the browser's, and not one of the page's with that name.
+ * @param {unknown} value
+ */
+export function isBrowsers(value) {
+  return typeof value === "function" && /\[native code]/.test(apply(sourceOf, value, []));
+}
+
+/**
+ * The prototype of one of the browser's classes, unless the page has taken the name for its own.
+ * @param {string} name
+ * @returns {any}
+ */
+export function prototypeOf(name) {
+  /** @param {any} found */
+  const isWanted = (found) =>
+    found && getOwnPropertyDescriptor(found, Symbol.toStringTag)?.value === name;
+  return safely(() => {
+    const named = Reflect.get(window, name)?.prototype;
+    if (isWanted(named)) return named;
+    for (let found of [document, document.createElement("div")]) {
+      while (found && !isWanted(found)) found = Object.getPrototypeOf(found);
+      if (found) return found;
+    }
+    return undefined;
+  });
+}
+
+/**
+ * `instanceof`, for a prototype that may be missing.
+ * @param {unknown} value
+ * @param {object | undefined} prototype
+ * @returns {boolean}
+ */
+export function isOf(value, prototype) {
+  return Boolean(prototype) && apply(isPrototypeOf, prototype, [value]);
+}
 
 /**
  * @param {any} owner
@@ -27,8 +110,37 @@ const { getOwnPropertyDescriptor, defineProperty } = Object;
  * @param {Replacement} replacement
  */
 export function wrap(owner, name, replacement) {
-  if (typeof owner?.[name] === "function")
-    owner[name] = new Proxy(owner[name], { apply: replacement });
+  replace(owner, name, (original) => standIn(original, replacement));
+}
+
+/**
+ * If the replacement fails, the page gets what the original gives, which runs only once.
+ * @param {Function} target
+ * @param {Replacement} replacement
+ */
+function standIn(target, replacement) {
+  /** @type {Replacement} */
+  const trap = (original, self, args) => {
+    if (!areWrappersOn) return apply(original, self, args);
+    let stage = "before";
+    /** @type {unknown} */
+    let result;
+    /** @this {unknown} */
+    function once(/** @type {unknown[]} */ ...given) {
+      stage = "inside";
+      result = apply(original, this, given);
+      stage = "after";
+      return result;
+    }
+    try {
+      return replacement(once, self, args);
+    } catch (error) {
+      if (stage === "inside") throw error;
+      return stage === "after" ? result : apply(original, self, args);
+    }
+  };
+  // A handler would take a page's `Object.prototype.get` for a trap.
+  return new Proxy(target, /** @type {object} */ ({ __proto__: null, apply: trap }));
 }
 
 /**
@@ -48,11 +160,7 @@ export function afterCall(owner, name, listener) {
  * @param {(value: any, self: any) => void} listener
  */
 export function afterGet(owner, name, listener) {
-  const { get, configurable } = getOwnPropertyDescriptor(owner, name) ?? {};
-  if (get && configurable)
-    defineProperty(owner, name, {
-      get: new Proxy(/** @type {any} */ (get), { apply: observing(listener) }),
-    });
+  replace(owner, name, (get) => standIn(get, observing(listener)), "get");
 }
 
 /**
@@ -61,17 +169,18 @@ export function afterGet(owner, name, listener) {
  * @param {(made: any, args: any[]) => void} listener
  */
 export function afterNew(name, listener) {
-  const Class = Reflect.get(window, name);
-  if (typeof Class !== "function") return;
-  const proxy = new Proxy(Class, {
-    construct(original, args, target) {
-      const made = construct(original, args, target);
-      safely(() => listener(made, args));
-      return made;
-    },
+  const prototype = prototypeOf(name);
+  /** @type {(original: Function, args: any[], target: Function) => object} */
+  const trap = (original, args, target) => {
+    const made = construct(original, args, target);
+    if (areWrappersOn) safely(() => listener(made, args));
+    return made;
+  };
+  replace(prototype && window, name, (Class) => {
+    const proxy = new Proxy(Class, /** @type {object} */ ({ __proto__: null, construct: trap }));
+    replace(prototype, "constructor", (own) => own === Class && proxy);
+    return proxy;
   });
-  if (Reflect.set(window, name, proxy) && Class.prototype?.constructor === Class)
-    Class.prototype.constructor = proxy;
 }
 
 /**
@@ -86,13 +195,35 @@ function observing(listener) {
   };
 }
 
-/** @param {() => void} listener */
-function safely(listener) {
+/**
+ * @template T
+ * @param {() => T} work
+ */
+export function safely(work) {
   try {
-    listener();
+    return work();
   } catch {
     // What we cannot follow must still work for the page.
+    return undefined;
   }
+}
+
+/**
+ * Adds a listener whose faults the page does not hear of, and returns what removes it.
+ * @param {EventTarget} target
+ * @param {string} type
+ * @param {(event: any) => unknown} listener
+ * @param {boolean} [capture]
+ */
+export function hearEvent(target, type, listener, capture = false) {
+  const quiet = (/** @type {Event} */ event) => void safely(() => listener(event));
+  apply(listen, target, [type, quiet, capture]);
+  return () => apply(unlisten, target, [type, quiet, capture]);
+}
+
+/** @param {() => void} work It runs as a microtask. */
+export function enqueue(work) {
+  apply(then, resolved, [() => safely(work)]);
 }
 
 /** @param {string} url */
@@ -111,16 +242,22 @@ export function parseUrl(url) {
  * @param {(value?: any) => void} listener It gets no value after a rejection.
  */
 export function afterSettling(promise, listener) {
-  // The page may have put a function of its own in place of the browser's.
-  const follow = promise instanceof natives.Promise ? then : promise?.then;
-  if (typeof follow !== "function") return (safely(listener), promise);
-  return apply(follow, promise, [
+  // A page's own `fetch` may return anything. Calling a stranger's `then` could start its work.
+  const isNative = promise instanceof Promise;
+  const isPromise = isNative || isOf(promise, window.Promise?.prototype);
+  if (!isPromise) return (safely(listener), promise);
+  const follow = isNative ? then : promise.then;
+  const next = apply(follow, promise, [
     (/** @type {unknown} */ value) => (safely(() => listener(value)), value),
     (/** @type {unknown} */ error) => {
       safely(listener);
       throw error;
     },
   ]);
+  if (ownKeys(promise).length <= ownKeys(next).length) return next;
+  // It has more to it, such as an `abort`, which the page needs.
+  apply(follow, next, [undefined, () => {}]);
+  return promise;
 }
 
 /**

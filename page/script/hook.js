@@ -11,10 +11,20 @@ import {
 } from "./hook-causes.js";
 import { listChannels } from "./hook-channels.js";
 import { endClipboardLoan, lendClipboard, standInForClipboard } from "./hook-clipboard.js";
+import { limitConsole } from "./hook-console.js";
 import { answerIfDriven, followPrompts, noteAgent, noteUser, takeAsked } from "./hook-prompts.js";
 import { followStreams } from "./hook-streams.js";
 import { followTasks } from "./hook-tasks.js";
-import { afterCall, apply, CustomEventClass, dispatch } from "./hook-wrap.js";
+import {
+  afterCall,
+  apply,
+  CustomEventClass,
+  dispatch,
+  isWrapping,
+  prototypeOf,
+  safely,
+  setWrapping,
+} from "./hook-wrap.js";
 
 const INPUT_EVENTS =
   "pointermove pointerdown pointerup keydown keyup input change drop wheel".split(" ");
@@ -26,12 +36,18 @@ export function hook(channel) {
   // A hook that is already here cancels this.
   if (!dispatchEvent(new CustomEvent(channel, { cancelable: true }))) return;
 
-  followTasks();
-  followStreams();
-  followPrompts(channel);
-  standInForClipboard();
+  // The console's limit keeps the timer that has no wrapper yet.
+  safely(limitConsole);
+  safely(followTasks);
+  safely(followStreams);
+  safely(() => followPrompts(channel));
+  safely(standInForClipboard);
   let shadowCount = 0;
-  afterCall(Element.prototype, "attachShadow", (root) => root.mode === "closed" && shadowCount++);
+  afterCall(
+    prototypeOf("Element"),
+    "attachShadow",
+    (root) => root.mode === "closed" && shadowCount++,
+  );
 
   function startListening() {
     for (const type of INPUT_EVENTS)
@@ -40,14 +56,23 @@ export function hook(channel) {
     addEventListener(`${channel}-driven`, answerIfDriven);
     addEventListener(`${channel}-clipboard`, lendClipboard);
     addEventListener("tabwire:release", onRelease);
+    addEventListener("pagehide", onPageHide);
   }
   startListening();
   // These two remove every listener of the window.
-  for (const method of ["open", "write"]) afterCall(Document.prototype, method, startListening);
+  for (const method of ["open", "write"])
+    afterCall(prototypeOf("Document"), method, startListening);
 
   /** @param {Event} event */
   function onOrder(event) {
     event.preventDefault();
+    // The same wrappers come back, since the page may have saved some of them.
+    setWrapping(true);
+    safely(() => obey(event));
+  }
+
+  /** @param {Event} event */
+  function obey(event) {
     const { order, changedAt = 0 } = parse(/** @type {CustomEvent} */ (event).detail) ?? {};
     if (order === "open") takeAsked();
     if (order === "open") setWindow("action");
@@ -62,14 +87,23 @@ export function hook(channel) {
     listTasks(outstanding);
     const asked = order === "close" ? takeAsked() : [];
     if (order === "close") setWindow("closed");
-    const detail = stringify({ ...outstanding, asked, shadowCount });
+    const detail = stringify({ ...outstanding, asked, shadowCount }, asItIs);
     apply(dispatch, window, [new CustomEventClass(`${channel}-state`, { detail })]);
   }
 }
 
+/**
+ * A replacer that passes over a `toJSON` that the page has given to all arrays or objects.
+ * @this {any}
+ * @param {string} key
+ */
+function asItIs(key) {
+  return this[key];
+}
+
 /** @param {Event} event */
 function onInput({ isTrusted, type }) {
-  if (!isTrusted) return;
+  if (!isTrusted || !isWrapping()) return;
   if (type.endsWith("down")) endClipboardLoan();
   if (actionWindow.mode !== "action" && type.endsWith("down")) noteUser();
   if (isWindowOpen()) noteInput();
@@ -78,4 +112,14 @@ function onInput({ isTrusted, type }) {
 function onRelease() {
   noteUser();
   setWindow("closed");
+  endClipboardLoan();
+  setWrapping(false);
+}
+
+/**
+ * A page that waits in the back-forward cache would miss the release.
+ * @param {PageTransitionEvent} event
+ */
+function onPageHide({ persisted }) {
+  if (persisted) setWrapping(false);
 }

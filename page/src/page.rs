@@ -11,7 +11,7 @@ use futures_util::{FutureExt, TryFutureExt};
 use serde_json::{Value, json};
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::page::{Dialog, DialogPolicy};
-use tabwire_protocol::watch::{Entry, Watched};
+use tabwire_protocol::watch::{Entry, MAY_MUTE, WatchTab, Watched};
 use tabwire_protocol::{CdpSessionId, RpcError, TabId};
 use tokio::sync::{Mutex, Notify};
 use tokio::time::{Instant, sleep, timeout};
@@ -296,6 +296,7 @@ impl<'s> Page<'s> {
             return Err(obstacle.into());
         }
         let children: Vec<_> = self.journal().children.values().cloned().collect();
+        self.unmute_console();
         let mut frames = Vec::new();
         for child in children {
             if self.tab.set_up.borrow_mut().insert(Some(child.clone())) {
@@ -316,8 +317,32 @@ impl<'s> Page<'s> {
         join(root, timeout(self.deadline.share(Wait::Frame), join_all(frames))).await.0
     }
 
+    /// Whether the debugger had lost the tab, and now has it again, with all switched on.
+    pub async fn reattach(&self) -> bool {
+        let watch = WatchTab { tab_id: Some(self.id), select: false };
+        let Ok(Some(watched)) = self.session.backend.watch(watch).await else { return false };
+        self.tab.reconcile(&watched);
+        watched.is_fresh && watched.obstacle.is_none() && self.set_up().await.is_ok()
+    }
+
     pub fn is_set_up(&self) -> bool {
         self.tab.set_up.borrow().contains(&None)
+    }
+
+    /// Each call hears the console afresh. What Chrome has stored of a flood would only renew it.
+    fn unmute_console(&self) {
+        let muted = self.tab.journal.borrow_mut().console.take_muted();
+        for (child, domain) in muted {
+            let clear = if domain == "Log" { "Log.clear" } else { "Runtime.discardConsoleEntries" };
+            let witness = json!({ "name": WITNESS, "executionContextName": WORLD_NAME });
+            drop(self.send_to(child.clone(), clear, json!({})));
+            drop(self.send_to(
+                child.clone(),
+                &format!("{domain}.enable"),
+                json!({ MAY_MUTE: true }),
+            ));
+            drop(self.send_to(child, "Runtime.addBinding", witness));
+        }
     }
 
     fn switch_on(&self, child: Option<CdpSessionId>) -> [Reply<Value>; 5] {
@@ -327,9 +352,9 @@ impl<'s> Page<'s> {
                 "Page.addScriptToEvaluateOnNewDocument",
                 json!({ "source": hook, "runImmediately": true }),
             ),
-            ("Runtime.enable", json!({})),
+            ("Runtime.enable", json!({ MAY_MUTE: true })),
             ("Runtime.addBinding", json!({ "name": WITNESS, "executionContextName": WORLD_NAME })),
-            ("Log.enable", json!({})),
+            ("Log.enable", json!({ MAY_MUTE: true })),
             ("Network.enable", json!({ "maxPostDataSize": 1 })),
         ]
         .map(|(method, params)| self.send_to(child.clone(), method, params))

@@ -7,6 +7,13 @@ use crate::methods::{Done, Method, Timeout};
 use crate::notifications::{CdpEvent, DownloadChange, Notify};
 use crate::{CdpSessionId, RpcError, TabId, TargetId};
 
+/// A parameter of the agent loop's `Runtime.enable` and `Log.enable`, which Chrome ignores. The
+/// extension may switch such a domain off in a flood, and then sends [`CONSOLE_MUTED`].
+pub const MAY_MUTE: &str = "tabwireMayMute";
+
+/// An event in the form of CDP's, with the `domain` that is off.
+pub const CONSOLE_MUTED: &str = "Tabwire.consoleMuted";
+
 /// Attaches to a tab, and asks for its [`TabNews`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

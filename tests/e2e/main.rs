@@ -22,6 +22,7 @@ mod libraries;
 mod load;
 mod manual;
 mod mcp;
+mod neighbours;
 mod pdf_files;
 mod plans;
 mod policy;

@@ -115,6 +115,7 @@ impl Home {
             command.env_remove(name);
         }
         command
+            .env_remove("TABWIRE_SESSION")
             .env("HOME", self.folder.path())
             .env("TMPDIR", self.folder.path())
             .env("TABWIRE_HOME", self.path("data"))

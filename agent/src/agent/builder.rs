@@ -129,6 +129,7 @@ impl Builder {
         }
         let files = Surroundings::resolve(&settings.available_file_paths)?;
         let state = self.state.unwrap_or_default().masked(&Secrets::new(&secrets))?;
+        settings.check_outputs(state.n_steps)?;
         let secrets = Secrets::guard(&client, secrets, &settings.allowed_domains).await?;
         client.restrict_to_model().await?;
         let earlier_tabs = client.get_tabs().await?.iter().map(|tab| tab.id).collect();
@@ -157,6 +158,7 @@ impl Builder {
             stop_check: self.stop_check,
             repeats: super::repeats::Repeats::default(),
             around: Arc::new(around),
+            outputs: Default::default(),
             earlier_tabs,
             settings,
             controller,

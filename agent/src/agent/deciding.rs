@@ -1,7 +1,6 @@
 //! Asking the main model what to do.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
 use serde_json::json;
 
@@ -11,7 +10,7 @@ use crate::controller::DONE;
 use crate::messages::{hanging, transcript};
 use crate::model::{Format, Message, ModelError, Reply, Request, Role};
 use crate::output::TOOL;
-use crate::{Action, AgentOutput, Error, Settings, SystemPrompt, ToolCalling, files};
+use crate::{Action, AgentOutput, Error, Settings, SystemPrompt, ToolCalling, outputs};
 
 /// The same actions on the same page, this often, get a warning.
 const SUSPICIOUS_REPEATS: usize = 3;
@@ -157,9 +156,7 @@ impl Agent {
         request: &Request,
         reply: &Result<Reply, Error>,
     ) -> Result<(), Error> {
-        let Some(start) = &self.settings.save_conversation_path else { return Ok(()) };
-        let mut path = start.clone().into_os_string();
-        path.push(format!("_{}.txt", self.state.n_steps));
+        let Some(path) = self.settings.conversation_file(self.state.n_steps) else { return Ok(()) };
         let reply = match reply {
             Ok(Reply { text, tool_calls, .. }) => tool_calls
                 .iter()
@@ -168,6 +165,6 @@ impl Agent {
         };
         let reply = self.caller().secrets.masked(reply.trim());
         let text = format!("{}## reply\n{reply}\n", transcript(request.messages.iter()));
-        files::write(&PathBuf::from(path), text.as_bytes())
+        self.write(&path, outputs::CONVERSATION, text.as_bytes())
     }
 }

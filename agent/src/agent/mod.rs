@@ -9,18 +9,22 @@ mod state;
 mod step;
 
 use std::fmt;
-use std::sync::Arc;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::future::BoxFuture;
+use tabwire_config::save::Kind;
 use tabwire_sdk::{KeepStatus, TabId};
 
 pub use self::builder::Builder;
 pub use self::state::AgentState;
 use crate::browser::BrowserContext;
 use crate::controller::{Controller, Surroundings};
+use crate::export::Export;
 use crate::history::History;
 use crate::model::{Caller, Model};
-use crate::{Action, Control, Error, Event, MessageManager, Settings, Usage};
+use crate::outputs::{self, Outputs};
+use crate::{Action, Control, Error, Event, MessageManager, Settings, Usage, files};
 
 type StopCheck = Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>;
 
@@ -37,6 +41,7 @@ pub struct Agent {
     repeats: repeats::Repeats,
     initial_actions: Vec<Action>,
     stop_check: Option<StopCheck>,
+    outputs: Mutex<Outputs>,
     /// The session had these before the agent came.
     earlier_tabs: Vec<TabId>,
 }
@@ -191,19 +196,37 @@ impl Agent {
         if gif.is_some() && !has_pictures {
             self.caller().notice("No GIF is written, since no step has a screenshot.");
         }
-        let script = settings.save_playwright_script_path.as_deref();
-        let saved = [
-            Some(self.save()),
-            settings.save_report_path.as_deref().map(|path| history.save_as_html(path)),
-            script.map(|path| history.save_as_playwright_script(path)),
-            gif.filter(|_| has_pictures).map(|path| history.save_as_gif(path)),
+        let exports = [
+            (settings.save_report_path.as_deref(), Export::Report),
+            (settings.save_playwright_script_path.as_deref(), Export::Script),
+            (gif.filter(|_| has_pictures), Export::Gif),
         ];
-        saved.into_iter().flatten().collect()
+        let mut saved = self.save();
+        for (path, export) in exports.into_iter().filter_map(|(path, it)| Some((path?, it))) {
+            let bytes = export.render(history, path);
+            saved = saved.and(bytes.and_then(|bytes| self.write(path, export.kind(), &bytes)));
+        }
+        let has_succeeded = saved.is_ok() && matches!(outcome, Ok(Ending::Succeeded));
+        let notices = self.outputs().conclude(has_succeeded, history)?;
+        notices.iter().for_each(|notice| self.caller().notice(notice));
+        saved
     }
 
     fn save(&self) -> Result<(), Error> {
-        let Settings { save_history_path, save_state_path, .. } = &self.settings;
-        save_history_path.iter().try_for_each(|path| self.history().save_to_file(path))?;
-        save_state_path.iter().try_for_each(|path| self.state.save_to_file(path))
+        if let Some(path) = &self.settings.save_history_path {
+            self.write(path, outputs::HISTORY, &files::to_json(path, self.history())?)?;
+        }
+        if let Some(path) = &self.settings.save_state_path {
+            self.write(path, outputs::STATE, &files::to_json(path, &self.state)?)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &Path, kind: Kind, bytes: &[u8]) -> Result<(), Error> {
+        self.outputs().write(path, kind, self.history(), bytes)
+    }
+
+    fn outputs(&self) -> MutexGuard<'_, Outputs> {
+        self.outputs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

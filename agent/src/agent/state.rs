@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::History;
 use crate::secrets::Secrets;
-use crate::{ActionResult, Error, MessageManager, files};
+use crate::{ActionResult, Error, MessageManager, files, outputs};
 
 /// All that another agent needs to go on from here, but for the tabs. It holds no secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,9 +55,10 @@ impl AgentState {
         })
     }
 
-    /// Writes it as JSON.
+    /// Writes it as JSON. Another run that is in that file is kept beside it, as `NAME.old.json`.
     pub fn save_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        files::write_json(path.as_ref(), self)
+        let (path, run) = (path.as_ref(), &self.history);
+        outputs::replace(path, outputs::STATE, run, &files::to_json(path, self)?).map(drop)
     }
 
     /// Reads what [`save_to_file`](Self::save_to_file) wrote.

@@ -17,7 +17,7 @@ pub(crate) use self::finding::Miss;
 pub(crate) use self::markup::{Clues, Fitting};
 use crate::browser::{BrowserState, TabInfo};
 use crate::secrets::Secrets;
-use crate::{Action, ActionResult, AgentBrain, AgentOutput, Error, files};
+use crate::{Action, ActionResult, AgentBrain, AgentOutput, Error, files, outputs};
 
 /// browser-use puts one of these in the place of the first action that it dropped.
 const DROPPED_NOTES: [&str; 3] = [
@@ -182,9 +182,10 @@ impl History {
         Ok(masked)
     }
 
-    /// Writes it as JSON.
+    /// Writes it as JSON. Another run that is in that file is kept beside it, as `NAME.old.json`.
     pub fn save_to_file(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        files::write_json(path.as_ref(), self)
+        let path = path.as_ref();
+        outputs::replace(path, outputs::HISTORY, self, &files::to_json(path, self)?).map(drop)
     }
 
     /// Whether the last step ended the task.

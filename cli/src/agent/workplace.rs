@@ -91,7 +91,8 @@ impl Workplace {
         title: &str,
         work: impl AsyncFnOnce(Client) -> Result<()>,
     ) -> Result<()> {
-        let options = connection.session_id.iter().fold(connection.options()?, Options::session_id);
+        let options =
+            connection.named_session().iter().fold(connection.options()?, Options::session_id);
         if self.launch {
             return self.work_in_launched(connection, options, work).await;
         }

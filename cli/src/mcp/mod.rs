@@ -61,7 +61,7 @@ struct State {
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
-    let owns_session = connection.session_id.is_none();
+    let owns_session = connection.named_session().is_none();
     let options =
         if owns_session { connection.options()? } else { connection.session_options()? };
     let roots = args.roots.resolve(connection)?;

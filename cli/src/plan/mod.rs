@@ -58,7 +58,7 @@ struct Ran {
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let plan = Plan::parse(&args.script()?, false)?;
     plan.warnings.iter().for_each(output::complain);
-    let mut runner = Runner::new(connection.session_options()?, connection.timeout, args.text);
+    let mut runner = Runner::new(connection.shell_options().await?, connection.timeout, args.text);
     runner.connect().await?;
     let record = plan.run(&mut runner, tabwire_host::stop_signal()?).await;
     if args.text {

@@ -84,12 +84,12 @@ struct Progress {
 }
 
 impl Emulator {
-    pub fn finish_delivery(&mut self, delivery: Delivery, outcome: io::Result<()>) {
+    pub fn finish_delivery(&mut self, delivery: Delivery, outcome: io::Result<PathBuf>) {
         let Delivery { from, to, session, progress } = delivery;
         if let Err(cause) = &outcome {
             self.warn(format!("Cannot copy {} to {}: {cause}", from.display(), to.display()));
         }
-        self.tell_end(session, &progress, outcome.is_ok().then_some(&to));
+        self.tell_end(session, &progress, outcome.as_deref().ok());
     }
 
     pub(super) fn set_download_wish(&mut self, command: &Command<'_>) -> Result<(), Failure> {

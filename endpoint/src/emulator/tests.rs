@@ -363,6 +363,7 @@ fn a_download_stays_in_its_folder_and_is_complete_only_once_it_is_there() {
 
         let delivery = world.deliveries.remove(0);
         assert_eq!(delivery.to, folder.join("a"));
+        let outcome = outcome.map(|()| delivery.to.clone());
         world.emulator.finish_delivery(delivery, outcome);
         world.settle();
         assert_eq!(world.events(&root, "Browser.downloadProgress")[0]["state"], state);

@@ -24,7 +24,7 @@ pub enum Script {
     MoveCursor,
     SuppressLeavePrompt,
     Release,
-    RemoveForeignFrames,
+    HoldForeignFrames,
     DescribeInput,
     AppendFilePiece,
     DeliverFiles,
@@ -36,7 +36,7 @@ pub enum Script {
 struct Injection {
     target: Value,
     func: Opaque,
-    args: Value,
+    args: Vec<Value>,
     inject_immediately: bool,
 }
 
@@ -58,17 +58,22 @@ impl Script {
 
     /// Runs it in all frames of a tab, without the debugger. Chrome refuses this on `about:blank`.
     pub async fn inject(self, tab: TabId) -> Result<(), RpcError> {
-        run("scripting.executeScript", (self.injection(tab, json!([])),)).await
+        self.inject_with(tab, Vec::new()).await
+    }
+
+    /// The same, with arguments.
+    pub async fn inject_with(self, tab: TabId, args: Vec<Value>) -> Result<(), RpcError> {
+        run("scripting.executeScript", (self.injection(tab, args),)).await
     }
 
     /// The same, for a question. Returns whether any frame says yes.
     pub async fn holds_anywhere(self, tab: TabId, argument: Value) -> Result<bool, RpcError> {
-        let injection = self.injection(tab, json!([argument]));
+        let injection = self.injection(tab, vec![argument]);
         let frames: Vec<Injected> = super::call("scripting.executeScript", (injection,)).await?;
         Ok(frames.iter().any(|frame| frame.result == Some(true)))
     }
 
-    fn injection(self, tab: TabId, args: Value) -> Injection {
+    fn injection(self, tab: TabId, args: Vec<Value>) -> Injection {
         let target = json!({ "tabId": tab, "allFrames": true });
         Injection { target, func: Opaque(self.function().into()), args, inject_immediately: true }
     }

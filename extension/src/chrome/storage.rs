@@ -2,15 +2,18 @@
 
 use std::collections::HashMap;
 
+use gloo_timers::future::TimeoutFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use tabwire_protocol::RpcError;
 use tabwire_protocol::json::to_text;
 
 use super::{call, run};
 
 const FORMAT_VERSION: u32 = 1;
+const FIRST_PAUSE_MS: u32 = 50;
+const LONGEST_PAUSE_MS: u32 = 5_000;
 
 /// One stored value.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +39,33 @@ impl Slot {
         Self { area: "local", key }
     }
 
-    /// The value, unless there is none or a later release wrote it.
+    /// The value, if there is one. Its caller will write over it, so a read that fails is repeated
+    /// until it works, and a value that this release cannot open is first copied to `<key>.unread`.
     pub async fn load<T: DeserializeOwned>(self) -> Option<T> {
-        let found: HashMap<String, String> = call(&self.api("get"), (self.key,)).await.ok()?;
-        let stored: Versioned<T> = serde_json::from_str(found.get(self.key)?).ok()?;
-        (stored.version == FORMAT_VERSION).then_some(stored.value)
+        let mut pause = FIRST_PAUSE_MS;
+        loop {
+            match self.try_load().await {
+                Ok(value) => return value,
+                Err(error) => {
+                    let warning = format!("Cannot read the stored {}: {error}", self.key);
+                    web_sys::console::warn_1(&warning.into());
+                }
+            }
+            TimeoutFuture::new(pause).await;
+            pause = LONGEST_PAUSE_MS.min(pause * 2);
+        }
+    }
+
+    async fn try_load<T: DeserializeOwned>(self) -> Result<Option<T>, RpcError> {
+        let found: HashMap<String, Value> = call(&self.api("get"), (self.key,)).await?;
+        let Some(found) = found.get(self.key) else { return Ok(None) };
+        match found.as_str().and_then(|text| serde_json::from_str(text).ok()) {
+            Some(Versioned { version: FORMAT_VERSION, value }) => Ok(Some(value)),
+            _ => {
+                let copy = json!({ format!("{}.unread", self.key): found });
+                run(&self.api("set"), (copy,)).await.map(|()| None)
+            }
+        }
     }
 
     /// Takes its copy of `value` at once.

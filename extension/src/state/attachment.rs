@@ -39,6 +39,8 @@ pub struct Attachment {
     /// Cross-site frames whose set-up is on its way.
     #[serde(skip)]
     pub frames_in_setup: u32,
+    #[serde(skip)]
+    pub console: super::console::Console,
     root: Wishes,
     children: IndexMap<CdpSessionId, Child>,
 }

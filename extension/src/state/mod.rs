@@ -3,6 +3,7 @@
 pub mod activity;
 pub mod attachment;
 pub mod choosers;
+pub mod console;
 pub mod downloads;
 pub mod exposure;
 pub mod focus;

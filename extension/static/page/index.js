@@ -2,14 +2,14 @@
 import { announceAuthenticator } from "./authenticator.js";
 import { moveCursor } from "./cursor.js";
 import { losesDraft } from "./draft.js";
-import { removeForeignFrames } from "./foreign-frames.js";
+import { holdForeignFrames } from "./foreign-frames.js";
 import { release, suppressLeavePrompt } from "./leave-prompt.js";
 import { appendFilePiece, deliverFiles, describeInput } from "./upload.js";
 
 export const scripts = {
   announceAuthenticator,
   moveCursor,
-  removeForeignFrames,
+  holdForeignFrames,
   release,
   suppressLeavePrompt,
   appendFilePiece,

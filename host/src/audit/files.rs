@@ -49,6 +49,28 @@ pub fn append(path: &Path, mut lines: &str, limit: u64) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether lines could be added to the log in a data folder now. It adds none.
+pub fn check_writable(home: &Path) -> io::Result<()> {
+    let path = file(home);
+    let folder = path.parent().unwrap_or(home);
+    // Before the first run there is nothing to write to, and looking must not make it.
+    if !home.exists() {
+        return Ok(());
+    }
+    let is_there = |path: &Path| path.symlink_metadata().is_ok();
+    for path in [path.with_extension("lock"), path.clone()].iter().filter(|path| is_there(path)) {
+        if !path.is_file() {
+            return Err(io::Error::other(format!("{} is no file", path.display())));
+        }
+        File::options().append(true).open(path)?;
+    }
+    if path.with_added_extension("1").is_dir() {
+        return Err(io::Error::other("a folder has the name of the older log"));
+    }
+    // Only a write shows a full disk.
+    tempfile::tempfile_in(if is_there(folder) { folder } else { home })?.write_all(b"\n")
+}
+
 fn private() -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
@@ -140,6 +162,19 @@ mod tests {
             assert_eq!(reader.read().unwrap(), lines);
         }
         assert_eq!(Reader::new(home.path()).read().unwrap().lines().count(), 16);
+    }
+
+    #[test]
+    fn a_log_that_cannot_be_written_is_found_out() {
+        let home = tempfile::tempdir().unwrap();
+        let (path, logs) = (file(home.path()), home.path().join("logs"));
+        check_writable(home.path()).unwrap();
+        fs::write(&logs, "").unwrap();
+        assert!(check_writable(home.path()).is_err());
+        fs::remove_file(&logs).and_then(|()| fs::create_dir_all(&path)).unwrap();
+        assert!(check_writable(home.path()).is_err());
+        fs::remove_dir(&path).and_then(|()| append(&path, "line\n", 100)).unwrap();
+        check_writable(home.path()).unwrap();
     }
 
     #[test]

@@ -3,8 +3,9 @@
 
 mod files;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use tabwire_protocol::json;
 use tabwire_socket::folder;
 use tokio::sync::Notify;
 
-pub use self::files::{Reader, file};
+pub use self::files::{Reader, check_writable, file};
 use crate::router::Happening;
 
 /// The version of a line's format.
@@ -53,7 +54,8 @@ pub struct Entry {
 #[derive(Debug, Default)]
 pub(crate) struct Log {
     waiting: RefCell<Vec<(Timestamp, Happening, u64)>>,
-    lost: Cell<u64>,
+    /// How many calls have no line. The next write that works says so.
+    lost: Arc<AtomicU64>,
     has_work: Notify,
     /// Taken from `waiting`, and not yet on disk. Its lock keeps the writes in order.
     unwritten: Arc<Mutex<String>>,
@@ -65,7 +67,7 @@ impl Log {
         let length = waiting.len();
         match waiting.last_mut() {
             Some((_, last, count)) if *last == happening => *count += 1,
-            _ if length >= MAX_WAITING => self.lost.update(|lost| lost + 1),
+            _ if length >= MAX_WAITING => _ = self.lost.fetch_add(1, Ordering::Relaxed),
             _ => waiting.push((Timestamp::now(), happening, 1)),
         }
         if length == 0 {
@@ -89,8 +91,8 @@ impl Log {
             subject: crate::router::Subject::of("audit"),
             verdict: "lost".to_owned(),
         };
-        let lost =
-            Some((Timestamp::now(), lost, self.lost.take())).filter(|(_, _, count)| *count > 0);
+        let lost = Some((Timestamp::now(), lost, self.lost.swap(0, Ordering::Relaxed)))
+            .filter(|(_, _, count)| *count > 0);
         let lines = self.waiting.take().into_iter().chain(lost).map(|(time, happening, count)| {
             let Happening { session, subject, verdict } = happening;
             json::to_text(&Entry {
@@ -104,16 +106,21 @@ impl Log {
                 count: (count > 1).then_some(count),
             }) + "\n"
         });
-        let unwritten = Arc::clone(&self.unwritten);
+        let (unwritten, lost) = (Arc::clone(&self.unwritten), Arc::clone(&self.lost));
         unwritten.lock().into_iter().zip([lines]).for_each(|(mut text, lines)| text.extend(lines));
         move || {
             let Ok(mut text) = unwritten.lock() else { return };
+            let text = std::mem::take(&mut *text);
             let written =
                 folder::home().map_err(std::io::Error::other).and_then(|home: PathBuf| {
-                    files::append(&file(&home), &std::mem::take(&mut *text), files::MAX_FILE_BYTES)
+                    files::append(&file(&home), &text, files::MAX_FILE_BYTES)
                 });
-            text.clear();
-            written.unwrap_or_else(|error| tracing::warn!(%error, "cannot write the audit log"));
+            if let Err(error) = written {
+                tracing::warn!(%error, "cannot write the audit log");
+                let entries = text.lines().filter_map(|line| serde_json::from_str(line).ok());
+                let calls = entries.map(|entry: Entry| entry.count.unwrap_or(1)).sum();
+                lost.fetch_add(calls, Ordering::Relaxed);
+            }
         }
     }
 }

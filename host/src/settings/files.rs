@@ -1,14 +1,19 @@
 //! The local files that settings name.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use tabwire_config::save::{self, Kind, has_first_key};
 use tabwire_protocol::methods::Settings;
 use tabwire_protocol::{ErrorKind, RpcError};
 use tempfile::NamedTempFile;
 
 const MAX_NAMESAKES: u32 = 10_000;
+
+pub const HAR: Kind = Kind { name: "a HAR", starts: |start| has_first_key(start, "log") };
+pub const TRACE: Kind =
+    Kind { name: "a trace", starts: |start| has_first_key(start, "traceEvents") };
 
 /// Runs work on files away from the thread that routes.
 pub async fn blocking<T: Send + 'static>(
@@ -20,33 +25,25 @@ pub async fn blocking<T: Send + 'static>(
 
 /// Finds out now, and not when the work is done, that something cannot be saved.
 pub fn check_paths(settings: &Settings) -> Result<(), RpcError> {
-    let files = [&settings.har_path, &settings.trace_path].map(|path| (path, true));
-    let folders = [&settings.downloads_dir, &settings.recording_dir].map(|path| (path, false));
-    for (path, is_file) in files.into_iter().chain(folders) {
+    if settings.har_path.is_some() && settings.har_path == settings.trace_path {
+        return Err(RpcError::invalid_params("harPath and tracePath name the same file"));
+    }
+    let files = [(&settings.har_path, Some(HAR)), (&settings.trace_path, Some(TRACE))];
+    let folders = [&settings.downloads_dir, &settings.recording_dir].map(|path| (path, None));
+    for (path, kind) in files.into_iter().chain(folders) {
         let Some(path) = path.as_deref().map(Path::new) else { continue };
         if !path.is_absolute() {
             let message =
                 format!("A setting's path must be absolute, and {} is not", path.display());
             return Err(RpcError::invalid_params(message));
         }
-        let probe = match is_file {
-            true if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            true => draft_in(folder_of(path)),
-            false => draft_in(path),
+        let probe = match kind {
+            Some(kind) => save::check(path, kind),
+            None => draft_in(path).map(drop),
         };
         probe.map_err(cannot_write(path))?;
     }
     Ok(())
-}
-
-/// Writes a whole file, which only the user can read.
-pub fn replace(path: &Path, text: &str) -> Result<(), RpcError> {
-    let write = || {
-        let mut draft = draft_in(folder_of(path))?;
-        draft.write_all(text.as_bytes())?;
-        draft.persist(path).map(drop).map_err(io::Error::from)
-    };
-    write().map_err(cannot_write(path))
 }
 
 /// Makes a new file, with a number in its name if that is taken.

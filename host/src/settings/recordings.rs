@@ -10,6 +10,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
+use tabwire_config::save::{self, Kind};
 use tabwire_protocol::limits::MIB;
 use tabwire_protocol::methods::Configured;
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
@@ -118,14 +119,24 @@ impl Stage {
             if recordings.har.borrow().is_full {
                 self.warn("the HAR reached its limit, and lacks later requests or bodies");
             }
-            let har = recordings.har.borrow().to_json().to_string();
-            outcome = self.write(path, har).await;
+            let har = recordings.har.borrow().to_json();
+            let is_empty = har["log"]["entries"][0].is_null();
+            // A run that came to nothing must not cost an earlier run's file.
+            if is_empty && Path::new(path).metadata().is_ok_and(|found| found.len() > 0) {
+                if !recordings.saved.borrow().contains(path) {
+                    self.warn(
+                        "no request was recorded, so the HAR that was there is left as it is",
+                    );
+                }
+            } else {
+                outcome = self.write(path, files::HAR, har.to_string()).await;
+            }
         }
         if let Some(path) = &self.settings.trace_path {
             self.collect_trace().await;
             let trace = format!("{{\"traceEvents\":[{}]}}", recordings.trace.borrow());
             if !recordings.trace.borrow().is_empty() {
-                outcome = outcome.and(self.write(path, trace).await);
+                outcome = outcome.and(self.write(path, files::TRACE, trace).await);
             }
         }
         for filming in recordings.films.take().into_values().flatten() {
@@ -275,10 +286,14 @@ impl Stage {
     }
 
     /// Writes JSON with the session's secrets masked.
-    async fn write(&self, path: &str, json: String) -> Result<(), RpcError> {
+    async fn write(&self, path: &str, kind: Kind, json: String) -> Result<(), RpcError> {
         let vault = self.hub.look(|router| router.secrets(&self.session)).unwrap_or_default();
         let (masker, file) = (vault.masker().clone(), PathBuf::from(path));
-        files::blocking(move || files::replace(&file, &masker.mask_json(&json))).await?;
+        let write = move || {
+            save::write(&file, kind, masker.mask_json(&json).as_bytes())
+                .map_err(cannot_write(&file))
+        };
+        files::blocking(write).await?;
         note(&self.recordings.saved, path.to_owned());
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A tab's console messages and uncaught errors.
 
 use serde_json::Value;
+use tabwire_protocol::CdpSessionId;
 use tabwire_protocol::page::{ConsoleMessage, ConsoleSlice};
 
 use super::{Ring, text_at};
@@ -9,6 +10,7 @@ use crate::secrets::Secrets;
 
 const MAX_TEXT: usize = 2000;
 const MAX_ERRORS: usize = 20;
+const DROPPED: &str = "dropped";
 const PAGE_ERROR: &str = "pageerror";
 
 #[derive(Debug, Default)]
@@ -16,6 +18,10 @@ pub struct Console {
     messages: Ring<ConsoleMessage, 500>,
     /// Chrome repeats its stored messages each time that it is asked for them.
     repeats_until: f64,
+    /// How many lines the page did not log, each with the count of messages before it.
+    unlogged: Ring<(u64, u32), 100>,
+    /// The domains that the extension has switched off in a flood.
+    muted: Vec<(Option<CdpSessionId>, String)>,
 }
 
 impl Console {
@@ -43,6 +49,25 @@ impl Console {
         }
     }
 
+    /// Takes the notice of `hook-console.js`.
+    pub fn note_dropped(&mut self, params: &Value) {
+        let count = params["args"][2]["value"].as_u64().unwrap_or_default();
+        self.unlogged.push((self.count(), u32::try_from(count).unwrap_or(u32::MAX)));
+        self.messages.push(ConsoleMessage {
+            ts: params["timestamp"].as_f64().unwrap_or_default(),
+            r#type: DROPPED.to_owned(),
+            text: format!("{count} messages were dropped, as the page logged too many at once"),
+        });
+    }
+
+    pub fn note_muted(&mut self, child: Option<CdpSessionId>, domain: &str) {
+        self.muted.push((child, domain.to_owned()));
+    }
+
+    pub fn take_muted(&mut self) -> Vec<(Option<CdpSessionId>, String)> {
+        std::mem::take(&mut self.muted)
+    }
+
     pub fn expect_repeats(&mut self) {
         self.repeats_until = self.messages.since(0).map(|message| message.ts).fold(0.0, f64::max);
     }
@@ -61,7 +86,7 @@ impl Console {
         let dropped = self.messages.dropped_since(0);
         if let (1.., Some(first)) = (dropped, messages.first()) {
             let text = format!("{dropped} earlier messages were dropped");
-            messages.insert(0, ConsoleMessage { ts: first.ts, r#type: "dropped".to_owned(), text });
+            messages.insert(0, ConsoleMessage { ts: first.ts, r#type: DROPPED.to_owned(), text });
         }
         messages
     }
@@ -80,6 +105,8 @@ impl Console {
         let left_out: usize =
             ["error", PAGE_ERROR].map(|kind| of_kind(kind).skip(MAX_ERRORS).count()).iter().sum();
         let dropped = self.messages.dropped_since(mark).saturating_add(left_out as u32);
+        let unlogged = self.unlogged.since(0).filter(|(place, _)| *place >= mark);
+        let dropped = unlogged.fold(dropped, |sum, (_, count)| sum.saturating_add(*count));
         let slice = ConsoleSlice {
             errors: first_lines("error"),
             warnings: of_kind("warning").count() as u32,

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tabwire_protocol::notifications::DownloadChange;
 use tabwire_protocol::page::{Dialog, DialogOutcome};
+use tabwire_protocol::watch::CONSOLE_MUTED;
 use tabwire_protocol::{CdpSessionId, TabId, TargetId};
 
 pub use self::console::{Console, exception_text};
@@ -114,10 +115,16 @@ impl Journal {
             ("Runtime", "consoleAPICalled") if notices::is_notice(&params) => {
                 match self.notices.name_of(&params)? {
                     "unsaved" => self.says_unsaved = true,
+                    "dropped" => self.console.note_dropped(&params),
+                    "extension" => self.notices.push(Notice::ForeignFrame),
                     "print" => self.notices.push(Notice::Print),
                     "passkey" => self.notices.push(Notice::Passkey),
                     _ => {}
                 }
+            }
+            _ if method == CONSOLE_MUTED => {
+                self.console.note_muted(child, text("domain"));
+                self.notices.push(Notice::ConsoleMuted);
             }
             ("Runtime" | "Log", event) => self.console.note(event, &params),
             ("Input", "dragIntercepted") => self.drags.push(params["data"].clone()),

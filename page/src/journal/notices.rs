@@ -16,6 +16,8 @@ pub enum Notice {
     Print,
     Passkey,
     FrameCrashed,
+    ConsoleMuted,
+    ForeignFrame,
     PopupClosed(TabId),
     /// The URL of the page.
     LeftUnsaved(String),
@@ -63,6 +65,8 @@ impl Notice {
             Self::Print => "the page asked to print, which was cancelled, as the dialog would block it; use pdf to save the page".to_owned(),
             Self::Passkey => "the page asked for a passkey or security key, which was cancelled, as only the user can give one; use the page's other way to sign in, or ask_user".to_owned(),
             Self::FrameCrashed => "one of the page's frames has crashed; reload brings it back".to_owned(),
+            Self::ConsoleMuted => "the page flooded its console, so some of its messages and uncaught errors were not heard".to_owned(),
+            Self::ForeignFrame => "another extension's frame was taken out of the page, as Chrome allows no work beside it; it is put back when the tab is given back, without what was typed in it".to_owned(),
             Self::PopupClosed(tab) => format!("tab {tab}, which this page opened, has closed"),
             Self::LeftUnsaved(url) => format!(
                 "the page {} said that it had unsaved work when it was left, so that work may be lost",

@@ -13,7 +13,8 @@ use tabwire_socket::{notes, registry};
 use crate::discovery::{folders, records};
 use crate::{Client, Error, InstanceId, Options};
 
-/// The session of every command that names none. It may be open in several profiles.
+/// The session of the first shell whose commands name none. Those of other shells add `.` and a
+/// number to it. Each may be open in several profiles.
 pub const SHARED_SESSION: &str = "obu-cli";
 
 /// Few finalize the shared session, and yesterday's task must not choose the profile for today's.
@@ -112,7 +113,7 @@ pub async fn connected_profiles(options: &Options) -> Result<Vec<ConnectedProfil
 pub async fn choose_profile(options: &Options) -> Result<Option<Choice>, Error> {
     let (folders, session) = (folders(options)?, &options.session_id);
     let chooser = Chooser { options, connected: connected_profiles(options).await? };
-    let is_shared = session.0 == SHARED_SESSION;
+    let is_shared = is_default(&session.0);
     let max_age = if is_shared { SHARED_NOTE_LIFETIME } else { notes::LIFETIME };
     let noted = folders.iter().find_map(|folder| notes::read(folder, session, max_age));
     let asked =
@@ -129,6 +130,10 @@ pub async fn choose_profile(options: &Options) -> Result<Option<Choice>, Error> 
     };
     let session_note = folders.first().map(|folder| notes::file(folder, session));
     Ok(chosen.cloned().map(|profile| Choice { profile, session_note }))
+}
+
+fn is_default(session: &str) -> bool {
+    session.split('.').next() == Some(SHARED_SESSION)
 }
 
 /// Whether a call gives its session a place in a profile.
@@ -199,7 +204,7 @@ impl Chooser<'_> {
         &self,
         noted: Option<InstanceId>,
     ) -> Result<Option<&ConnectedProfile>, Error> {
-        let is_settled = noted.is_some() && self.options.session_id.0 != SHARED_SESSION;
+        let is_settled = noted.is_some() && !is_default(&self.options.session_id.0);
         let holders = if is_settled { Vec::new() } else { self.holders().await };
         if holders.len() > 1 {
             return Err(ProfileError::Several { asked: None, connected: self.list(holders) }.into());
@@ -257,7 +262,7 @@ impl Chooser<'_> {
 
     async fn check_not_elsewhere(&self, named: &ConnectedProfile) -> Result<(), ProfileError> {
         let session = self.options.session_id.0.clone();
-        if session == SHARED_SESSION {
+        if is_default(&session) {
             return Ok(());
         }
         let holders = self.holders().await;

@@ -153,6 +153,7 @@ async fn failures_are_what_they_are(rig: &Rig) {
         (vec![], &["--max-input-tokens", "500"], "the limit is 500"),
         (vec![], &["--url", "file:///errand.txt"], "not among the files"),
         (vec![], &["--save-history", "."], "it is a folder"),
+        (vec![], &["--save-history", "a.json", "--save-report", "./a.json"], "two different files"),
     ] {
         let (count, model) = (turns.len(), Scripted::start(turns).await);
         let failed = run(rig, &model, args).await;

@@ -9,6 +9,7 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use tokio::sync::oneshot;
 use wasm_bindgen_futures::spawn_local;
 
+use super::foreign_frames;
 use crate::chrome::debugger::{self, at, send};
 use crate::chrome::scripting::{Script, WORLD};
 use crate::chrome::{self, runtime, tabs};
@@ -87,7 +88,7 @@ pub async fn detach(tab: TabId) -> Result<(), RpcError> {
             json!({ "accept": false }),
         ));
     }
-    if attachment.is_prepared && !attachment.is_crashed {
+    if (foreign_frames::forget(tab) || attachment.is_prepared) && !attachment.is_crashed {
         let script =
             json!({ "source": Script::Release.call(), "worldName": WORLD, "runImmediately": true });
         let frames = attachment.frames().map(Some).chain([None]);
@@ -149,7 +150,7 @@ pub fn on_lost(tab: TabId, reason: &str) {
     }
     let attachment = update(|worker| worker.durable.forget_attachment(tab));
     announce_detachment(tab, reason);
-    if attachment.is_some_and(|attachment| attachment.is_prepared) {
+    if foreign_frames::on_lost(tab) || attachment.is_some_and(|attachment| attachment.is_prepared) {
         release_later(tab);
     }
 }
@@ -198,10 +199,13 @@ async fn attach_with_recovery(session: &SessionId, tab: TabId) -> Result<(), Rpc
             reload(tab).await?;
         }
     }
+    if foreign_frames::was_lost(tab) {
+        foreign_frames::clear(tab).await;
+    }
     let attempt = async || {
         let attached = attach_bare(session, tab).await;
         if attached.as_ref().is_err_and(debugger::is_blocked_by_extension) {
-            time::within(RECOVERY_MS, Script::RemoveForeignFrames.inject(tab)).await;
+            foreign_frames::clear(tab).await;
             return attach_bare(session, tab).await;
         }
         attached
@@ -209,7 +213,11 @@ async fn attach_with_recovery(session: &SessionId, tab: TabId) -> Result<(), Rpc
     let is_final = |outcome: &Result<(), RpcError>| {
         !outcome.as_ref().is_err_and(debugger::is_blocked_by_extension)
     };
-    time::retry(RECOVERY_MS, attempt, is_final).await
+    let outcome = time::retry(RECOVERY_MS, attempt, is_final).await;
+    if with(|worker| worker.attachment(tab).is_none()) && foreign_frames::forget(tab) {
+        release_later(tab);
+    }
+    outcome
 }
 
 /// A page that is slow to load can still be worked with, so only a tab that has gone is an error.

@@ -149,6 +149,9 @@ impl Command<'_> {
         if matches!(self.method, "Runtime.disable" | "Network.disable" | "Log.disable") {
             with(|worker| worker.attachment(self.tab).map(|tab| tab.is_watched = false));
         }
+        if matches!(self.method, "Runtime.enable" | "Log.enable") {
+            super::flood::on_enable(self);
+        }
         if adds_authenticator(self.method) {
             drop(wake::install_script(
                 self.tab,

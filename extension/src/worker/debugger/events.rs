@@ -86,6 +86,10 @@ fn note(
         "Target.attachedToTarget" | "Target.detachedFromTarget" => {
             return Ok(on_child(tab, child, params.read()?));
         }
+        "Runtime.executionContextCreated" => super::foreign_frames::on_context(tab, params),
+        "Runtime.consoleAPICalled" | "Runtime.exceptionThrown" | "Log.entryAdded" => {
+            super::flood::on_line(session, tab, child, method, params)
+        }
         "Inspector.detached" => return Ok(child.is_none()),
         "Page.javascriptDialogOpening" => on_dialog(tab, child, params.read()?),
         "Page.javascriptDialogClosed" => change(|tab| tab.dialog = None),

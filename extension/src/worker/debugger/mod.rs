@@ -4,6 +4,8 @@ mod attach;
 mod commands;
 pub mod commits;
 mod events;
+mod flood;
+mod foreign_frames;
 mod targets;
 mod wake;
 pub mod watch;

@@ -72,6 +72,7 @@ pub fn rest(tab: TabId, depth: Wakefulness) {
         }
     }
     release_choosers(tab);
+    super::foreign_frames::rest(tab);
 }
 
 /// For when no gesture of a client can open a picker any more, so that any that opens is the user's.
@@ -184,6 +185,7 @@ async fn set_up(tab: TabId, needs_choosers: bool) -> Result<(), RpcError> {
         update(|worker| worker.attachment(tab).map(|tab| tab.is_prepared = true));
     }
     settle(tab).await?;
+    super::foreign_frames::wake(tab).await;
     emulate_focus(tab, true).await?;
     if !has_client_screencast {
         keep_painting(tab).await?;

@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::json;
+use tabwire_protocol::ErrorKind;
 use tabwire_protocol::limits::MIB;
 use tabwire_protocol::page::{ActionResult, Fill};
 use tabwire_protocol::secrets::has_placeholder;
@@ -25,7 +26,7 @@ use super::pointer::{Aim, Press};
 use super::{Acting, Plan, TargetKind};
 use crate::check::Check;
 use crate::document::{Element, LocalId};
-use crate::error::{Obstacle, Result, at_most};
+use crate::error::{Error, Obstacle, Result, at_most};
 use crate::line::{clip, quote};
 use crate::locate::Locator;
 use crate::session::Call;
@@ -194,6 +195,31 @@ impl Acting<'_> {
 
     /// With `takes_option`, a text that a combobox offers as an option is also chosen.
     async fn fill(&self, locator: &Locator, value: &str, takes_option: bool) -> Result<Filled> {
+        let commits = self.page.journal().commits;
+        let outcome = self.fill_once(locator, value, takes_option).await;
+        // The focus brings a password manager's menu, on which Chrome detaches. By now the field
+        // has the focus, so a second try brings none.
+        let is_cut_off = outcome.as_ref().is_err_and(|error| {
+            matches!(error, Error::Gone)
+                || error.is_kind(ErrorKind::Detached)
+                || error.is_kind(ErrorKind::PageRestricted)
+        });
+        let is_same_page = || {
+            let journal = self.page.journal();
+            journal.commits == commits && !journal.is_leaving
+        };
+        if is_cut_off && is_same_page() && self.page.reattach().await && is_same_page() {
+            return Box::pin(self.fill_once(locator, value, takes_option)).await;
+        }
+        outcome
+    }
+
+    async fn fill_once(
+        &self,
+        locator: &Locator,
+        value: &str,
+        takes_option: bool,
+    ) -> Result<Filled> {
         self.uncommit();
         let (element, field) = self.reach_field(locator, |field| check_fit(field, value)).await?;
         let mut requested = clip(value, 2000);

@@ -1,0 +1,46 @@
+// Chrome passes each console line to the extension through the one thread that all tabs' commands
+// use, and a few thousand a second stall every session. So a flood is thinned out where it starts.
+
+import { tellHost } from "./hook-prompts.js";
+import { apply, enqueue, isBrowsers, isWrapping, now, replace, safely } from "./hook-wrap.js";
+
+const TALLY_MS = 250;
+
+/** Errors have an allowance of their own, so that a flood of other lines hides none. */
+const ALLOWANCES = [
+  { methods: "debug dir dirxml info log table trace warn", burst: 600, perSecond: 100 },
+  { methods: "error", burst: 600, perSecond: 20 },
+];
+
+export function limitConsole() {
+  const { console, setTimeout } = window;
+  let [dropped, talliedAt] = [0, -Infinity];
+  const tally = () => {
+    tellHost("dropped", dropped);
+    [dropped, talliedAt] = [0, now()];
+  };
+  const drop = () => {
+    if (dropped++) return;
+    // The first count is in time for the result of the action that caused it.
+    if (now() - talliedAt > TALLY_MS) enqueue(tally);
+    else safely(() => apply(setTimeout, window, [tally, TALLY_MS]));
+  };
+  for (const { methods, burst, perSecond } of ALLOWANCES) {
+    let [left, at] = [burst, now()];
+    const handler = {
+      __proto__: null,
+      // With no trap, no frame of ours is on the stack, and a line keeps its place in the source.
+      get apply() {
+        if (!isWrapping()) return undefined;
+        const time = now();
+        left = Math.min(burst, left + ((time - at) * perSecond) / 1000);
+        at = time;
+        return left < 1 ? drop : void left--;
+      },
+    };
+    for (const method of methods.split(" ")) {
+      // A page's own function may do more than log.
+      replace(console, method, (original) => isBrowsers(original) && new Proxy(original, handler));
+    }
+  }
+}
