@@ -14,6 +14,7 @@ const events = {
   navigationFailed: chrome.webNavigation.onErrorOccurred,
   navigationStarted: chrome.webNavigation.onBeforeNavigate,
   notificationClicked: chrome.notifications.onClicked,
+  pageReported: chrome.runtime.onMessage,
   popupConnected: chrome.runtime.onConnect,
   startup: chrome.runtime.onStartup,
   tabActivated: chrome.tabs.onActivated,

@@ -112,7 +112,9 @@ impl Session {
             let known = self.tabs.borrow().get(&tab.id).cloned();
             let stays = tab.claimed || keep.iter().any(|kept| kept.tab_id == tab.id);
             let mut warnings = Vec::new();
-            if !stays && (tab.attached || known.is_some()) {
+            if !stays && tab.taken_over {
+                warnings.push("the user has taken it over, so it stays open".to_owned());
+            } else if !stays && (tab.attached || known.is_some()) {
                 warnings = self.prepare_to_close(tab).await;
             }
             if let Some(known) = known {
@@ -128,7 +130,7 @@ impl Session {
 
     async fn prepare_to_close(&self, tab: &SessionTab) -> Vec<String> {
         let deadline = Deadline::new(None, DEFAULT_TIMEOUT);
-        let watching = self.backend.watch(WatchTab { tab_id: Some(tab.id), select: false });
+        let watching = self.backend.watch(WatchTab { tab_id: Some(tab.id), ..WatchTab::default() });
         let watched = match timeout(deadline.share(Wait::Frame), watching).await {
             Ok(Ok(Some(watched))) => watched,
             // The tab has gone, or the session may not look at it, which `finalizeTabs` will say.

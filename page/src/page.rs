@@ -319,7 +319,7 @@ impl<'s> Page<'s> {
 
     /// Whether the debugger had lost the tab, and now has it again, with all switched on.
     pub async fn reattach(&self) -> bool {
-        let watch = WatchTab { tab_id: Some(self.id), select: false };
+        let watch = WatchTab { tab_id: Some(self.id), ..WatchTab::default() };
         let Ok(Some(watched)) = self.session.backend.watch(watch).await else { return false };
         self.tab.reconcile(&watched);
         watched.is_fresh && watched.obstacle.is_none() && self.set_up().await.is_ok()

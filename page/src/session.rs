@@ -150,7 +150,7 @@ impl Session {
         let id = match &news {
             TabNews::Cdp(event) => event.source.tab_id,
             TabNews::Opened { opener: tab, .. } | TabNews::Download { tab, .. } => *tab,
-            TabNews::Closed { tab } => *tab,
+            TabNews::Closed { tab } | TabNews::UserInput { tab } => *tab,
         };
         let Some(tab) = self.tabs.borrow().get(&id).cloned() else { return };
         let journal = &mut *tab.journal.borrow_mut();
@@ -163,6 +163,7 @@ impl Session {
                     others.for_each(|other| other.journal.borrow_mut().note_popup_closed(id));
                 }
             }
+            TabNews::UserInput { .. } => journal.user_inputs += 1,
             TabNews::Download { change, .. } => journal.note_download(change),
             TabNews::Cdp(event) if event.method == "Runtime.bindingCalled" => {
                 tab.note_sighting(&event.params)
@@ -294,7 +295,8 @@ impl<'s> Call<'s> {
 
     /// The call's tab.
     pub async fn page(&self) -> Result<Page<'s>> {
-        let watch = WatchTab { tab_id: self.options.tab_id.or(self.tab_of_ref), select: false };
+        let watch =
+            WatchTab { tab_id: self.options.tab_id.or(self.tab_of_ref), ..WatchTab::default() };
         self.watch(watch).await?.ok_or_else(|| {
             let error = RpcError::new(ErrorKind::NoSuchTab, "The session has no current tab");
             error.with_hint("navigate opens one, switch_tab names one, and claimUserTab borrows one of the user's").into()
@@ -303,6 +305,8 @@ impl<'s> Call<'s> {
 
     pub async fn watch(&self, watch: WatchTab) -> Result<Option<Page<'s>>> {
         let session = self.session;
+        let wait_ms = (self.deadline()?.left() / 2).as_millis() as u32;
+        let watch = WatchTab { intent: act::intent(self.tool), wait_ms, ..watch };
         let Some(watched) = session.backend.watch(watch).await? else { return Ok(None) };
         session.keep_tabs(&watched.tabs);
         let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());

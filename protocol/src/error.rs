@@ -44,7 +44,7 @@ pub enum ErrorKind {
     DialogOpen,
     /// The debugger is not attached, or was detached during the call.
     Detached,
-    /// The user has paused the session, cancelled debugging, or taken its tab over.
+    /// The user has paused the session or cancelled debugging, or has yet to answer `ask_user`.
     Paused,
     /// The deadline passed. The command may still take effect.
     Timeout,
@@ -72,6 +72,8 @@ pub enum ErrorKind {
     Unanswered,
     /// The user has stopped the session.
     Stopped,
+    /// The user has taken the tab over, or is typing in it.
+    TakenOver,
     /// A kind from a later release, or an error from a server that sends none.
     #[default]
     #[serde(other)]

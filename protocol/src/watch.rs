@@ -22,6 +22,27 @@ pub struct WatchTab {
     pub tab_id: Option<TabId>,
     /// Whether to make it the current tab.
     pub select: bool,
+    /// What the tool is about to do, which the user's own work in the tab may forbid.
+    #[serde(default)]
+    pub intent: Intent,
+    /// How long to wait for the user to stop typing there.
+    #[serde(default)]
+    pub wait_ms: u32,
+}
+
+/// What a tool does to a tab.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Intent {
+    /// It shows its caller which page is there.
+    Read,
+    /// It gives input, or runs its caller's script.
+    Act,
+    /// It closes the tab, or replaces its page.
+    Leave,
+    /// None of these.
+    #[default]
+    Other,
 }
 
 impl Method for WatchTab {
@@ -138,6 +159,11 @@ pub enum TabNews<P> {
     },
     /// A tab has closed.
     Closed {
+        /// The tab.
+        tab: TabId,
+    },
+    /// The user has typed or clicked in a tab.
+    UserInput {
         /// The tab.
         tab: TabId,
     },

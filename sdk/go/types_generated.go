@@ -31,6 +31,7 @@ const (
 	ErrorKindDeclined         ErrorKind = "declined"
 	ErrorKindUnanswered       ErrorKind = "unanswered"
 	ErrorKindStopped          ErrorKind = "stopped"
+	ErrorKindTakenOver        ErrorKind = "taken_over"
 	ErrorKindOther            ErrorKind = "other"
 	ErrorKindNoBrowser        ErrorKind = "no_browser"
 	ErrorKindSeveralProfiles  ErrorKind = "several_profiles"

@@ -54,8 +54,9 @@ async fn what_a_page_opens_joins_the_session_and_the_user_is_put_back() {
 #[tokio::test]
 async fn the_focus_returns_to_the_window_that_the_user_was_in() {
     let rig = Rig::start().await;
-    let (client, tab) =
-        rig.open("s", &format!("<a href={} target=_blank>Link</a>", rig.site.page(""))).await;
+    let (client, tab) = rig
+        .open("s", &format!("<a href={} target=_blank rel=opener>Link</a>", rig.site.page("")))
+        .await;
     rig.user(&format!(
         "chrome.windows.create({{url: '{}', width: 500, height: 400}})",
         rig.site.page("<title>Second window</title>")
@@ -202,8 +203,11 @@ async fn cancel_on_the_debugging_bar_holds_until_the_user_resumes() {
 #[tokio::test]
 async fn a_user_in_another_program_is_not_disturbed_and_a_push_is_lowered_again() {
     let rig = Rig::start().await;
-    let (client, tab) =
-        rig.open("s", &format!("<a href={} target=_blank>Link</a>", rig.site.page(""))).await;
+    let page = rig.site.page("");
+    let html = format!(
+        "<a id=plain href={page} target=_blank>Link</a> <a id=push href={page} target=_blank rel=opener>Link</a>"
+    );
+    let (client, tab) = rig.open("s", &html).await;
     let mut editor = rig.home.command("xmessage");
     let _editor = editor
         .args(["-title", "Editor", "Typing here"])
@@ -216,6 +220,8 @@ async fn a_user_in_another_program_is_not_disturbed_and_a_push_is_lowered_again(
     click(&opened, "input").await;
     pixel(&opened, 0, 0).await;
     client.write_clipboard_text(tab.id(), "quiet").await.unwrap();
+    click(&tab, "#plain").await;
+    newest_tab(&client, 3).await.wait_for_load_state(LoadState::Load).await.unwrap();
     assert!(is_in_editor().await);
 
     // Chrome sends no event for the user's leaving, so tabwire asks. This waits until it has.
@@ -223,8 +229,10 @@ async fn a_user_in_another_program_is_not_disturbed_and_a_push_is_lowered_again(
         chrome.windows.getAll = (...args) => real(...args).finally(() => setTimeout(resolve)) })";
     rig.worker(asked).await;
 
-    click(&tab, "a").await;
-    newest_tab(&client, 3).await.wait_for_load_state(LoadState::Load).await.unwrap();
+    // The real one would take 15 seconds to say so.
+    rig.worker("void (chrome.idle.queryState = async () => 'idle')").await;
+    click(&tab, "#push").await;
+    newest_tab(&client, 4).await.wait_for_load_state(LoadState::Load).await.unwrap();
     let has_focus = "chrome.windows.getAll().then(windows => windows[0].focused)";
     until("Chrome has stepped back", async || {
         rig.user(has_focus).await == false && rig.active_tab().await == rig.users_tab

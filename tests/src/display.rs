@@ -58,6 +58,11 @@ impl Display {
         self.run("xdotool", &["mousemove", &x, &y, "click", "1"]).await.ok();
     }
 
+    /// Types with the real keyboard, a key every 100 ms.
+    pub async fn type_text(&self, text: &str) {
+        self.run("xdotool", &["type", "--delay", "100", text]).await.ok();
+    }
+
     /// The title of the window that keystrokes go to.
     pub async fn focused_title(&self) -> String {
         self.run("xdotool", &["getactivewindow", "getwindowname"]).await.stdout

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::routing::any;
 use futures_util::{StreamExt, stream};
@@ -38,6 +38,7 @@ impl Site {
         let router = Router::new()
             .route("/{index}", any(respond))
             .route("/after/{millis}", any(respond_late))
+            .route("/echo", any(echo))
             .with_state(Arc::clone(&site.resources));
         tokio::spawn(async { axum::serve(listener, router).await });
         site
@@ -85,6 +86,11 @@ impl Site {
         self.serve(host, &[("content-type", "text/html")], html)
     }
 
+    /// A URL that answers with the headers and the body of its request.
+    pub fn echo_on(&self, host: &str) -> String {
+        format!("http://{}:{}/echo", self.host(host), self.port)
+    }
+
     pub fn download(&self, name: &str, body: &str) -> String {
         self.serve(
             "main.test",
@@ -122,6 +128,12 @@ impl Site {
         });
         format!("http://{}:{}/{}", self.host(host), self.port, resources.len() - 1)
     }
+}
+
+async fn echo(headers: HeaderMap, body: String) -> String {
+    let lines =
+        headers.iter().map(|(name, value)| format!("{name}: {}\n", value.to_str().unwrap()));
+    lines.chain([body]).collect()
 }
 
 /// A slow server.

@@ -149,6 +149,7 @@ impl Backend {
             let describe = |id| SessionTab {
                 id,
                 claimed: false,
+                taken_over: false,
                 handed_off: state.is_handed_off(id),
                 attached: state.records.attachments.contains_key(&id),
             };

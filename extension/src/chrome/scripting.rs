@@ -1,12 +1,14 @@
 //! The few functions that run inside pages, from `static/page/`, and the two ways to get them there.
 
 use js_sys::Function;
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tabwire_protocol::{RpcError, TabId};
 use wasm_bindgen::prelude::*;
 
 use super::{Opaque, run};
+use crate::state::pages::FrameId;
 
 /// The isolated world of the scripts that go in through CDP.
 pub const WORLD: &str = "tabwire";
@@ -29,6 +31,11 @@ pub enum Script {
     AppendFilePiece,
     DeliverFiles,
     LosesDraft,
+    Divert,
+    OpenHeldWindow,
+    WrapForDiversion,
+    IsInUse,
+    WatchUser,
 }
 
 #[derive(Serialize)]
@@ -40,9 +47,9 @@ struct Injection {
     inject_immediately: bool,
 }
 
-#[derive(serde::Deserialize)]
-struct Injected {
-    result: Option<bool>,
+#[derive(Deserialize)]
+struct FrameResult<T> {
+    result: Option<T>,
 }
 
 impl Script {
@@ -63,18 +70,32 @@ impl Script {
 
     /// The same, with arguments.
     pub async fn inject_with(self, tab: TabId, args: Vec<Value>) -> Result<(), RpcError> {
-        run("scripting.executeScript", (self.injection(tab, args),)).await
+        run("scripting.executeScript", (self.injection(tab, None, args),)).await
     }
 
     /// The same, for a question. Returns whether any frame says yes.
     pub async fn holds_anywhere(self, tab: TabId, argument: Value) -> Result<bool, RpcError> {
-        let injection = self.injection(tab, vec![argument]);
-        let frames: Vec<Injected> = super::call("scripting.executeScript", (injection,)).await?;
-        Ok(frames.iter().any(|frame| frame.result == Some(true)))
+        Ok(self.run(tab, None, vec![argument]).await?.contains(&true))
     }
 
-    fn injection(self, tab: TabId, args: Vec<Value>) -> Injection {
-        let target = json!({ "tabId": tab, "allFrames": true });
+    /// Calls it as a content script, in one frame or else in all, and returns what it gave in each.
+    pub async fn run<T: DeserializeOwned>(
+        self,
+        tab: TabId,
+        frame: Option<FrameId>,
+        args: Vec<Value>,
+    ) -> Result<Vec<T>, RpcError> {
+        let injection = self.injection(tab, frame, args);
+        let frames: Vec<FrameResult<T>> =
+            super::call("scripting.executeScript", (injection,)).await?;
+        Ok(frames.into_iter().filter_map(|frame| frame.result).collect())
+    }
+
+    fn injection(self, tab: TabId, frame: Option<FrameId>, args: Vec<Value>) -> Injection {
+        let target = match frame {
+            Some(FrameId(frame)) => json!({ "tabId": tab, "frameIds": [frame] }),
+            None => json!({ "tabId": tab, "allFrames": true }),
+        };
         Injection { target, func: Opaque(self.function().into()), args, inject_immediately: true }
     }
 

@@ -49,6 +49,7 @@ pub struct Tab {
     pub title: String,
     pub url: String,
     pub is_claimed: bool,
+    pub is_taken_over: bool,
 }
 
 /// What the popup tells the worker.
@@ -60,6 +61,7 @@ pub enum Request {
     Share(Option<SessionId>),
     Unshare,
     Show(TabId),
+    HandBack(TabId),
     Answer(QuestionId, Answer),
     Edit(Edit),
 }

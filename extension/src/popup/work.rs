@@ -67,8 +67,10 @@ pub fn session(session: &Session) -> View {
     if session.hold.is_none() {
         buttons.push(button("", "Share this tab", &Request::Share(Some(id.clone()))));
     }
-    let more = session.tabs.len().checked_sub(MAX_TABS_SHOWN + 1).map(|more| more + 1);
-    let tabs = session.tabs.iter().take(MAX_TABS_SHOWN).map(tab);
+    let is_shown = |(index, tab): &(usize, &Tab)| *index < MAX_TABS_SHOWN || tab.is_taken_over;
+    let shown = session.tabs.iter().enumerate().filter(is_shown);
+    let more = Some(session.tabs.len() - shown.clone().count()).filter(|more| *more > 0);
+    let tabs = shown.map(|(_, shown)| tab(shown));
     view("li", "card").with("data-id", &id.0).holding([
         view("div", "row").holding([
             text("h3", "name", &session.name).with("title", &id.0),
@@ -106,8 +108,12 @@ fn tab(tab: &Tab) -> View {
     let site = Site::parse(&tab.url).map_or_else(|| tab.url.clone(), |site| site.host().to_owned());
     let site = if tab.is_claimed { format!("your tab · {site}") } else { site };
     let title = if tab.title.is_empty() { "New tab" } else { &tab.title };
-    view("li", "row")
-        .holding([button("link", title, &Request::Show(tab.id)), text("span", "quiet site", site)])
+    let last = match tab.is_taken_over {
+        true => button("", "Hand back", &Request::HandBack(tab.id))
+            .with("aria-label", format!("Hand back {title}")),
+        false => text("span", "quiet site", site),
+    };
+    view("li", "row").holding([button("link", title, &Request::Show(tab.id)), last])
 }
 
 fn action(action: &Action) -> View {

@@ -12,6 +12,7 @@ pub mod holds;
 pub mod known;
 pub mod limits;
 pub mod pages;
+pub mod presence;
 pub mod questions;
 pub mod recent;
 pub mod restrictions;
@@ -71,6 +72,15 @@ impl Durable {
             attachment.is_prepared = false;
         }
         was_handed_off
+    }
+
+    /// The user is done in a tab that they had taken over, which needs all of our set-up again.
+    pub fn hand_back(&mut self, tab: TabId) {
+        let Some(owned) = self.sessions.tab_mut(tab).filter(|tab| tab.is_taken_over) else {
+            return;
+        };
+        (owned.is_taken_over, owned.has_moved) = (false, false);
+        self.attachments.get_mut(&tab).into_iter().for_each(|tab| tab.is_prepared = false);
     }
 
     /// Takes the tab out of its session.

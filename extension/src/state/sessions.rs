@@ -41,11 +41,17 @@ struct FormerTab {
 pub struct OwnedTab {
     pub session: SessionId,
     pub origin: Origin,
-    /// The group that we put it in. If it leaves that group, the user has taken it.
+    /// The group that we put it in, unless another extension has moved it since.
     pub group: Option<GroupId>,
     pub is_handed_off: bool,
     /// The tab whose page opened it.
     pub opener: Option<TabId>,
+    /// Whether the user has typed or clicked in it, and has not handed it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_taken_over: bool,
+    /// Whether they have taken it to a page that no tool has read yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_moved: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,6 +65,11 @@ pub enum Origin {
 impl OwnedTab {
     pub fn is_claimed(&self) -> bool {
         matches!(self.origin, Origin::Claimed(_))
+    }
+
+    /// Whether it may hold work of the user's.
+    pub fn is_users(&self) -> bool {
+        self.is_claimed() || self.is_taken_over
     }
 }
 
@@ -155,6 +166,8 @@ impl Sessions {
             group: None,
             is_handed_off: false,
             opener: None,
+            is_taken_over: false,
+            has_moved: false,
         };
         self.tabs.entry(tab).or_insert(owned);
         Ok(())
@@ -222,6 +235,7 @@ impl Sessions {
             (Some(KeepStatus::Deliverable), _) => Fate::Deliver,
             // The user has taken the handoff up, and may be typing in it.
             (None, Origin::Made) if tab.is_handed_off && in_front.contains(&id) => Fate::GiveBack,
+            (None, Origin::Made) if tab.is_taken_over => Fate::GiveBack,
             (None, Origin::Made) => Fate::Close,
             (None, Origin::Claimed(_)) => Fate::GiveBack,
         };

@@ -21,6 +21,8 @@ pub struct ChromeTab {
     #[serde(default)]
     pub pinned: bool,
     #[serde(default)]
+    pub highlighted: bool,
+    #[serde(default)]
     pub discarded: bool,
     #[serde(default)]
     pub title: String,
@@ -48,6 +50,11 @@ impl ChromeTab {
         let is_leaving =
             self.pending_url.is_some() || matches!(self.url.as_str(), "" | "about:blank");
         is_leaving && self.status.as_deref() == Some("loading")
+    }
+
+    /// Whether it is a blank page that has been given a title.
+    pub fn is_written_blank(&self) -> bool {
+        self.url == "about:blank" && !["", "about:blank"].contains(&self.title.as_str())
     }
 
     pub fn is_loaded(&self) -> bool {

@@ -46,6 +46,7 @@ pub async fn claim(session: &SessionId, id: TabId, timeout: Timeout) -> Result<T
         worker.pages.of(id).show(&tab.url);
         Ok::<_, RpcError>(is_new)
     })?;
+    super::presence::sync();
     if is_new {
         groups::join(session, &tab, restored.map(|group| group.id)).await;
     }

@@ -42,6 +42,9 @@ pub async fn close_all(session: &SessionId, tabs: Vec<TabId>) -> Vec<Result<(), 
 
 async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
     let tab = chrome_tabs::get(id).await?;
+    if with(|worker| worker.is_taken_over(id)) {
+        return Err(super::takeover::taken_over(id));
+    }
     with(|worker| worker.activity.note_action(id, time::now()));
     debugger::clear_dialog(id).await;
     let is_closed = match tab.discarded {

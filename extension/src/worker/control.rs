@@ -7,7 +7,7 @@ use tabwire_protocol::watch::LendTab;
 use tabwire_protocol::{RpcError, SessionId, TabId};
 
 use super::policy::{fence, known};
-use super::{approvals, claim, debugger, finalize, persist, update, with};
+use super::{approvals, claim, debugger, finalize, persist, presence, update, with};
 use crate::chrome::{self, tabs};
 use crate::state::holds::Hold;
 use crate::state::questions::Subject;
@@ -83,13 +83,14 @@ pub async fn lend(session: &SessionId, call: LendTab) -> Result<(), RpcError> {
     with(|worker| worker.permit(session, tab))?;
     let asking = approvals::ask(session, Subject::Help(tab, message), call.timeout_ms);
     let letting_go = async {
+        presence::sync();
         debugger::cut_off(tab, "paused").await;
         known::note_users_tab(tab);
         fence::settle_soon();
     };
     // Continue is a yes to the site that they have signed in to.
     let asked = futures_util::future::join(asking, letting_go).await.0;
-    asked.inspect(|()| known::approve_shown(session, tab))
+    asked.inspect(|()| known::approve_shown(session, tab)).map(|()| presence::hand_back(tab))
 }
 
 /// Detaching is the one sure way to end all that a client has set up: scripts, interception, events.

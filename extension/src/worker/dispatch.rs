@@ -92,7 +92,7 @@ pub async fn answer(call: Call<Opaque>) -> Result<Opaque, RpcError> {
     }
 
     match decoded {
-        AnyCall::ExecuteCdp(call) => debugger::execute(session, call).await,
+        AnyCall::ExecuteCdp(call) => debugger::execute(session, call, inner).await,
         AnyCall::Ping(_) => Ok(Opaque::of(&"pong")),
         AnyCall::GetInfo(_) => Ok(Opaque::of(&Box::pin(info()).await)),
         AnyCall::ListSessions(_) => {

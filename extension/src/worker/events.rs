@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
 
 use super::policy::{fence, known, navigation};
-use super::{debugger, downloads, focus, persist, popups, status, tabs, warn_on_error};
+use super::{debugger, downloads, focus, persist, popups, presence, status, tabs, warn_on_error};
 use crate::chrome::{Opaque, from_js};
 
 /// The keys of the table in `worker.js`.
@@ -22,6 +22,7 @@ enum Event {
     NavigationFailed,
     NavigationStarted,
     NotificationClicked,
+    PageReported,
     PopupConnected,
     Startup,
     TabActivated,
@@ -56,6 +57,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
             let committed = from_js(first)?;
             known::on_committed(&committed);
             navigation::on_committed(&committed);
+            presence::on_committed(&committed);
             debugger::commits::on_navigation_ended(&committed);
             downloads::on_navigation_committed(&committed);
         }
@@ -70,6 +72,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::TabOpenedByPage => popups::on_opened(from_js(first)?),
         Event::TabActivated => {
             focus::on_tab_activated(from_js(first)?);
+            presence::sync();
             fence::settle_soon();
         }
         Event::WindowFocused => focus::on_window_focused(from_js(first)?),
@@ -80,6 +83,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         }
         Event::TabReplaced => tabs::on_replaced(from_js(second)?, from_js(first)?),
         Event::TabUpdated => tabs::on_updated(from_js(first)?, from_js(second)?),
+        Event::PageReported => presence::on_report(from_js(first)?, from_js(second)?),
         Event::PopupConnected => status::on_popup_connected(first.unchecked_into()),
         Event::Alarm => spawn_local(persist::reload_if_upgraded()),
         // Listening for it is what makes Chrome start the worker with the browser.

@@ -32,6 +32,11 @@ pub async fn finalize(session: &SessionId, keep: &[Keep]) -> Result<(), RpcError
         let keep = if settled.is_empty() { keep } else { &[] };
         let mut plan = with(|worker| worker.durable.sessions.plan(session, keep, &in_front))?;
         plan.retain(|(tab, _)| !settled.contains(tab) && !is_handed_off_in(&settled, *tab));
+        for (tab, fate) in plan.iter_mut().filter(|(_, fate)| *fate == Fate::Close) {
+            if with(|worker| worker.presence.of(*tab).may_hold_input) {
+                *fate = Fate::GiveBack;
+            }
+        }
         if plan.is_empty() {
             break;
         }

@@ -24,6 +24,7 @@ pub async fn survey() {
     with(|worker| {
         for tab in windows.iter().flat_map(|window| &window.tabs).filter(|tab| tab.active) {
             worker.focus.tab_activated(tab.window_id, tab.id, 0.0);
+            worker.presence.activate(tab.window_id, tab.id);
         }
         let focused = windows.iter().find(|window| window.focused).map(|window| window.id);
         worker.focus.window_focused(focused, 0.0);
@@ -31,6 +32,7 @@ pub async fn survey() {
 }
 
 pub fn on_tab_activated(Activation { tab_id, window_id }: Activation) {
+    with(|worker| worker.presence.activate(window_id, tab_id));
     if is_raised_by_page(tab_id, time::now()) {
         spawn_local(undo_push(tab_id));
     } else if with(|worker| worker.focus.tab_activated(window_id, tab_id, time::now())) {

@@ -6,7 +6,10 @@ use gloo_timers::callback::Interval;
 use tabwire_protocol::methods::{SessionSummary, SessionTab};
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, debugger, focus, locks, policy, status, warn_on_error, with};
+use super::{
+    Worker, clipboard, debugger, diversion, focus, locks, policy, presence, status, warn_on_error,
+    with,
+};
 use crate::state::attachment::Wakefulness;
 use crate::time;
 
@@ -28,6 +31,7 @@ pub fn list_sessions() -> Vec<SessionSummary> {
                     id,
                     claimed: tab.is_claimed(),
                     handed_off: tab.is_handed_off,
+                    taken_over: tab.is_taken_over,
                     attached: durable.attachments.contains_key(&id),
                 })
                 .collect(),
@@ -61,6 +65,9 @@ fn sweep() {
     if with(|worker| !worker.durable.attachments.is_empty()) {
         spawn_local(focus::check_for_other_program());
     }
+    presence::sync();
+    diversion::release_held();
+    clipboard::forget_ended();
     locks::forget_unused();
     with(|worker| worker.questions.expire(now));
     policy::navigation::settle_newborns();

@@ -8,6 +8,7 @@ mod control;
 mod cursor;
 mod debugger;
 mod dispatch;
+mod diversion;
 mod downloads;
 mod events;
 mod finalize;
@@ -21,8 +22,10 @@ mod outbox;
 mod persist;
 mod policy;
 mod popups;
+mod presence;
 mod status;
 mod tabs;
+mod takeover;
 mod uploads;
 
 use std::cell::RefCell;
@@ -38,6 +41,7 @@ use crate::state::attachment::Attachment;
 use crate::state::focus::Focus;
 use crate::state::handoffs::Handoffs;
 use crate::state::pages::Pages;
+use crate::state::presence::Presence;
 use crate::state::questions::Questions;
 use crate::state::recent::Recent;
 use crate::{chrome, time};
@@ -52,6 +56,7 @@ struct Worker {
     activity: Activity,
     focus: Focus,
     pages: Pages,
+    presence: Presence,
     questions: Questions,
     recent: Recent,
 }
@@ -69,6 +74,7 @@ pub async fn start_worker() {
     warn_on_error(chrome::run("alarms.create", watchdog).await);
     let instance = persist::restore().await;
     focus::survey().await;
+    presence::sync();
     policy::navigation::survey().await;
     policy::known::restore().await;
     // These run once the events that woke the worker have been handled.

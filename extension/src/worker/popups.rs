@@ -1,7 +1,7 @@
 //! Tabs and windows that a session's pages open.
 //!
-//! Chrome opens them itself, so `window.opener`, form posts and referrers work as they do for the
-//! user. They join the session, and the user's place is put back.
+//! Those that need `window.opener` have to be opened by Chrome, which brings them forward. They
+//! join the session, and the user's place is put back. `debugger/opening.rs` opens the others.
 
 use serde::Deserialize;
 use tabwire_protocol::watch::TabNews;
@@ -12,7 +12,6 @@ use super::{Worker, debugger, focus, groups, locks, policy, update, with};
 use crate::chrome::tabs;
 use crate::state::downloads::Starter;
 use crate::state::sessions::Origin;
-use crate::time;
 
 /// `tabs.Tab.openerTabId` is no use here: for a background opener it names the user's active tab.
 #[derive(Debug, Deserialize)]
@@ -40,6 +39,7 @@ pub fn on_opened(opened: Opened) {
     let Some(is_driven) = is_driven else { return };
     debugger::watch::tell(&session, &TabNews::Opened { opener, tab });
     spawn_local(focus::undo_push(tab));
+    super::presence::sync();
     if is_driven {
         // A dialog that opens before we listen could never be answered.
         let session = session.clone();
@@ -57,8 +57,8 @@ pub fn on_opened(opened: Opened) {
 /// The session that a new tab belongs to. One that the user opened by hand is the user's.
 fn adopter(worker: &mut Worker, opener: TabId, tab: TabId) -> Option<SessionId> {
     let owned = worker.durable.sessions.tab(opener).filter(|owned| !owned.is_handed_off)?;
-    let is_by_user = worker.focus.is_in_front(opener, Some(tab))
-        && !worker.activity.has_gesture(opener, time::now());
+    let is_by_user =
+        worker.focus.is_in_front(opener, Some(tab)) && !worker.has_client_acted_last(opener);
     let is_workable = worker.require_active(&owned.session).is_ok()
         && worker.require_unsealed(&owned.session, opener).is_ok();
     (!is_by_user && is_workable).then(|| owned.session.clone())

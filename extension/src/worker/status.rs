@@ -11,7 +11,7 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::spawn_local;
 
-use super::{Worker, approvals, control, outbox, update, warn_on_error, with};
+use super::{Worker, approvals, control, outbox, presence, update, warn_on_error, with};
 use crate::chrome::runtime::{self, Port, listener};
 use crate::chrome::{self, from_js, tabs, to_js};
 use crate::popup::model::{LinkStatus, Request, Session, Status, Tab};
@@ -106,6 +106,7 @@ async fn carry_out(request: Request) -> Result<(), RpcError> {
         Request::Hold(session, hold) => control::hold(&session, hold).await?,
         Request::Share(session) => control::share(session).await?,
         Request::Unshare => update(|worker| worker.durable.offered = None),
+        Request::HandBack(tab) => presence::hand_back(tab),
         Request::Show(tab) => control::show(tab).await?,
         Request::Answer(id, answer) => approvals::answer(&id, answer),
         Request::Edit(edit) if SHOWN.with_borrow(|shown| shown.link == LinkStatus::Connected) => {
@@ -167,7 +168,13 @@ fn describe(worker: &Worker, shown: &Shown, open: &[ChromeTab]) -> Status {
         tabs: (durable.sessions.tabs_of(id))
             .filter_map(|(id, owned)| {
                 let (title, url) = tab(id).map(|tab| (short(&tab.title), short(&tab.url)))?;
-                Some(Tab { id, title, url, is_claimed: owned.is_claimed() })
+                Some(Tab {
+                    id,
+                    title,
+                    url,
+                    is_claimed: owned.is_claimed(),
+                    is_taken_over: owned.is_taken_over,
+                })
             })
             .collect(),
         actions: recent.of(id),

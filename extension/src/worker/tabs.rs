@@ -9,7 +9,7 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 use wasm_bindgen_futures::spawn_local;
 
 use super::policy::models::listed_tab;
-use super::{claim, debugger, groups, locks, persist, update, warn_on_error, with};
+use super::{claim, debugger, groups, locks, persist, presence, update, warn_on_error, with};
 use crate::chrome::tabs::{self, Window};
 use crate::chrome::{self, runtime};
 use crate::state::sessions::{Origin, OwnedTab};
@@ -50,7 +50,10 @@ pub async fn create(session: &SessionId) -> Result<Tab, RpcError> {
 /// The agent loop, which `is_inner`, reports the whole URL of a page that the session can read.
 pub async fn list(session: &SessionId, is_inner: bool) -> Result<Vec<Tab>, RpcError> {
     let _turn = locks::layout(session).await;
-    let own = with(|worker| worker.durable.sessions.tabs_of(session).map(|(id, _)| id).collect());
+    let own: Vec<_> =
+        with(|worker| worker.durable.sessions.tabs_of(session).map(|(id, _)| id).collect());
+    let opening: Vec<_> =
+        own.iter().copied().filter(|tab| debugger::opening::is_opening(*tab)).collect();
     let mut tabs = tabs::among(own).await?;
     let current = with(|worker| {
         tabs.retain(|tab| worker.durable.sessions.require(session, tab.id).is_ok());
@@ -60,6 +63,7 @@ pub async fn list(session: &SessionId, is_inner: bool) -> Result<Vec<Tab>, RpcEr
         tabs.iter().find(|tab| Some(tab.id) == current).or(tabs.first()).map(|tab| tab.id);
     let describe = |tab: ChromeTab| {
         let (title, url) = match with(|worker| worker.may_list(session, &tab)) {
+            true if opening.contains(&tab.id) => Default::default(),
             true => (tab.title, tab.url),
             false => (HIDDEN_TITLE.to_owned(), HIDDEN_URL.to_owned()),
         };
@@ -123,7 +127,7 @@ pub async fn drop_strays(session: &SessionId) -> Result<Vec<ChromeTab>, RpcError
     for (id, group) in recorded {
         match open.iter().find(|tab| tab.id == id) {
             Some(tab) if group.is_none() || tab.group_id == group => {}
-            Some(_) => warn_on_error(let_go(id).await),
+            Some(tab) => follow_regrouping(tab).await,
             None => on_removed(id),
         }
     }
@@ -134,6 +138,9 @@ pub fn on_updated(tab: TabId, change: Change) {
     let Some(owned) = with(|worker| worker.durable.sessions.tab(tab).cloned()) else { return };
     if let Some(status) = change.status {
         with(|worker| worker.activity.set_loading(tab, status == "loading", time::now()));
+    }
+    if change.url.is_some() {
+        presence::on_moved(tab);
     }
     // Our own pages can use all of our APIs, so a client that ran in one could reach any tab.
     if change.url.is_some_and(|url| url.starts_with(&runtime::url(""))) {
@@ -149,11 +156,25 @@ pub fn on_updated(tab: TabId, change: Change) {
             let _turn = locks::layout(&owned.session).await;
             let group =
                 with(|worker| worker.durable.sessions.tab(tab).and_then(|owned| owned.group));
-            if group.is_some() && tabs::get(tab).await.is_ok_and(|now| now.group_id != group) {
-                warn_on_error(let_go(tab).await);
+            if let Some(now) = tabs::get(tab).await.ok().filter(|now| now.group_id != group) {
+                follow_regrouping(&now).await;
             }
         });
     }
+}
+
+/// The user takes a tab by dragging it, which selects it, or by removing it from its group.
+/// One that goes to another group unselected was filed by an extension, and stays the session's.
+async fn follow_regrouping(tab: &ChromeTab) {
+    let Some(group) = with(|worker| worker.durable.sessions.tab(tab.id).map(|it| it.group)) else {
+        return;
+    };
+    let is_dragged = tab.highlighted
+        && chrome::call::<Window>("windows.get", (tab.window_id,)).await.is_ok_and(|it| it.focused);
+    if is_dragged || (tab.group_id.is_none() && group.is_some()) {
+        return warn_on_error(let_go(tab.id).await);
+    }
+    update(|worker| worker.durable.sessions.tab_mut(tab.id).map(|owned| owned.group = None));
 }
 
 pub fn on_removed(tab: TabId) {
@@ -176,6 +197,7 @@ pub fn on_removed(tab: TabId) {
     }
     with(|worker| {
         worker.pages.forget(tab);
+        worker.presence.forget_closed(tab);
         worker.durable.limits.release_grants(|_, holder| holder == tab);
     });
 }
@@ -192,11 +214,12 @@ pub fn on_replaced(old: TabId, new: TabId) {
     update(|worker| {
         worker.pages.of(new).top = worker.pages.of(old).top.take();
         worker.pages.forget(old);
+        worker.presence.forget_closed(old);
         worker.durable.sessions.replace_tab(old, new);
     });
 }
 
-async fn open_blank(session: &SessionId) -> Result<ChromeTab, RpcError> {
+pub async fn open_blank(session: &SessionId) -> Result<ChromeTab, RpcError> {
     if let Some(window) = choose_window(session).await? {
         let properties = json!({ "url": "about:blank", "active": false, "windowId": window });
         return chrome::call("tabs.create", (properties,)).await;

@@ -1,6 +1,7 @@
 /**
  * Keeps the page from asking "Leave site?", a prompt that takes the user's tab and focus.
- * Only for tabs that a session made: in the user's own, that prompt protects their work.
+ * Only for tabs that a session made: in the user's own, and in one that they have taken over, that
+ * prompt protects their work.
  * The page gets a copy of the event, so that it can still save, and the host hears its answer.
  *
  * A window's listeners run in the order in which they were added, so this works only if it comes
@@ -12,15 +13,16 @@ export function suppressLeavePrompt() {
   if (isInPlace) return;
 
   let isOn = true;
+  const isUsers = () => !dispatchEvent(new Event("tabwire:is-users", { cancelable: true }));
   addEventListener("beforeunload", (event) => {
     // A script's copy, ours or the host's, opens no prompt.
-    if (!isOn || (!event.isTrusted && event instanceof BeforeUnloadEvent)) return;
+    if (!isOn || (!event.isTrusted && event instanceof BeforeUnloadEvent) || isUsers()) return;
     event.stopImmediatePropagation();
     const copy = document.createEvent("BeforeUnloadEvent");
     copy.initEvent("beforeunload", false, true);
     if (!dispatchEvent(copy) || copy.returnValue) console.debug("tabwire:notice", "unsaved");
   });
-  addEventListener("tabwire:is-driven", (event) => isOn && event.preventDefault());
+  addEventListener("tabwire:is-driven", (event) => isOn && !isUsers() && event.preventDefault());
   addEventListener("tabwire:drive", (event) => {
     isOn = true;
     event.preventDefault();

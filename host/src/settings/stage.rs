@@ -242,7 +242,7 @@ impl Stage {
     }
 
     async fn watch(&self, tab: TabId) -> Option<Watched> {
-        let watch = WatchTab { tab_id: Some(tab), select: false };
+        let watch = WatchTab { tab_id: Some(tab), ..WatchTab::default() };
         let watched = self.bridge.call(watch, Vec::new()).await.ok()??;
         self.hub.stages.note_fresh(&watched);
         Some(watched)

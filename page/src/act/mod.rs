@@ -31,6 +31,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::page::{Action, ActionResult, CallOptions, Probe, Ref, Target};
+use tabwire_protocol::watch::Intent;
 use tokio::time::timeout;
 
 use self::events::Marks;
@@ -51,6 +52,16 @@ pub fn is_action(tool: &str) -> bool {
 
 pub fn gives_input(tool: &str) -> bool {
     is_action(tool) && tool != "wait_for"
+}
+
+pub fn intent(tool: &str) -> Intent {
+    match tool {
+        "snapshot" | "read" | "find" | "screenshot" => Intent::Read,
+        "navigate" | "reload" | "go_back" | "go_forward" | "close_tab" => Intent::Leave,
+        "evaluate" => Intent::Act,
+        tool if gives_input(tool) && tool != "handle_dialog" => Intent::Act,
+        _ => Intent::Other,
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -254,6 +265,7 @@ impl<'s> Acting<'s> {
                 let is_done = self.is_committed.get() && self.has_sighted() != Some(false);
                 if is_done && self.is_last_step.get() { Ok(()) } else { Err(error) }
             }
+            error = self.until_user_acts(), if style == Style::Input => Err(error),
             outcome = acting => outcome,
         };
         let mut verdict = Ok(());

@@ -34,7 +34,16 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
     let mut plan = Plan::new(call, Style::Navigation, format!("load {shown}"));
     plan.action.url = Some(clip(&url, 2000));
     plan.is_departure = parsed.fragment().is_none();
-    plan.run_in(page_or_new(call).await, async |acting| {
+    let mut page = page_or_new(call).await;
+    let is_taken_over = call.options.tab_id.is_none()
+        && page.as_ref().is_err_and(|error| error.is_kind(ErrorKind::TakenOver));
+    if is_taken_over {
+        page = new_page(call).await;
+    }
+    plan.run_in(page, async |acting| {
+        if is_taken_over {
+            acting.warn("the user has taken the current tab over, so this is a new tab");
+        }
         let without_fragment = |url: &str| url.split('#').next().map(str::to_owned);
         if parsed.fragment().is_none()
             || without_fragment(parsed.as_str()) != without_fragment(&acting.page.journal().url)
@@ -76,9 +85,15 @@ pub async fn navigate(call: &Call<'_>, Navigate { url }: Navigate) -> Result<Act
 async fn page_or_new<'s>(call: &Call<'s>) -> Result<Page<'s>> {
     // Two first calls at once must not make two tabs.
     let _turn = call.session.first_tab.lock().await;
-    if let Some(page) = call.watch(WatchTab { tab_id: call.options.tab_id, select: false }).await? {
+    if let Some(page) =
+        call.watch(WatchTab { tab_id: call.options.tab_id, ..WatchTab::default() }).await?
+    {
         return Ok(page);
     }
+    new_page(call).await
+}
+
+async fn new_page<'s>(call: &Call<'s>) -> Result<Page<'s>> {
     call.session.backend.create_tab().await?;
     call.page().await
 }
@@ -156,7 +171,7 @@ impl Acting<'_> {
             // The page that was left could not be attached to, or did not answer.
             let tab_id = Some(page.id);
             if let Some(watched) =
-                page.session.backend.watch(WatchTab { tab_id, select: false }).await?
+                page.session.backend.watch(WatchTab { tab_id, ..WatchTab::default() }).await?
             {
                 page.tab.reconcile(&watched);
                 page.obstacle.replace(watched.obstacle);

@@ -19,7 +19,8 @@ pub async fn switch(call: &Call<'_>) -> Result<ActionResult> {
     let plan = Plan::new(call, Style::Passive, format!("switch to tab {tab}"));
     let mut result = ActionResult { tab_id: Some(tab), ..plan.blank() };
     let switching = async {
-        let page = call.watch(WatchTab { tab_id: Some(tab), select: true }).await?;
+        let page =
+            call.watch(WatchTab { tab_id: Some(tab), select: true, ..WatchTab::default() }).await?;
         let wants_outline =
             call.options.brief == Some(true) && call.options.mode != Some(DeltaMode::None);
         if let Some(page) = page.filter(|it| wants_outline && it.tab.documents.borrow().is_empty())

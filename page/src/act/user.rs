@@ -2,7 +2,7 @@
 
 use tabwire_protocol::page::{ActionResult, AskUser};
 use tabwire_protocol::watch::Review;
-use tabwire_protocol::{RpcError, TabId};
+use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use super::{Acting, Plan, Style};
 use crate::error::{Error, Result, at_most};
@@ -37,6 +37,16 @@ pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<Action
 }
 
 impl Acting<'_> {
+    /// An action that went on beside the user would take their caret.
+    pub(super) async fn until_user_acts(&self) -> Error {
+        let before = self.page.journal().user_inputs;
+        self.page.until(|journal| (journal.user_inputs != before).then_some(())).await;
+        let message = "the user began to type or click in the tab, so it may be partly done";
+        RpcError::new(ErrorKind::TakenOver, message)
+            .with_hint("look at the page when they have paused, or work in a new tab")
+            .into()
+    }
+
     /// Fails if the action led to a page that the policy refused. While the user is asked about one,
     /// this waits, and then follows it.
     pub async fn heed_policy(&self) -> Result<()> {

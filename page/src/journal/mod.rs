@@ -53,6 +53,8 @@ pub struct Journal {
     pub expects_closing: bool,
     /// How often the debugger has lost the tab.
     pub detachments: u64,
+    /// How often the user has typed or clicked in the tab.
+    pub user_inputs: u64,
     notices: Notices,
     pub loads: HashMap<FrameId, Load>,
     /// Each cross-site frame's CDP session.
@@ -119,6 +121,13 @@ impl Journal {
                     "extension" => self.notices.push(Notice::ForeignFrame),
                     "print" => self.notices.push(Notice::Print),
                     "passkey" => self.notices.push(Notice::Passkey),
+                    "stayed" => self.notices.push(Notice::Stayed),
+                    "held" => self.notices.push(Notice::WindowHeld),
+                    "replaced" => self.notices.push(Notice::ClipboardReplaced),
+                    "copied" => {
+                        let text = clip(text_at(&params["args"][2], "value"), 2000);
+                        self.notices.push(Notice::Copied(text));
+                    }
                     _ => {}
                 }
             }

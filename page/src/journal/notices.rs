@@ -15,6 +15,12 @@ const MAX_NOTICES: usize = 20;
 pub enum Notice {
     Print,
     Passkey,
+    /// The user has taken the tab over, so the page was not left.
+    Stayed,
+    WindowHeld,
+    ClipboardReplaced,
+    /// The text, which the user's clipboard did not get.
+    Copied(String),
     FrameCrashed,
     ConsoleMuted,
     ForeignFrame,
@@ -64,6 +70,13 @@ impl Notice {
         match self {
             Self::Print => "the page asked to print, which was cancelled, as the dialog would block it; use pdf to save the page".to_owned(),
             Self::Passkey => "the page asked for a passkey or security key, which was cancelled, as only the user can give one; use the page's other way to sign in, or ask_user".to_owned(),
+            Self::Stayed => "the user has taken this tab over, so it was kept from leaving the page; work in a new tab, or ask them to press Hand back in the tabwire popup".to_owned(),
+            Self::WindowHeld => "the page asked for a new window, which would take the keyboard from the user, so it opens when they pause; look for it in the session's tabs, or use ask_user".to_owned(),
+            Self::ClipboardReplaced => "the keys have replaced what the user had on their clipboard".to_owned(),
+            Self::Copied(text) => format!(
+                "the page copied {}; this session can paste it, and the user's clipboard is unchanged",
+                quote(&clip(&secrets.mask(&text), 500))
+            ),
             Self::FrameCrashed => "one of the page's frames has crashed; reload brings it back".to_owned(),
             Self::ConsoleMuted => "the page flooded its console, so some of its messages and uncaught errors were not heard".to_owned(),
             Self::ForeignFrame => "another extension's frame was taken out of the page, as Chrome allows no work beside it; it is put back when the tab is given back, without what was typed in it".to_owned(),

@@ -53,7 +53,7 @@ impl Cursor {
             Some((Self { name: Some(name), reading, offset: offset.parse().ok()? }, tab))
         });
         let (cursor, tab) = found.ok_or_else(unknown_cursor)?;
-        let page = call.watch(WatchTab { tab_id: Some(tab), select: false }).await?;
+        let page = call.watch(WatchTab { tab_id: Some(tab), ..WatchTab::default() }).await?;
         Ok((cursor, page.ok_or_else(unknown_cursor)?))
     }
 

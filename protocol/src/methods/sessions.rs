@@ -192,6 +192,9 @@ pub struct SessionTab {
     pub claimed: bool,
     /// Whether it was handed off, and no input or navigation has taken it back.
     pub handed_off: bool,
+    /// Whether the user has typed or clicked in it, so that it is neither closed nor navigated.
+    #[serde(default)]
+    pub taken_over: bool,
     /// Whether the debugger is attached.
     pub attached: bool,
 }

@@ -291,7 +291,8 @@ pub(super) fn named_origins(params: &Value) -> Vec<&str> {
     each.collect()
 }
 
-fn is_paste(key: &Value) -> bool {
+/// Whether the parameters of `Input.dispatchKeyEvent` paste.
+pub fn is_paste(key: &Value) -> bool {
     const CONTROL_OR_META: u64 = 2 | 4;
     const SHIFT: u64 = 8;
     let holds = |keys: u64| key["modifiers"].as_f64().unwrap_or(0.0) as u64 & keys != 0;

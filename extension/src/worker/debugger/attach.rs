@@ -66,7 +66,7 @@ pub async fn detach_for(session: &SessionId, tab: TabId) -> Result<(), RpcError>
 pub async fn detach_all(tabs: Vec<TabId>) -> Result<(), RpcError> {
     let each = tabs.into_iter().map(async |tab| {
         // After a new attachment, no client could answer it. In the user's own tab, the user can.
-        if with(|worker| worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_claimed())) {
+        if with(|worker| worker.durable.sessions.tab(tab).is_some_and(|tab| !tab.is_users())) {
             clear_dialog(tab).await;
         }
         detach(tab).await

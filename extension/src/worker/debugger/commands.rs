@@ -14,9 +14,10 @@ use crate::chrome::debugger::{self, at, relay, send};
 use crate::chrome::scripting::Script;
 use crate::state::attachment::Wakefulness;
 use crate::state::pages::Seal;
+use crate::state::presence::is_departure;
 use crate::state::strip::is_internal_url;
 use crate::time;
-use crate::worker::{close, policy, until, update, with};
+use crate::worker::{clipboard, close, policy, presence, takeover, until, update, with};
 
 /// How long a command that can revive a stuck page waits for that page to be set up.
 pub const RESCUE_WAIT_MS: u32 = 1_000;
@@ -32,6 +33,8 @@ pub struct Command<'a> {
     pub child: Option<CdpSessionId>,
     pub method: &'a str,
     pub params: Opaque,
+    /// Whether one of the host's tools sends it.
+    pub is_inner: bool,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +42,11 @@ struct Destination {
     url: String,
 }
 
-pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Opaque, RpcError> {
+pub async fn execute(
+    session: &SessionId,
+    call: ExecuteCdp<Opaque>,
+    is_inner: bool,
+) -> Result<Opaque, RpcError> {
     if call.method == ExecuteCdp::<()>::GET_TARGETS {
         return Box::pin(targets::list(session, call.target)).await;
     }
@@ -48,13 +55,17 @@ pub async fn execute(session: &SessionId, call: ExecuteCdp<Opaque>) -> Result<Op
         target => Box::pin(targets::resolve(session, target)).await?,
     };
     let params = call.command_params.unwrap_or_default();
-    let mut command = Command { session, tab, child, method: &call.method, params };
-    let used =
-        if command.is_gesture() { Use::drive(session, tab) } else { Use::begin(session, tab) }?;
+    let mut command = Command { session, tab, child, method: &call.method, params, is_inner };
+    with(|worker| worker.permit(session, tab))?;
+    takeover::admit(&command)?;
+    // Playwright marks each of its scripts as a gesture, also those that only look.
+    let is_gesture = command.is_gesture()
+        && !(is_script(command.method) && with(|worker| worker.is_taken_over(tab)));
+    let used = if is_gesture { Use::drive(session, tab) } else { Use::begin(session, tab) }?;
     if is_script(command.method) {
         with(|worker| worker.activity.note_action(tab, time::now()));
     }
-    if command.is_gesture() && !is_rescue(command.method) {
+    if is_gesture && !is_rescue(command.method) {
         with(|worker| worker.pages.of(tab).has_gesture = true);
     }
     let is_models = || with(|worker| worker.durable.limits.is_model(session));
@@ -136,9 +147,18 @@ impl Command<'_> {
     }
 
     async fn run_once(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
+        let arrival = self.method.starts_with("Input.").then(time::now);
         let turn = used.ready().await?;
-        if self.method.starts_with("Input.") {
+        if let Some(arrival) = arrival {
             Box::pin(self.until_it_takes_input(used)).await?;
+            Box::pin(takeover::admit_input(self, arrival)).await?;
+            if let Some(text) = self.pasted_copy() {
+                let answer = send(&self.target(), "Input.insertText", json!({ "text": text }));
+                drop(turn);
+                return answer.await;
+            }
+        } else if self.is_gesture_in_front() {
+            Box::pin(presence::announce_action(self.tab)).await;
         }
         if self.method.starts_with("Target.") {
             return Box::pin(targets::run(self, turn)).await;
@@ -162,13 +182,25 @@ impl Command<'_> {
         if self.method == "Page.bringToFront" {
             with(|worker| worker.focus.note_wish(self.tab, time::now()));
         }
-        let answer = self.forward();
+        let answer = takeover::forward(self);
         if self.method == "Network.disable" {
             with(|worker| worker.attachment(self.tab).map(|tab| tab.bypasses_workers = false));
             wake::bypass_workers(self.tab);
         }
         drop(turn);
         answer.await
+    }
+
+    fn is_gesture_in_front(&self) -> bool {
+        with(|worker| worker.presence.is_watched(self.tab) && !worker.is_taken_over(self.tab))
+            && self.is_gesture()
+    }
+
+    /// What a page of the session has copied, if this is the key that pastes.
+    fn pasted_copy(&self) -> Option<String> {
+        let is_key = self.method == "Input.dispatchKeyEvent";
+        let copy = is_key.then(|| clipboard::copy_of(self.session)).flatten();
+        copy.filter(|_| self.params.read().is_ok_and(|key| cdp::is_paste(&key)))
     }
 
     /// Where a page cannot take input, Chrome answers with success and drops it.
@@ -186,6 +218,9 @@ impl Command<'_> {
 
     async fn rescue(&self, used: &Use<'_>) -> Result<Opaque, RpcError> {
         let is_navigation = self.method == "Page.navigate";
+        if is_departure(self.method) {
+            takeover::until_free_to_leave(self.tab).await?;
+        }
         if self.method == "Page.close" {
             return self.close(used).await.map(|()| Opaque::of(&Done {}));
         }
@@ -284,6 +319,7 @@ impl Command<'_> {
         let is_navigation = self.child.is_none() && self.method.starts_with("Page.navigate");
         let commits = if is_navigation { commits::settled(self.tab).await } else { None };
         used.permit()?;
+        takeover::admit(self)?;
         wake::bypass_workers(self.tab);
         let answer = self.forward();
         drop(turn);

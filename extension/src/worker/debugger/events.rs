@@ -48,6 +48,11 @@ struct DownloadWillBegin {
 pub fn on_event(source: Target, method: String, params: Opaque) -> Result<(), RpcError> {
     let Some(tab) = source.tab_id else { return Ok(()) };
     let child = source.session_id;
+    if crate::worker::diversion::take_event(tab, child.as_ref(), &method, &params)
+        || super::opening::take_event(tab, &method, &params)
+    {
+        return Ok(());
+    }
     let found = with(|worker| {
         let owner = worker.owner(tab)?;
         let attachment = worker.attachment(tab)?;
@@ -161,10 +166,11 @@ fn on_dialog(tab: TabId, child: Option<&CdpSessionId>, opening: DialogOpening) {
     let (is_by_agent, is_users) = update(|worker| {
         worker.attachment(tab).into_iter().for_each(|tab| tab.dialog = Some(dialog.clone()));
         let owned = worker.durable.sessions.tab(tab);
-        let is_driven = owned.is_some_and(|tab| !tab.is_handed_off);
+        let is_driven = owned.is_some_and(|tab| !tab.is_handed_off)
+            && (!worker.is_taken_over(tab) || worker.has_client_acted_last(tab));
         (
             is_driven && worker.activity.was_acted_on(tab, time::now()),
-            owned.is_none_or(|tab| tab.is_claimed()),
+            owned.is_none_or(|tab| tab.is_users()),
         )
     });
     if !is_leave_prompt || !is_by_agent {

@@ -6,6 +6,7 @@ pub mod commits;
 mod events;
 mod flood;
 mod foreign_frames;
+pub mod opening;
 mod targets;
 mod wake;
 pub mod watch;

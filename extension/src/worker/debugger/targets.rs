@@ -25,11 +25,16 @@ pub async fn list(session: &SessionId, named: Option<Target>) -> Result<Opaque, 
     if let Some(tab) = named.and_then(|target| target.tab_id) {
         with(|worker| worker.durable.sessions.require(session, tab).map(drop))?;
     }
+    let opening: Vec<_> = with(|worker| {
+        let own = worker.durable.sessions.tabs_of(session).map(|(tab, _)| tab);
+        own.filter(|tab| super::opening::is_opening(*tab)).collect()
+    });
     let mut target_infos = debugger::targets().await?;
     target_infos.retain(|target| {
         locate(session, target).is_some_and(|(tab, _)| {
             with(|worker| {
                 worker.seal(session, tab).is_none()
+                    && !(opening.contains(&tab) || super::opening::is_opening(tab))
                     && worker.gate(session).verdict(&target.url).is_open()
             })
         })
@@ -62,6 +67,9 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
         None => None,
     };
     match (command.method, named) {
+        ("Target.getTargetInfo", None) if command.child.is_none() => {
+            with_opener(command.tab, command.forward().await?).await
+        }
         ("Target.getTargetInfo", None) => command.forward().await,
         ("Target.detachFromTarget", _) if params.session_id.is_some() => command.forward().await,
         ("Target.createTarget", _) => create(command.session, &params.url).await,
@@ -76,7 +84,7 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
                 command_params: None,
                 timeout_ms: Timeout::default(),
             };
-            Box::pin(super::execute(command.session, close)).await?;
+            Box::pin(super::execute(command.session, close, false)).await?;
             Ok(Opaque::of(&json!({ "success": with(|worker| worker.owner(tab).is_none()) })))
         }
         ("Target.activateTarget", Some((tab, _))) => {
@@ -85,6 +93,20 @@ pub async fn run(command: &Command<'_>, turn: Turn) -> Result<Opaque, RpcError> 
         }
         (method, _) => Err(targets::unavailable(method)),
     }
+}
+
+/// Chrome knows no opener of a tab that we opened for a page, and Playwright's `popup` needs one.
+async fn with_opener(tab: TabId, answer: Opaque) -> Result<Opaque, RpcError> {
+    let Some(opener) = with(|worker| worker.durable.sessions.tab(tab)?.opener) else {
+        return Ok(answer);
+    };
+    let mut answer: Value = answer.read()?;
+    let found = debugger::targets().await?.into_iter().find(|it| it.tab_id == Some(opener));
+    let info = answer.get_mut("targetInfo").and_then(Value::as_object_mut);
+    if let (Some(info), Some(opener)) = (info, found) {
+        info.entry("openerId").or_insert(json!(opener.id));
+    }
+    Ok(Opaque::of(&answer))
 }
 
 async fn find(
@@ -131,7 +153,7 @@ async fn create(session: &SessionId, url: &str) -> Result<Opaque, RpcError> {
             command_params: Some(Opaque::of(&json!({ "url": url }))),
             timeout_ms: Timeout::default(),
         };
-        Box::pin(super::execute(session, navigate)).await?;
+        Box::pin(super::execute(session, navigate, false)).await?;
     }
     let target = debugger::targets().await?.into_iter().find(|target| target.tab_id == Some(tab));
     let closed = || RpcError::new(ErrorKind::NoSuchTab, "The new tab has closed again");

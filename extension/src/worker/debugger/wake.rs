@@ -19,7 +19,7 @@ use crate::chrome::tabs;
 use crate::state::attachment::Wakefulness;
 use crate::state::strip::ChromeTab;
 use crate::time;
-use crate::worker::{Worker, until, update, with};
+use crate::worker::{Worker, diversion, until, update, with};
 
 /// A hung frame, such as an advertisement, must not hold up the whole tab.
 const FRAME_SETUP_MS: u32 = 1_000;
@@ -122,14 +122,11 @@ pub fn set_up_frame(tab: TabId, child: &CdpSessionId) {
 /// Switches on what we need in a CDP session for as long as it lasts.
 pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
     let mut answers = vec![command(tab, child, "Page.enable", json!({}))];
-    let (is_ours, clients_attach) = with(|worker| {
-        let is_ours = worker
-            .durable
-            .sessions
-            .tab(tab)
-            .is_some_and(|tab| !tab.is_claimed() && !tab.is_handed_off);
+    let (is_ours, is_driven, clients_attach) = with(|worker| {
+        let driven = worker.durable.sessions.tab(tab).filter(|tab| !tab.is_handed_off);
         (
-            is_ours,
+            driven.is_some_and(|tab| !tab.is_users()),
+            driven.is_some(),
             worker
                 .attachment(tab)
                 .and_then(|tab| tab.wishes(child))
@@ -141,6 +138,15 @@ pub fn prepare(tab: TabId, child: Option<&CdpSessionId>) -> Vec<Answer> {
     }
     if is_ours {
         answers.push(install_script(tab, child, Script::SuppressLeavePrompt));
+    }
+    if is_driven {
+        let source = format!("({})({})", Script::Divert.declaration(), json!(diversion::token()));
+        let scripts = [
+            json!({ "source": source, "worldName": WORLD, "runImmediately": true }),
+            json!({ "source": Script::WrapForDiversion.call(), "runImmediately": true }),
+        ];
+        let install = |it| command(tab, child, "Page.addScriptToEvaluateOnNewDocument", it);
+        answers.extend(scripts.map(install));
     }
     answers
 }

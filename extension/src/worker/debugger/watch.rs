@@ -5,7 +5,7 @@ use tabwire_protocol::{RpcError, SessionId};
 
 use super::attach_for;
 use crate::chrome::Opaque;
-use crate::worker::{outbox, update, with};
+use crate::worker::{outbox, takeover, update, with};
 
 pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched>, RpcError> {
     with(|worker| worker.require_active(session).and(worker.gate(session).policy().map(drop)))?;
@@ -20,6 +20,7 @@ pub async fn watch(session: &SessionId, call: WatchTab) -> Result<Option<Watched
     });
     let Some(tab) = call.tab_id.or(current) else { return Ok(None) };
     with(|worker| worker.permit(session, tab))?;
+    takeover::admit_tool(tab, call.intent, call.wait_ms).await?;
     if call.select {
         update(|worker| worker.durable.sessions.set_current(session, Some(tab)));
     }

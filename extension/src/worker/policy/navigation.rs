@@ -37,10 +37,17 @@ pub struct Navigation {
     pub frame_id: FrameId,
     pub url: String,
     document_lifecycle: Option<String>,
-    transition_type: Option<String>,
+    pub transition_type: Option<String>,
     #[serde(default)]
-    transition_qualifiers: Vec<String>,
+    pub transition_qualifiers: Vec<String>,
     pub error: Option<String>,
+}
+
+impl Navigation {
+    /// Whether its page is on screen, and not one that Chrome renders ahead.
+    pub fn is_shown(&self) -> bool {
+        self.document_lifecycle.as_deref().is_none_or(|state| state == "active")
+    }
 }
 
 /// Learns what the tabs show now.
@@ -87,7 +94,7 @@ pub fn settle_newborns() {
 
 pub fn on_committed(navigation: &Navigation) {
     let Navigation { tab_id: tab, frame_id: frame, url, .. } = navigation;
-    if navigation.document_lifecycle.as_deref().is_some_and(|state| state != "active") {
+    if !navigation.is_shown() {
         return;
     }
     let is_fresh = navigation.transition_type.as_deref() == Some("typed")

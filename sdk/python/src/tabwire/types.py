@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-ErrorKind: TypeAlias = Literal["parse_error", "invalid_request", "method_not_found", "invalid_params", "limit_exceeded", "no_such_tab", "not_in_session", "page_restricted", "tab_crashed", "dialog_open", "detached", "paused", "timeout", "cdp", "browser", "file", "unsupported", "version_mismatch", "outcome_unknown", "stale", "not_found", "blocked", "declined", "unanswered", "stopped", "other", "no_browser", "several_profiles", "no_such_profile", "session_elsewhere", "config", "connect", "closed", "reply", "navigation", "script"]
+ErrorKind: TypeAlias = Literal["parse_error", "invalid_request", "method_not_found", "invalid_params", "limit_exceeded", "no_such_tab", "not_in_session", "page_restricted", "tab_crashed", "dialog_open", "detached", "paused", "timeout", "cdp", "browser", "file", "unsupported", "version_mismatch", "outcome_unknown", "stale", "not_found", "blocked", "declined", "unanswered", "stopped", "taken_over", "other", "no_browser", "several_profiles", "no_such_profile", "session_elsewhere", "config", "connect", "closed", "reply", "navigation", "script"]
 """The stable cause of an error. A later host may send others."""
 
 
@@ -132,6 +132,7 @@ class SessionTab(TypedDict):
     id: int
     claimed: bool
     handedOff: bool
+    takenOver: bool
     attached: bool
 
 

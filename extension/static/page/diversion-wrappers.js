@@ -1,0 +1,160 @@
+/**
+ * Runs in the page's own world, and lets `divert` decide on the calls that raise no event.
+ * A page may have replaced any global, so each is looked up once, and none is needed.
+ * @returns {void}
+ */
+export function wrapForDiversion() {
+  const { apply } = Reflect;
+  const { stringify } = JSON;
+  const [dispatch, listen, unlisten] = [dispatchEvent, addEventListener, removeEventListener];
+  const [Custom, Focus, Stand, Later] = [CustomEvent, FocusEvent, Proxy, (async () => {})()];
+
+  /** @param {Event} event */
+  const isCancelled = (event) => !apply(dispatch, window, [event]);
+  if (isCancelled(new Custom("tabwire:is-wrapped", { cancelable: true }))) return;
+
+  let isOn = true;
+  /** @type {(() => void)[]} */
+  const undo = [];
+  /** @type {(() => void) | undefined} */
+  let held;
+
+  /** @param {object} call */
+  const isDiverted = (call) =>
+    isCancelled(new Custom("tabwire:call", { cancelable: true, detail: stringify(call) }));
+  /** @type {(relatedTarget: Element, isForm: boolean) => boolean} */
+  const isElementDiverted = (relatedTarget, isForm) =>
+    isCancelled(new Focus("tabwire:call", { cancelable: true, relatedTarget, detail: +isForm }));
+
+  /** @type {(type: string, listener: (event: any) => unknown) => void} */
+  function on(type, listener) {
+    apply(listen, window, [type, listener, true]);
+    undo.push(() => apply(unlisten, window, [type, listener, true]));
+  }
+
+  /**
+   * @param {any} owner
+   * @param {string} name
+   * @param {(go: () => any, self: any, args: any[], original: Function) => unknown} replacement
+   */
+  function wrap(owner, name, replacement) {
+    const original = owner?.[name];
+    if (typeof original !== "function") return;
+    const wrapper = new Stand(original, {
+      apply(_, self, args) {
+        const go = () => apply(original, self, args);
+        return isOn ? replacement(go, self, args, original) : go();
+      },
+    });
+    owner[name] = wrapper;
+    undo.push(() => owner[name] === wrapper && (owner[name] = original));
+  }
+
+  /**
+   * What the page gets for a window that is held back. It turns into that window.
+   * @param {(url: string) => any} open
+   * @param {string} url
+   */
+  function standIn(open, url) {
+    /** @type {any} */
+    let real;
+    const go = (/** @type {string} */ href) => void (place.href = href);
+    const place = { href: url, assign: go, replace: go, toString: () => place.href };
+    const blank = document.implementation.createHTMLDocument();
+    const nothing = () => {};
+    /** @type {Record<PropertyKey, any>} */
+    const early = { closed: false, opener: window, location: place, document: blank };
+    for (const name of "focus blur postMessage moveTo resizeTo addEventListener".split(" "))
+      early[name] = nothing;
+    early.close = () => (early.closed = true);
+    const standing = new Stand(early, {
+      get(_, key) {
+        const value = (real ?? early)[key];
+        return real && typeof value === "function" ? value.bind(real) : value;
+      },
+      set(_, key, value) {
+        if (!real && key === "location") go(value);
+        else (real ?? early)[key] = value;
+        return true;
+      },
+    });
+    // Sign-in pages check that a message comes from the window that they opened.
+    const passForSource = () => {
+      const { prototype } = MessageEvent;
+      const get = Object.getOwnPropertyDescriptor(prototype, "source")?.get;
+      if (!get) return;
+      const wrapper = new Stand(get, {
+        apply(_, event) {
+          const source = apply(get, event, []);
+          return source === real ? standing : source;
+        },
+      });
+      Object.defineProperty(prototype, "source", { get: wrapper });
+      undo.unshift(() => Object.defineProperty(prototype, "source", { get }));
+    };
+    held = () => {
+      real = early.closed ? undefined : open(place.href);
+      early.closed = !real;
+      if (real) passForSource();
+      if (real && !early.opener) real.opener = null;
+      if (!real || place.href || !blank.body?.hasChildNodes()) return;
+      real.document.write(blank.documentElement.outerHTML);
+      real.document.close();
+    };
+    return standing;
+  }
+
+  wrap(window, "open", (go, self, [address, name, features = ""], original) => {
+    const link = document.createElement("a");
+    if (address) link.href = address;
+    const call = { url: link.href, target: `${name ?? ""}` || "_blank", features: `${features}` };
+    if (isDiverted({ kind: "open", ...call })) return null;
+    if (!isDiverted({ kind: "hold", ...call })) return go();
+    return standIn((url) => apply(original, self, [url, name, features]), call.url);
+  });
+  // A link that is in no document raises its click where `divert` cannot hear it.
+  wrap(window.HTMLElement?.prototype, "click", (go, self) => {
+    if (self?.localName !== "a" || self.isConnected || !self.href) return go();
+    /** @param {Event} event */
+    const last = (event) =>
+      !event.defaultPrevented && isElementDiverted(self, false) && event.preventDefault();
+    self.addEventListener("click", last, { once: true });
+    return go();
+  });
+  wrap(window.HTMLFormElement?.prototype, "submit", (go, self) =>
+    self?.isConnected && isElementDiverted(self, true) ? undefined : go(),
+  );
+  wrap(window.Clipboard?.prototype, "writeText", (go, _self, [text]) =>
+    isDiverted({ kind: "copy", text: `${text}` }) ? Later.then() : go(),
+  );
+  wrap(window.Clipboard?.prototype, "write", async (go, _self, [items]) => {
+    const item = items?.[0];
+    const plain = item?.types?.includes("text/plain") && (await item.getType("text/plain"));
+    return isDiverted({ kind: "copy", text: plain ? await plain.text() : "" }) ? undefined : go();
+  });
+  for (const method of ["get", "create"]) {
+    wrap(window.CredentialsContainer?.prototype, method, (go, _self, [options]) => {
+      // A conditional request only adds to a field's suggestions.
+      const opensDialog = options?.publicKey && options.mediation !== "conditional";
+      if (!opensDialog || !isDiverted({ kind: "passkey" })) return go();
+      const message = "The operation either timed out or was not allowed.";
+      return Later.then(() => {
+        throw new DOMException(message, "NotAllowedError");
+      });
+    });
+  }
+
+  on("tabwire:is-wrapped", (event) => event.preventDefault());
+  on("tabwire:has-held", (event) => held && event.preventDefault());
+  on("tabwire:open-held", () => {
+    const open = held;
+    held = undefined;
+    open?.();
+  });
+  on("tabwire:release", () => {
+    isOn = false;
+    undo.forEach((step) => step());
+    // Our other wrappers may lie on top of these, and go at the same event.
+    void Later.then(() => undo.forEach((step) => step()));
+  });
+}
