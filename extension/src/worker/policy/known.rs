@@ -217,6 +217,6 @@ impl Worker {
             || self.activity.was_acted_on(tab, time::now())
             || self.pages.get(tab).is_some_and(|page| page.is_opening);
         self.questions.awaits_help(&owned.session)
-            || (!is_driven && self.focus.is_in_front(tab, None))
+            || (!is_driven && (owned.is_taken_over || self.focus.is_in_front(tab, None)))
     }
 }
