@@ -71,7 +71,7 @@ async fn another_extensions_frames_wait_until_the_tab_is_given_back() {
 async fn a_console_flood_is_cut_short_and_hides_no_later_error() {
     let rig = SharedRig::start().await;
     let html = "<button id=log onclick=\"for (let n = 0; n < 50000; n++) console.log(n); console.error('Lost')\">Log</button>
-        <button id=raise onclick='for (let n = 0; n < 900; n++) reportError(n)'>Raise</button>
+        <button id=raise onclick='for (let n = 0; n < 5000; n++) reportError(n)'>Raise</button>
         <button id=fail onclick=\"reportError('Again')\">Fail</button>";
     let agent = Agent::on(&rig, html).await;
     let logged = agent.act("click", at("#log")).await;
@@ -127,7 +127,7 @@ async fn failing_storage_loses_nothing_and_a_failing_audit_log_is_told() {
     rig.worker("void setTimeout(() => chrome.runtime.reload(), 100)").await;
     rig.until_new_host(host).await;
     assert_eq!(instance().await.extension_instance_id, before);
-    assert_eq!(rig.worker("reads").await, 6);
+    assert_eq!(rig.worker("reads").await, 8, "each of four slots is read twice");
 
     let log = rig.home.path("data/logs/audit.jsonl");
     until("a folder has the log's name", async || {

@@ -51,8 +51,8 @@ async fn check_recovery(rig: &Rig, limit: Duration, break_link: impl AsyncFnOnce
     assert_eq!(rig.group_of(added).await, "Survivor/blue");
     assert_eq!(tab_ids(&client).await, [tab.id(), added]);
     assert!(!old.socket_path.exists());
-    // The socket, its record, active.json and the session's note.
-    assert_eq!(std::fs::read_dir(rig.home.socket_dir()).unwrap().count(), 4);
+    // The socket, its record, active.json, the session's note and the shells' list.
+    assert_eq!(std::fs::read_dir(rig.home.socket_dir()).unwrap().count(), 5);
 }
 
 #[tokio::test]

@@ -5,9 +5,9 @@ use tabwire_protocol::CdpSessionId;
 
 use super::Millis;
 
-/// More than the limit in the page lets through of one kind in a second.
-const MAX_LINES: u32 = 750;
-const WINDOW: Millis = 1_000.0;
+/// More than the limit in the page lets through of one kind at once, and of all in a second.
+const MAX_BURST: f64 = 750.0;
+const LINES_PER_SECOND: f64 = 150.0;
 const MAX_SOURCES: usize = 256;
 
 /// A CDP domain in one of a tab's sessions.
@@ -21,8 +21,9 @@ pub struct Source {
 #[derive(Debug, Default)]
 pub struct Console {
     sources: IndexMap<Source, Listener>,
-    window_start: Millis,
-    lines: u32,
+    latest: Millis,
+    /// How many lines the tab is ahead of the steady rate.
+    backlog: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,11 +51,14 @@ impl Console {
             Some(Listener::AgentLoopSince(since)) if time >= *since => {}
             _ => return false,
         }
-        if time - self.window_start > WINDOW {
-            (self.window_start, self.lines) = (time, 0);
+        let allowed = (time - self.latest).max(0.0) * LINES_PER_SECOND / 1_000.0;
+        (self.latest, self.backlog) =
+            (time.max(self.latest), (self.backlog - allowed).max(0.0) + 1.0);
+        if self.backlog <= MAX_BURST {
+            return false;
         }
-        self.lines = self.lines.saturating_add(1);
-        self.lines > MAX_LINES && self.sources.shift_remove(source).is_some()
+        self.backlog = 0.0;
+        self.sources.shift_remove(source).is_some()
     }
 }
 
@@ -73,7 +77,8 @@ mod tests {
     #[test]
     fn only_a_new_flood_that_no_client_listens_to_is_switched_off() {
         assert_eq!(floods(&[true], 10_000.0, 0.25), 1);
-        assert_eq!(floods(&[true], 10_000.0, 2.0), 0);
+        assert_eq!(floods(&[true], 10_000.0, 2.0), 1);
+        assert_eq!(floods(&[true], 10_000.0, 8.0), 0);
         assert_eq!(floods(&[true], 5_000.0, 0.25), 0);
         assert_eq!(floods(&[false, true], 10_000.0, 0.25), 0);
         assert_eq!(floods(&[true, false], 10_000.0, 0.25), 0);

@@ -1,17 +1,22 @@
 /**
  * Runs in the page's own world, and lets `divert` decide on the calls that raise no event.
- * A page may have replaced any global, so each is looked up once, and none is needed.
+ * A page may have replaced any global, so each is looked up once. If one is unusable, nothing is wrapped.
  * @returns {void}
  */
 export function wrapForDiversion() {
-  const { apply } = Reflect;
-  const { stringify } = JSON;
+  const { apply } = window.Reflect ?? {};
+  const { stringify } = window.JSON ?? {};
   const [dispatch, listen, unlisten] = [dispatchEvent, addEventListener, removeEventListener];
   const [Custom, Focus, Stand, Later] = [CustomEvent, FocusEvent, Proxy, (async () => {})()];
 
   /** @param {Event} event */
   const isCancelled = (event) => !apply(dispatch, window, [event]);
-  if (isCancelled(new Custom("tabwire:is-wrapped", { cancelable: true }))) return;
+  try {
+    if (!stringify || !/\[native code]/.test(apply(isCancelled.toString, Stand, []))) return;
+    if (isCancelled(new Custom("tabwire:is-wrapped", { cancelable: true }))) return;
+  } catch {
+    return;
+  }
 
   let isOn = true;
   /** @type {(() => void)[]} */
@@ -41,6 +46,8 @@ export function wrapForDiversion() {
     const original = owner?.[name];
     if (typeof original !== "function") return;
     const wrapper = new Stand(original, {
+      // @ts-expect-error A page's `Object.prototype.get` would else be a trap.
+      __proto__: null,
       apply(_, self, args) {
         const go = () => apply(original, self, args);
         return isOn ? replacement(go, self, args, original) : go();

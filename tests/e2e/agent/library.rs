@@ -16,6 +16,8 @@ async fn the_loop_advises_limits_and_can_be_steered() {
     a_step_is_cut_short_when_the_page_changes(&rig).await;
     planner_validator_and_memory(&rig).await;
     custom_actions(&rig).await;
+    // From here on a program visits the site too, which makes it one of the user's.
+    rig.home.tabwire(&["policy", "model", "main.test"]).await.ok();
     pausing_stopping_and_going_on(&rig).await;
     circles_and_long_pages(&rig).await;
     the_user_has_a_say(&rig).await;

@@ -28,10 +28,14 @@ mod in_page {
 
     mod choosing;
     mod editors;
+    mod fields;
     mod finding;
     mod forms;
+    mod gauntlet;
+    mod late_answers;
     mod names;
     mod pdf_fallback;
+    mod snapshot;
     mod tables;
     mod targets;
     mod texts;

@@ -2,16 +2,12 @@
 
 mod downloaded;
 mod endings;
-mod fields;
-mod gauntlet;
-mod late_answers;
 mod navigation;
 mod pdfs;
 mod pointer;
 mod reading;
 mod refs;
 mod results;
-mod snapshot;
 
 use super::Rig;
 use crate::agent_loop::helpers::*;
