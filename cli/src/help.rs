@@ -53,7 +53,7 @@ double-click e6
 fill e4 "Ada Lovelace"
 fill-form e4 Ada e5 Lovelace --submit e6
 press Enter
-press e4 Control+A
+press e4 ControlOrMeta+A
 select e3 Portugal
 choose-option e3 Lisbon
 hover e2

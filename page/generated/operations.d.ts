@@ -51,6 +51,7 @@ declare namespace Args {
   type InsertLines = { text: string };
   type Inspect = { id: number; styles?: Array<string> };
   type IsHovered = { id: number };
+  type IsMac = null;
   type IsOnRecord = null;
   type IsVisible = { id: number };
   type LeaveField = { id: number; next?: number; staysAway: boolean };
@@ -111,6 +112,7 @@ declare namespace Args {
 
 declare namespace Op {
   type Address = { title: string; url: string };
+  type Approach = { key?: string | null };
   type Axes = { x: boolean; y: boolean };
   type BrowserRequest = { kind: "permission"; permission: string } | { body?: string | null; kind: "notification"; tag?: string | null; time?: number | null; title: string } | { api: string; kind: "picker"; suggestedName?: string | null };
   type ChoiceBefore = { isChosen: boolean; typed: string };
@@ -234,6 +236,7 @@ declare namespace Op {
     insertLines: { args: Args.InsertLines; output: void };
     inspect: { args: Args.Inspect; output: Inspection };
     isHovered: { args: Args.IsHovered; output: boolean };
+    isMac: { args: Args.IsMac; output: boolean };
     isOnRecord: { args: Args.IsOnRecord; output: boolean };
     isVisible: { args: Args.IsVisible; output: boolean };
     leaveField: { args: Args.LeaveField; output: void };
@@ -273,7 +276,7 @@ declare namespace Op {
     scrollList: { args: Args.ScrollList; output: boolean };
     scrollPosition: { args: Args.ScrollPosition; output: ScrollPosition };
     searchText: { args: Args.SearchText; output: Searched };
-    selectAdjacentOption: { args: Args.SelectAdjacentOption; output: string | null | undefined };
+    selectAdjacentOption: { args: Args.SelectAdjacentOption; output: Approach | null | undefined };
     selectEditor: { args: Args.SelectEditor; output: void };
     selectPhrase: { args: Args.SelectPhrase; output: Array<Point> | null | undefined };
     selectedText: { args: Args.SelectedText; output: string };

@@ -13,7 +13,7 @@ import {
   squash,
 } from "./dom.js";
 import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
-import { labelsOf } from "./names.js";
+import { labelsOf, referencedLabels } from "./names.js";
 import { noOption } from "./options.js";
 import { overflows } from "./partial.js";
 import { acceptOwnChanges, idOf, noteSeen, resolve, resolveEdited } from "./registry.js";
@@ -81,7 +81,7 @@ function plain(text) {
  * @param {Choosing} choosing
  */
 function piecesShown({ control, box, offered }) {
-  const labels = [...labelsOf(control), ...(control.ariaLabelledByElements ?? [])].filter(
+  const labels = [...labelsOf(control), ...(referencedLabels(control) ?? [])].filter(
     (label) => !holds(control, label) && !holds(label, control),
   );
   const isChoice = (/** @type {Text} */ text) =>

@@ -79,9 +79,12 @@ function givenName(element, naming) {
  * Chrome also follows the American spelling, where the standard one is absent.
  * @param {Element} element
  */
-function referencedLabels(element) {
-  if (element.hasAttribute("aria-labelledby")) return element.ariaLabelledByElements;
-  return element.hasAttribute("aria-labeledby") ? listedIn(element, "aria-labeledby") : undefined;
+export function referencedLabels(element) {
+  const attribute = ["aria-labelledby", "aria-labeledby"].find((name) =>
+    element.hasAttribute(name),
+  );
+  // The property, new in Chrome 135, also has the elements that a script has set.
+  return attribute ? (element.ariaLabelledByElements ?? listedIn(element, attribute)) : undefined;
 }
 
 /**

@@ -43,6 +43,7 @@ export {
   takeGuard,
 } from "./guard.js";
 export { identities } from "./identity.js";
+export { isMac } from "./macos.js";
 export { drawMarks, markable, removeMarks } from "./marks.js";
 export {
   findOptions,

@@ -4,6 +4,7 @@ import { watchValue } from "./confirmations.js";
 import { quote, squash } from "./dom.js";
 import { takeFocus } from "./fields.js";
 import { itemOf } from "./items.js";
+import { endOfTypeAhead, initialOf, isMac } from "./macos.js";
 import { Refusal } from "./refusal.js";
 import { idOf, resolve, resolveEdited } from "./registry.js";
 import { plainTest } from "./selectors.js";
@@ -66,20 +67,24 @@ export function noOption(wanted, labels) {
  * one trusted change, where walking through the list would send one for each option on the way.
  * @param {Args.SelectAdjacentOption} wanted
  */
-export function selectAdjacentOption({ id, index }) {
+export async function selectAdjacentOption({ id, index }) {
   const select = /** @type {HTMLSelectElement} */ (resolve(id, true));
+  // On macOS an arrow opens the list, and a letter moves to the next option that starts with it.
+  const byLetter = isMac();
+  if (byLetter && select.selectedIndex !== index) await endOfTypeAhead(select);
   takeFocus(id);
   if (select.selectedIndex === index) return null;
   const options = [...select.options];
-  const previous = options.slice(0, index).findLast(isChoosable);
-  select.selectedIndex = previous?.index ?? -1;
+  const key = byLetter ? initialOf(options[index]) : "ArrowDown";
+  // The search for a letter starts after the selection and wraps round, but takes none for the first.
+  const previous = byLetter ? options.at(index - 1) : options.slice(0, index).findLast(isChoosable);
+  if (key) select.selectedIndex = previous && previous.index !== index ? previous.index : -1;
   watchValue(select, options[index].value);
   hasChangeEvent = false;
   const listening = { signal: AbortSignal.timeout(5000), capture: true };
   select.addEventListener("change", () => (hasChangeEvent = true), listening);
   addEventListener("input", () => (hasChangeEvent = true), listening);
-  // On macOS an arrow opens the list, and a letter moves to the next option that starts with it.
-  return navigator.platform.startsWith("Mac") ? ([...options[index].label][0] ?? "") : "ArrowDown";
+  return { key };
 }
 
 let hasChangeEvent = false;

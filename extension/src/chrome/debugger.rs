@@ -59,8 +59,9 @@ fn classify(error: RpcError) -> RpcError {
         Some(ChromeError::NotAttached) => (ErrorKind::Detached, "the next call attaches again"),
         Some(ChromeError::Interstitial) => (
             ErrorKind::PageRestricted,
-            "the tab shows a certificate or safety warning, which only the user may pass; \
-             Page.navigate leaves it",
+            "the tab shows a certificate or safety warning, which only the user may pass; or a site \
+             that the administrator keeps from extensions (chrome://policy), a file without \
+             \"Allow access to file URLs\", or a frame of the browser's own; Page.navigate leaves it",
         ),
         Some(ChromeError::ForeignFrame) => (
             ErrorKind::PageRestricted,

@@ -1,5 +1,7 @@
 //! `chrome.tabs`, `chrome.tabGroups` and `chrome.windows`.
 
+use std::collections::HashSet;
+
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -91,8 +93,10 @@ pub async fn focus_window(window: WindowId, focused: bool) -> Result<(), RpcErro
     run("windows.update", (window, json!({ "focused": focused }))).await
 }
 
-pub async fn groups(filter: impl Serialize) -> Vec<Group> {
-    call("tabGroups.query", (filter,)).await.unwrap_or_default()
+/// The groups that these tabs are in. Arc has none, and never answers `tabGroups.query`.
+pub async fn groups_of(tabs: &[ChromeTab]) -> Vec<Group> {
+    let ids: HashSet<_> = tabs.iter().filter_map(|tab| tab.group_id).collect();
+    join_all(ids.into_iter().map(group)).await.into_iter().flatten().collect()
 }
 
 pub async fn group(id: GroupId) -> Option<Group> {

@@ -85,7 +85,7 @@ pub async fn record_handoff(session: &SessionId) -> Result<(), RpcError> {
 pub async fn deliver(tab: TabId) -> Result<(), RpcError> {
     let _delivering = backend().lock(Lock::Browser("deliverables")).await;
     let tab = tabs::get(tab).await?;
-    let groups = tabs::groups(json!({ "windowId": tab.window_id })).await;
+    let groups = tabs::groups_of(&tabs::in_window(tab.window_id).await?).await;
     let existing =
         groups.iter().find(|group| group.title == DELIVERABLES_TITLE).map(|group| group.id);
     if let (Ok(group), None) = (tabs::add_to_group(&tab, existing).await, existing) {

@@ -67,7 +67,10 @@ fn on_disconnect(cause: Option<String>) {
 
 fn advise(cause: &str) -> String {
     if cause.contains("not found") {
-        "The host is not registered with this browser. Run “tabwire setup” in a terminal.".into()
+        // Chrome says the same when a policy makes it skip the user's own registrations.
+        "The host is not registered with this browser, or a policy forbids it. \
+         Run “tabwire setup” in a terminal, and if that does not help, “tabwire doctor”."
+            .into()
     } else {
         format!("{cause} Run “tabwire doctor” in a terminal.").trim().to_owned()
     }

@@ -10,7 +10,7 @@ use tabwire_protocol::{RpcError, SessionId, TabId};
 use super::state::{backend, read, write};
 use super::{claim, opening, presence};
 use crate::chrome::tabs::{self, Window};
-use crate::chrome::{self, NO_OPTIONS, runtime};
+use crate::chrome::{self, runtime};
 use crate::time::{self, Chrome};
 
 const MAX_LISTED_TABS: usize = 1000;
@@ -39,7 +39,7 @@ pub async fn list_all(session: &SessionId) -> Result<Vec<UserTab>, RpcError> {
         read(|state| state.may_list(session, tab.id, &tab.url))
             || claim::is_offered_to(session, tab)
     });
-    let groups = tabs::groups(NO_OPTIONS).await;
+    let groups = tabs::groups_of(&tabs).await;
     tabs.sort_by(|a, b| b.last_accessed.unwrap_or(0.0).total_cmp(&a.last_accessed.unwrap_or(0.0)));
     let filled = |text: String| (!text.is_empty()).then_some(text);
     let describe = |tab: ChromeTab| {

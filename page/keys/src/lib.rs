@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-const SHORTCUT_KEY: &str = if cfg!(target_os = "macos") { "Meta" } else { "Control" };
+/// The modifier of shortcuts, which [`Key::on`] turns into a real key.
+const SHORTCUT_KEY: &str = "ControlOrMeta";
 
 /// Each row has the key's name, other words for it, and its Windows key code.
 const NAMED: &[(&str, &str, u8)] = &[
@@ -26,6 +27,7 @@ const NAMED: &[(&str, &str, u8)] = &[
     ("Insert", "ins", 45),
     ("Delete", "del", 46),
     ("Meta", "cmd command win super", 91),
+    (SHORTCUT_KEY, "", 0),
 ];
 
 /// Each row has a key's characters without and with Shift, its code, and its Windows key code.
@@ -45,6 +47,15 @@ const PUNCTUATION: &[(&str, &str, u8)] = &[
 ];
 
 const SHIFTED_DIGITS: &str = ")!@#$%^&*(";
+
+/// The system that the browser runs on, which need not be this program's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum System {
+    /// macOS.
+    Mac,
+    /// Windows, Linux or ChromeOS.
+    Other,
+}
 
 /// A key, as a `KeyboardEvent` describes it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -101,8 +112,7 @@ impl Key {
         if let (Some(character), None) = (characters.next(), characters.next()) {
             return (!character.is_control()).then(|| Self::of_character(character));
         }
-        let name = if name.eq_ignore_ascii_case("ControlOrMeta") { SHORTCUT_KEY } else { name }
-            .to_ascii_lowercase();
+        let name = name.to_ascii_lowercase();
         let is_named = |key: &str, others: &str| {
             key.eq_ignore_ascii_case(&name) || others.split_whitespace().any(|other| other == name)
         };
@@ -133,7 +143,13 @@ impl Key {
 
     /// Whether it is held while another is pressed.
     pub fn is_modifier(&self) -> bool {
-        ["Alt", "Control", "Meta", "Shift"].contains(&self.key.as_str())
+        ["Alt", "Control", "Meta", "Shift", SHORTCUT_KEY].contains(&self.key.as_str())
+    }
+
+    /// The key that it is on that system.
+    pub fn on(&self, system: System) -> Self {
+        let real = if system == System::Mac { "Meta" } else { "Control" };
+        Self::named(real).filter(|_| self.key == SHORTCUT_KEY).unwrap_or_else(|| self.clone())
     }
 
     fn shifted(&self) -> Option<Self> {
@@ -190,6 +206,7 @@ mod tests {
             ("esc", "Escape", "Escape"),
             ("Space", " ", "Space"),
             ("Control+A", "Control+a", "KeyA"),
+            ("controlormeta+A", "ControlOrMeta+a", "KeyA"),
             ("ctrl + shift + k", "Control+Shift+K", "KeyK"),
             ("Shift+Digit1", "Shift+!", "Digit1"),
             ("Alt++", "Alt++", "Equal"),

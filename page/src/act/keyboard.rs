@@ -6,8 +6,8 @@ use tabwire_secrets::has_placeholder;
 
 use super::input::Input;
 pub use super::keys::stroke;
-use super::keys::{release, typing};
-use super::{Acting, Plan};
+use super::keys::{self, Key, System, release, typing};
+use super::{Acting, Plan, macos};
 use crate::document::Element;
 use crate::error::{Obstacle, Result, at_most};
 use crate::line::{clip, quote};
@@ -18,6 +18,8 @@ use crate::session::Call;
 const MAX_TYPED_CHARACTERS: usize = 120;
 pub const MAX_INSERTED_LINES: usize = 1000;
 const MAX_KEY_BYTES: usize = 4096;
+const FOREIGN_SHORTCUT: &str = "the browser runs on macOS, where Control does not select all, \
+    copy, paste, undo or format; for that, press ControlOrMeta with the key";
 
 /// How text is typed.
 #[derive(Clone, Copy, PartialEq)]
@@ -40,7 +42,7 @@ impl Pace {
 pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
     let chord = match has_placeholder(&press.key) {
         true => at_most("key", &press.key, MAX_KEY_BYTES).map(|()| None)?,
-        false => Some(stroke(&press.key)?),
+        false => Some(keys::chord(&press.key)?),
     };
     let verb = format!("press {}", quote(&clip(&press.key, 40)));
     let (plan, locator) = Plan::on_optional(call, &format!("{verb} in"), &verb, &press.target)?;
@@ -58,7 +60,14 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
                 None => drop(acting.take_focused_as_subject().await?),
             }
             match chord {
-                Some(chord) => acting.last_input(chord).await,
+                Some(chord) => {
+                    let system = acting.system_for(&chord.held).await?;
+                    let held = keys::mask(&keys::on_system(&chord.held, system));
+                    if system == System::Mac && macos::is_foreign_shortcut(held, &chord.key.code) {
+                        acting.warn(FOREIGN_SHORTCUT);
+                    }
+                    acting.last_input(keys::events(&chord, system)).await
+                }
                 None => acting.append_secret(&press.key).await,
             }
         })
@@ -66,6 +75,17 @@ pub async fn press(call: &Call<'_>, press: Press) -> Result<ActionResult> {
 }
 
 impl Acting<'_> {
+    /// The browser's system, which matters only while a modifier is held.
+    pub async fn system_for(&self, held: &[Key]) -> Result<System> {
+        let is_mac = !held.is_empty() && self.page.run_in_main(op::IsMac).await?;
+        Ok(if is_mac { System::Mac } else { System::Other })
+    }
+
+    pub async fn select_all(&self) -> Result<()> {
+        let chord = keys::chord("ControlOrMeta+A")?;
+        self.input(keys::events(&chord, self.system_for(&chord.held).await?)).await
+    }
+
     pub async fn take_focused_as_subject(&self) -> Result<Option<Element>> {
         let page = &self.page;
         let mut document = page.main_document().await?;

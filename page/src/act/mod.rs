@@ -10,6 +10,7 @@ mod input;
 pub mod keyboard;
 mod keys;
 mod load;
+mod macos;
 pub mod navigate;
 pub mod pointer;
 mod report;

@@ -204,7 +204,8 @@ impl Acting<'_> {
     }
 
     pub async fn press(&self, point: Point, press: &Press) -> Result<()> {
-        let (modifiers, button) = (keys::mask(&press.held), press.button);
+        let held = keys::on_system(&press.held, self.system_for(&press.held).await?);
+        let (modifiers, button) = (keys::mask(&held), press.button);
         let buttons = match button {
             Button::Left => 1,
             Button::Right => 2,
@@ -222,7 +223,7 @@ impl Acting<'_> {
             })
         });
         let moving = Input::Mouse(DispatchMouseEvent { modifiers, ..mouse("mouseMoved", point) });
-        self.last_input(keys::holding(&press.held, [moving].into_iter().chain(clicks))).await
+        self.last_input(keys::holding(&held, [moving].into_iter().chain(clicks))).await
     }
 
     /// Runs an action at coordinates, and reports what was there before and after.

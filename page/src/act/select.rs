@@ -89,9 +89,11 @@ impl Acting<'_> {
 
     async fn choose_in_drop_down(&self, select: &Element, index: usize) -> Result<Expected> {
         let page = &self.page;
-        if let Some(key) = page.ask(select, op::SelectAdjacentOption { index }).await? {
-            self.until_focused(select).await?;
-            self.last_input(stroke(&key)?).await?;
+        if let Some(approach) = page.ask(select, op::SelectAdjacentOption { index }).await? {
+            if let Some(key) = approach.key {
+                self.until_focused(select).await?;
+                self.last_input(stroke(&key)?).await?;
+            }
             if self.selection(select).await?.is(|now| !now.is_announced) {
                 self.warn(UNTRUSTED);
                 page.ask(select, op::SetAndAnnounce { value: None, index: Some(index) }).await?;

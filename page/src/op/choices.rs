@@ -6,7 +6,7 @@ operations! {
     ElementOp {
         "findOptions": FindOptions { values: Vec<String>, is_exact: bool } => Vec<usize>,
         "findSuggestion": FindSuggestion { option: String, is_exact: bool } => String,
-        "selectAdjacentOption": SelectAdjacentOption { index: usize } => Option<String>,
+        "selectAdjacentOption": SelectAdjacentOption { index: usize } => Option<Approach>,
         "optionId": OptionId { index: usize } => LocalId,
         "selection": Selection => SelectedOptions,
         "beginChoosing": BeginChoosing { option: String } => ChoiceBefore,
@@ -21,6 +21,9 @@ operations! {
 }
 
 outputs! {
+    /// `key` now chooses the option, if any key can.
+    Approach { key: Option<String> }
+
     SelectedOptions { indices: Vec<usize>, value: String, is_announced: bool }
 
     /// `typed` is what the control's own field holds.

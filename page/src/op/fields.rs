@@ -7,6 +7,7 @@ use crate::document::LocalId;
 operations! {
     Op {
         "focusedId": FocusedId => Option<LocalId>,
+        "isMac": IsMac => bool,
         "editableRoot": EditableRoot => Option<LocalId>,
         "suppressInputEvents": SuppressInputEvents => (),
         "pasteText": PasteText { text: String } => bool,

@@ -9,6 +9,7 @@ mod forms;
 mod gauntlet;
 pub mod helpers;
 mod late_answers;
+mod macos;
 mod names;
 mod pdf_fallback;
 mod pdfs;

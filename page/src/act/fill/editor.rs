@@ -102,7 +102,7 @@ impl Acting<'_> {
             page.ask(editor, op::BeginEditing { value: text.clone(), is_retry }).await?.is_empty;
         self.until_focused(editor).await?;
         if kind == FieldKind::CodeEditor {
-            self.input(stroke("ControlOrMeta+A")?).await?;
+            self.select_all().await?;
         }
         // In an empty block, Backspace would remove the block.
         if (text.is_empty() || is_retry) && !is_empty {
@@ -183,7 +183,7 @@ impl Acting<'_> {
             return Ok(copied);
         }
         page.ask(editor, op::ResumeTyping).await?;
-        self.input(stroke("ControlOrMeta+A")?).await?;
+        self.select_all().await?;
         let copied = page.run(document, op::CopiedText).await?;
         self.last_input(stroke("ArrowRight")?).await?;
         page.run(document, op::NextFrame).await?;

@@ -32,7 +32,10 @@ pub fn register(controller: &mut Controller) {
         .action(spec("close_tab", "Closes a tab."), going::close_tab)
         .action(spec("click_element_by_index", "Clicks an element."), input::click)
         .action(spec("input_text", "Replaces the content of a field."), input::input_text)
-        .action(spec("send_keys", "Presses a key, such as Enter or Control+A."), input::send_keys)
+        .action(
+            spec("send_keys", "Presses a key, such as Enter or ControlOrMeta+A."),
+            input::send_keys,
+        )
         .action(spec("get_dropdown_options", "Lists the options of a select."), reading::options)
         .action(spec("select_dropdown_option", "Chooses an option by its text."), input::select)
         .action(spec("scroll_down", "Scrolls the page or an element."), input::scroll_down)
