@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use tabwire_installer::agents::{self, Agent};
 use tabwire_installer::{Error, Installation, Machine, Manifest, alias, doctor, setup};
 
 use crate::connection::Connection;
-use crate::launch;
 use crate::output::{print_json, say};
+use crate::{launch, setup_agents};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -21,6 +22,12 @@ pub enum Command {
         /// Also add the commands obu and open-browser-use, unless other programs have those names
         #[arg(long)]
         alias: bool,
+        /// Also add the MCP server to an agent: claude-code, codex, cursor, vscode or gemini
+        #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Agent::named)]
+        agent: Vec<&'static Agent>,
+        /// Take the MCP server out of those agents, and do nothing else
+        #[arg(long, requires = "agent", conflicts_with_all = ["alias", "user_data_dir", "extension_id", "path"])]
+        remove: bool,
         /// Print what was done as JSON
         #[arg(long)]
         json: bool,
@@ -39,7 +46,7 @@ pub enum Command {
     },
     /// Start a separate browser with the extension loaded, until you close it or press Ctrl-C
     Launch(launch::Args),
-    /// Remove the host, its registrations and the extension's files
+    /// Remove the host, its registrations with browsers and agents, and the extension's files
     Uninstall,
     /// Print the native-messaging manifest
     Manifest(Host),
@@ -80,18 +87,41 @@ impl Command {
             if report.browsers.is_empty() { Err(Error::NoBrowser) } else { Ok(report) }
         };
         match self {
-            Self::Setup { host, user_data_dir, json, alias, .. } => {
+            Self::Setup { agent, remove: true, json, .. } => {
+                let removed =
+                    Vec::from_iter(agent.iter().map(|agent| agents::remove(agent, &machine)));
+                if json {
+                    print_json(&serde_json::json!({ "agents": removed }))?;
+                } else {
+                    removed.iter().try_for_each(setup_agents::print_removed)?;
+                }
+                setup_agents::verdict(&removed)
+            }
+            Self::Setup { host, user_data_dir, json, alias, agent, .. } => {
                 let report = set_up(host, user_data_dir)?;
                 let aliases = if alias { alias::add(&machine, &installation)? } else { Vec::new() };
-                if !json {
+                let added = Vec::from_iter(
+                    agent.iter().map(|agent| agents::add(agent, &machine, &installation)),
+                );
+                if json {
+                    let mut report = serde_json::to_value(report)?;
+                    if alias {
+                        report["aliases"] = serde_json::to_value(aliases)?;
+                    }
+                    report["agents"] = serde_json::to_value(&added)?;
+                    report["agentsFound"] =
+                        agents::not_added(&machine).iter().map(|agent| agent.id).collect();
+                    print_json(&report)?;
+                } else {
                     aliases.iter().try_for_each(|alias| say(describe_alias(alias)))?;
-                    return print_next_steps(&report);
+                    print_installed(&report)?;
+                    added.iter().try_for_each(setup_agents::print_added)?;
+                    if added.is_empty() {
+                        setup_agents::print_found(&machine)?;
+                    }
+                    print_next_steps(&report)?;
                 }
-                let mut report = serde_json::to_value(report)?;
-                if alias {
-                    report["aliases"] = serde_json::to_value(aliases)?;
-                }
-                print_json(&report)
+                setup_agents::verdict(&added)
             }
             Self::Doctor { json } => examine(&machine, &installation, connection, json).await,
             Self::Launch(args) => launch::run(args, &machine, &installation, connection).await,
@@ -101,6 +131,9 @@ impl Command {
                 )
             }
             Self::Uninstall => {
+                agents::uninstall(&machine, &installation)
+                    .iter()
+                    .try_for_each(setup_agents::print_removed)?;
                 for path in setup::uninstall(&machine, &installation)? {
                     say(format!("Removed {}", path.display()))?;
                 }
@@ -136,11 +169,15 @@ fn describe_alias(alias: &alias::Alias) -> String {
     }
 }
 
-fn print_next_steps(report: &setup::Report) -> Result<()> {
+fn print_installed(report: &setup::Report) -> Result<()> {
     say(format!("Installed the host at {}", report.host.display()))?;
     for browser in &report.browsers {
         say(format!("Registered it with {}", browser.name))?;
     }
+    Ok(())
+}
+
+fn print_next_steps(report: &setup::Report) -> Result<()> {
     say("")?;
     say("One step is left, once for each browser profile:")?;
     say("  Open chrome://extensions, turn on Developer mode, click Load unpacked, and choose")?;
@@ -164,6 +201,7 @@ async fn examine(
     let mut checks =
         doctor::examine(machine, installation, options, connection.socket_dir.as_deref()).await;
     checks.extend(crate::audit::check(installation.home()));
+    checks.extend(agents::checks(machine));
     if as_json {
         print_json(&checks)?;
     }

@@ -17,6 +17,7 @@ mod profiles;
 mod run;
 mod serve_cdp;
 mod sessions;
+mod setup_agents;
 mod shells;
 mod skill;
 

@@ -1,7 +1,8 @@
 //! The extension's files, embedded in the binary.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tabwire_protocol::VERSION;
@@ -36,6 +37,11 @@ pub fn unpack(folder: &Path, build: &str) -> Result<(), Error> {
 pub fn unpacked_build(folder: &Path) -> Option<String> {
     let is_whole = FILES.iter().all(|(name, _)| folder.join(name).is_file());
     manifest_in(folder)?["version"].as_str().filter(|_| is_whole).map(str::to_owned)
+}
+
+/// The folders that unpacking into `folder` writes to.
+pub fn folders(folder: &Path) -> BTreeSet<PathBuf> {
+    FILES.iter().filter_map(|(name, _)| Some(folder.join(name).parent()?.to_owned())).collect()
 }
 
 /// Whether unpacking into `folder` could overwrite someone's files.

@@ -1,6 +1,7 @@
 //! Gets the host and the extension into a browser, and finds out why they are not working.
 //! It must not know how calls are routed or carried out.
 
+pub mod agents;
 pub mod alias;
 pub mod doctor;
 mod error;
@@ -8,6 +9,7 @@ mod extension;
 mod files;
 mod installation;
 pub mod launch;
+mod lock;
 mod manifest;
 #[cfg(unix)]
 pub mod pipe;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 use tabwire_browsers::Browser;
+use tabwire_files::{Draft, folder_of};
 
+use crate::lock::{self, Lock};
 use crate::{Error, Installation, Machine, Manifest, alias, files, registration};
 
 /// What to register, and with whom. The default is our own host, with every browser found.
@@ -59,11 +61,12 @@ pub fn setup(
         (None, None) => machine.found(),
     };
     let extension_id = options.extension_id.as_deref();
-    let manifest = install(installation, options)?;
+    let (manifest, _lock) = install_locked(installation, options)?;
 
     let mut registered = Vec::new();
     for browser in browsers {
         let reachable = registration::reachable(installation, &browser);
+        remove_drafts(installation, &browser);
         let manifest = if browser.sandbox.is_some() {
             reachable.install()?;
             &Manifest::new(&reachable.write_confined_starter()?, extension_id)?
@@ -90,19 +93,29 @@ pub fn setup(
 
 /// Installs the host and the extension, and returns the manifest without registering it.
 pub fn install(installation: &Installation, options: &Options) -> Result<Manifest, Error> {
+    install_locked(installation, options).map(|(manifest, _lock)| manifest)
+}
+
+fn install_locked(
+    installation: &Installation,
+    options: &Options,
+) -> Result<(Manifest, Lock), Error> {
     if let Some(host) = &options.host {
         which::which(files::absolute(host)?).map_err(|_| Error::NotAProgram(host.clone()))?;
     }
     let host = options.host.clone().unwrap_or_else(|| installation.host());
     let manifest = Manifest::new(&host, options.extension_id.as_deref())?;
-    installation.install().map(|()| manifest)
+    let lock = Lock::take(installation)?;
+    installation.install().map(|()| (manifest, lock))
 }
 
 /// Undoes [`setup`], and returns the files that it removed.
 pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<PathBuf>, Error> {
+    let lock = installation.home().exists().then(|| Lock::take(installation)).transpose()?;
     let mut removed = Vec::new();
     for browser in machine.all().chain(machine.custom(installation.home())) {
         let reachable = registration::reachable(installation, &browser);
+        remove_drafts(installation, &browser);
         // A manifest that names the host of another data folder is that installation's.
         let is_foreign = |file: &PathBuf| {
             Manifest::read(file).is_some_and(|manifest| {
@@ -118,7 +131,20 @@ pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<P
     }
     removed.extend(alias::remove(machine, installation)?);
     removed.extend(installation.remove()?);
+    if let Some(lock) = lock {
+        lock.remove();
+    }
     Ok(removed)
+}
+
+/// Removes what a killed `setup` left in the folders of `browser`.
+fn remove_drafts(installation: &Installation, browser: &Browser) {
+    for file in registration::manifest_files(installation, browser) {
+        Draft::remove_abandoned(folder_of(&file));
+    }
+    if browser.sandbox.is_some() {
+        lock::remove_drafts(&registration::reachable(installation, browser));
+    }
 }
 
 pub(crate) fn named_browsers(machine: &Machine, name: &str) -> Result<Vec<Browser>, Error> {

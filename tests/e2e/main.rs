@@ -3,6 +3,7 @@
 
 mod agent;
 mod agent_loop;
+mod agent_settings;
 mod archive;
 mod arguments;
 mod background;

@@ -109,9 +109,15 @@ impl Home {
 
     /// Confines a process to this home.
     pub fn enter<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        for name in
-            ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "CHROME_CONFIG_HOME", "DISPLAY", "WAYLAND_DISPLAY"]
-        {
+        let browsers = [
+            "XDG_CONFIG_HOME",
+            "XDG_DATA_HOME",
+            "CHROME_CONFIG_HOME",
+            "DISPLAY",
+            "WAYLAND_DISPLAY",
+        ];
+        let agents = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "VSCODE_PORTABLE"];
+        for name in browsers.into_iter().chain(agents) {
             command.env_remove(name);
         }
         command

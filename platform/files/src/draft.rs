@@ -8,6 +8,10 @@ use tempfile::NamedTempFile;
 
 use crate::{Access, Numbering, folder_of};
 
+const PREFIX: &str = ".tmp";
+/// Tells our drafts from other programs' temporary files.
+const SUFFIX: &str = ".tabwire";
+
 /// Replaces whatever is at `path`, a link included, in one step.
 pub fn write(path: &Path, bytes: &[u8], access: Access) -> io::Result<()> {
     Draft::beside(path, bytes, access)?.replace(path)
@@ -36,13 +40,24 @@ impl Draft {
     /// An empty one in `folder`, whose temporary name ends with `suffix`.
     pub fn new_in(folder: &Path, suffix: &str, access: Access) -> io::Result<Self> {
         let create = |name: &Path| access.options().write(true).create_new(true).open(name);
-        tempfile::Builder::new().suffix(suffix).make_in(folder, create).map(Self)
+        tempfile::Builder::new().prefix(PREFIX).suffix(suffix).make_in(folder, create).map(Self)
     }
 
     /// One that holds `bytes`, in the folder of `path`.
     pub fn beside(path: &Path, bytes: &[u8], access: Access) -> io::Result<Self> {
-        let draft = Self::new_in(folder_of(path), "", access)?;
+        let draft = Self::new_in(folder_of(path), SUFFIX, access)?;
         draft.file().write_all(bytes).map(|()| draft)
+    }
+
+    /// Deletes those that a killed process made with [`Self::beside`] in `folder`. The caller sees
+    /// to it that none is being written.
+    pub fn remove_abandoned(folder: &Path) {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let is_draft = |name: &str| name.starts_with(PREFIX) && name.ends_with(SUFFIX);
+            if entry.file_name().to_str().is_some_and(is_draft) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
     }
 
     /// The open file.
