@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes a release build of this checkout, and prints the binary's path.
+# Makes a release build of this checkout, and prints the binary's path. Arguments go to Cargo.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="$PATH:$HOME/.cargo/bin"
@@ -15,5 +15,5 @@ if [ ! -d "$(rustc --print sysroot)/lib/rustlib/wasm32-unknown-unknown" ]; then
   rustup target add wasm32-unknown-unknown >&2
 fi
 # Cargo's own settings may put the binary elsewhere than in target/release.
-cargo build --release --locked --message-format json-render-diagnostics |
+cargo build --release --locked "$@" --message-format json-render-diagnostics |
   sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'

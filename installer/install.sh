@@ -70,6 +70,12 @@ else
   binary=$here/tabwire
 fi
 
+if ! "$binary" --version >/dev/null; then
+  [ "$(uname -s)" != Darwin ] ||
+    echo "If macOS refused it as a download, allow it in System Settings, under Privacy & Security." >&2
+  fail "$binary does not run on this system. Nothing was installed."
+fi
+
 if ! report=$("$binary" setup 2>&1); then
   case "$report" in
     "found no Chrome"*) install_chromium ;;
@@ -77,6 +83,8 @@ if ! report=$("$binary" setup 2>&1); then
   esac
   report=$("$binary" setup)
 fi
+# The report ends with the step that is left, so it comes last, even if something below fails.
+trap 'printf "\n%s\n" "$report"' EXIT
 
 # A link to the stable copy: it follows upgrades, and is no second binary to go stale.
 host=$("$binary" manifest | sed -n 's/^  "path": "\(.*\)",$/\1/p')
@@ -95,6 +103,5 @@ esac
 
 if $demo; then
   echo
-  "$host" "${demo_command[@]}"
+  "$host" "${demo_command[@]}" || fail "The demo failed, but tabwire is installed."
 fi
-printf '\n%s\n' "$report"

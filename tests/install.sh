@@ -64,13 +64,16 @@ new_user with-cargo
 prints "The demo worked" cargo/bin/tabwire demo --headless
 
 step "The archive"
-[ ${#debug[@]} -eq 0 ] || "$root/installer/package.sh" --binary cargo/bin/tabwire --output .
-sha256sum --check tabwire-*.tar.gz.sha256
+[ ${#debug[@]} -eq 0 ] || "$root/installer/package.sh" --fast --binary cargo/bin/tabwire --output .
+sha256sum --check ./*.sha256
 mkdir unpacked && tar -xzf tabwire-*.tar.gz -C unpacked
 new_user with-archive
 prints "Load unpacked" unpacked/tabwire-*/install.sh
 rm -r unpacked
 prints "The demo worked" tabwire demo --headless
+
+step "npx and uvx"
+PATH="$PATH:$root/target/python/bin" python3 "$root/tests/packages.py" .
 
 step "Installing the SDKs"
 "$root/tests/sdks/install.sh" "$work/sdks"

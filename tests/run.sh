@@ -61,7 +61,7 @@ go_modules=(sdk/go tests/sdks/go)
 check_formats() {
   cargo fmt --all --check
   rustfmt --edition 2024 --check protocol/fuzz/fuzz_targets/*.rs
-  ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests "${typed_python[@]}"
+  ruff format --quiet --no-cache --config tests/lint/ruff.toml --check tests installer/package "${typed_python[@]}"
   prettier --log-level warn --print-width 100 --check '**/*.{js,jsx,mjs,ts,css,html}' '!sdk/js/dist/**' '!**/generated/**'
   node page/bundle.mjs --check
   gofmt -d "${go_modules[@]}" | (! grep '')
@@ -69,7 +69,7 @@ check_formats() {
 
 lint_scripts() {
   local module
-  ruff check --quiet --no-cache tests
+  ruff check --quiet --no-cache tests installer/package
   ruff check --quiet --no-cache --config tests/lint/ruff.toml "${typed_python[@]}"
   eslint --config tests/lint/eslint.config.mjs backend extension/static host/src page/script page/*.mjs tests/fixtures \
     tests/lint/*.mjs sdk/js/src sdk/js/tests tests/sdks tests/cdp-clients tests/libraries

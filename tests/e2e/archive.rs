@@ -16,14 +16,24 @@ async fn it_installs_and_runs_the_demo_unless_a_file_is_damaged() {
     let home = Home::default();
     let mut package = home.command(fixture("../installer/package.sh"));
     // A debug binary is large, so it gets the quickest compression.
-    package.env("GZIP", "-1").args(["--output", "dist", "--binary"]).arg(Home::binary());
+    package.args(["--fast", "--only", "archive,store", "--output", "dist", "--binary"]);
+    // Cargo, which lists the libraries, keeps them in the real home folder.
+    package.arg(Home::binary()).env("HOME", std::env::home_dir().unwrap());
     let archive = Run::of(&mut package).await.ok();
     shell(&home, "cd dist; sha256sum --check *.sha256").await.ok();
     let unpack = "mkdir files; tar -xzf dist/*.gz -C files --strip-components 1; LC_ALL=C ls files";
     assert_eq!(
         shell(&home, unpack).await.ok().replace('\n', " "),
-        "LICENSE-APACHE LICENSE-MIT SHA256SUMS extension.zip install.sh tabwire "
+        "LICENSE-APACHE LICENSE-MIT SHA256SUMS THIRD-PARTY-NOTICES.txt extension.zip install.sh tabwire "
     );
+    let notices = fs::read_to_string(home.path("files/THIRD-PARTY-NOTICES.txt")).unwrap();
+    assert!(
+        ["\ntokio ", "\nwasm-bindgen ", "Tokio Contributors"]
+            .iter()
+            .all(|part| notices.contains(part))
+    );
+    let store = shell(&home, "unzip -p dist/*-chrome-web-store.zip manifest.json").await.json();
+    assert_eq!((store.get("key"), &store["version"]), (None, &json!(tabwire_protocol::VERSION)));
 
     for (damage, repair, complaint) in [
         ("echo >>tabwire", "truncate -s -1 tabwire", "tabwire: FAILED"),
@@ -49,6 +59,9 @@ async fn it_installs_and_runs_the_demo_unless_a_file_is_damaged() {
     assert!(!home.path("tools/chromium").exists());
     assert!(shell(&home, &format!("{bare} --yes")).await.ok().contains("Chromium"));
 
+    let failed =
+        shell(&home, "TABWIRE_BROWSER=/bin/false files/install.sh --demo --headless").await;
+    assert!(failed.code == 1 && failed.stdout.contains("Load unpacked"), "{failed:?}");
     let printed = shell(&home, "files/install.sh --demo --headless").await.ok();
     assert!(printed.contains("The demo worked") && printed.contains("Load unpacked"), "{printed}");
     shell(&home, "unzip -q files/extension.zip -d zipped; diff -r zipped data/extension")
