@@ -29,6 +29,9 @@ pub trait Browser: Runtime + Sized {
 
     fn send_to_host(&self, item: ToHost<Self::Payload>, urgency: Urgency);
 
+    /// Waits while a connection that this call has asked for is being made.
+    async fn connect_on_demand(backend: Shared<Self>) {}
+
     /// Refuses a call while the browser is out of reach.
     fn require_connection(backend: Shared<Self>) -> Result<()> {
         Ok(())

@@ -39,7 +39,7 @@ impl<B: Browser> Backend<B> {
         let call = decoded
             .map_err(|cause| RpcError::invalid_params(format!("{method} received {cause}")))?;
         if facts.access != Access::Always {
-            self.admit(session, facts.access, &call)?;
+            self.admit(session, facts.access, &call).await?;
             let name = if let AnyCall::ExecuteCdp(call) = &call { &call.method } else { &method };
             // The CDP endpoint asks for the targets twice a second, which would crowd out the actions.
             if !inner && name != ExecuteCdp::<()>::GET_TARGETS {
@@ -77,7 +77,7 @@ impl<B: Browser> Backend<B> {
     }
 
     /// Refuses what a paused session, or any under a broken config, may not do.
-    fn admit(
+    async fn admit(
         &'static self,
         session: &SessionId,
         access: Access,
@@ -85,6 +85,7 @@ impl<B: Browser> Backend<B> {
     ) -> Result<()> {
         // A session can narrow its limits while the browser is away.
         if !matches!(call, AnyCall::RestrictSession(_)) {
+            B::connect_on_demand(self).await;
             B::require_connection(self)?;
         }
         self.read(|state| match access {
@@ -133,6 +134,7 @@ impl<B: Browser> Backend<B> {
         method: &str,
         params: &B::Payload,
     ) -> Result<B::Payload> {
+        B::connect_on_demand(self).await;
         B::require_connection(self)?;
         match method {
             WatchTab::NAME => value(self.watch(session, params.read()?)).await,

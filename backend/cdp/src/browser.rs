@@ -56,11 +56,15 @@ impl Browser for Cdp {
         self.push_to_host(&item);
     }
 
+    async fn connect_on_demand(backend: Shared) {
+        Connection(backend).dial_if_idle().await;
+    }
+
     fn require_connection(backend: Shared) -> Result<()> {
         let Some(cause) = backend.read(|state| state.browser.outage.clone()) else { return Ok(()) };
         let message = format!("The browser {} is not connected: {cause}", backend.browser.instance);
         Err(RpcError::new(ErrorKind::Detached, message)
-            .with_hint("nothing was sent; tabwire is dialling it again"))
+            .with_hint("nothing was sent; a later call has tabwire dial it again"))
     }
 
     async fn answer(
@@ -72,6 +76,7 @@ impl Browser for Cdp {
         let (connection, done) = (Connection(backend), |()| Raw::of(&Done {}));
         Ok(Some(match call {
             AnyCall::Ping(_) => {
+                connection.dial_if_idle().await;
                 Self::require_connection(backend)?;
                 connection.ask(GetVersion {}).await.map(|_| Raw::of(&"pong"))?
             }

@@ -18,6 +18,7 @@ use crate::queue::Queue;
 use crate::tabs::Tab;
 use crate::tabs::arrivals::PendingLinks;
 use crate::tabs::routes::Routes;
+use crate::upkeep::Demand;
 
 pub type State = tabwire_backend::state::State<Local>;
 
@@ -46,6 +47,7 @@ pub struct Local {
     pub version: Version,
     /// Why there is no connection, until one is fully set up.
     pub outage: Option<String>,
+    pub demand: Demand,
 }
 
 #[derive(Clone, Copy)]

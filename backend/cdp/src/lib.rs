@@ -96,6 +96,8 @@ pub enum Error {
 pub enum Status {
     /// The connection has gone, or a new dial has failed in a new way, for this reason.
     Down(String),
+    /// No dial follows until a call needs the browser.
+    Idle,
     /// It is back.
     Up,
     /// Something was left undone.
@@ -105,7 +107,8 @@ pub enum Status {
 impl fmt::Display for Status {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Down(cause) => write!(formatter, "Not connected: {cause}. Dialling again."),
+            Self::Down(cause) => write!(formatter, "Not connected: {cause}."),
+            Self::Idle => formatter.write_str("Dialling again when a call needs the browser."),
             Self::Up => formatter.write_str("Connected again."),
             Self::Trouble(what) => formatter.write_str(what),
         }

@@ -15,11 +15,27 @@ use crate::connection::Connection;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+
+/// How long a browser that holds sessions' tabs is dialled with no call asking for it.
+const RECOVERY_TIME: Duration = Duration::from_secs(120);
+
+/// How long calls fail at once after a refusal that will not pass by itself, such as HTTP 401.
+const REFUSAL_PAUSE: Duration = Duration::from_secs(10);
 const SAVE_INTERVAL: Duration = Duration::from_secs(10);
 const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
 
 /// The task that moves a connection's messages. It ends with the reason why the connection has.
 type Carrying = JoinHandle<String>;
+
+/// Whether a call makes a lost connection be dialled.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Demand {
+    /// It is up, or the next dial does not depend on calls.
+    #[default]
+    Ignored,
+    Awaited,
+    Made,
+}
 
 impl Connection {
     pub async fn dial_first(
@@ -48,28 +64,80 @@ impl Connection {
         let mut pause = FIRST_PAUSE;
         loop {
             let since = Instant::now();
-            let mut cause = carrying.await.unwrap_or_default();
+            let cause = carrying.await.unwrap_or_default();
+            let lasted = since.elapsed();
             tracing::warn!(browser = %dialler.address, cause, "lost the connection");
             tell(Status::Down(cause.clone()));
             // A fleet may start a browser for each dial, so one that drops at once earns no haste.
-            if since.elapsed() > LONGEST_PAUSE {
+            if lasted > LONGEST_PAUSE {
                 pause = FIRST_PAUSE;
             }
-            carrying = loop {
-                sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
-                let failure = match self.connect(dialler, dial_timeout).await {
-                    Ok(carrying) => break carrying,
-                    Err(failure) => failure.to_string(),
-                };
-                if failure != cause {
-                    tell(Status::Down(failure.clone()));
-                }
-                cause = failure;
-                self.write(|state| state.browser.outage = Some(cause.clone()));
-            };
+            let had_tabs = self.has_tabs();
+            carrying = self.redial(dialler, dial_timeout, cause, &mut pause, &tell).await;
             tell(Status::Up);
+            if had_tabs && !self.has_tabs() {
+                tell(Status::Trouble(format!(
+                    "The sessions' tabs are gone. The last connection ended after {} s. If a fleet \
+                     limits that time, raise the limit, as with Browserless's timeout=MS in the URL.",
+                    lasted.as_secs()
+                )));
+            }
         }
+    }
+
+    /// Dials unasked only while there are tabs to get back, and hope of that: each dial of a fleet
+    /// may start a browser that is paid for.
+    async fn redial(
+        self,
+        dialler: &Dialler,
+        dial_timeout: Duration,
+        mut cause: String,
+        pause: &mut Duration,
+        tell: impl Fn(Status),
+    ) -> Carrying {
+        let give_up_at = Instant::now() + RECOVERY_TIME;
+        let mut is_idle = false;
+        let mut is_lasting = false;
+        let mut has_failed = false;
+        loop {
+            let was_idle = is_idle;
+            is_idle |= is_lasting || !self.has_tabs() || Instant::now() > give_up_at;
+            if is_idle && !was_idle {
+                tell(Status::Idle);
+            }
+            if has_failed || !is_idle {
+                sleep(if is_lasting { REFUSAL_PAUSE } else { *pause }).await;
+                *pause = LONGEST_PAUSE.min(*pause * 2);
+            }
+            if is_idle {
+                self.write(|state| state.browser.demand = Demand::Awaited);
+                self.until(|state| (state.browser.demand == Demand::Made).then_some(())).await;
+            }
+            let outcome = self.connect(dialler, dial_timeout).await;
+            self.write(|state| state.browser.demand = Demand::Ignored);
+            let failure = match outcome {
+                Ok(carrying) => return carrying,
+                Err(failure) => failure,
+            };
+            (has_failed, is_lasting) = (true, !failure.may_pass);
+            if failure.to_string() != cause {
+                cause = failure.to_string();
+                tell(Status::Down(cause.clone()));
+            }
+            self.write(|state| state.browser.outage = Some(cause.clone()));
+        }
+    }
+
+    /// Has an idle connection dialled, and waits for the outcome.
+    pub async fn dial_if_idle(self) {
+        if self.read(|state| state.browser.demand != Demand::Ignored) {
+            self.write(|state| state.browser.demand = Demand::Made);
+            self.until(|state| (state.browser.demand != Demand::Made).then_some(())).await;
+        }
+    }
+
+    fn has_tabs(self) -> bool {
+        self.read(|state| !state.browser.tabs.is_empty())
     }
 
     pub async fn do_upkeep(self, tell: impl Fn(Status)) {

@@ -145,3 +145,32 @@ async fn several_browsers_at_once_and_a_dropped_connection() {
     let said = far.end().await;
     assert!(said.matches("Connected again").count() == 2 && !said.contains(TOKEN), "{said}");
 }
+
+#[tokio::test]
+async fn an_idle_or_refused_connection_is_dialled_only_for_a_call() {
+    let (home, first, second) =
+        (Home::default(), Headless::shared().await, Headless::start(&[]).await);
+    let gateway = Gateway::start(&home, first).await;
+    let url = format!("wss://127.0.0.1:{}{}?token={TOKEN}", gateway.port, first.path);
+    let trust = format!("--ca-file={}", gateway.certificate.display());
+    let host = Connected::start(&home, &[&url, &trust]).await;
+    let client = home.client("idle").await;
+    // Only time shows that nothing happens. Unasked dials would come after 0.1, 0.3 and 0.7 s.
+    let dials_after_cut = async |browser| {
+        gateway.switch_to(Some(browser));
+        tokio::time::sleep(std::time::Duration::from_millis(1_500)).await;
+        gateway.dials()
+    };
+    assert_eq!(dials_after_cut(first).await, 1);
+    client.create_tab().await.unwrap();
+    assert_eq!(gateway.dials(), 2);
+
+    // This browser has no such path.
+    assert!(dials_after_cut(&second).await <= 3);
+    until("it has been refused", async || {
+        client.ping().await.is_err_and(|error| error.to_string().contains("HTTP 404"))
+    })
+    .await;
+    assert_eq!(gateway.dials(), 3);
+    assert_eq!(host.end().await.matches("when a call needs the browser").count(), 2);
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -18,6 +19,7 @@ pub struct Gateway {
     pub port: u16,
     pub certificate: PathBuf,
     browser: watch::Sender<Option<u16>>,
+    dials: Arc<AtomicUsize>,
 }
 
 impl Gateway {
@@ -35,12 +37,19 @@ impl Gateway {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let (browser, route) = watch::channel(Some(browser.port));
+        let dials = Arc::new(AtomicUsize::new(0));
+        let count = Arc::clone(&dials);
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
+                count.fetch_add(1, Ordering::Relaxed);
                 tokio::spawn(pass(acceptor.clone(), stream, route.clone()));
             }
         });
-        Self { port, certificate, browser }
+        Self { port, certificate, browser, dials }
+    }
+
+    pub fn dials(&self) -> usize {
+        self.dials.load(Ordering::Relaxed)
     }
 
     /// Cuts all connections, and leads new ones to this browser.
