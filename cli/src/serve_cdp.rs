@@ -1,7 +1,7 @@
 //! `tabwire serve-cdp`: one session's tabs as a CDP browser on a loopback port.
 
 use anyhow::{Context, Result};
-use tabwire_endpoint::Endpoint;
+use tabwire_endpoint::{ContextMode, Endpoint};
 use tabwire_sdk::Client;
 
 use crate::connection::Connection;
@@ -13,6 +13,10 @@ pub struct Args {
     /// The port on 127.0.0.1 [default: any free one]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
+    /// Let clients make browser contexts, as Playwright's browser.newPage() does. They are not
+    /// isolated: each has your cookies and storage
+    #[arg(long)]
+    shared_contexts: bool,
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
@@ -29,7 +33,8 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         "Serving session {}. Whoever has this URL can act as you in the browser. Ctrl-C stops.",
         client.session_id()
     ));
-    endpoint.serve(stopped, complain).await;
+    let contexts = if args.shared_contexts { ContextMode::Shared } else { ContextMode::Refused };
+    endpoint.serve(contexts, stopped, complain).await;
     if connection.named_session().is_none() {
         sessions::end_own(Ok(client)).await?;
     }

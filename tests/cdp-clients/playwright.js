@@ -13,7 +13,9 @@ let page;
 
 await step("it sees the real version, and none of the user's tabs", async () => {
   assert.equal(browser.version(), await rig("version"));
-  assert.deepEqual(context.pages(), []);
+  const [first, ...others] = context.pages();
+  assert.deepEqual([first.url(), others], ["about:blank", []]);
+  await first.close();
 });
 
 await step("cookies work before any page is open", async () => {
@@ -121,8 +123,27 @@ await step("newCDPSession", async () => {
 });
 
 await step("a new context is refused", () =>
-  assert.rejects(browser.newContext(), /cannot make browser contexts.*contexts\(\)\[0\]/),
+  assert.rejects(
+    browser.newContext(),
+    /cannot make browser contexts.*contexts\(\)\[0\].*--shared-contexts/s,
+  ),
 );
+
+await step("a data: URL is refused with the reason", () =>
+  assert.rejects(page.goto("data:text/html,Hello"), /no extension take a tab to a data: URL/),
+);
+
+await step("a trace holds the page's events, and says which process shows it", async () => {
+  await browser.startTracing(page);
+  await page.reload();
+  await page.evaluate(() => performance.mark("é marked"));
+  const { traceEvents } = JSON.parse(await browser.stopTracing());
+  const named = (wanted) => traceEvents.filter(({ name }) => name === wanted);
+  const [{ pid }] = named("é marked");
+  const isPage = (frame) => !frame.parent && frame.url === page.url() && frame.processId === pid;
+  assert(named("TracingStartedInBrowser")[0].args.data.frames.some(isPage));
+  assert(named("FrameCommittedInBrowser").some(({ args }) => isPage(args.data)));
+});
 
 await step("a password manager's frame and a new host cost the page nothing", async () => {
   await page.route("**/data.txt", (route) => route.fulfill({ body: "still routed" }));
@@ -165,8 +186,11 @@ await step("popups", async () => {
 });
 
 await step("a popup that begins with a dialog", async () => {
+  const messages = [];
+  context.once("dialog", (dialog) => (messages.push(dialog.message()), dialog.accept()));
   const [popup] = await Promise.all([page.waitForEvent("popup"), page.click("#noisy")]);
   await popup.fill("#code", "after the alert");
+  assert.deepEqual(messages, ["Early"]);
   await popup.close();
 });
 

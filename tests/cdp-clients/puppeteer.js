@@ -18,7 +18,9 @@ let page;
 
 await step("a new page, and locators", async () => {
   assert.equal(await browser.version(), `Chrome/${await rig("version")}`);
-  assert.deepEqual(await browser.pages(), []);
+  const [first, ...others] = await browser.pages();
+  assert.deepEqual([first.url(), others], ["about:blank", []]);
+  await first.close();
   page = await browser.newPage();
   assert.equal((await page.goto(site)).status(), 200);
   await page.locator("::-p-aria(Name)").fill("Ada");

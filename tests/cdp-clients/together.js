@@ -36,7 +36,7 @@ await step("every route needs the secret, our Host and no page's Origin", async 
 
 const playwright = await chromium.connectOverCDP(endpoint);
 const context = playwright.contexts()[0];
-const page = await context.newPage();
+const [page] = context.pages();
 await page.goto(`${site}/?frames`);
 const browser = await puppeteer.connect({ browserWSEndpoint: endpoint, defaultViewport: null });
 const [same] = await browser.pages();

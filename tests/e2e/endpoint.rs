@@ -106,6 +106,9 @@ async fn playwright_works_unmodified() {
         Endpoint::start(&rig.home, &["--session-id", &rig.home.session_id(SESSION)]).await;
     ClientRun::run(&rig, &endpoint, "playwright.js").await;
     endpoint.stop().await;
+    let endpoint = Endpoint::start(&rig.home, &["--shared-contexts"]).await;
+    ClientRun::run(&rig, &endpoint, "contexts.js").await;
+    endpoint.stop().await;
 }
 
 #[tokio::test]
@@ -156,7 +159,7 @@ async fn a_port_is_used_once_and_a_named_session_outlives_its_endpoint() {
 }
 
 #[tokio::test]
-async fn browser_use_reads_clicks_and_types() {
+async fn browser_use_reads_clicks_types_and_answers_a_dialog() {
     let rig = SharedRig::start_exclusive().await;
     let endpoint = Endpoint::start(&rig.home, &[]).await;
     let site = Site::folder("main.test", fixture("cdp-clients/site")).await;
@@ -164,7 +167,7 @@ async fn browser_use_reads_clicks_and_types() {
     assert!(python.exists(), "tests/run.sh installs browser-use");
     let mut script = rig.home.command(python);
     script.arg(fixture("python/browser_use_agent.py")).args([&endpoint.url, &site]);
-    assert_eq!(Run::of(&mut script).await.ok().lines().last(), Some("Hello Ada S"));
+    assert_eq!(Run::of(&mut script).await.ok().lines().last(), Some("Hello Ada S true"));
     rig.assert_user_was_left_alone().await;
 
     endpoint.stop().await;

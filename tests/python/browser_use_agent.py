@@ -29,10 +29,24 @@ def fill_in(state):
     ]
 
 
+seen = []
+
+
+def confirm(state):
+    seen.append(re.search(r"Hello \w+ \w", state)[0])
+    return [{"click": {"index": index(state, "button[^>]*id=confirm")}}]
+
+
+def finish(state):
+    seen.append(re.search(r"^\s*(true|false)$", state, re.MULTILINE)[1])
+    return [{"done": {"text": " ".join(seen), "success": True}}]
+
+
 steps = [
     lambda _: [{"navigate": {"url": site}}],
     fill_in,
-    lambda state: [{"done": {"text": re.search(r"Hello \w+ \w", state)[0], "success": True}}],
+    confirm,
+    finish,
 ]
 
 
@@ -47,7 +61,7 @@ class Model:
 
 
 agent = Agent("Greet", Model(), browser=Browser(cdp_url=cdp_url), use_judge=False, max_failures=1)
-history = agent.run_sync(max_steps=4)
+history = agent.run_sync(max_steps=5)
 assert not history.has_errors(), history.errors()
 assert history.screenshots()[-1]
 print(history.final_result())

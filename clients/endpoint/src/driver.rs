@@ -16,7 +16,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::delivery;
-use crate::emulator::{ClientId, Delivery, Effect, Emulator, Version};
+use crate::emulator::{ClientId, ContextMode, Delivery, Effect, Emulator, Version};
 use crate::socket::ClientHandle;
 
 const QUEUED_INPUTS: usize = 64;
@@ -50,10 +50,10 @@ struct Host {
 }
 
 impl<W: Fn(String)> Driver<W> {
-    pub fn new(client: Client, warn: W) -> (Self, mpsc::Sender<Input>) {
+    pub fn new(client: Client, contexts: ContextMode, warn: W) -> (Self, mpsc::Sender<Input>) {
         let (sender, inputs) = mpsc::channel(QUEUED_INPUTS);
         let driver = Self {
-            emulator: Emulator::new(client.session_id()),
+            emulator: Emulator::new(client.session_id(), contexts),
             client,
             inputs,
             handles: HashMap::new(),

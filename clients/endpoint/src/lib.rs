@@ -19,6 +19,7 @@ use tabwire_sdk::Client;
 use tokio::net::TcpListener;
 
 use crate::driver::Driver;
+pub use crate::emulator::ContextMode;
 use crate::gate::Secret;
 
 /// A port on which CDP clients can connect.
@@ -44,8 +45,13 @@ impl Endpoint {
 
     /// Serves until `stopped` resolves, and then undoes what the clients had switched on.
     /// `warn` is given the trouble that CDP has no way to report.
-    pub async fn serve(self, stopped: impl Future<Output = ()>, warn: impl Fn(String)) {
-        let (driver, inputs) = Driver::new(self.client.clone(), warn);
+    pub async fn serve(
+        self,
+        contexts: ContextMode,
+        stopped: impl Future<Output = ()>,
+        warn: impl Fn(String),
+    ) {
+        let (driver, inputs) = Driver::new(self.client.clone(), contexts, warn);
         let router = routes::router(self.secret, self.client, inputs);
         let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let server = tokio::spawn(axum::serve(listener, router).into_future());

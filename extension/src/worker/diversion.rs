@@ -30,8 +30,16 @@ const MAX_FRAMES: usize = 200;
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Request {
-    /// To show `html` in a background tab, which goes on to `target`.
-    Open { html: String, target: String },
+    /// To show `html` in a background tab, which goes on to `target`. If it is `paused`, it first
+    /// waits for the CDP endpoint.
+    Open {
+        html: String,
+        target: String,
+        #[serde(default)]
+        paused: bool,
+    },
+    /// To let a new window wait for the CDP endpoint, which never sees one of the user's.
+    Pause,
     /// To hold a new window back while the user is busy.
     Hold,
     /// To keep a copy from the user's clipboard.
@@ -105,7 +113,7 @@ async fn takes_on(tab: TabId, request: &Request) -> bool {
     });
     is_driven
         && match request {
-            Request::Open { .. } => has_gesture,
+            Request::Open { .. } | Request::Pause => has_gesture,
             Request::Hold => has_gesture && is_user_busy().await,
             Request::Copy { .. } | Request::Replace | Request::Passkey => true,
         }
@@ -115,11 +123,13 @@ async fn takes_on(tab: TabId, request: &Request) -> bool {
 pub fn carry_out(tab: TabId, url: &str, request: Request) {
     let Some(session) = read(|state| state.owner(tab)) else { return };
     match request {
-        Request::Open { html, target } => opening::open(session, tab, url, html, &target),
+        Request::Open { html, target, paused } => {
+            opening::open(session, tab, url, html, &target, paused)
+        }
         Request::Hold => _ = write(|state| state.browser.held_windows.insert(tab, Chrome::now())),
         Request::Copy { text } => clipboard::keep_copy(&session, Some(text)),
         Request::Replace => clipboard::keep_copy(&session, None),
-        Request::Passkey => {}
+        Request::Passkey | Request::Pause => {}
     }
 }
 

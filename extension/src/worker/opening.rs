@@ -34,10 +34,31 @@ const RECORD_MS: u32 = 2_000;
 
 /// The tabs that still show a page of ours, which is none of a client's business.
 pub fn tabs() -> Vec<TabId> {
-    read(|state| state.browser.opening.keys().copied().collect())
+    let tabs: Vec<_> = read(|state| state.browser.opening.keys().copied().collect());
+    tabs.into_iter().filter(|tab| !is_with_clients(*tab)).collect()
 }
 
-pub fn open(session: SessionId, opener: TabId, from: &str, html: String, target: &str) {
+fn pauses(tab: TabId) -> bool {
+    read(|state| state.browser.paused_openings.contains(&tab))
+}
+
+/// Whether a paused tab has got as far as its pause, from when on clients work in it.
+fn is_with_clients(tab: TabId) -> bool {
+    pauses(tab) && stage(tab).is_some_and(|stage| has_started(&stage))
+}
+
+fn has_started(stage: &Opening) -> bool {
+    !matches!(stage, Opening::Blank | Opening::Asked(_) | Opening::Shown)
+}
+
+pub fn open(
+    session: SessionId,
+    opener: TabId,
+    from: &str,
+    html: String,
+    target: &str,
+    paused: bool,
+) {
     let Some(from) = from.split('#').next().filter(|url| url.starts_with("http")) else { return };
     let from = from.to_owned();
     // Chrome would have sent this, and clients wait for the tab when they hear it.
@@ -49,13 +70,17 @@ pub fn open(session: SessionId, opener: TabId, from: &str, html: String, target:
     );
     Chrome::spawn(async move {
         let Ok(tab) = create(&session, opener).await else { return };
+        write(|state| state.browser.paused_openings.extend(paused.then_some(tab)));
         let has_page = load(&session, tab, &from, &html).await;
         if has_page != Ok(true) && !read(|state| state.is_taken_over(tab)) {
             Chrome::warn_on_error(chrome::run("tabs.remove", (tab,)).await);
         }
         // CDP tells of the page before the tab's own record has it.
         let _ = attach::wait_for(tab, RECORD_MS, |tab| tab.url != from || tab.is_loaded()).await;
-        write(|state| state.browser.opening.remove(&tab));
+        write(|state| {
+            state.browser.opening.remove(&tab);
+            state.browser.paused_openings.remove(&tab);
+        });
         if has_page == Ok(true) {
             drop(backend().attach_for(&session, tab).await);
         }
@@ -74,7 +99,8 @@ pub fn take_event(tab: TabId, method: &str, params: &Opaque) -> Result<bool> {
         {
             Opening::Shown
         }
-        (Opening::Shown, "Page.frameStartedNavigating") => Opening::Leaving,
+        (Opening::Shown, "Page.frameStoppedLoading") if pauses(tab) => Opening::Paused,
+        (Opening::Shown | Opening::Paused, "Page.frameStartedNavigating") => Opening::Leaving,
         (Opening::Shown | Opening::Leaving, "Page.frameNavigated") => Opening::Arrived,
         (Opening::Shown | Opening::Leaving | Opening::Empty, "Page.downloadWillBegin") => {
             leave_download_to_opener(tab, &params.read::<DownloadWillBegin>()?.url);
@@ -84,8 +110,8 @@ pub fn take_event(tab: TabId, method: &str, params: &Opaque) -> Result<bool> {
         _ => before.clone(),
     };
     write(|state| state.browser.opening.insert(tab, after));
-    let is_ours =
-        matches!(before, Opening::Blank | Opening::Asked(_)) || method.starts_with("Fetch.");
+    let is_ours = matches!(before, Opening::Blank | Opening::Asked(_))
+        || (method.starts_with("Fetch.") && !is_with_clients(tab));
     Ok(is_ours && before != Opening::Arrived)
 }
 
@@ -106,9 +132,13 @@ async fn create(session: &SessionId, opener: TabId) -> Result<TabId> {
 
 /// Returns whether the tab has a page, or may yet get one.
 async fn load(session: &SessionId, tab: TabId, from: &str, html: &str) -> Result<bool> {
-    let _order = backend().lock(Lock::Commands(tab)).await;
+    let mut order = Some(backend().lock(Lock::Commands(tab)).await);
     let late = || RpcError::new(ErrorKind::Timeout, "The new tab did not start");
     Chrome::timeout(START_MS, show(session, tab, from, html)).await.ok_or_else(late)??;
+    if pauses(tab) {
+        Chrome::timeout(START_MS, reach(tab, has_started)).await.ok_or_else(late)?;
+        order.take();
+    }
     let has_ended =
         |stage: &Opening| matches!(stage, Opening::Arrived | Opening::Empty | Opening::Downloading);
     let ending = Chrome::timeout(ARRIVAL_MS, reach(tab, has_ended)).await;

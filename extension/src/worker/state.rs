@@ -54,6 +54,8 @@ pub struct Local {
     /// The tabs in which another extension has been seen. No other tab pays for the script.
     pub frame_guards: HashMap<TabId, FrameGuard>,
     pub opening: HashMap<TabId, Opening>,
+    /// Those of them that wait on our page until the CDP endpoint's clients have set them up.
+    pub paused_openings: BTreeSet<TabId>,
     /// Since when each tab has held a window back.
     pub held_windows: HashMap<TabId, Millis>,
     pub is_releasing_window: bool,
@@ -135,6 +137,8 @@ pub enum Opening {
     /// The request for our page waits under this id.
     Asked(String),
     Shown,
+    /// Our page has loaded, and waits to be told to go on.
+    Paused,
     Leaving,
     Arrived,
     Downloading,

@@ -10,6 +10,8 @@ export function wrapForDiversion() {
   const [Custom, Focus, Stand, Later] = [CustomEvent, FocusEvent, Proxy, (async () => {})()];
 
   const MAX_CALLS = 100;
+  /** How long a paused popup waits for the CDP endpoint to find it. */
+  const PAUSE_MS = 10_000;
 
   /** @param {Event} event */
   const isCancelled = (event) => !apply(dispatch, window, [event]);
@@ -28,6 +30,8 @@ export function wrapForDiversion() {
   const undo = [];
   /** @type {(() => void) | undefined} */
   let held;
+  /** @type {WeakSet<Window> | undefined} */
+  let popups;
 
   /** @param {object} call */
   const isDiverted = (call) =>
@@ -36,9 +40,13 @@ export function wrapForDiversion() {
   const isElementDiverted = (relatedTarget, isForm) =>
     isCancelled(new Focus("tabwire:call", { cancelable: true, relatedTarget, detail: +isForm }));
 
+  /** @type {(() => void)[]} */
+  const listening = [];
   /** @type {(type: string, listener: (event: any) => unknown) => void} */
   function on(type, listener) {
-    apply(listen, window, [type, listener, true]);
+    const add = () => apply(listen, window, [type, listener, true]);
+    add();
+    listening.push(add);
     undo.push(() => apply(unlisten, window, [type, listener, true]));
   }
 
@@ -139,13 +147,102 @@ export function wrapForDiversion() {
     return proxy;
   }
 
+  /**
+   * Chrome pauses no popup for an extension. So this one opens empty, and neither loads nor closes
+   * until the CDP endpoint's clients have set it up.
+   * @param {(url: string) => any} open
+   * @param {string} url
+   */
+  function openPaused(open, url) {
+    if (!/^(https?:|about:blank$|$)/.test(url)) return open(url);
+    const popup = open(url === "about:blank" ? url : "");
+    if (!popup) return popup;
+    const next = url === "about:blank" ? "" : url;
+    if (isNew(popup)) pause(popup, next);
+    else if (next) popup.location.href = next;
+    return popup;
+  }
+
+  /**
+   * A name may lead to a window that is open already.
+   * @param {Window} popup
+   */
+  function isNew(popup) {
+    popups ??= new WeakSet();
+    const isKnown = popups.has(popup);
+    popups.add(popup);
+    try {
+      return !isKnown && popup.location.href === "about:blank";
+    } catch {
+      return false;
+    }
+  }
+
+  /**
+   * @param {Window} popup
+   * @param {string} url
+   */
+  function pause(popup, url) {
+    const { close, closed, alert, confirm, prompt } = Object.getOwnPropertyDescriptors(popup);
+    const over = new AbortController();
+    const options = { capture: true, signal: over.signal };
+    let isClosing = false;
+    Object.defineProperties(popup, {
+      close: { value: () => void (isClosing = true) },
+      closed: { get: () => isClosing },
+      // No one could answer a dialog there before the debugger has attached.
+      alert: { value: window.alert.bind(window) },
+      confirm: { value: window.confirm.bind(window) },
+      prompt: { value: window.prompt.bind(window) },
+    });
+    function run() {
+      over.abort();
+      clearTimeout(timer);
+      rewrites.disconnect();
+      Object.defineProperties(popup, { close, closed, alert, confirm, prompt });
+      if (isClosing) popup.close();
+      else if (url) popup.location.replace(url);
+    }
+    /** @type {Record<string, (event: Event) => unknown>} */
+    const listeners = {
+      "tabwire:is-paused": (event) => (clearTimeout(timer), event.preventDefault()),
+      "tabwire:will-load": (event) => url && event.preventDefault(),
+      "tabwire:run": run,
+      "tabwire:release": run,
+      // The page has sent it elsewhere, or the user closes it.
+      beforeunload: () => ((url = ""), run()),
+    };
+    function listenInPopup() {
+      for (const [type, listener] of Object.entries(listeners))
+        apply(listen, popup, [type, listener, options]);
+    }
+    // `document.open()` removes every listener, and ends a navigation.
+    const rewrites = new MutationObserver(() => ((url = ""), listenInPopup()));
+    rewrites.observe(popup.document, { childList: true });
+    listenInPopup();
+    // These functions end with this page.
+    apply(listen, window, ["pagehide", run, options]);
+    const timer = setTimeout(run, PAUSE_MS);
+  }
+
+  const openWindow = window.open;
+  on("tabwire:open-paused", (event) => {
+    const { url, target, keepsOpener } = JSON.parse(event.detail);
+    const popup = openPaused((url) => apply(openWindow, window, [url, target]), url);
+    if (!popup) return;
+    event.preventDefault();
+    if (!keepsOpener && /^_blank$/i.test(target)) popup.opener = null;
+  });
   wrap(window, "open", (go, self, [address, name, features = ""], original) => {
     const link = document.createElement("a");
     if (address) link.href = address;
     const call = { url: link.href, target: `${name ?? ""}` || "_blank", features: `${features}` };
     if (isDiverted({ kind: "open", ...call })) return null;
-    if (!isDiverted({ kind: "hold", ...call })) return go();
-    return standIn((url) => apply(original, self, [url, name, features]), call.url);
+    /** @param {string} url */
+    const open = (url) => apply(original, self, [url, name, features]);
+    const pauses = () => isDiverted({ kind: "pause", ...call });
+    if (!isDiverted({ kind: "hold", ...call })) return pauses() ? openPaused(open, call.url) : go();
+    return standIn((url) => (pauses() ? openPaused(open, url) : open(url)), call.url);
   });
   // A link that is in no document raises its click where `divert` cannot hear it.
   wrap(window.HTMLElement?.prototype, "click", (go, self) => {
@@ -192,4 +289,9 @@ export function wrapForDiversion() {
     // Our other wrappers may lie on top of these, and go at the same event.
     void Later.then(() => undo.forEach((step) => step()));
   });
+  // `document.open()` removes every listener.
+  if (!isBuiltIn(window.MutationObserver)) return;
+  const rewrites = new MutationObserver(() => listening.forEach((add) => add()));
+  rewrites.observe(document, { childList: true });
+  undo.push(() => rewrites.disconnect());
 }

@@ -24,7 +24,7 @@ export function divert(token) {
   const tell = (name, text = "") => (console.debug("tabwire:notice", name, text), true);
 
   /**
-   * @param {{ kind: string, html?: string, target?: string, text?: string }} request
+   * @param {{ kind: string, html?: string, target?: string, text?: string, paused?: boolean }} request
    * @returns {boolean} Whether it is an agent's doing, and the worker takes it on.
    */
   function ask(request) {
@@ -34,6 +34,38 @@ export function divert(token) {
   }
 
   const hold = () => ask({ kind: "hold" }) && tell("held");
+
+  /** The CDP endpoint sets this while a client wants to set popups up before they load. */
+  const pausesPopups = () => Reflect.get(window, "tabwirePausesPopups") === true;
+
+  /**
+   * A cross-origin frame may get no handle to its popup, which could then never be given its URL.
+   * @param {string} target
+   */
+  const mayPause = (target) =>
+    pausesPopups() &&
+    opensWindow(target) &&
+    [...location.ancestorOrigins].every((outer) => outer === origin) &&
+    ask({ kind: "pause" });
+
+  /**
+   * A page that waits for the endpoint, and then becomes `html`. Writing it over the same document
+   * lets a form replace the history entry, as it does while a page loads.
+   * @param {string} html
+   */
+  const pausedPage = (html) => `<!doctype html><script>{
+    const run = () => {
+      clearTimeout(timer);
+      document.write(${JSON.stringify(html).replaceAll("<", "\\u003c")});
+      document.close();
+    };
+    const timer = setTimeout(run, 10000);
+    for (const type of ["tabwire:is-paused", "tabwire:will-load"])
+      addEventListener(type, (event) => (clearTimeout(timer), event.preventDefault()));
+    for (const type of ["tabwire:run", "tabwire:release"]) addEventListener(type, run);
+  }</script>`;
+
+  const isOfTheWeb = () => /^https?:/.test(location.href) && origin === location.origin;
 
   /** @type {(name: string, attributes: Record<string, string>) => HTMLElement} */
   function make(name, attributes) {
@@ -50,9 +82,8 @@ export function divert(token) {
    * @param {string} rel
    */
   function openBehind(element, url, rel, policy = "") {
-    const isOfTheWeb = /^https?:/.test(location.href) && origin === location.origin;
     // A page revokes a blob's URL at once, and only Chrome's own tab is quick enough for that.
-    if (hasOpened || !isOfTheWeb || !/^https?:/.test(url)) return false;
+    if (hasOpened || !isOfTheWeb() || !/^https?:/.test(url)) return false;
     const stated = [...document.querySelectorAll("meta[name=referrer i]")].at(-1);
     const content = /\bnoreferrer\b/i.test(rel)
       ? "no-referrer"
@@ -64,7 +95,9 @@ export function divert(token) {
     const head = `<!doctype html>${make("meta", { name: "referrer", content }).outerHTML}`;
     const html = `${head}<body>${element.outerHTML}
       <script>const it = document.body.firstChild; ${go}</script>`;
-    return (hasOpened = ask({ kind: "open", html, target: url }));
+    const paused = pausesPopups();
+    hasOpened = ask({ kind: "open", html: paused ? pausedPage(html) : html, target: url, paused });
+    return hasOpened;
   }
 
   /**
@@ -114,7 +147,12 @@ export function divert(token) {
     const [rel, referrerpolicy] = [read("rel") ?? "", read("referrerpolicy") ?? ""];
     const copy = make("a", { href, rel, referrerpolicy, target });
     if (!needsOpener(target, rel) && openBehind(copy, href, rel, referrerpolicy)) return true;
-    return hold() && Boolean((held = () => copy.click()));
+    if (hold()) return Boolean((held = () => copy.click()));
+    // `window.open` can stand in for the link unless that would change the referrer.
+    const keepsOpener = needsOpener(target, rel);
+    const isPlain = !isModified && !referrerpolicy && (keepsOpener || !isOfTheWeb());
+    const call = JSON.stringify({ url: href, target, keepsOpener });
+    return isPlain && mayPause(target) && isAffirmed("tabwire:open-paused", call);
   }
 
   /**
@@ -244,13 +282,18 @@ export function divert(token) {
     });
   }
 
+  /** @param {string} features */
+  const dropsOpener = (features) =>
+    /\bno(opener|referrer)\b(?!\s*=\s*(0|no|false))/i.test(features);
+
   /** @type {Record<string, (call: any, target: EventTarget | null) => unknown>} */
   const calls = {
     open: ({ url, target, features }) =>
       opensWindow(target) &&
-      /\bno(opener|referrer)\b(?!\s*=\s*(0|no|false))/i.test(features) &&
+      dropsOpener(features) &&
       openBehind(make("a", { href: url }), url, features),
     hold: ({ target }) => opensWindow(target) && hold(),
+    pause: ({ target, features }) => !dropsOpener(features) && mayPause(target),
     link: (_, link) => link instanceof Element && divertLink(link, new MouseEvent("click")),
     form: (_, form) => form instanceof HTMLFormElement && divertForm(form, null),
     copy: ({ text }) => keepCopy(String(text)),

@@ -6,18 +6,13 @@ use tabwire_protocol::RpcError;
 use tabwire_protocol::methods::{Done, Info};
 
 use super::calls::{Call, MAX_PARAMS_BYTES, Then};
+use super::contexts::require_no_profile_change;
 use super::message::{Command, Failure};
 use super::tabs::Purpose;
-use super::targets::require_our_context;
 use super::{Emulator, page};
 
 /// Commands that are refused on every session, and why.
 const REFUSALS: &[(&[&str], &str)] = &[
-    (
-        &["Target.createBrowserContext", "Target.disposeBrowserContext"],
-        "An extension cannot make browser contexts. Use the default one: browser.contexts()[0] in \
-         Playwright, browser.defaultBrowserContext() in Puppeteer.",
-    ),
     (
         &[
             "Browser.getWindowForTarget",
@@ -32,6 +27,10 @@ const REFUSALS: &[(&[&str], &str)] = &[
         "Permissions are the user's to give, in the site's settings.",
     ),
     (&["Browser.cancelDownload"], "Only the user can cancel a download."),
+    (
+        &["Security.setIgnoreCertificateErrors"],
+        "An extension cannot ignore certificate errors. Have the browser trust the certificate.",
+    ),
 ];
 
 /// The result of `Browser.getVersion`.
@@ -78,6 +77,11 @@ impl Emulator {
             "Storage.getCookies" | "Storage.setCookies" | "Storage.clearCookies" => {
                 self.run_through_a_tab(command)?;
             }
+            "Tracing.start" => {
+                return Err(Failure::refused(
+                    "An extension can trace a page, but not the browser.",
+                ));
+            }
             method => return Err(Failure::unknown(method)),
         }
         Ok(())
@@ -87,7 +91,12 @@ impl Emulator {
     /// opened for the command.
     fn run_through_a_tab(&mut self, command: &Command<'_>) -> Result<(), Failure> {
         let mut params: Map<String, Value> = command.read()?;
-        require_our_context(params.remove("browserContextId").as_ref().and_then(Value::as_str))?;
+        let context = params.remove("browserContextId");
+        if self.contexts.resolve(context.as_ref().and_then(Value::as_str))?.is_some() {
+            // Playwright ignores this error for the cookies that its own HTTP client is given.
+            let warning = format!("Refused {} in a shared context.", command.method);
+            require_no_profile_change(&command.method).inspect_err(|_| self.warn(warning))?;
+        }
         let (method, params) = (command.method.clone(), Value::from(params).to_string());
         if params.len() > MAX_PARAMS_BYTES {
             return Err((&RpcError::message_too_large()).into());

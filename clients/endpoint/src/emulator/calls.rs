@@ -8,6 +8,7 @@ use tabwire_protocol::limits::{MAX_MESSAGE_BYTES, MIB};
 use tabwire_protocol::methods::{ExecuteCdp, Method, Target};
 use tabwire_protocol::{SessionId, TabId, frame, json};
 
+use super::contexts::Disposal;
 use super::message::{Caller, Failure};
 use super::targets::Address;
 use super::{ClientId, page, recovery, tabs};
@@ -30,6 +31,8 @@ pub enum Then {
     Page(Caller, page::Step),
     Tabs(tabs::Step),
     Recovery(TabId, recovery::Step),
+    Disposal(Disposal, TabId),
+    TraceEnd(Address),
 }
 
 /// A call of one of the socket's methods.

@@ -12,9 +12,10 @@ use tabwire_protocol::cdp::page::{DownloadProgress, DownloadWillBegin};
 use tabwire_protocol::notifications::{DownloadChange, DownloadStatus};
 use tabwire_protocol::{DownloadId, TabId, json};
 
+use super::calls::Then;
 use super::message::{Command, Failure};
 use super::sessions::{Scope, SessionKey};
-use super::targets::require_our_context;
+use super::tabs::closing;
 use super::{Effect, Emulator, read};
 
 const MAX_DOWNLOADS: usize = 512;
@@ -63,6 +64,7 @@ struct Download {
     start: DownloadWillBegin,
     progress: DownloadProgress,
     id: Option<DownloadId>,
+    context: Option<String>,
 }
 
 /// `Browser.downloadProgress`, which is the page's event with the file's path added.
@@ -86,7 +88,7 @@ impl Emulator {
 
     pub(super) fn set_download_behavior(&mut self, command: &Command<'_>) -> Result<(), Failure> {
         let settings: DownloadSettings = command.read()?;
-        require_our_context(settings.browser_context_id.as_deref())?;
+        let context = self.contexts.resolve(settings.browser_context_id.as_deref())?;
         if settings.behavior == Behavior::Deny {
             return Err(Failure::refused("An extension cannot forbid downloads."));
         }
@@ -96,18 +98,24 @@ impl Emulator {
         }
         self.sessions
             .entry(command.caller.session)
-            .and_modify(|own| own.downloads = Some(settings));
+            .and_modify(|own| drop(own.downloads.insert(context, settings)));
         Ok(())
     }
 
     pub(super) fn on_download_announced(&mut self, tab: TabId, params: &str) {
         let Some(mut start) = read::<DownloadWillBegin>(params) else { return };
         // A popup that only downloads closes before clients are told of it.
-        if self.page(tab).is_none_or(|page| !page.has_answered && page.info.opener_id.is_some()) {
+        if self.page(tab).is_none_or(|page| {
+            (page.awaits_page || !page.has_answered) && page.info.opener_id.is_some()
+        }) {
             start.frame_id = self.opening_frame().unwrap_or(start.frame_id);
         }
         if !self.downloads.running.iter().any(|own| own.start.guid == start.guid) {
-            self.begin_download(start, None);
+            self.begin_download(start, None, Some(tab));
+        }
+        // Chrome would close it, had it not been opened empty.
+        if self.page(tab).is_some_and(|page| page.awaits_page) {
+            self.calls.push(closing(tab), Then::Nothing);
         }
     }
 
@@ -146,7 +154,7 @@ impl Emulator {
                     url: change.url.clone(),
                     suggested_filename: name.to_string_lossy().into_owned(),
                 };
-                self.begin_download(start, Some(change.id.clone()))
+                self.begin_download(start, Some(change.id.clone()), None)
             }
             (None, _) => return,
         };
@@ -161,7 +169,14 @@ impl Emulator {
     }
 
     /// Returns its place among the running ones.
-    fn begin_download(&mut self, start: DownloadWillBegin, id: Option<DownloadId>) -> usize {
+    fn begin_download(
+        &mut self,
+        start: DownloadWillBegin,
+        id: Option<DownloadId>,
+        tab: Option<TabId>,
+    ) -> usize {
+        let tab = tab.filter(|tab| self.page(*tab).is_some()).or(self.downloads.last_opener);
+        let context = tab.and_then(|tab| self.contexts.members.get(&tab).cloned());
         for key in self.download_listeners() {
             self.relay_event(key, "Browser.downloadWillBegin", &json::to_text(&start));
         }
@@ -171,17 +186,19 @@ impl Emulator {
         let (guid, [total_bytes, received_bytes]) =
             (start.guid.clone(), [0, 0].map(|zero| Some(zero.into())));
         let progress = DownloadProgress { guid, total_bytes, received_bytes, state: String::new() };
-        self.downloads.running.push_back(Download { start, progress, id });
+        self.downloads.running.push_back(Download { start, progress, id, context });
         self.downloads.running.len() - 1
     }
 
     fn end_download(&mut self, place: usize, file: Option<&Path>) {
-        let Some(Download { start, progress, .. }) = self.downloads.running.remove(place) else {
+        let Some(Download { start, progress, context, .. }) = self.downloads.running.remove(place)
+        else {
             return;
         };
-        for session in self.sessions_where(|session| session.downloads.is_some()) {
-            let settings =
-                self.sessions.get(&session).and_then(|session| session.downloads.as_ref());
+        for session in self.sessions_where(|session| !session.downloads.is_empty()) {
+            let settings = self.sessions.get(&session).and_then(|session| {
+                session.downloads.get(&context).or(session.downloads.get(&None))
+            });
             match file.and_then(|file| Some((file.to_owned(), settings?.place_for(&start, file)?)))
             {
                 Some((from, to)) => {
@@ -207,9 +224,7 @@ impl Emulator {
     }
 
     fn download_listeners(&self) -> Vec<SessionKey> {
-        self.sessions_where(|session| {
-            session.downloads.as_ref().is_some_and(|own| own.events_enabled)
-        })
+        self.sessions_where(|session| session.downloads.values().any(|own| own.events_enabled))
     }
 }
 

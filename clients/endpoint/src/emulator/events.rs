@@ -22,6 +22,8 @@ impl Emulator {
         }
         match method {
             inspector::Detached::METHOD if address.child.is_none() => self.lose_tab(address.tab),
+            "Tracing.dataCollected" => self.on_trace_data(&address, params),
+            "Tracing.tracingComplete" => self.on_trace_complete(&address, params),
             _ if domain_of(method) == "Target" => _ = self.on_child(&address, method, params),
             _ => self.publish(&address, method, params),
         }
@@ -42,7 +44,7 @@ impl Emulator {
         listeners.into_iter().for_each(|key| self.relay_event(key, method, params));
     }
 
-    /// A popup is not paused at its start, so it can open a dialog before any client listens. The
+    /// A popup that was not paused at its start can open a dialog before any client listens. The
     /// page then answers nothing, and a client would wait for it for ever.
     pub(super) fn dismiss_early_dialog(&mut self, tab: TabId) {
         let address = Address::from(tab);
@@ -102,7 +104,7 @@ impl Emulator {
             page::FrameNavigated::METHOD => {
                 let page::FrameNavigated { frame, .. } = read(params)?;
                 if frame.id == *main_frame {
-                    target.loader = Some(frame.loader_id);
+                    (target.loader, target.awaits_page) = (Some(frame.loader_id), false);
                     let url = frame.url + &frame.url_fragment.unwrap_or_default();
                     let url = frame.unreachable_url.unwrap_or(url);
                     self.change_target(address, |info| info.url = url);

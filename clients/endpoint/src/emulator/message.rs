@@ -18,6 +18,7 @@ pub const NOTHING: &str = "{}";
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Reply {
+    BrowserContextId(String),
     BrowserContextIds(Vec<String>),
     SessionId(SessionKey),
     Success(bool),

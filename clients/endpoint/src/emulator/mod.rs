@@ -5,17 +5,20 @@
 
 mod browser;
 mod calls;
+mod contexts;
 mod downloads;
 mod enabled;
 mod events;
 mod message;
 mod page;
+mod popups;
 mod recovery;
 mod sessions;
 mod tabs;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod traces;
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -29,6 +32,8 @@ use tabwire_protocol::{RpcError, SessionId, TargetId, envelope, json};
 
 pub use self::browser::Version;
 use self::calls::{Calls, Then};
+pub use self::contexts::ContextMode;
+use self::contexts::Contexts;
 pub use self::downloads::Delivery;
 use self::downloads::Downloads;
 use self::message::{Caller, Command, Failure, NOTHING};
@@ -71,6 +76,7 @@ pub struct Emulator {
     sessions: BTreeMap<SessionKey, Session>,
     targets: IndexMap<Address, Target>,
     tab_list: TabList,
+    contexts: Contexts,
     downloads: Downloads,
     calls: Calls,
     effects: VecDeque<Effect>,
@@ -94,8 +100,9 @@ struct FromHost<'a> {
 type Outcome<'a> = Result<&'a str, &'a RpcError>;
 
 impl Emulator {
-    pub fn new(session: &SessionId) -> Self {
+    pub fn new(session: &SessionId, mode: ContextMode) -> Self {
         Self {
+            contexts: Contexts::new(mode),
             browser_session: Some(session.clone()),
             calls: Calls::new(session),
             ..Self::default()
@@ -118,6 +125,7 @@ impl Emulator {
     pub fn leave(&mut self, client: ClientId) {
         if let Some(root) = self.clients.remove(&client) {
             self.calls.forget_unsent_of(client);
+            self.dispose_contexts_of(client);
             self.end_session(root);
             self.release_tabs_if_no_clients();
         }
@@ -166,6 +174,8 @@ impl Emulator {
                 self.on_download_change(change)
             }
             EventsDropped::NAME => {
+                let traces = self.targets.values_mut().filter_map(|target| target.trace.as_mut());
+                traces.for_each(|trace| trace.has_gaps = true);
                 self.warn("Some events were lost: they were too many or too large.".to_owned());
             }
             _ => {}
@@ -200,6 +210,9 @@ impl Emulator {
             Then::Nothing => {}
             Then::Page(caller, step) => self.resume_page_command(caller, step, outcome),
             Then::Tabs(step) => self.resume_tabs(step, outcome),
+            Then::Disposal(disposal, tab) => self.resume_disposal(disposal, tab, outcome),
+            Then::TraceEnd(address) if outcome.is_err() => self.drop_trace(&address),
+            Then::TraceEnd(_) => {}
             Then::Recovery(tab, step) => self.resume_recovery(tab, step, outcome),
         }
     }

@@ -1,6 +1,7 @@
 //! Commands for a page, a frame or a worker. Most pass straight through; this sorts out the ones
 //! that would disturb the user or the other sessions.
 
+use serde::Deserialize;
 use tabwire_protocol::RpcError;
 use tabwire_protocol::cdp::page::{self, RemoveScriptToEvaluateOnNewDocument as RemoveScript};
 use tabwire_protocol::cdp::runtime::{self, AddBinding, RemoveBinding};
@@ -8,11 +9,12 @@ use tabwire_protocol::cdp::{ChromeError, Event};
 use tabwire_protocol::methods::Done;
 
 use super::calls::{Call, MAX_PARAMS_BYTES, Then};
+use super::contexts::require_no_profile_change;
 use super::enabled::{Enabled, Script, Setting};
 use super::message::{Caller, Command, Failure, Reply};
 use super::tabs::has_gone;
 use super::targets::Address;
-use super::{Emulator, Outcome, read};
+use super::{Emulator, Outcome, popups, read, traces};
 
 /// What the reply to a client's command also settles.
 #[derive(Debug)]
@@ -26,6 +28,14 @@ pub enum Step {
     Binding(String),
     Script(String),
     Upload,
+    NavigateToData,
+    FrameTree(Address),
+    TraceStart(Address),
+}
+
+#[derive(Deserialize)]
+struct Destination {
+    url: String,
 }
 
 /// How a command goes on.
@@ -49,6 +59,24 @@ fn unblocks_page(method: &str) -> bool {
     starts.iter().any(|start| method.starts_with(start))
 }
 
+/// Chrome aborts a tab's navigation to a `data:` URL if an extension began it, and gives no reason.
+pub fn require_data_url_loaded(result: &str) -> Result<(), Failure> {
+    let navigation: page::Navigation = read(result).unwrap_or_default();
+    if navigation.error_text.as_deref() != Some("net::ERR_ABORTED")
+        || navigation.is_download == Some(true)
+    {
+        return Ok(());
+    }
+    Err(Failure::refused(
+        "Chrome lets no extension take a tab to a data: URL. Use page.setContent(), or serve the \
+         page from a route.",
+    ))
+}
+
+pub fn is_data_url(url: &str) -> bool {
+    url.trim_start().get(.."data:".len()).is_some_and(|start| start.eq_ignore_ascii_case("data:"))
+}
+
 impl Emulator {
     pub(super) fn run_page_command(
         &mut self,
@@ -59,6 +87,10 @@ impl Emulator {
             return Err((&RpcError::message_too_large()).into());
         }
         let (caller, method) = (command.caller, command.method.as_str());
+        if self.contexts.members.contains_key(&address.tab) {
+            require_no_profile_change(method)?;
+        }
+        self.note_use(address.tab, method);
         match self.route(command, address)? {
             Route::Taken => {}
             Route::Done => self.reply(caller, &Done {}),
@@ -76,12 +108,27 @@ impl Emulator {
     }
 
     pub(super) fn resume_page_command(&mut self, caller: Caller, step: Step, outcome: Outcome<'_>) {
+        if let Step::TraceStart(address) = &step {
+            return self.on_trace_started(caller, address, outcome);
+        }
         if let Err(error) = outcome {
             return self.fail_page_command(caller, step, error);
         }
         match step {
             Step::AutoAttach => self.attach_existing(caller.session),
             Step::Enable(domain, _) => self.finish_enabling(caller, &domain),
+            Step::NavigateToData => {
+                if let Ok(Err(failure)) = outcome.map(require_data_url_loaded) {
+                    return self.fail(caller, &failure);
+                }
+            }
+            Step::FrameTree(address) => {
+                if self.targets.get(&address).is_some_and(|page| page.awaits_page)
+                    && let Some(result) = outcome.ok().and_then(popups::without_page)
+                {
+                    return self.reply(caller, &result);
+                }
+            }
             Step::Script(params) => {
                 let id = self.next_id().to_string();
                 if let (Some(page::Script { identifier }), Ok(enabled)) =
@@ -145,7 +192,24 @@ impl Emulator {
                 self.close_tab(caller, address.tab, Reply::Empty {});
                 Route::Taken
             }
-            "Runtime.runIfWaitingForDebugger" => forward_if(self.let_run(caller.session, address)),
+            "Page.navigate" if command.read().is_ok_and(|to: Destination| is_data_url(&to.url)) => {
+                Route::Forward(Step::NavigateToData)
+            }
+            "Page.getFrameTree" => Route::Forward(Step::FrameTree(address.clone())),
+            "Tracing.start" => self.start_trace(command, address).map(|()| Route::Taken)?,
+            "Tracing.end" => self.end_trace(caller, address).map(|()| Route::Taken)?,
+            "IO.read" | "IO.close" if traces::is_own_stream(command) => {
+                self.use_stream(command).map(|()| Route::Taken)?
+            }
+            "Runtime.runIfWaitingForDebugger" => {
+                let is_popup = address.child.is_none()
+                    && self.targets.get(address).is_some_and(|page| page.is_paused);
+                let is_free = self.let_run(caller.session, address);
+                if is_free && is_popup {
+                    self.run_target(address);
+                }
+                forward_if(is_free && !is_popup)
+            }
             "Runtime.addBinding" => {
                 let AddBinding { name, .. } = command.read()?;
                 enabled.require_room()?;

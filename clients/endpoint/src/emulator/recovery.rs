@@ -159,6 +159,9 @@ impl Emulator {
         (page.is_attached, page.has_answered, page.is_lost) = (false, false, page.is_open);
         page.attachment.0 += 1;
         page.contexts.clear();
+        // Detaching lets a paused popup go on.
+        (page.pauses_popups, page.is_paused, page.awaits_page) = (false, false, false);
+        self.drop_trace(&tab.into());
         self.tab_list.with_dialog.remove(&tab);
         self.end_children(&tab.into());
     }

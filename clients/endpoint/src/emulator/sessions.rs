@@ -1,9 +1,9 @@
 //! The sessions that clients are given: how they begin, and what ends with them.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use tabwire_protocol::cdp::runtime::RunIfWaitingForDebugger;
 use tabwire_protocol::cdp::target::{
     AttachedToTarget, DetachedFromTarget, SetAutoAttach, TargetInfoChanged,
 };
@@ -15,6 +15,7 @@ use super::downloads::DownloadSettings;
 use super::enabled::Enabled;
 use super::message::{Caller, Failure, Reply};
 use super::targets::{Address, Filter};
+use super::traces::Streams;
 use super::{ClientId, Emulator, page};
 
 const MAX_SESSIONS: usize = 16_384;
@@ -86,7 +87,9 @@ pub struct Session {
     pub parent: Option<SessionKey>,
     pub scope: Scope,
     pub discovers: Option<Filter>,
-    pub downloads: Option<DownloadSettings>,
+    /// By context. `None` is the default one.
+    pub downloads: HashMap<Option<String>, DownloadSettings>,
+    pub streams: Streams,
     pub enabled: Enabled,
     auto_attach: Option<AutoAttach>,
     is_automatic: bool,
@@ -101,7 +104,8 @@ impl Session {
             parent,
             scope,
             discovers: None,
-            downloads: None,
+            downloads: HashMap::new(),
+            streams: Streams::new(),
             enabled: Enabled::default(),
             auto_attach: None,
             is_automatic: false,
@@ -292,6 +296,9 @@ impl Emulator {
 
     fn report_children(&mut self, address: &Address, then: Then) {
         let pauses = self.sessions_at(address).any(Session::pauses_children);
+        if pauses {
+            self.ask_for_paused_popups(address);
+        }
         self.calls.push(Call::command(address, &auto_attach(true, pauses)), then);
     }
 
@@ -300,7 +307,7 @@ impl Emulator {
         if let Some(target) = self.targets.get_mut(address).filter(|own| own.is_paused && !is_held)
         {
             target.is_paused = false;
-            self.calls.post(address, &RunIfWaitingForDebugger {});
+            self.run_target(address);
         }
     }
 
@@ -322,6 +329,7 @@ impl Emulator {
             let Scope::Real(address) = &session.scope else { continue };
             if self.sessions.values().any(|other| other.is_in(address.tab)) {
                 self.undo(&session.enabled, address);
+                self.stop_orphaned_trace(address);
                 self.run_unless_held(address);
             } else {
                 self.release_tab(address.tab);

@@ -18,6 +18,8 @@ use tabwire_protocol::{ErrorKind, RpcError, TabId, TargetId, json};
 
 use super::calls::{Call, Then};
 use super::message::{Caller, NOTHING, Reply};
+use super::page::{is_data_url, require_data_url_loaded};
+use super::popups::Start;
 use super::sessions::Scope;
 use super::targets::{Address, Filter, Target};
 use super::{ClientId, Effect, Emulator, Outcome, read};
@@ -48,12 +50,18 @@ pub struct TabList {
     fast_polls: u8,
     /// Whether the tabs have been polled since the first of the present clients came.
     is_current: bool,
+    /// Whether a first tab is on its way, for which joining clients wait.
+    is_opening_first: bool,
+    /// The first tab, for as long as no client has used it.
+    unused_first: Option<TabId>,
 }
 
 /// Who needs the tabs as they are now.
 #[derive(Debug)]
 pub enum Waiter {
     Joining(ClientId, Option<TargetId>),
+    /// It is joining, and a first tab has been opened for it.
+    AfterFirstTab(ClientId),
     GetTargets(Caller, Filter),
 }
 
@@ -62,6 +70,7 @@ pub enum Waiter {
 pub enum Purpose {
     Page {
         url: String,
+        context: Option<String>,
     },
     /// A command for the whole profile, which Chrome takes only through a tab.
     BrowserCommand {
@@ -77,8 +86,11 @@ pub enum Step {
     /// With the tabs that a poll did not find.
     Missed(Vec<TabId>, Option<Waiter>),
     Described(TabId, Box<TargetInfo>),
+    Probed(TabId, Box<TargetInfo>),
+    CreatedFirst(ClientId),
     Created(Caller, Purpose),
     Loaded(Caller, TabId),
+    LoadedData(Caller, TabId),
     Identified(Caller, TabId),
     RanCommand(Caller, TabId),
     Discarded(TabId),
@@ -171,8 +183,31 @@ impl Emulator {
     pub(super) fn release_tabs_if_no_clients(&mut self) {
         if self.clients.is_empty() {
             self.tab_list.is_current = false;
+            if let Some(tab) = self.tab_list.unused_first.take()
+                && self.page(tab).is_some_and(|page| page.info.url == BLANK && !page.is_hidden)
+            {
+                self.tab_list.pending.insert(tab);
+                self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+                self.remove_target(&tab.into());
+            }
             self.tabs().into_iter().for_each(|tab| self.release_tab(tab));
         }
+    }
+
+    /// Notes a command that may put something into a blank page.
+    pub(super) fn note_use(&mut self, tab: TabId, method: &str) {
+        let starts = [
+            "DOM.set",
+            "Input.",
+            "Page.navigate",
+            "Page.setDoc",
+            "Runtime.call",
+            "Runtime.evaluate",
+        ];
+        let is_use = |first: &mut TabId| {
+            *first == tab && starts.iter().any(|start| method.starts_with(start))
+        };
+        self.tab_list.unused_first.take_if(is_use);
     }
 
     pub(super) fn resume_tabs(&mut self, step: Step, outcome: Outcome<'_>) {
@@ -180,15 +215,25 @@ impl Emulator {
             Step::Polled(known, waiter) => self.on_polled(known, waiter, outcome),
             Step::Missed(tabs, waiter) => self.on_missed(&tabs, waiter, outcome),
             Step::Described(tab, listed) => {
-                self.tab_list.describing -= 1;
-                self.tab_list.pending.remove(&tab);
-                // A tab that the debugger cannot enter is still the session's.
-                if !outcome.is_err_and(has_gone) {
-                    let described = outcome.ok().and_then(read::<Described>);
-                    self.adopt(tab, described.map_or(*listed, |own| own.target_info), true);
+                let described = outcome.ok().and_then(read::<Described>);
+                let info = described.map_or(*listed, |own| own.target_info);
+                if !self.probe_popup(tab, &info) {
+                    self.on_described(tab, info, Start::Running, outcome);
                 }
-                if self.tab_list.describing == 0 {
-                    self.serve_waiters();
+            }
+            Step::Probed(tab, info) => {
+                let start = self.read_probe(tab, outcome);
+                self.on_described(tab, *info, start, outcome);
+            }
+            Step::CreatedFirst(client) => {
+                self.tab_list.creating -= 1;
+                self.tab_list.unused_first = parse::<Tab>(outcome).ok().map(|tab| tab.id);
+                match outcome {
+                    Ok(_) => self.poll(Some(Waiter::AfterFirstTab(client))),
+                    Err(error) => {
+                        self.tab_list.is_opening_first = false;
+                        self.dismiss(client, &error.to_string());
+                    }
                 }
             }
             Step::Created(caller, purpose) => {
@@ -198,6 +243,13 @@ impl Emulator {
                     Err(error) => self.relay_reply(caller, Err(&error)),
                 }
             }
+            Step::LoadedData(caller, tab) => match outcome.map(require_data_url_loaded) {
+                Ok(Err(failure)) => {
+                    self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+                    self.fail(caller, &failure);
+                }
+                _ => self.resume_tabs(Step::Loaded(caller, tab), outcome),
+            },
             Step::Loaded(caller, tab) => match outcome {
                 Err(error) if error.kind() != ErrorKind::Timeout => {
                     self.discard(caller, tab, outcome)
@@ -209,13 +261,16 @@ impl Emulator {
                     let result = Reply::TargetId(target_info.target_id.clone());
                     self.tab_list.pending.remove(&tab);
                     // Playwright looks the page up as soon as it has the reply.
-                    self.adopt(tab, target_info, true);
+                    self.adopt(tab, target_info, true, Start::Running);
                     self.reply(caller, &result);
                 }
                 Err(error) => self.discard(caller, tab, Err(&error)),
             },
             Step::RanCommand(caller, tab) => self.discard(caller, tab, outcome),
-            Step::Discarded(tab) => drop(self.tab_list.pending.remove(&tab)),
+            Step::Discarded(tab) => {
+                self.tab_list.pending.remove(&tab);
+                self.contexts.members.remove(&tab);
+            }
             Step::Closed(caller, tab, result) => match outcome {
                 Err(error) if error.kind() != ErrorKind::NoSuchTab => {
                     self.relay_reply(caller, outcome)
@@ -235,6 +290,10 @@ impl Emulator {
                 match waiter {
                     Some(Waiter::GetTargets(caller, _)) => self.relay_reply(caller, Err(&error)),
                     Some(Waiter::Joining(client, _)) => self.dismiss(client, &error.to_string()),
+                    Some(Waiter::AfterFirstTab(client)) => {
+                        self.tab_list.is_opening_first = false;
+                        self.dismiss(client, &error.to_string());
+                    }
                     None => {}
                 }
                 (if error.kind() == ErrorKind::Stopped { known } else { Vec::new() }, None)
@@ -295,7 +354,8 @@ impl Emulator {
             } else if let Some(page) = self.page(tab) {
                 let was_hidden = take(&mut page.is_hidden);
                 // The events of an open page are newer than any poll.
-                let takes_url = (!page.is_open || page.is_lost) && !info.url.is_empty();
+                let takes_url =
+                    (!page.is_open || page.is_lost) && !page.awaits_page && !info.url.is_empty();
                 self.change_target(&tab.into(), |own| {
                     own.title = info.title;
                     if takes_url {
@@ -318,7 +378,7 @@ impl Emulator {
             return self.poll_soon();
         }
         if !self.tab_list.is_current {
-            return self.adopt(tab, listed, false);
+            return self.adopt(tab, listed, false, Start::Running);
         }
         self.tab_list.fast_polls = self.tab_list.fast_polls.min(1);
         self.tab_list.pending.insert(tab);
@@ -326,8 +386,30 @@ impl Emulator {
         self.ask(tab, &GetTargetInfo::default(), Step::Described(tab, Box::new(listed)));
     }
 
-    fn adopt(&mut self, tab: TabId, mut info: TargetInfo, is_attached: bool) {
-        if info.url.is_empty() {
+    fn on_described(&mut self, tab: TabId, info: TargetInfo, start: Start, outcome: Outcome<'_>) {
+        self.tab_list.describing -= 1;
+        self.tab_list.pending.remove(&tab);
+        let opener = info.opener_id.as_ref().and_then(|opener| self.find(opener)?.address());
+        if let Some(opener) = &opener {
+            self.warn_of_missed_setup(opener.tab, tab, start);
+        }
+        // A tab that the debugger cannot enter is still the session's.
+        if !outcome.is_err_and(has_gone) {
+            let context = opener.and_then(|own| self.contexts.members.get(&own.tab).cloned());
+            self.contexts.members.extend(context.map(|context| (tab, context)));
+            self.adopt(tab, info, true, start);
+        }
+        if self.tab_list.describing == 0 {
+            self.serve_waiters();
+        }
+    }
+
+    fn adopt(&mut self, tab: TabId, mut info: TargetInfo, is_attached: bool, start: Start) {
+        let (is_paused, awaits_page) = (start != Start::Running, start == Start::BeforePage);
+        if awaits_page {
+            // What it shows meanwhile is no page of its own.
+            (info.url, info.title) = Default::default();
+        } else if info.url.is_empty() {
             // Puppeteer waits until a page has one.
             BLANK.clone_into(&mut info.url);
         }
@@ -335,7 +417,10 @@ impl Emulator {
         if info.opener_id.as_ref().is_none_or(|opener| self.find(opener).is_none()) {
             (info.opener_id, info.opener_frame_id) = (None, None);
         }
-        self.add_target(tab.into(), Target { info, is_attached, ..Target::default() });
+        self.add_target(
+            tab.into(),
+            Target { info, is_attached, is_paused, awaits_page, ..Target::default() },
+        );
         self.release_tabs_if_no_clients();
     }
 
@@ -343,9 +428,30 @@ impl Emulator {
         for waiter in take(&mut self.tab_list.waiters) {
             match waiter {
                 Waiter::GetTargets(caller, filter) => self.list_targets(caller, &filter),
-                Waiter::Joining(client, None) => self.effects.push_back(Effect::Admit(client)),
+                Waiter::Joining(client, None) => self.admit_to_browser(client),
+                Waiter::AfterFirstTab(_) if self.tab_list.describing > 0 => {
+                    self.tab_list.waiters.push(waiter);
+                }
+                Waiter::AfterFirstTab(client) => {
+                    self.tab_list.is_opening_first = false;
+                    self.effects.push_back(Effect::Admit(client));
+                    self.release_tabs_if_no_clients();
+                }
                 Waiter::Joining(client, Some(page)) => self.admit_to_page(client, &page),
             }
+        }
+    }
+
+    /// A browser starts with a tab, and clients count on one: some set up only the tabs that they find.
+    fn admit_to_browser(&mut self, client: ClientId) {
+        if self.tab_list.is_opening_first {
+            self.tab_list.waiters.push(Waiter::Joining(client, None));
+        } else if self.targets.is_empty() && self.clients.contains_key(&client) {
+            self.tab_list.is_opening_first = true;
+            self.tab_list.creating += 1;
+            self.calls.push(Call::of(&CreateTab {}), Then::Tabs(Step::CreatedFirst(client)));
+        } else {
+            self.effects.push_back(Effect::Admit(client));
         }
     }
 
@@ -364,12 +470,20 @@ impl Emulator {
     /// A page is announced once it has its URL, so that a refusal leaves no trace.
     fn on_created(&mut self, caller: Caller, tab: TabId, purpose: Purpose) {
         self.tab_list.pending.insert(tab);
+        if let Purpose::Page { context: Some(context), .. } = &purpose {
+            if let Err(ended) = self.contexts.resolve(Some(context)) {
+                self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+                return self.fail(caller, &ended);
+            }
+            self.contexts.members.insert(tab, context.clone());
+        }
         match purpose {
-            Purpose::Page { url } if url.is_empty() || url == BLANK => {
+            Purpose::Page { url, .. } if url.is_empty() || url == BLANK => {
                 self.resume_tabs(Step::Loaded(caller, tab), Ok(NOTHING));
             }
-            Purpose::Page { url } => {
-                self.ask(tab, &page::Navigate { url }, Step::Loaded(caller, tab))
+            Purpose::Page { url, .. } => {
+                let step = if is_data_url(&url) { Step::LoadedData } else { Step::Loaded };
+                self.ask(tab, &page::Navigate { url }, step(caller, tab))
             }
             Purpose::BrowserCommand { method, params } => {
                 let call = Call::cdp_within(ANSWER_MS, &tab.into(), &method, &params);
@@ -392,7 +506,7 @@ fn timed<C: Command>(tab: TabId, command: &C) -> Call {
     Call::cdp_within(ANSWER_MS, &tab.into(), C::METHOD, &json::to_text(command))
 }
 
-fn closing(tab: TabId) -> Call {
+pub fn closing(tab: TabId) -> Call {
     timed(tab, &page::Close {}).urgent()
 }
 

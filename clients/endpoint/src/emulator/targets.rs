@@ -14,9 +14,8 @@ use super::message::{Caller, Command, Failure, Reply};
 use super::recovery::Attachment;
 use super::sessions::{AutoAttach, Scope, SessionKey};
 use super::tabs::{Purpose, Waiter};
+use super::traces::Trace;
 
-/// The id of the one browser context, which is the profile.
-pub const CONTEXT_ID: &str = "7AB00000000000000000000000000000";
 const BROWSER_ID: &str = "browser";
 
 /// One of the browser's real sessions.
@@ -42,6 +41,9 @@ pub struct Target {
     /// Whether it has been told to report its children.
     pub is_open: bool,
     pub is_paused: bool,
+    /// Whether it has been asked to pause the popups that it opens.
+    pub pauses_popups: bool,
+    pub trace: Option<Trace>,
     /// The remaining fields are about pages alone. This one says that the debugger is on it.
     pub is_attached: bool,
     pub attachment: Attachment,
@@ -54,6 +56,8 @@ pub struct Target {
     pub has_answered: bool,
     /// Whether the socket does not list it, as when it shows a site that is off limits.
     pub is_hidden: bool,
+    /// Whether it is a paused popup, or was one, and has yet to load its first page.
+    pub awaits_page: bool,
     /// The loader id of the last navigation that clients were told of.
     pub loader: Option<String>,
 }
@@ -92,15 +96,6 @@ struct Params {
     flatten: bool,
 }
 
-pub fn require_our_context(named: Option<&str>) -> Result<(), Failure> {
-    match named {
-        None | Some(CONTEXT_ID) => Ok(()),
-        Some(other) => {
-            Err(Failure::invalid(format!("Failed to find browser context for id {other}")))
-        }
-    }
-}
-
 fn required<T>(value: Option<T>, name: &str) -> Result<T, Failure> {
     value.ok_or_else(|| Failure::invalid(format!("Invalid parameters: {name} is missing")))
 }
@@ -118,7 +113,12 @@ impl Emulator {
         let not_flat = || Failure::refused("Only flat sessions are served. Pass flatten: true.");
         match command.method.as_str() {
             "Target.getBrowserContexts" => {
-                self.reply(caller, &Reply::BrowserContextIds(Vec::new()))
+                self.reply(caller, &Reply::BrowserContextIds(self.contexts.ids()))
+            }
+            "Target.createBrowserContext" => self.create_context(command)?,
+            "Target.disposeBrowserContext" => {
+                let id = required(params.browser_context_id, "browserContextId")?;
+                self.dispose_context(caller, &id)?;
             }
             "Target.getTargets" => {
                 let discovered = || self.sessions.get(&caller.session)?.discovers.clone();
@@ -152,8 +152,11 @@ impl Emulator {
                 self.detach_for(caller, params.session_id, named.as_ref())?
             }
             "Target.createTarget" => {
-                require_our_context(params.browser_context_id.as_deref())?;
-                self.create_tab(caller, Purpose::Page { url: required(params.url, "url")? });
+                let context = self.contexts.resolve(params.browser_context_id.as_deref())?;
+                self.create_tab(
+                    caller,
+                    Purpose::Page { url: required(params.url, "url")?, context },
+                );
             }
             "Target.closeTarget" => {
                 let tab = required(named, "targetId")?.whole_tab();
@@ -209,7 +212,7 @@ impl Emulator {
             target_id: self.id_of(scope)?,
             r#type: self.kind_of(scope).to_owned(),
             attached: self.sessions.values().any(|session| session.scope == *scope),
-            browser_context_id: (*scope != Scope::Browser).then(|| CONTEXT_ID.to_owned()),
+            browser_context_id: scope.address().map(|own| self.contexts.id_of(own.tab).to_owned()),
             ..real
         })
     }
@@ -240,11 +243,15 @@ impl Emulator {
     /// Chrome sends no events for the targets below it, which go too.
     pub(super) fn remove_target(&mut self, address: &Address) {
         self.children_of(address).iter().for_each(|child| self.remove_target(child));
+        self.drop_trace(address);
         for scope in Scope::all_at(address).rev() {
             self.end_sessions_of_departed(&scope);
             self.emit_discovery(&scope, |info| TargetDestroyed { target_id: info.target_id });
         }
         self.targets.shift_remove(address);
+        if address.child.is_none() {
+            self.contexts.members.remove(&address.tab);
+        }
     }
 
     pub(super) fn children_of(&self, parent: &Address) -> Vec<Address> {

@@ -3,9 +3,10 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+use tabwire_protocol::notifications::{EventsDropped, Notify};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 
-use super::{ClientId, Delivery, Effect, Emulator, Version};
+use super::{ClientId, ContextMode, Delivery, Effect, Emulator, Version};
 
 /// An emulator whose host answers at once, and all that the two have said.
 #[derive(Default)]
@@ -33,7 +34,7 @@ struct Seat(ClientId, Value);
 
 impl World {
     fn with_tabs(count: i64) -> Self {
-        let emulator = Emulator::new(&SessionId("s".into()));
+        let emulator = Emulator::new(&SessionId("s".into()), ContextMode::Shared);
         Self { emulator, tabs: (1..=count).collect(), last_tab: count, ..Self::default() }
     }
 
@@ -179,9 +180,10 @@ fn auto_attach(filter: Value) -> Value {
 
 #[test]
 fn a_new_page_is_announced_once_and_before_the_reply() {
-    let mut world = World::with_tabs(0);
+    let mut world = World::with_tabs(1);
     let root = world.join();
     world.call(&root, "Target.setAutoAttach", auto_attach(Value::Null));
+    world.heard.clear();
     let reply = world.call(&root, "Target.createTarget", json!({ "url": "" }));
     world.tick();
     assert_eq!(world.heard.last().unwrap().1, reply);
@@ -205,13 +207,85 @@ fn a_client_that_excludes_pages_finds_them_inside_tabs() {
 
 #[test]
 fn a_page_whose_url_is_refused_leaves_no_trace() {
-    let mut world = World::with_tabs(0);
+    let mut world = World::with_tabs(1);
     world.refusal = Some(("Page.navigate", ErrorKind::Blocked));
     let root = world.join();
     world.call(&root, "Target.setDiscoverTargets", json!({ "discover": true }));
+    world.heard.clear();
     let reply = world.call(&root, "Target.createTarget", json!({ "url": "http://bank.test" }));
     assert_eq!(reply["error"]["data"], "blocked");
-    assert!(world.tabs.is_empty() && world.events(&root, "Target.targetCreated").is_empty());
+    assert!(world.tabs == [1] && world.events(&root, "Target.targetCreated").is_empty());
+}
+
+#[test]
+fn an_empty_session_gets_a_first_tab_that_stays_only_if_it_is_used() {
+    for (method, left) in [("Page.enable", 0), ("Runtime.evaluate", 1)] {
+        let mut world = World::with_tabs(0);
+        let (page, other) = (world.join_page(), world.join());
+        assert_eq!(world.tabs, [1]);
+        world.call(&page, method, json!({}));
+        world.leave(&page);
+        assert_eq!(world.tabs, [1]);
+        world.leave(&other);
+        assert_eq!(world.tabs.len(), left, "{method}");
+    }
+}
+
+#[test]
+fn a_shared_context_changes_no_cookies_and_closes_only_its_own_tabs() {
+    let mut world = World::with_tabs(1);
+    let root = world.join();
+    let proxied = world.call(&root, "Target.createBrowserContext", json!({ "proxyServer": "a:1" }));
+    assert!(proxied["error"]["message"].as_str().unwrap().contains("no proxy"));
+    let [first, _] = [false, true].map(|ends| {
+        let options = json!({ "disposeOnDetach": ends });
+        let mut context =
+            world.call(&root, "Target.createBrowserContext", options)["result"].take();
+        context["url"] = "".into();
+        world.call(&root, "Target.createTarget", context.clone());
+        context
+    });
+    let params = json!({ "targetId": "T2", "flatten": true });
+    let attached = world.call(&root, "Target.attachToTarget", params);
+    let page = Seat(root.0, attached["result"]["sessionId"].clone());
+    for (seat, method) in [
+        (&root, "Storage.setCookies"),
+        (&root, "Storage.clearCookies"),
+        (&page, "Network.deleteCookies"),
+        (&page, "Network.setCookie"),
+        (&page, "Storage.clearDataForOrigin"),
+    ] {
+        let reply = world.call(seat, method, first.clone());
+        assert!(reply["error"]["message"].as_str().unwrap().contains("shares the user's profile"));
+        assert!(world.sent(method).is_empty());
+    }
+    assert_eq!(world.call(&root, "Target.disposeBrowserContext", first)["result"], json!({}));
+    assert_eq!(world.tabs, [1, 3]);
+    world.leave(&root);
+    assert_eq!(world.tabs, [1]);
+}
+
+#[test]
+fn a_trace_that_is_empty_or_incomplete_is_an_error() {
+    let event = |phase| json!({ "value": [{ "name": "A", "ph": phase, "ts": 5, "pid": 9 }] });
+    for (phase, mishap, words) in
+        [("M", "", "is empty"), ("I", "drop", "Part of"), ("I", "detach", "was lost")]
+    {
+        let mut world = World::with_tabs(1);
+        let page = world.join_page();
+        world.call(&page, "Tracing.start", json!({ "transferMode": "ReturnAsStream" }));
+        assert!(world.call(&page, "Tracing.end", json!({})).is_null());
+        world.happens("Tracing.dataCollected", event(phase));
+        match mishap {
+            "drop" => world.notify(EventsDropped::NAME, json!({ "count": 1 })),
+            "detach" => world.happens("Inspector.detached", json!({})),
+            _ => {}
+        }
+        world.happens("Tracing.tracingComplete", json!({}));
+        let [reply] = &world.replies(page.0, world.last_id)[..] else { panic!("{words}") };
+        assert!(reply["error"]["message"].as_str().unwrap().contains(words), "{reply}");
+        assert!(world.events(&page, "Tracing.tracingComplete").is_empty());
+    }
 }
 
 #[test]
