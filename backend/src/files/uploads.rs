@@ -161,7 +161,8 @@ impl<B: Browser> Backend<B> {
         });
         found.ok_or_else(|| {
             RpcError::invalid_params(format!("Unknown file chooser id \"{id}\"")).with_hint(
-                "an id works once, and not after its page is left; open the chooser again",
+                "an id works once, in the session that got it, and not after its page is left; \
+                 name that session (--session-id), or open the chooser again",
             )
         })
     }
