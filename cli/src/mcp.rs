@@ -1,10 +1,13 @@
 //! `tabwire mcp`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use tabwire_commands::runner::Runner;
-use tabwire_mcp::Group;
+use tabwire_commands::values::parse_timeout;
+use tabwire_installer::alias;
+use tabwire_mcp::{Config, Group};
 use tabwire_sdk::FileRoots;
 
 use crate::connection::Connection;
@@ -19,6 +22,9 @@ pub struct Args {
     /// client's roots or the working folder, and the download folder]
     #[arg(long, value_name = "DIR")]
     root: Vec<PathBuf>,
+    /// When a call that is still running gets an answer that says so; keep it below the client's timeout
+    #[arg(long, value_name = "TIME", default_value = "50s", value_parser = parse_timeout)]
+    reply_within: Duration,
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
@@ -28,7 +34,10 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let runner =
         Runner::new(options.for_model().file_roots(roots.clone()), connection.timeout, true);
     let (secrets, stopped) = (connection.secrets()?, tabwire_host::stop_signal()?);
-    let mut runner = tabwire_mcp::serve(runner, args.tools, &secrets, roots, stopped).await;
+    let mut groups = args.tools;
+    groups.extend(alias::is_in_use().then_some(Group::OpenBrowserUse));
+    let config = Config { groups, reply_within: args.reply_within };
+    let mut runner = tabwire_mcp::serve(runner, config, &secrets, roots, stopped).await;
     if connection.named_session().is_none() && runner.has_connected() {
         sessions::end_own(runner.connect().await).await?;
     }

@@ -10,6 +10,8 @@ use crate::{Error, Installation, Machine, files};
 
 const NAMES: [&str; 2] = ["obu", "open-browser-use"];
 const BIN_DIR_VARIABLE: &str = "TABWIRE_BIN_DIR";
+/// A script on Windows cannot pass its own name on in any other way.
+const NAME_VARIABLE: &str = "TABWIRE_ALIAS";
 
 /// One of the names.
 #[derive(Debug, Serialize)]
@@ -23,6 +25,13 @@ pub struct Alias {
     pub is_ours: bool,
     /// Whether a shell finds it.
     pub is_on_path: bool,
+}
+
+/// Whether this process was started under one of the names.
+pub fn is_in_use() -> bool {
+    let program =
+        PathBuf::from(env::var_os(NAME_VARIABLE).or(env::args_os().next()).unwrap_or_default());
+    NAMES.iter().any(|name| program.file_stem().is_some_and(|stem| stem == *name))
 }
 
 /// Adds each name that no other command has, in that folder or anywhere on `PATH`.
@@ -71,12 +80,13 @@ fn leads_to(path: &Path, host: &Path) -> bool {
 /// A symlink would need an administrator.
 #[cfg(windows)]
 fn link(path: &Path, host: &Path) -> io::Result<()> {
-    io::Write::write_all(&mut fs::File::create_new(path)?, script(host).as_bytes())
+    let text = format!("@setlocal\r\n@set {NAME_VARIABLE}=%~n0\r\n{}", script(host));
+    io::Write::write_all(&mut fs::File::create_new(path)?, text.as_bytes())
 }
 
 #[cfg(windows)]
 fn leads_to(path: &Path, host: &Path) -> bool {
-    fs::read_to_string(path).is_ok_and(|found| found == script(host))
+    fs::read_to_string(path).is_ok_and(|found| found.ends_with(&script(host)))
 }
 
 #[cfg(windows)]

@@ -191,6 +191,22 @@ type Capture struct {
 	Data string `json:"data,omitempty"`
 	// Where it was saved.
 	Path string `json:"path,omitempty"`
+	// What a screenshot shows, and at which scale.
+	View *CaptureView `json:"view,omitempty"`
+}
+
+// CaptureView: What a screenshot shows. Its pixel at x has the `coords` `area.x + x / scale`, and so for y.
+type CaptureView struct {
+	// In the CSS pixels of `coords`.
+	Area Rect `json:"area"`
+	// Whether some of it lies outside the viewport, where `coords` do not reach.
+	BeyondViewport bool `json:"beyondViewport"`
+	// Which part it is, from 1.
+	Part int `json:"part"`
+	// How many parts there are.
+	Parts int `json:"parts"`
+	// The image's pixels for each CSS pixel.
+	Scale float64 `json:"scale"`
 }
 
 // ConsoleMessage: A console message.
@@ -1241,8 +1257,14 @@ type ScreenshotArgs struct {
 	Format ImageFormat `json:"format,omitempty"`
 	// The whole page, not only the viewport.
 	FullPage *bool `json:"fullPage,omitempty"`
+	// The most bytes, from 10000. A larger image becomes a JPEG, and is scaled down if need be.
+	MaxBytes *int `json:"maxBytes,omitempty"`
+	// The most pixels on a side, from 100. A larger viewport is scaled down, and a larger page or element comes in parts.
+	MaxSide *int `json:"maxSide,omitempty"`
 	// A name from name_ref.
 	Named string `json:"named,omitempty"`
+	// Which part of a tall page or element, from 1.
+	Part *int `json:"part,omitempty"`
 	// Saves it at this absolute path, in place of returning it.
 	Path string `json:"path,omitempty"`
 	// For jpeg, from 0 to 100. The default is 80.
@@ -1457,7 +1479,7 @@ type FillFormArgs struct {
 
 // PressArgs holds the arguments of Page.Press.
 type PressArgs struct {
-	// Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
+	// Such as Enter, a or ControlOrMeta+A. A `<secret>name</secret>` is typed.
 	Key string `json:"key"`
 	// Confines `selector` to this ref's subtree.
 	ContextRef string `json:"contextRef,omitempty"`

@@ -58,7 +58,14 @@ async fn it_starts_with_no_browser_and_connects_when_one_appears() {
     let mut mcp = Mcp::start(&home, &flags);
     mcp.write("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}\n").await;
     let list = mcp.read_line().await;
-    assert!(list.contains("open_tab") && list.len() <= 20_000, "{}", list.len());
+    assert!(list.contains("open_tab") && list.len() <= 16_000, "{}", list.len());
+    let alias = home.path("obu");
+    std::os::unix::fs::symlink(Home::binary(), &alias).unwrap();
+    let mut old = Mcp::spawn(home.command(alias).arg("mcp"));
+    old.write("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}\n").await;
+    let listed = r#""name":"page_info""#;
+    assert!(old.read_line().await.contains(listed) && !list.contains(listed));
+    old.end().await;
     let early = mcp.call("ping", Value::Null).await;
     assert!(early["isError"] == true && early.to_string().contains("No browser"), "{early}");
 
@@ -152,5 +159,51 @@ async fn a_script_that_pipes_its_calls_in_gets_every_answer_in_order() {
         let reply = mcp.read().await;
         assert!(reply["id"] == id && reply["result"]["isError"] == false, "{reply}");
     }
+    mcp.end().await;
+}
+
+#[tokio::test]
+async fn a_long_wait_blocks_nothing_and_no_step_runs_that_nobody_waits_for() {
+    let rig = SharedRig::start_exclusive().await;
+    let mut mcp = Mcp::start(&rig.home, &["--reply-within=3s"]);
+    let page = rig.site.page("<button onclick=\"this.append(' pressed')\">Pay</button>");
+    let says = |result: &Value, words: &str| result.to_string().contains(words);
+    let finish = async |mcp: &mut Mcp, tool: &str, arguments: Value| loop {
+        let result = mcp.call(tool, arguments.clone()).await;
+        if !says(&result, "NOT FINISHED") {
+            break result;
+        }
+    };
+    finish(&mut mcp, "navigate", json!({ "url": page })).await;
+
+    let wait = json!({ "text": "Ready", "timeoutMs": 60_000 });
+    let mut asking = tool_call(100, "wait_for", wait.clone());
+    asking["params"]["_meta"] = json!({ "progressToken": "w" });
+    mcp.write(&format!("{asking}\n")).await;
+    assert_eq!(mcp.read().await["params"]["progressToken"], "w");
+    let unfinished = mcp.read().await["result"].take();
+    assert!(unfinished["isError"] == true && says(&unfinished, "NOT FINISHED"), "{unfinished}");
+
+    // The plan holds the turn. Neither its own click nor one behind it may come later.
+    let plan = json!({ "script": "wait-for --text Later --timeout 60s\nclick button" });
+    let click = json!({ "selector": "button" });
+    let calls = [("run_action_plan", plan), ("click", click.clone()), ("click", click)];
+    let calls: Vec<_> =
+        (101..).zip(calls).map(|(id, (tool, arguments))| tool_call(id, tool, arguments)).collect();
+    let cancel = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": 103 } });
+    mcp.write(&format!("{}\n{cancel}\n", json!(calls))).await;
+    for (id, words) in [(102, "NOT RUN"), (101, "NOT FINISHED")] {
+        let reply = mcp.read().await;
+        assert!(reply["id"] == id && says(&reply, words), "{reply}");
+    }
+    let add = |text: &str| json!({ "expression": format!("document.body.append('{text}')") });
+    let added = finish(&mut mcp, "evaluate", add("Later")).await;
+    assert!(says(&added, "run_action_plan has ended: it failed"), "{added}");
+
+    let show = json!({ "expression": "void setTimeout(() => document.body.append('Ready'), 200)" });
+    finish(&mut mcp, "evaluate", show).await;
+    assert_eq!(finish(&mut mcp, "wait_for", wait).await["isError"], false);
+    let shown = finish(&mut mcp, "read", json!({ "full": true })).await;
+    assert!(says(&shown, "Later") && !says(&shown, "pressed"), "{shown}");
     mcp.end().await;
 }

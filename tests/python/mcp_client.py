@@ -41,13 +41,16 @@ async def fails(client, tool, words, **arguments):
 
 async def tools_are_listed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-    assert {*OLD_TOOLS.split(), "snapshot", "find", "click"} <= tools.keys()
+    assert {"user_tabs", "snapshot", "find", "click"} <= tools.keys()
     assert "verify_text" not in tools and "verify_text" in tools["call"].description
     assert tools["snapshot"].annotations.read_only_hint
     assert tools["click"].annotations.destructive_hint
     assert tools["hover"].annotations.destructive_hint is False
-    async with connect("--tools", "verify") as other:
-        assert "verify_text" in [tool.name for tool in (await other.list_tools()).tools]
+    async with connect("--tools", "all") as other:
+        listed = {tool.name for tool in (await other.list_tools()).tools}
+        assert {*OLD_TOOLS.split(), "verify_text"} <= listed
+    described = await succeeds(client, "call", method="help", params={"tool": "drag"})
+    assert "preflight" in text_of(described)
 
 
 async def old_tools_keep_their_shapes(client):
@@ -93,10 +96,19 @@ async def the_loop_works(client):
     assert "Booked for Ada" in text_of(clicked) and clicked.structured_content is None
     check = {"selector": "#done", "text": "Ada"}
     await succeeds(client, "call", method="page.verify_text", params=check)
+    await succeeds(client, "call", method="verify_text", params=check)
     plan = await succeeds(client, "run_action_plan", script=f"fill {name} Bo\nclick text=Book")
     assert "Booked for Bo" in text_of(plan)
+    document = await succeeds(client, "cdp", method="DOM.getDocument", params={"depth": -1})
+    assert json.loads(text_of(document))["result"]["root"] and document.structured_content is None
     image = (await succeeds(client, "screenshot")).content[0]
     assert image.mime_type == "image/png" and base64.b64decode(image.data)[1:4] == b"PNG"
+    await succeeds(client, "evaluate", expression="document.body.append('word '.repeat(3e4))")
+    tall = text_of(await succeeds(client, "screenshot", fullPage=True, part=2))
+    assert "part 2 of" in tall and "is at coords (x" in tall, tall
+    info = await succeeds(client, "call", method="page_info")
+    assert json.loads(info.content[0].text)["result"]["result"]["value"]["title"] == "Trip"
+    assert len(text_of(info)) < 48_000 and info.structured_content is None
 
 
 async def failures_are_errors(client):
@@ -126,7 +138,8 @@ async def cancelling_stops_a_wait(client):
 async def main():
     async with connect() as client:
         await tools_are_listed(client)
-        await old_tools_keep_their_shapes(client)
+        async with connect("--tools", "open-browser-use") as script:
+            await old_tools_keep_their_shapes(script)
         await the_loop_works(client)
         await failures_are_errors(client)
         await cancelling_stops_a_wait(client)

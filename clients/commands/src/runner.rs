@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tabwire_protocol::methods::{FinalizeTabs, Method};
+use tabwire_protocol::methods::{FinalizeTabs, Method, facts};
 use tabwire_report::Text;
-use tabwire_sdk::page::{TabUse, ToolInfo};
+use tabwire_sdk::page::{AskUser, Effect, TabUse, Tool, ToolInfo, WaitFor};
 use tabwire_sdk::{Client, Error, ErrorKind, Options, RpcError};
 
-use crate::Outcome;
 use crate::browser::Command;
 use crate::tools::ToolCall;
+use crate::{DEFAULT_TIMEOUT, Outcome};
 
 pub const NO_TAB: &str = "action requires --tab-id or a previous open-tab/claim-tab action";
 
@@ -62,6 +62,16 @@ impl Step {
         }
     }
 
+    /// Whether it may change something. In `ask_user` it is the user who does.
+    pub fn acts(&self) -> bool {
+        match self {
+            Self::Browser(command) => command.effect() != Effect::Reads,
+            Self::Tool(call) => {
+                call.tool.effect != Effect::Reads && call.tool.name != AskUser::NAME
+            }
+        }
+    }
+
     /// A tool's result as compact text.
     pub fn text(&self, outcome: &Outcome) -> Option<Text> {
         let Self::Tool(call) = self else { return None };
@@ -98,6 +108,38 @@ impl Runner {
         let client = Client::connect(self.options.clone()).await?;
         self.has_connected = true;
         Ok(self.client.insert(client).clone())
+    }
+
+    /// A runner on a connection of its own, so that stopping a step of one leaves the other's alone.
+    pub async fn fork(&mut self) -> Result<Self, Error> {
+        let client = async { self.connect().await?.fork().await }.await;
+        if client.is_err() {
+            self.client = None;
+        }
+        Ok(Self { client: Some(client?), ..self.clone() })
+    }
+
+    /// Whether the step does nothing but wait, and may do so for longer than a command's default.
+    pub fn is_long_wait(&self, step: &Step) -> bool {
+        let (arguments, usual) = match step {
+            Step::Tool(call) if [AskUser::NAME, WaitFor::NAME].contains(&call.tool.name) => {
+                (Some(&call.arguments), call.tool.timeout)
+            }
+            Step::Browser(Command::Call { method, params })
+                if facts(method).is_some_and(|it| it.ends_with_client && !it.may_ask_user) =>
+            {
+                (Some(params), DEFAULT_TIMEOUT)
+            }
+            Step::Browser(
+                Command::WaitLoad { .. }
+                | Command::WaitFileChooser { .. }
+                | Command::DownloadPath { .. },
+            ) => (None, DEFAULT_TIMEOUT),
+            _ => return false,
+        };
+        let millis = arguments.and_then(|arguments| arguments.get("timeoutMs")?.as_f64());
+        let own = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
+        own.or(self.timeout).unwrap_or(usual) > DEFAULT_TIMEOUT
     }
 
     /// Runs the step to its end, or until `stopped`.

@@ -5,6 +5,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::io::{self, BufRead, Read, Write};
+use std::sync::{Arc, OnceLock};
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
@@ -14,6 +15,7 @@ use serde_json::{Value, json};
 use tabwire_protocol::json::{from_str_lossy, to_value};
 use tabwire_protocol::limits::MAX_MESSAGE_BYTES;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
 const QUEUED_LINES: usize = 4;
 
@@ -25,6 +27,8 @@ pub struct Stdio {
     batch: VecDeque<Value>,
     /// The ids of the requests that are not answered yet.
     pending: HashSet<String>,
+    /// When the input ended.
+    pub ended: Arc<OnceLock<Instant>>,
 }
 
 impl Stdio {
@@ -35,7 +39,7 @@ impl Stdio {
                 && sender.blocking_send(line).is_ok()
             {}
         });
-        Self { lines, batch: VecDeque::new(), pending: HashSet::new() }
+        Self { lines, batch: VecDeque::new(), pending: HashSet::new(), ended: Arc::default() }
     }
 
     fn take_line(&mut self, line: Line) {
@@ -111,7 +115,10 @@ impl Transport<RoleServer> for Stdio {
             match self.lines.recv().await {
                 Some(line) => self.take_line(line),
                 None if self.pending.is_empty() => return None,
-                None => std::future::pending().await,
+                None => {
+                    self.ended.get_or_init(Instant::now);
+                    std::future::pending().await
+                }
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The results of the tools that read and check.
 
 use tabwire_protocol::page::{
-    Actionable, Capture, ConsoleMessages, Evaluated, Found, Inspection, Named, NamedRefs, Node,
-    Part, Read, Rect, RowContext, Series, Source, TextMatches, Tool, Verdict,
+    Actionable, Capture, CaptureView, ConsoleMessages, Evaluated, Found, Inspection, Named,
+    NamedRefs, Node, Part, Read, Rect, RowContext, Series, Source, TextMatches, Tool, Verdict,
 };
 
 use super::text::flag;
@@ -97,6 +97,9 @@ impl Report for Capture {
             Some(path) => format!("saved {what}: {path}"),
             None => format!("{what}, not saved"),
         });
+        if let (Some(view), None) = (self.view, &self.path) {
+            describe_view(view, text);
+        }
         text.captures.extend(self.data.map(|data| (self.mime_type, data)));
         self.caption.iter().for_each(|caption| text.block(caption));
         text.warnings(&self.warnings);
@@ -174,6 +177,29 @@ impl Report for NamedRefs {
             text.line("no ref has a name");
         }
         self.iter().for_each(|named| text.line(format!("@{} is {}", named.name, named.r#ref)));
+    }
+}
+
+/// Says which part a screenshot is, and how a pixel of it becomes `coords`.
+fn describe_view(view: CaptureView, text: &mut Text) {
+    let CaptureView { area, scale, part, parts, .. } = view;
+    if parts > 1 {
+        let next = (part < parts).then(|| format!("; for the next, add part: {}", part + 1));
+        text.line(format!("part {part} of {parts}{}", next.unwrap_or_default()));
+    }
+    let scale = (scale * 1e4).round() / 1e4;
+    let formula = |axis: &str, origin: f64| {
+        let scaled = if scale == 1.0 { axis.to_owned() } else { format!("{axis} / {scale}") };
+        match origin.round() {
+            0.0 => scaled,
+            shift if shift < 0.0 => format!("{scaled} - {}", -shift),
+            shift => format!("{scaled} + {shift}"),
+        }
+    };
+    let (x, y) = (formula("x", area.x), formula("y", area.y));
+    text.line(format!("scale {scale}: the pixel (x, y) is at coords ({x}, {y})"));
+    if view.beyond_viewport {
+        text.line("coords reach only the viewport: scroll first, and subtract the distance");
     }
 }
 

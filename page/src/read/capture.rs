@@ -6,10 +6,11 @@ use std::rc::Rc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::{join, join_all};
 use tabwire_files::save::{self, Existing};
-use tabwire_protocol::cdp::page::{CaptureScreenshot, GetLayoutMetrics, PrintToPdf, Viewport};
-use tabwire_protocol::page::{Capture, ImageFormat, Pdf, PixelScale, Rect, Screenshot};
+use tabwire_protocol::cdp::page::{CaptureScreenshot, PrintToPdf};
+use tabwire_protocol::page::{Capture, ImageFormat, Pdf, Screenshot};
 use tabwire_protocol::{ErrorKind, RpcError};
 
+use super::framing::{Framing, MAX_SIDE};
 use crate::document::Document;
 use crate::error::{Error, Obstacle, Result, within};
 use crate::line::UNTRUSTED_NOTE;
@@ -18,8 +19,15 @@ use crate::op;
 use crate::page::Page;
 use crate::session::Call;
 
-/// Chrome draws nothing right past this many pixels on a side.
-const MAX_SIDE: f64 = 16_384.0;
+/// How often a picture is taken again to get it under `maxBytes`.
+const MAX_RETAKES: usize = 5;
+
+#[derive(Clone, Copy)]
+struct Encoding {
+    format: ImageFormat,
+    quality: u32,
+    max_bytes: u32,
+}
 
 pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> {
     let locator = Locator::optional(&wanted.target)?;
@@ -28,6 +36,8 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         return Err(Error::invalid("screenshot takes a target or fullPage, not both"));
     }
     let quality = within("quality", wanted.quality.map(u32::from), 80, 0..=100)?;
+    within("maxSide", wanted.max_side, MAX_SIDE, 100..=MAX_SIDE)?;
+    let max_bytes = within("maxBytes", wanted.max_bytes, u32::MAX, 10_000..=u32::MAX)?;
     check_path(wanted.path.as_deref())?;
     let names_jpeg = wanted
         .path
@@ -37,27 +47,18 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         wanted.format.unwrap_or(if names_jpeg { ImageFormat::Jpeg } else { ImageFormat::Png });
     let page = call.page().await?;
     let capture = page.reading(async || {
-        let mut capture = Capture {
-            format: format.to_string(),
-            mime_type: format!("image/{format}"),
-            full_page,
-            ..Capture::default()
-        };
+        let mut warnings = Vec::new();
         // Scrolling may bring more to cover, and covers may move what is to be measured.
         if let Some(locator) = &locator {
             page.ask(&page.locate(locator).await?, op::ShowWhole).await?;
         }
         let (mut marked, mut legend) = Default::default();
         let picture = page.with_secrets_covered(async || {
-            let command = CaptureScreenshot {
-                format: format.to_string(),
-                quality: (format == ImageFormat::Jpeg).then_some(quality),
-                ..frame_picture(&page, locator.as_ref(), &wanted, &mut capture.warnings).await?
-            };
+            let framing = Framing::of(&page, locator.as_ref(), &wanted, &mut warnings).await?;
             if wanted.annotate == Some(true) {
                 (marked, legend) = draw_marks(&page, full_page).await?;
             }
-            Ok(page.send(command).await?)
+            take_picture(&page, framing, Encoding { format, quality, max_bytes }).await
         });
         let picture = picture.await;
         let removing = join_all(marked.iter().map(|document| page.run(document, op::RemoveMarks)));
@@ -68,59 +69,43 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
             page.run_in_main(op::Location).await.map(Some)
         };
         let (_, location) = join(removing, locating).await;
-        capture.data = Some(picture?.data);
-        capture.caption = location?.map(|it| page.heading(&it) + UNTRUSTED_NOTE + &legend);
-        Ok(capture)
+        let picture = picture?;
+        let caption = location?.map(|it| page.heading(&it) + UNTRUSTED_NOTE + &legend);
+        Ok(Capture { full_page, caption, warnings, ..picture })
     });
     deliver(&page, capture.await?, wanted.path).await
 }
 
-/// The parameters that make `Page.captureScreenshot` show what is wanted.
-async fn frame_picture(
+/// One that is too large is taken again as a JPEG, and then smaller.
+async fn take_picture(
     page: &Page<'_>,
-    locator: Option<&Locator>,
-    wanted: &Screenshot,
-    warnings: &mut Vec<String>,
-) -> Result<CaptureScreenshot> {
-    let mut subject = None;
-    if let Some(locator) = locator {
-        let element = page.locate(locator).await?;
-        let own = page.ask(&element, op::ShowWhole).await?;
-        subject = page.to_viewport(&element.document, own, false).await?;
-    }
-    let view = page.run_in_main(op::Viewport).await?;
-    let is_css = wanted.scale != Some(PixelScale::Device);
-    let area = match subject {
-        Some(rect) => Rect {
-            x: rect.x + view.visible.x - view.offset.x,
-            y: rect.y + view.visible.y - view.offset.y,
-            ..rect
-        },
-        None if wanted.full_page == Some(true) => {
-            Rect { x: 0.0, y: 0.0, width: view.scroll_width, height: view.scroll_height }
+    mut framing: Framing,
+    Encoding { mut format, quality, max_bytes }: Encoding,
+) -> Result<Capture> {
+    for _ in 0..=MAX_RETAKES {
+        let command = CaptureScreenshot {
+            format: format.to_string(),
+            quality: (format == ImageFormat::Jpeg).then_some(quality),
+            ..framing.command(page).await?
+        };
+        let data = page.send(command).await?.data;
+        let excess = data.len() as f64 * 0.75 / f64::from(max_bytes);
+        if excess <= 1.0 {
+            return Ok(Capture {
+                data: Some(data),
+                format: format.to_string(),
+                mime_type: format!("image/{format}"),
+                view: Some(framing.view()),
+                ..Capture::default()
+            });
         }
-        None if is_css && (view.pixel_ratio != 1.0 || view.pinch != 1.0) => view.visible,
-        None => return Ok(CaptureScreenshot::default()),
-    };
-    let limit = MAX_SIDE / view.pixel_ratio;
-    if area.width > limit || area.height > limit {
-        warnings.push(format!(
-            "it is {} by {} CSS pixels, and only the first {limit} each way are shown",
-            area.width, area.height
-        ));
+        if format == ImageFormat::Jpeg {
+            // The size falls about as the area does.
+            framing.scale_down(0.9 / excess.sqrt());
+        }
+        format = ImageFormat::Jpeg;
     }
-    // A clip is in pixels that the browser's zoom has been applied to.
-    let zoom = page.send(GetLayoutMetrics {}).await?.css_visual_viewport.zoom.unwrap_or(1.0);
-    let (width, height) =
-        (area.width.clamp(1.0, limit.max(1.0)), area.height.clamp(1.0, limit.max(1.0)));
-    let scale = if is_css { 1.0 / view.pixel_ratio } else { 1.0 };
-    let (x, y) = (area.x * zoom, area.y * zoom);
-    let clip = Some(Viewport { x, y, width: width * zoom, height: height * zoom, scale });
-    let is_beyond = area.y < view.visible.y
-        || area.y + height > view.visible.y + view.visible.height + 1.0
-        || area.x < view.visible.x
-        || area.x + width > view.visible.x + view.visible.width + 1.0;
-    Ok(CaptureScreenshot { clip, capture_beyond_viewport: Some(is_beyond), ..Default::default() })
+    Err(Error::invalid(format!("the picture does not fit in {max_bytes} bytes")))
 }
 
 /// Returns the documents that were drawn in, and a line for each ref.

@@ -3,6 +3,7 @@
 pub mod capture;
 mod download;
 pub mod find;
+mod framing;
 pub mod inspect;
 pub mod markdown;
 pub mod pdf;

@@ -80,7 +80,7 @@ wire! {
 
     /// The arguments of `press`.
     Press {
-        /// Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
+        /// Such as Enter, a or ControlOrMeta+A. A `<secret>name</secret>` is typed.
         pub key: String,
         /// What to focus first.
         #[serde(flatten)]

@@ -66,7 +66,7 @@ macro_rules! for_all_tools {
                 Finishes, Masked, Both, Common, Untargeted, Plain, []];
             /// Finds where a text stands on the page.
             text_search: TextSearch => TextMatches, [Reads, PAGE_TIMEOUT, Passive, Stays, Nests,
-                Finishes, Masked, Both, Standard, Untargeted, Plain, []];
+                Finishes, Masked, Both, Extra, Untargeted, Plain, []];
             /// Reports an element's box, styles and overflow.
             inspect: Inspect => Inspection, [Reads, PAGE_TIMEOUT, Passive, Stays, Nests,
                 Finishes, Masked, Both, Debug, Element, Plain, []];
@@ -97,7 +97,7 @@ macro_rules! for_all_tools {
                 Finishes, Masked, Both, Standard, MaybeElement, Plain, []];
             /// Selects a phrase in an editor or a field, for a key or a button to work on.
             select_text: SelectText => ActionResult, [Acts, ACTION_TIMEOUT, Inputs, Stays, Nests,
-                Finishes, Masked, Both, Standard, Element, Plain, []];
+                Finishes, Masked, Both, Extra, Element, Plain, []];
             /// Fills several fields. If each holds its value, it then clicks submit.
             fill_form: FillForm => ActionResult, [Acts, ACTION_TIMEOUT, Submits, Stays, Nests,
                 Finishes, Masked, Both, Standard, ElementAt("/fields/0"), Pairs, []];
@@ -118,7 +118,7 @@ macro_rules! for_all_tools {
                 Finishes, Masked, Both, Standard, MaybePoint, Plain, []];
             /// Drags from one element or point to another.
             drag: Drag => ActionResult, [Acts, ACTION_TIMEOUT, Traverses, Stays, Nests,
-                Finishes, Masked, Both, Standard, PointAt("/from"), Plain, []];
+                Finishes, Masked, Both, Extra, PointAt("/from"), Plain, []];
             /// Gives files to a file input, or to the label or button that opens one.
             upload_file: UploadFile => ActionResult, [Acts, ACTION_TIMEOUT, Inputs, Stays, Nests,
                 Finishes, Masked, Both, Standard, Element, Last("paths"),
@@ -179,7 +179,7 @@ macro_rules! for_all_tools {
                 Finishes, Masked, Both, Standard, Untargeted, Last("tabId"), []];
             /// Closes the current tab, or the one in `tabId`.
             close_tab: CloseTab => ActionResult, [Acts, PAGE_TIMEOUT, Leaves, Closes, Nests,
-                Finishes, Masked, Both, Standard, Untargeted, Last("tabId"), []];
+                Finishes, Masked, Both, Extra, Untargeted, Last("tabId"), []];
         }
     };
 }

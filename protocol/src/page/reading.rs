@@ -290,6 +290,13 @@ wire! {
         pub scale: Option<PixelScale>,
         /// Adds a caption.
         pub describe: Option<bool>,
+        /// Which part of a tall page or element, from 1.
+        pub part: Option<u32>,
+        /// The most pixels on a side, from 100. A larger viewport is scaled down, and a larger page
+        /// or element comes in parts.
+        pub max_side: Option<u32>,
+        /// The most bytes, from 10000. A larger image becomes a JPEG, and is scaled down if need be.
+        pub max_bytes: Option<u32>,
         /// Saves it at this absolute path, in place of returning it.
         pub path: Option<String>,
     }
@@ -318,10 +325,27 @@ wire! {
         pub mime_type: String,
         /// Whether it shows the whole page.
         pub full_page: bool,
+        /// What a screenshot shows, and at which scale.
+        pub view: Option<CaptureView>,
         /// The page's title and URL, and a line for each ref that is drawn.
         pub caption: Option<String>,
         /// What it leaves out.
         pub warnings: Vec<String>,
+    }
+
+    /// What a screenshot shows. Its pixel at x has the `coords` `area.x + x / scale`, and so for y.
+    #[derive(Copy)]
+    CaptureView {
+        /// In the CSS pixels of `coords`.
+        pub area: Rect,
+        /// The image's pixels for each CSS pixel.
+        pub scale: f64,
+        /// Whether some of it lies outside the viewport, where `coords` do not reach.
+        pub beyond_viewport: bool,
+        /// Which part it is, from 1.
+        pub part: u32,
+        /// How many parts there are.
+        pub parts: u32,
     }
 
     /// The arguments of `evaluate`.

@@ -17,7 +17,7 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
         "b.test",
         "<div id=far style='margin:20px;width:60px;height:30px;background:#00f'></div>",
     );
-    let agent = Agent::on(&rig, &format!("<button style='margin:40px'>Press</button><div style='height:3000px'></div><iframe src={frame}></iframe>")).await;
+    let agent = Agent::on(&rig, &format!("<button style='margin:40px'>Press</button><div style='height:3000px;border-bottom:6px solid #0f0'></div><iframe src={frame}></iframe>")).await;
     let shoot = async |options| agent.call("screenshot", options).await;
     let (plain, marked) = (shoot(json!({})).await, shoot(json!({ "annotate": true })).await);
     let button = agent.reference("button", "Press").await;
@@ -29,6 +29,20 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
     assert_eq!(png_pixel(marked["data"].as_str().unwrap(), 39, 50), [0xe6, 0x00, 0x7a]);
     assert_eq!(shoot(json!({})).await["data"], plain["data"]);
     assert!(size(&shoot(json!({ "fullPage": true })).await).1 > 3000 && size(&plain).1 < 2000);
+
+    let small = shoot(json!({ "maxSide": 400 })).await;
+    let scale = small["view"]["scale"].as_f64().unwrap();
+    assert!(size(&small).0 == 400 && scale < 0.5, "{}", small["view"]);
+    let part = |part| json!({ "fullPage": true, "maxSide": 2000, "part": part });
+    let (first, last) = (shoot(part(1)).await, shoot(part(2)).await);
+    assert_eq!((size(&first).1, &first["view"]["parts"]), (2000, &json!(2)));
+    let frame = agent.evaluate("document.querySelector('iframe').getBoundingClientRect().y").await;
+    let y = frame.as_f64().unwrap() - last["view"]["area"]["y"].as_f64().unwrap() - 3.0;
+    assert_eq!(png_pixel(last["data"].as_str().unwrap(), 60, y as _), [0, 255, 0]);
+    let beyond = agent.request("screenshot", part(3)).await;
+    assert_fails(beyond, ErrorKind::InvalidParams, "part must be from 1 to 2");
+    let light = shoot(json!({ "fullPage": true, "maxBytes": 10_000 })).await;
+    assert!(light["format"] == "jpeg" && light["bytes"].as_u64().unwrap() <= 10_000);
 
     let tab = tab_ids(&agent.client).await[0];
     for (zoom, scale, expected) in

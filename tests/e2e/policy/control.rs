@@ -128,9 +128,16 @@ async fn ask_user_leaves_the_tab_to_the_user_until_they_continue() {
     );
     agent.refused("navigate", json!({ "url": provider }), "blocked").await;
 
-    let mut mcp = Mcp::start(&rig.home, &["--session-id", "agent"]);
-    let asking = mcp.call("ask_user", json!({ "message": "Enter the code" }));
-    assert_eq!(popup.answer(asking, "Enter the code", "Continue").await["isError"], false);
+    // The question outlives a request, also while other calls come and go.
+    let mut mcp = Mcp::start(&rig.home, &["--session-id", "agent", "--reply-within=3s"]);
+    let question = json!({ "message": "Enter the code" });
+    let early = mcp.call("ask_user", question.clone()).await;
+    assert!(early["isError"] == true && early.to_string().contains("NOT FINISHED"), "{early}");
+    popup.shows("Enter the code").await;
+    let paused = mcp.call("snapshot", json!({})).await.to_string();
+    assert!(paused.contains("paused") && paused.contains("Enter the code"), "{paused}");
+    popup.press("Enter the code", "Continue").await;
+    assert_eq!(mcp.call("ask_user", question).await["isError"], false);
     mcp.end().await;
 }
 

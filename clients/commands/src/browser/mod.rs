@@ -267,6 +267,10 @@ impl Declared {
 }
 
 impl Command {
+    pub fn effect(&self) -> Effect {
+        Name::from(self).facts().0
+    }
+
     /// The tab, for a command that cannot do without one.
     pub fn needed_tab(&mut self) -> Option<&mut Option<i32>> {
         match self {

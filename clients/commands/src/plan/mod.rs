@@ -10,6 +10,7 @@ use tabwire_report::terminal::quote;
 use crate::Outcome;
 use crate::browser::Command;
 use crate::runner::{Runner, Step};
+use crate::tools::ToolCall;
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -39,6 +40,16 @@ struct Ran {
 impl Plan {
     /// Runs the steps until one fails or `stopped` comes. A closing `finalize-tabs` runs anyway.
     pub async fn run(self, runner: &mut Runner, stopped: impl Future<Output = ()>) -> Record {
+        self.run_paced(runner, stopped, |_| std::future::ready(())).await
+    }
+
+    /// The same, but each step first waits for what `ready` gives.
+    pub async fn run_paced<F: Future<Output = ()>>(
+        self,
+        runner: &mut Runner,
+        stopped: impl Future<Output = ()>,
+        ready: impl Fn(&Step) -> F,
+    ) -> Record {
         let mut actions = self
             .lines
             .iter()
@@ -50,7 +61,17 @@ impl Plan {
         tokio::pin!(stopped);
         for line in self.lines {
             let outcome = match has_failed {
-                false => runner.run(&line.step, &mut stopped).await,
+                false => {
+                    let is_stopped = tokio::select! {
+                        biased;
+                        () = &mut stopped => true,
+                        () = ready(&line.step) => false,
+                    };
+                    match is_stopped {
+                        true => runner.run(&line.step, std::future::ready(())).await,
+                        false => runner.run(&line.step, &mut stopped).await,
+                    }
+                }
                 true if Some(line.number) == closing => {
                     runner.run(&line.step, std::future::pending()).await
                 }
@@ -60,6 +81,13 @@ impl Plan {
             record.0.push(Ran { line, outcome, default_tab: runner.default_tab() });
         }
         record
+    }
+
+    pub fn tool_calls(&mut self) -> impl Iterator<Item = &mut ToolCall> {
+        self.lines.iter_mut().filter_map(|line| match &mut line.step {
+            Step::Tool(call) => Some(call),
+            Step::Browser(_) => None,
+        })
     }
 
     pub fn has_tools(&self) -> bool {

@@ -102,6 +102,16 @@ impl ToolCall {
         }
     }
 
+    /// Visits this call's tool and arguments, and then those of each call inside it.
+    pub fn visit(&mut self, mut visitor: impl FnMut(&ToolInfo, &mut Map<String, Value>)) {
+        visitor(self.tool, &mut self.arguments);
+        for step in self.steps() {
+            if let Some((tool, Value::Object(arguments))) = parts_of(step) {
+                visitor(tool, arguments);
+            }
+        }
+    }
+
     /// `timeout` applies unless the arguments have their own.
     pub async fn perform(&self, client: &Client, timeout: Option<Duration>) -> Outcome {
         let page = timeout.map_or_else(|| client.page(), |time| client.page().with_timeout(time));

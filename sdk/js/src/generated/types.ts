@@ -434,6 +434,22 @@ export interface Capture {
   data?: string;
   /** Where it was saved. */
   path?: string;
+  /** What a screenshot shows, and at which scale. */
+  view?: CaptureView;
+}
+
+/** What a screenshot shows. Its pixel at x has the `coords` `area.x + x / scale`, and so for y. */
+export interface CaptureView {
+  /** In the CSS pixels of `coords`. */
+  area: Rect;
+  /** Whether some of it lies outside the viewport, where `coords` do not reach. */
+  beyondViewport: boolean;
+  /** Which part it is, from 1. */
+  part: number;
+  /** How many parts there are. */
+  parts: number;
+  /** The image's pixels for each CSS pixel. */
+  scale: number;
 }
 
 /** A console message. */
@@ -1370,8 +1386,14 @@ export interface ScreenshotArgs {
   format?: ImageFormat;
   /** The whole page, not only the viewport. */
   fullPage?: boolean;
+  /** The most bytes, from 10000. A larger image becomes a JPEG, and is scaled down if need be. */
+  maxBytes?: number;
+  /** The most pixels on a side, from 100. A larger viewport is scaled down, and a larger page or element comes in parts. */
+  maxSide?: number;
   /** A name from name_ref. */
   named?: string;
+  /** Which part of a tall page or element, from 1. */
+  part?: number;
   /** Saves it at this absolute path, in place of returning it. */
   path?: string;
   /** For jpeg, from 0 to 100. The default is 80. */
@@ -1577,7 +1599,7 @@ export interface FillFormArgs {
 }
 
 export interface PressArgs {
-  /** Such as Enter, a or Control+A. A `<secret>name</secret>` is typed. */
+  /** Such as Enter, a or ControlOrMeta+A. A `<secret>name</secret>` is typed. */
   key: string;
   /** Confines `selector` to this ref's subtree. */
   contextRef?: string;

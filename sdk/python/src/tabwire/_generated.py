@@ -361,7 +361,7 @@ class ToolCalls(Caller):
         """
         return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
-    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, named: str | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
+    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, max_bytes: int | None = None, max_side: int | None = None, named: str | None = None, part: int | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Takes a picture of the viewport, the whole page or an element.
 
         annotate: Draws each control's ref on it.
@@ -370,7 +370,10 @@ class ToolCalls(Caller):
         describe: Adds a caption.
         format: The image format.
         full_page: The whole page, not only the viewport.
+        max_bytes: The most bytes, from 10000. A larger image becomes a JPEG, and is scaled down if need be.
+        max_side: The most pixels on a side, from 100. A larger viewport is scaled down, and a larger page or element comes in parts.
         named: A name from name_ref.
+        part: Which part of a tall page or element, from 1.
         path: Saves it at this absolute path, in place of returning it.
         quality: For jpeg, from 0 to 100. The default is 80.
         ref: A ref from snapshot or find, such as e6.
@@ -382,7 +385,7 @@ class ToolCalls(Caller):
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
         """
-        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "named": named, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "maxBytes": max_bytes, "maxSide": max_side, "named": named, "part": part, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def pdf(self, *, landscape: bool | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Prints the page as a PDF.
@@ -514,7 +517,7 @@ class ToolCalls(Caller):
     async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
         """Presses a key or a combination.
 
-        key: Such as Enter, a or Control+A. A `<secret>name</secret>` is typed.
+        key: Such as Enter, a or ControlOrMeta+A. A `<secret>name</secret>` is typed.
         context_ref: Confines `selector` to this ref's subtree.
         coords: A point in the viewport, for click, hover, scroll and drag.
         named: A name from name_ref.

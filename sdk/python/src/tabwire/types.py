@@ -446,6 +446,22 @@ class Capture(TypedDict):
     """Its bytes in base64, unless it was saved."""
     path: NotRequired[str]
     """Where it was saved."""
+    view: NotRequired[CaptureView]
+    """What a screenshot shows, and at which scale."""
+
+
+class CaptureView(TypedDict):
+    """What a screenshot shows. Its pixel at x has the `coords` `area.x + x / scale`, and so for y."""
+    area: Rect
+    """In the CSS pixels of `coords`."""
+    beyondViewport: bool
+    """Whether some of it lies outside the viewport, where `coords` do not reach."""
+    part: int
+    """Which part it is, from 1."""
+    parts: int
+    """How many parts there are."""
+    scale: float
+    """The image's pixels for each CSS pixel."""
 
 
 class ConsoleMessage(TypedDict):

@@ -145,6 +145,21 @@ impl Client {
         self.link.current.lock().await.1.close().await;
     }
 
+    /// A client in the same session, with the same rights, on a connection of its own.
+    /// [`interrupt`](Self::interrupt) on one leaves the other's calls alone.
+    pub async fn fork(&self) -> Result<Self, Error> {
+        // This gives a host that has restarted the session's settings again.
+        self.ping().await?;
+        let fork = Self::dial(self.link.options.clone()).await?;
+        for (method, params) in self.link.replay.calls() {
+            // Giving the settings twice would end their recordings.
+            if method != ConfigureSession::NAME {
+                fork.exchange(method, &params).await?;
+            }
+        }
+        Ok(fork.with_timeout(self.timeout))
+    }
+
     /// Opens a further connection to the same host, for a caller that writes its own frames. That
     /// keeps replies and events in their order, and payloads unparsed.
     pub async fn open_stream(&self) -> Result<Stream, Error> {
