@@ -37,7 +37,8 @@ use crate::publication::Publication;
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Chrome kills a host about two seconds after it closes the port.
+/// Chrome kills a host about two seconds after it closes the port. On Windows it kills only the
+/// `cmd.exe` that started the host, so nothing at exit may wait without a limit.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Where the host listens.

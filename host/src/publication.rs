@@ -14,6 +14,8 @@ use crate::{Error, Options};
 pub struct Publication {
     folder: PathBuf,
     record: HostRecord,
+    /// Windows may refuse to replace the record while a client reads it.
+    is_saved: bool,
     is_failing: bool,
 }
 
@@ -25,12 +27,15 @@ impl Publication {
         if !is_native {
             record.expect_no_successor();
         }
-        let publication = Self { folder, record, is_failing: false };
+        let publication = Self { folder, record, is_saved: true, is_failing: false };
         registry::remove_if_dead(publication.socket()).await;
         let listener = publication.listen()?;
         publication.record.save()?;
-        registry::set_active(&publication.folder, Some(&publication.record.address))?;
-        registry::tidy(&publication.folder).await;
+        let address = &publication.record.address;
+        if let Err(error) = registry::set_active(&publication.folder, Some(address)) {
+            tracing::warn!(%error, "cannot write active.json");
+        }
+        publication.record.tidy(true).await;
         Ok((publication, listener))
     }
 
@@ -42,8 +47,9 @@ impl Publication {
         self.record.instance_id = instance;
         if let Err(error) = self.record.save() {
             tracing::warn!(%error, "cannot write the host's record");
+            self.is_saved = false;
         }
-        registry::tidy(&self.folder).await;
+        self.record.tidy(true).await;
     }
 
     /// Puts back whatever has been deleted. A new socket comes with its listener.
@@ -59,12 +65,16 @@ impl Publication {
     pub async fn withdraw(self) {
         let _ = fs::remove_file(self.socket());
         if folder::prepare(&self.folder).is_ok() {
-            registry::tidy(&self.folder).await;
+            self.record.tidy(false).await;
         }
     }
 
-    async fn try_repair(&self) -> Result<Option<Listener>, Error> {
+    async fn try_repair(&mut self) -> Result<Option<Listener>, Error> {
         folder::prepare(&self.folder)?;
+        if !self.is_saved {
+            self.record.save()?;
+            self.is_saved = true;
+        }
         self.record.refresh()?;
         let listener = transport::has_vanished(self.socket()).then(|| self.listen()).transpose()?;
         if listener.is_some() {
@@ -76,7 +86,7 @@ impl Publication {
             None => false,
         };
         if !is_served {
-            registry::tidy(&self.folder).await;
+            self.record.tidy(true).await;
         }
         Ok(listener)
     }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 	"unsafe"
 )
 
@@ -13,6 +14,12 @@ var (
 	kernel32            = syscall.NewLazyDLL("kernel32.dll")
 	createEvent         = kernel32.NewProc("CreateEventW")
 	getOverlappedResult = kernel32.NewProc("GetOverlappedResult")
+	waitNamedPipe       = kernel32.NewProc("WaitNamedPipeW")
+)
+
+const (
+	errorPipeBusy = syscall.Errno(231)
+	busyTimeout   = 5 * time.Second
 )
 
 // pipe is a named pipe in overlapped mode. In an os.File, a waiting read would hold up every write.
@@ -31,11 +38,18 @@ func dial(path string) (io.ReadWriteCloser, error) {
 		return nil, err
 	}
 	const access = syscall.GENERIC_READ | syscall.GENERIC_WRITE
-	handle, err := syscall.CreateFile(name, access, 0, nil, syscall.OPEN_EXISTING, syscall.FILE_FLAG_OVERLAPPED, 0)
-	if err != nil {
-		return nil, err
+	deadline := time.Now().Add(busyTimeout)
+	for {
+		handle, err := syscall.CreateFile(name, access, 0, nil, syscall.OPEN_EXISTING, syscall.FILE_FLAG_OVERLAPPED, 0)
+		if err == nil {
+			return &pipe{handle: handle}, nil
+		}
+		if err != errorPipeBusy || time.Now().After(deadline) {
+			return nil, err
+		}
+		// A pipe has no backlog: it is busy from one client's arrival until the host accepts again.
+		_, _, _ = waitNamedPipe.Call(uintptr(unsafe.Pointer(name)), uintptr(retryInterval.Milliseconds()))
 	}
-	return &pipe{handle: handle}, nil
 }
 
 func (p *pipe) Read(buffer []byte) (int, error) {

@@ -68,7 +68,9 @@ impl Draft {
     /// Names it `path`, in place of whatever has that name.
     pub fn replace(self, path: &Path) -> io::Result<()> {
         // It is closed first, since a program that is open for writing cannot be started.
-        self.0.into_temp_path().persist(path).map_err(io::Error::from)
+        let mut draft = self.0.into_temp_path();
+        // Unlike `persist`, this also replaces a file that a reader has open on Windows.
+        fs::rename(&draft, path).map(|()| draft.disable_cleanup(true))
     }
 
     /// Names it `path`, unless that name is taken.

@@ -89,6 +89,13 @@ impl HostRecord {
         let _ = fs::remove_file(&self.file);
     }
 
+    /// [`tidy`] for the host itself, which knows whether it listens. It must not ask its own
+    /// address: a named pipe answers only while its server is accepting.
+    pub async fn tidy(&self, is_listening: bool) {
+        let own = (self.address.socket_path.as_path(), is_listening);
+        tidy_knowing(tabwire_files::folder_of(&self.file), Some(own)).await;
+    }
+
     /// Whether the host was seen lately and its browser still runs, and so will start another.
     pub fn is_expected_back(&self) -> bool {
         let age = modified(&self.file).elapsed().unwrap_or_default();
@@ -141,25 +148,39 @@ pub async fn remove_if_dead(socket: &Path) {
 
 /// Removes what dead hosts left, and points `active.json` at a live one if it names none.
 pub async fn tidy(folder: &Path) {
+    tidy_knowing(folder, None).await;
+}
+
+/// `known` is a socket that is not to be probed, and whether it is live.
+async fn tidy_knowing(folder: &Path, known: Option<(&Path, bool)>) {
     notes::remove_expired(folder);
     for socket in sockets(folder) {
-        remove_if_dead(&socket).await;
+        if !probe(&socket, known).await {
+            let _ = fs::remove_file(socket);
+        }
     }
     let mut live: Vec<HostRecord> = Vec::new();
     for record in records(folder) {
         let has_successor = live.iter().any(|newer| newer.instance_id == record.instance_id);
-        if is_live(&record.address.socket_path).await {
+        if probe(&record.address.socket_path, known).await {
             live.push(record);
         } else if has_successor || !record.is_expected_back() {
             record.remove();
         }
     }
     if let Some(active) = active(folder)
-        && is_live(&active.socket_path).await
+        && probe(&active.socket_path, known).await
     {
         return;
     }
     let _ = set_active(folder, live.first().map(|record| &record.address));
+}
+
+async fn probe(socket: &Path, known: Option<(&Path, bool)>) -> bool {
+    match known {
+        Some((path, is_live)) if path == socket => is_live,
+        _ => is_live(socket).await,
+    }
 }
 
 pub(crate) fn files(folder: &Path, extension: &'static str) -> impl Iterator<Item = PathBuf> {

@@ -21,8 +21,10 @@ pub async fn accept(listener: &Listener) -> io::Result<Stream> {
 }
 
 /// Connects to `path`. A server of another user is sent nothing, and is `PermissionDenied`.
+/// One that takes no connection for now is `WouldBlock`.
 pub async fn connect(path: &Path) -> io::Result<Stream> {
-    only_same_user(Stream::connect(path.to_fs_name::<GenericFilePath>()?).await?)
+    // Boxed, or the futures of the agent would nest deeper than the compiler's limit.
+    only_same_user(Box::pin(os::connect(path)).await?)
 }
 
 /// Whether an error from [`connect`] shows that nothing listens there.

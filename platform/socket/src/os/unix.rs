@@ -5,9 +5,10 @@ use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use interprocess::local_socket::traits::StreamCommon;
+use interprocess::local_socket::traits::tokio::Stream as _;
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::unix::local_socket::ListenerOptionsExt;
 use rustix::process::{Pid, geteuid, test_kill_process};
 
@@ -65,6 +66,10 @@ pub fn listen<'a>(options: impl Fn() -> ListenerOptions<'a>, path: &Path) -> io:
         }
         listener => listener,
     }
+}
+
+pub async fn connect(path: &Path) -> io::Result<Stream> {
+    Stream::connect(path.to_fs_name::<GenericFilePath>()?).await
 }
 
 pub fn is_same_user(stream: &Stream) -> io::Result<bool> {

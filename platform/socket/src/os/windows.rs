@@ -3,11 +3,18 @@
 use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use interprocess::local_socket::ListenerOptions;
+use interprocess::ConnectWaitMode;
 use interprocess::local_socket::tokio::{Listener, Stream};
+use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::windows::local_socket::ListenerOptionsExt;
+use interprocess::os::windows::named_pipe::local_socket::tokio::Stream as PipeStream;
+use interprocess::os::windows::named_pipe::pipe_mode::Bytes;
+use interprocess::os::windows::named_pipe::tokio::DuplexPipeStream;
 use interprocess::os::windows::security_descriptor::SecurityDescriptor;
+
+const BUSY_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub fn shared_socket_dir() -> Option<PathBuf> {
     None
@@ -45,6 +52,22 @@ pub fn has_vanished(_socket: &Path) -> bool {
 pub fn listen<'a>(options: impl Fn() -> ListenerOptions<'a>, _path: &Path) -> io::Result<Listener> {
     let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
     options().security_descriptor(owner_only).create_tokio()
+}
+
+/// A pipe has no backlog: it is busy from one client's arrival until the server accepts again.
+/// interprocess's local socket would wait for that with no limit.
+pub async fn connect(path: &Path) -> io::Result<Stream> {
+    // Any other path would open a file.
+    let name = path.to_fs_name::<GenericFilePath>();
+    name.map_err(|_| io::Error::new(io::ErrorKind::InvalidInput, "it is not a named pipe"))?;
+    let wait = ConnectWaitMode::Timeout(BUSY_TIMEOUT);
+    match DuplexPipeStream::<Bytes>::connect_by_path_with_wait_mode(path.as_os_str(), wait).await {
+        Ok(pipe) => Ok(PipeStream::from(pipe).into()),
+        Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
+            Err(io::Error::new(io::ErrorKind::WouldBlock, "the pipe is busy"))
+        }
+        Err(cause) => Err(cause),
+    }
 }
 
 /// The pipe's access list admits its owner alone, and its name is random and kept private.

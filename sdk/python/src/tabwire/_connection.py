@@ -143,7 +143,9 @@ if sys.platform == "win32":
     async def _open(path: str) -> Streams:
         loop = asyncio.get_running_loop()
         if not isinstance(loop, asyncio.ProactorEventLoop):
-            raise OSError("a named pipe needs asyncio's ProactorEventLoop")
+            raise OSError(
+                "a named pipe needs asyncio's ProactorEventLoop; in Jupyter, use the blocking API"
+            )
         reader = asyncio.StreamReader()
         protocol = asyncio.StreamReaderProtocol(reader)
         transport, _ = await loop.create_pipe_connection(lambda: protocol, path)

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -50,7 +51,11 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     """One for each process, because threads do not survive a fork."""
     if process not in _loops:
-        loop = asyncio.new_event_loop()
+        if sys.platform == "win32":
+            # Jupyter makes the selector loop the default, and that cannot open a named pipe.
+            loop = asyncio.ProactorEventLoop()
+        else:
+            loop = asyncio.new_event_loop()
         if _loops.setdefault(process, loop) is loop:
             threading.Thread(target=loop.run_forever, name="tabwire", daemon=True).start()
         else:
