@@ -41,8 +41,10 @@ async fn in_throwaway(headless: bool, stopped: impl Future<Output = ()>) -> Resu
     say("No browser is connected, so a throwaway one is launched")?;
     let scratch = tempfile::Builder::new().prefix("tabwire-").tempdir()?;
     let inside = |name: &str| scratch.path().join(name);
+    // It spares a Keychain prompt. In a profile that is kept, it would make the cookies unreadable.
+    let arguments = Vec::from_iter(cfg!(target_os = "macos").then(|| "--use-mock-keychain".into()));
     let options = launch::Options {
-        settings: launch::Settings::default(),
+        settings: launch::Settings { arguments, ..Default::default() },
         browser: None,
         headless,
         user_data_dir: inside("profile"),

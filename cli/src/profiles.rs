@@ -10,7 +10,7 @@ use tabwire_sdk::{
 };
 
 use crate::connection::Connection;
-use crate::output::{print_json, say};
+use crate::output::{fail_with, print_json, say};
 
 /// The version of what `--choose` prints, which the SDKs read.
 const CHOICE_VERSION: u32 = 1;
@@ -43,7 +43,15 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     }
     let mut rows = rows(connection).await?;
     rows.retain(|row| row.host.is_some() || !args.connected);
-    if args.json {
+    let refusal = Machine::current()?.refusal(Installation::of_user()?.home());
+    if refusal.is_none() || !rows.is_empty() {
+        print(&rows, args.json)?;
+    }
+    fail_with(refusal.map(|refusal| format!("The list is incomplete: {refusal}")))
+}
+
+fn print(rows: &[Row], as_json: bool) -> Result<()> {
+    if as_json {
         let build = Installation::of_user()?.extension_build();
         return print_json(
             &rows
@@ -100,7 +108,9 @@ async fn choose(connection: &Connection) -> Result<()> {
         Err(error) => {
             let kind = match &error {
                 Error::Profile(ProfileError::Several { .. }) => "several_profiles",
-                Error::Profile(ProfileError::NoMatch { .. }) => "no_such_profile",
+                Error::Profile(ProfileError::NoMatch { .. } | ProfileError::Unreadable { .. }) => {
+                    "no_such_profile"
+                }
                 Error::Profile(_) => "session_elsewhere",
                 Error::Config(_) => "config",
                 _ => "no_browser",

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use tabwire_files::permission::{self, Process};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 /// Runs work on files away from the router's thread, since a slow disk must not hold up other clients.
@@ -14,5 +15,8 @@ pub async fn blocking<T: Send + 'static>(
 }
 
 pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> RpcError {
-    move |cause| RpcError::new(ErrorKind::File, format!("Cannot write {}: {cause}", path.display()))
+    move |cause| {
+        let cause = permission::explain(&cause, Process::Host);
+        RpcError::new(ErrorKind::File, format!("Cannot write {}: {cause}", path.display()))
+    }
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tabwire_files::permission::{self, Process};
 use tabwire_protocol::link::{FILE_PIECE_BYTES, LocalFile};
 use tabwire_protocol::{ErrorKind, RpcError};
 
@@ -47,7 +48,9 @@ fn describe(text: &str) -> io::Result<LocalFile> {
     let metadata = fs::metadata(path)?;
     if metadata.is_file() {
         File::open(path)?;
-    } else if !metadata.is_dir() {
+    } else if metadata.is_dir() {
+        fs::read_dir(path)?;
+    } else {
         return Err(io::Error::other("it is neither a file nor a folder"));
     }
     Ok(LocalFile {
@@ -62,6 +65,7 @@ fn describe(text: &str) -> io::Result<LocalFile> {
 }
 
 fn unusable(path: &str, cause: &io::Error) -> RpcError {
+    let hint = permission::hint(cause, Process::Host);
     RpcError::new(ErrorKind::File, format!("Cannot upload {path}: {cause}"))
-        .with_hint("put the absolute path of a readable file in files")
+        .with_hint(hint.as_deref().unwrap_or("put the absolute path of a readable file in files"))
 }

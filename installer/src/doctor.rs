@@ -1,5 +1,8 @@
 //! Tries each link from the browser to a page, and names the fix for the ones that are broken.
 
+mod policies;
+
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -8,16 +11,18 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tabwire_browsers::Profile;
 use tabwire_config::Config;
+use tabwire_files::permission::{self, Process};
 use tabwire_protocol::frame::{self, Frame};
 use tabwire_protocol::link::{Hello, LINK_VERSION, ToExtension, ToHost};
-use tabwire_protocol::{EXTENSION_ID, ErrorKind, InstanceId, VERSION, json};
+use tabwire_protocol::{EXTENSION_ID, ErrorKind, InstanceId, NATIVE_HOST_NAME, VERSION, json};
 use tabwire_sdk::{Browser, Client, Options, ProfileError, choose_profile, connected_instances};
 use tabwire_socket::FrameReader;
 use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use crate::{Installation, Machine, Manifest, extension, manifest, registration};
+use crate::registration::Entry;
+use crate::{Installation, Machine, Manifest, Platform, extension, manifest, registration};
 
 const HOST_TIME: Duration = Duration::from_secs(5);
 const RUN_SETUP: &str = "Run `tabwire setup`.";
@@ -80,8 +85,21 @@ pub async fn examine(
     let folder = folder.map_err(|cause| {
         Broken(cause.to_string(), "Set it for the browser and for clients alike.".into())
     });
-    if report.add("socket folder", folder).is_some()
-        && let Some(client) = report.add("socket", socket(machine, installation, client).await)
+    if report.add("socket folder", folder).is_none() {
+        return report.0;
+    }
+    if let Some(refusal) = machine.refusal(installation.home()) {
+        let fix = format!("To choose profiles by name, {}.", refusal.hint);
+        report.add::<()>("profile folder", Err(Broken(refusal.problem, fix)));
+    }
+    let socket = socket(machine, installation, client).await;
+    // A policy in one browser is no fault while another is connected.
+    if socket.is_err() {
+        for obstacle in policy_obstacles(machine) {
+            report.add::<()>("browser policy", Err(obstacle));
+        }
+    }
+    if let Some(client) = report.add("socket", socket)
         && report.add("extension", extension_answers(&client, build).await).is_some()
     {
         report.add("page", page_answers(client).await);
@@ -107,9 +125,8 @@ fn registration(machine: &Machine, installation: &Installation) -> Finding<PathB
     }
     let (mut hosts, mut names) = (Vec::new(), Vec::new());
     for browser in &browsers {
-        let files = registration::manifest_files(installation, browser);
-        let Some(file) = files.iter().find(|file| file.exists()) else { continue };
-        let problem = match Manifest::read(file) {
+        let Some(file) = manifest_of(machine, installation, browser)? else { continue };
+        let problem = match Manifest::read(&file) {
             Some(manifest) if !manifest.admits_our_extension() => {
                 "does not admit tabwire's extension"
             }
@@ -133,6 +150,42 @@ fn registration(machine: &Machine, installation: &Installation) -> Finding<PathB
         return Err(Broken("no browser has the host's manifest".into(), RUN_SETUP.into()));
     }
     Ok((hosts.pop().unwrap_or_else(|| installation.host()), names.join(", ")))
+}
+
+/// The manifest that `browser` would read.
+fn manifest_of(
+    machine: &Machine,
+    installation: &Installation,
+    browser: &tabwire_browsers::Browser,
+) -> Result<Option<PathBuf>, Broken> {
+    if machine.platform == Platform::Windows {
+        let Some(Entry { key, manifest }) = registration::look_up(browser) else { return Ok(None) };
+        if manifest.is_file() {
+            return Ok(Some(manifest));
+        }
+        let problem = format!("the registry key {key} names {}, which is gone", manifest.display());
+        return Err(Broken(problem, RUN_SETUP.into()));
+    }
+    for file in registration::manifest_files(installation, browser) {
+        let Err(cause) = fs::File::open(&file) else { return Ok(Some(file)) };
+        if let Some(hint) = permission::hint(&cause, Process::Command) {
+            let problem = format!("cannot read {}: {cause}", file.display());
+            return Err(Broken(problem, format!("First {hint}.")));
+        }
+    }
+    Ok(None)
+}
+
+fn policy_obstacles(machine: &Machine) -> Vec<Broken> {
+    let in_one = |browser: tabwire_browsers::Browser| {
+        let obstacles = policies::obstacles(machine.platform, &browser);
+        let fix = format!(
+            "Ask your administrator to allow the host {NATIVE_HOST_NAME} and the unpacked extension {EXTENSION_ID}, or use another browser. `tabwire setup` cannot change a policy."
+        );
+        let problem = format!("in {}, {}", browser.name, obstacles.join("; "));
+        (!obstacles.is_empty()).then_some(Broken(problem, fix))
+    };
+    machine.found().into_iter().filter_map(in_one).collect()
 }
 
 /// Starts the host as a browser would, in folders of its own, and plays the extension to it.
@@ -206,9 +259,10 @@ async fn socket(
                 profile.browser.name
             ),
             Some(profile) => format!(
-                "Start {} (profile {}). If it is running, check that tabwire is on at chrome://extensions; its popup says what is wrong.",
+                "Start {} (profile {}). If it is running, check at chrome://extensions that Developer mode and tabwire are both on. Its popup says what is wrong, and chrome://policy what an administrator forbids.",
                 profile.browser.name, profile.directory
             ),
+            None if machine.refusal(installation.home()).is_some() => "Start your browser, and check at chrome://extensions that tabwire is loaded, and that it and Developer mode are on.".to_owned(),
             None => format!(
                 "Start your browser, open chrome://extensions, turn on Developer mode, click Load unpacked and choose {}.",
                 installation.extension_dir().display()

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tabwire_files::permission::{Process, explain};
 use tabwire_socket::folder::FolderError;
 
 /// Why installing or launching failed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be used.
-    #[error("cannot {action} {}: {cause}", path.display())]
+    #[error("cannot {action} {}: {}", path.display(), explain(cause, Process::Command))]
     File {
         /// What was tried, such as `write`.
         action: &'static str,
@@ -42,6 +43,13 @@ pub enum Error {
     /// The extension's folder has another use.
     #[error("{} holds files that are not tabwire's; move them, or set TABWIRE_HOME to another folder", .0.display())]
     ForeignFolder(PathBuf),
+    /// `uninstall` could not learn which profile folders were registered by hand.
+    #[error(
+        "tabwire is removed, but {} was damaged, so manifests may be left: delete NativeMessagingHosts/{}.json in each folder that you gave as --user-data-dir",
+        .0.display(),
+        tabwire_protocol::NATIVE_HOST_NAME
+    )]
+    DamagedLedger(PathBuf),
     /// The browser did not come up.
     #[error("the browser did not start with the extension: {0}")]
     Launch(String),

@@ -75,12 +75,16 @@ impl Installation {
     }
 
     pub(crate) fn user_data_dirs(&self) -> BTreeSet<PathBuf> {
-        ledger::read(&self.home)
+        ledger::read(&self.home).unwrap_or_default()
     }
 
     pub(crate) fn remember_user_data_dir(&self, folder: &Path) -> Result<(), Error> {
+        if ledger::read(&self.home).is_err() {
+            let file = ledger::file(&self.home);
+            fs::rename(&file, self.damaged_ledger()).map_err(failed("replace", &file))?;
+        }
         let mut user_data_dirs = self.user_data_dirs();
-        user_data_dirs.retain(|known| known.exists());
+        user_data_dirs.retain(|known| known.try_exists().unwrap_or(true));
         user_data_dirs.insert(folder.to_owned());
         let ledger = ledger::encode(user_data_dirs);
         let ledger = ledger.map_err(|cause| failed("record", folder)(cause.into()))?;
@@ -91,13 +95,27 @@ impl Installation {
     pub(crate) fn remove(&self) -> Result<Vec<PathBuf>, Error> {
         let mut removed =
             Vec::from_iter(extension::remove(&self.extension_dir())?.then(|| self.extension_dir()));
-        for path in [self.starter(), ledger::file(&self.home), self.host()] {
+        removed.extend(files::remove_program(&self.host())?.then(|| self.host()));
+        for path in [self.starter(), ledger::file(&self.home), self.damaged_ledger()] {
             removed.extend(files::remove(&path)?.then_some(path));
         }
         // These go only if they are empty: the home may be a folder with other uses.
         let _ = fs::remove_dir(self.home.join("bin"));
         let _ = fs::remove_dir(&self.home);
         Ok(removed)
+    }
+
+    /// Fails if the record of profile folders is damaged, or has been.
+    pub(crate) fn check_ledger(&self) -> Result<(), Error> {
+        if self.damaged_ledger().exists() || ledger::read(&self.home).is_err() {
+            return Err(Error::DamagedLedger(ledger::file(&self.home)));
+        }
+        Ok(())
+    }
+
+    /// A damaged ledger is kept under this name, so that `uninstall` knows of the loss.
+    fn damaged_ledger(&self) -> PathBuf {
+        ledger::file(&self.home).with_added_extension("damaged")
     }
 
     fn starter(&self) -> PathBuf {

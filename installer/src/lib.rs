@@ -15,6 +15,7 @@ mod manifest;
 pub mod pipe;
 mod registration;
 pub mod setup;
+mod windows_registry;
 
 pub use error::Error;
 pub use installation::Installation;

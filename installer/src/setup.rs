@@ -129,12 +129,13 @@ pub fn uninstall(machine: &Machine, installation: &Installation) -> Result<Vec<P
             removed.extend(reachable.remove()?);
         }
     }
+    let ledger = installation.check_ledger();
     removed.extend(alias::remove(machine, installation)?);
     removed.extend(installation.remove()?);
     if let Some(lock) = lock {
         lock.remove();
     }
-    Ok(removed)
+    ledger.map(|()| removed)
 }
 
 /// Removes what a killed `setup` left in the folders of `browser`.

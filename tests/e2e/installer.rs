@@ -1,6 +1,7 @@
 //! `setup`, `uninstall`, `launch`, `doctor` and `demo`, in fake homes.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -234,6 +235,45 @@ async fn the_demo_launches_a_throwaway_browser_and_leaves_nothing() {
     assert!(
         without_browser.code == 1 && without_browser.stderr.contains("apt-get install chromium")
     );
+}
+
+#[tokio::test]
+async fn uninstall_admits_that_a_damaged_ledger_hid_manifests() {
+    let home = Home::default();
+    for is_set_up_again in [false, true] {
+        home.write("data/registrations.json", "{");
+        if is_set_up_again {
+            home.tabwire(&["setup", "--user-data-dir", "custom"]).await.ok();
+        }
+        let run = home.tabwire(&["uninstall"]).await;
+        assert!(run.code == 1 && run.stderr.contains("manifests may be left"), "{run:?}");
+        assert!(!home.path("data").exists() && !home.path("custom").join(MANIFEST).exists());
+    }
+}
+
+#[tokio::test]
+async fn a_browser_folder_that_the_system_refuses_is_an_error_that_names_the_permission() {
+    let home = Home::default();
+    home.write(".config/google-chrome/Local State", "{}");
+    home.tabwire(&["setup", "--browser", "chrome"]).await.ok();
+    let set_mode = |path, mode| {
+        fs::set_permissions(home.path(path), fs::Permissions::from_mode(mode)).unwrap();
+    };
+    set_mode("", 0o755);
+    set_mode(".config/google-chrome", 0);
+    for command in ["profiles", "doctor"] {
+        let mut tabwire = home.command(home.path("data/bin/tabwire"));
+        // Nothing is refused to root.
+        if rustix::process::geteuid().is_root() {
+            tabwire.uid(65534);
+        }
+        let run = Run::of(tabwire.arg(command)).await;
+        let said = format!("{}{}", run.stdout, run.stderr);
+        assert!(run.code == 1 && said.contains("cannot read the profiles in"), "{run:?}");
+        assert!(said.contains("check your permission"), "{run:?}");
+        assert!(!said.contains("No profiles") && !said.contains("Load unpacked"), "{run:?}");
+    }
+    set_mode(".config/google-chrome", 0o755);
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod loader;
 mod proxy;
+mod registration;
 mod settings;
 
 use std::io::{self, Read, Seek};
@@ -10,6 +11,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{env, fs};
 
+use tabwire_browsers::Browser;
 use tabwire_sdk::{InstanceId, connected_instances};
 use tabwire_socket::folder::{self, HOME_VARIABLE, SOCKET_DIR_VARIABLE};
 use tokio::process::{Child, Command};
@@ -17,6 +19,7 @@ use tokio::time::{sleep, timeout};
 
 use self::loader::Loader;
 pub use self::proxy::Proxy;
+use self::registration::Registration;
 pub use self::settings::Settings;
 use crate::error::failed;
 use crate::files::{self, Kind};
@@ -38,6 +41,13 @@ const QUIET_FLAGS: [&str; 6] = [
     "--disable-sync",
     "--disable-quic",
 ];
+
+/// Windows and macOS guard the Developer mode setting, so [`seed_profile`] has no effect there.
+/// This keeps an extension on that reloads itself without it.
+const KEEP_UNPACKED_FLAG: &str = "--disable-features=ExtensionDisableUnsupportedDeveloper";
+
+/// Edge may otherwise start itself again, and end the process that was started.
+const NO_RELAUNCH_FLAG: &str = "--edge-skip-compat-layer-relaunch";
 
 /// How to launch.
 #[derive(Debug)]
@@ -65,20 +75,42 @@ pub struct Launched {
     pub instance: InstanceId,
     process: Child,
     loader: Loader,
+    registration: Registration,
 }
 
 /// The browser that `launch` would start.
 pub fn find_program(machine: &Machine, name: Option<&str>) -> Result<PathBuf, Error> {
     if let Some(name) = name {
         settings::require_chromium(name)?;
-        let program =
-            setup::named_browsers(machine, name)?.into_iter().find_map(|browser| browser.program);
-        return program.ok_or_else(|| Error::Launch(format!("--browser {name} is not installed")));
+        let missing = Error::Launch(format!("--browser {name} is not installed"));
+        return first_usable(machine, setup::named_browsers(machine, name)?, missing);
     }
     let chosen = env::var_os(BROWSER_VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
-    chosen
-        .or_else(|| machine.found().into_iter().find_map(|browser| browser.program))
-        .ok_or(Error::NoBrowser)
+    chosen.map_or_else(|| first_usable(machine, machine.found(), Error::NoBrowser), Ok)
+}
+
+fn first_usable(
+    machine: &Machine,
+    browsers: Vec<Browser>,
+    mut failure: Error,
+) -> Result<PathBuf, Error> {
+    for browser in browsers {
+        let Some(program) = browser.program else { continue };
+        let is_branded =
+            matches!(browser.id, "chrome" | "chrome-beta" | "chrome-dev" | "chrome-canary");
+        let obstacle = if browser.sandbox.is_some() {
+            "cannot read tabwire's folders"
+        } else if is_branded && machine.platform == Platform::Windows {
+            "ignores --load-extension"
+        } else {
+            return Ok(program);
+        };
+        failure = Error::Launch(format!(
+            "{} {obstacle}. Load the extension in it by hand, as `tabwire setup` says, or set {BROWSER_VARIABLE} to Edge or Chrome for Testing",
+            browser.name
+        ));
+    }
+    Err(failure)
 }
 
 /// A command for the browser, with the flags that every launch needs.
@@ -120,11 +152,7 @@ pub async fn launch(
         let advice = "close that browser, or choose another --user-data-dir";
         return Err(Error::Launch(format!("{} is in use; {advice}", profile.display())));
     }
-    setup::setup(
-        machine,
-        installation,
-        &setup::Options { user_data_dir: Some(profile.clone()), ..Default::default() },
-    )?;
+    let registration = Registration::new(machine, installation, &program, &profile)?;
     seed_profile(&profile)?;
 
     let mut client = tabwire_sdk::Options::default();
@@ -140,6 +168,8 @@ pub async fn launch(
             .iter()
             .any(|name| env::var_os(name).is_some_and(|value| !value.is_empty()));
     let is_headless = options.headless || !has_display;
+    command.args((machine.platform != Platform::Linux).then_some(KEEP_UNPACKED_FLAG));
+    command.args((machine.platform == Platform::Windows).then_some(NO_RELAUNCH_FLAG));
     command.args(is_headless.then_some("--headless")).args(flags);
 
     let already_connected = connected_instances(&client).await?;
@@ -177,7 +207,7 @@ pub async fn launch(
     };
     let instance =
         outcome.map_err(|cause| Error::Launch(format!("{cause}{}", last_log_line(log))))?;
-    Ok(Launched { program, is_headless, instance, process, loader })
+    Ok(Launched { program, is_headless, instance, process, loader, registration })
 }
 
 impl Launched {
@@ -193,6 +223,12 @@ impl Launched {
         {
             let _ = self.process.kill().await;
         }
+        let host_has_exited = async {
+            while self.registration.is_host_locked() {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        let _ = timeout(CLOSE_TIME, host_has_exited).await;
     }
 }
 
@@ -217,4 +253,35 @@ fn last_log_line(mut log: fs::File) -> String {
     let _ = log.rewind().and_then(|()| log.take(64 * 1024).read_to_end(&mut bytes));
     let text = String::from_utf8_lossy(&bytes);
     text.lines().last().map(|line| format!(". Its last words: {line}")).unwrap_or_default()
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_browser_that_cannot_take_the_extension_is_passed_over() {
+        let root = tempfile::tempdir().unwrap();
+        let install = |path: &str, content: &str| {
+            let path = root.path().join(path);
+            files::replace(&path, content.as_bytes(), Kind::Program).map(|()| path).unwrap()
+        };
+        let choose = |platform| {
+            let mut machine = Machine::with_home(platform, root.path().to_owned());
+            machine.path = Some(root.path().join("bin").into());
+            first_usable(&machine, machine.found(), Error::NoBrowser).map_err(|it| it.to_string())
+        };
+
+        install("bin/chromium-browser", "#!/bin/sh\nexec /snap/bin/chromium");
+        std::os::unix::fs::symlink(install("snap", ""), root.path().join("bin/chromium")).unwrap();
+        assert!(choose(Platform::Linux).unwrap_err().contains("Chromium (Snap) cannot read"));
+        let chrome = install("bin/google-chrome", "");
+        assert_eq!(choose(Platform::Linux), Ok(chrome));
+
+        install("AppData/Local/Google/Chrome/Application/chrome.exe", "");
+        assert!(choose(Platform::Windows).unwrap_err().contains("ignores --load-extension"));
+        let opera = install("AppData/Local/Programs/Opera/opera.exe", "");
+        assert_eq!(choose(Platform::Windows), Ok(opera));
+    }
 }

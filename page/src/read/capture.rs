@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::{join, join_all};
+use tabwire_files::permission::{self, Process};
 use tabwire_files::save::{self, Existing};
 use tabwire_protocol::cdp::page::{CaptureScreenshot, PrintToPdf};
 use tabwire_protocol::page::{Capture, ImageFormat, Pdf, Screenshot};
@@ -162,8 +163,9 @@ async fn deliver(page: &Page<'_>, mut capture: Capture, path: Option<String>) ->
     let saving = move || save::capture(Path::new(&destination), &bytes, existing);
     let written = tokio::task::spawn_blocking(saving).await;
     written.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
+        let hint = permission::hint(&cause, Process::Host);
         RpcError::new(ErrorKind::File, format!("Cannot write {path}: {cause}"))
-            .with_hint("give a new name, in a folder that exists")
+            .with_hint(hint.as_deref().unwrap_or("give a new name, in a folder that exists"))
     })?;
     Ok(Capture { data: None, path: Some(path), ..capture })
 }

@@ -5,5 +5,5 @@ pub mod ledger;
 mod machine;
 mod profiles;
 
-pub use machine::{Browser, Machine, Platform, ids};
-pub use profiles::Profile;
+pub use machine::{Browser, CHROME_KEY, Machine, Platform, ids};
+pub use profiles::{Profile, Refusal};

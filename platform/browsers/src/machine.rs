@@ -1,8 +1,8 @@
 //! The Chromium browsers, and where each keeps its things on each platform.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use tabwire_socket::folder::FolderError;
 
@@ -54,6 +54,8 @@ pub struct Machine {
     pub home: PathBuf,
     /// The folder in which browsers keep their data folders.
     pub data_root: PathBuf,
+    /// On Windows, the roaming counterpart of `data_root`.
+    pub roaming_root: PathBuf,
     /// The search path for commands.
     pub path: Option<OsString>,
     /// The folders that hold applications, on macOS and Windows.
@@ -101,7 +103,8 @@ struct Linux {
     snap: Option<(&'static str, &'static str)>,
 }
 
-const CHROME_KEY: &str = r"Google\Chrome";
+/// The registry key that every browser falls back to.
+pub const CHROME_KEY: &str = r"Google\Chrome";
 const EDGE_KEY: &str = r"Microsoft\Edge";
 
 /// In the order in which `launch` prefers them.
@@ -143,9 +146,9 @@ const BRANDS: &[Brand] = &[
     Brand { id: "vivaldi", name: "Vivaldi", mac_dirs: &["Vivaldi"], mac_app: "Vivaldi",
         linux: Linux { dir: "vivaldi", commands: &["vivaldi", "vivaldi-stable"], flatpak: "com.vivaldi.Vivaldi", snap: None },
         windows: ("Vivaldi", "vivaldi.exe"), registry_keys: &["Vivaldi", CHROME_KEY] },
-    Brand { id: "opera", name: "Opera", mac_dirs: &["com.operasoftware.Opera"], mac_app: "Opera",
+    Brand { id: "opera", name: "Opera", mac_dirs: &["com.operasoftware.Opera", "Google/Chrome"], mac_app: "Opera",
         linux: Linux { dir: "opera", commands: &["opera"], flatpak: "com.opera.Opera", snap: None },
-        windows: ("Opera Software", "opera.exe"), registry_keys: &[CHROME_KEY] },
+        windows: ("Opera Software/Opera Stable", "opera.exe"), registry_keys: &[CHROME_KEY] },
     Brand { id: "arc", name: "Arc", mac_dirs: &["Arc/User Data"], mac_app: "Arc",
         linux: Linux { dir: "", commands: &[], flatpak: "", snap: None },
         windows: ("Packages/TheBrowserCompany.Arc_ttt1ap7aakyb4/LocalCache/Local/Arc", "Arc.exe"), registry_keys: &[r"ArcBrowser\Arc"] },
@@ -175,6 +178,7 @@ impl Machine {
             ),
         };
         machine.data_root = root.unwrap_or(machine.data_root);
+        machine.roaming_root = variable("APPDATA").unwrap_or(machine.roaming_root);
         machine.program_dirs.extend(programs.into_iter().flatten());
         Ok(machine)
     }
@@ -189,6 +193,7 @@ impl Machine {
         Self {
             platform,
             data_root: home.join(data_root),
+            roaming_root: home.join("AppData/Roaming"),
             program_dirs: vec![home.join(programs)],
             path: None,
             home,
@@ -209,7 +214,8 @@ impl Machine {
 
     /// Those whose folders the data folder `home` has on record.
     pub fn custom(&self, home: &Path) -> Vec<Browser> {
-        let folders = ledger::read(home).into_iter().filter(|folder| folder.exists());
+        let folders = ledger::read(home).unwrap_or_default().into_iter();
+        let folders = folders.filter(|folder| folder.try_exists().unwrap_or(true));
         folders.map(|folder| Browser::custom(self.platform, folder)).collect()
     }
 
@@ -230,16 +236,22 @@ impl Machine {
             sandbox: Some(sandbox),
             ..Browser::new(brand, data_dir)
         };
+        let (snaps, programs): (Vec<_>, Vec<_>) = commands
+            .iter()
+            .filter_map(|name| which::which_in(name, self.path.as_ref(), &self.home).ok())
+            .partition(|program| starts_a_snap(program));
         let mut browsers = Vec::new();
         if !dir.is_empty() {
-            let program = commands
-                .iter()
-                .find_map(|name| which::which_in(name, self.path.as_ref(), &self.home).ok());
+            let program = programs.into_iter().next();
             browsers.push(Browser { program, ..Browser::new(brand, self.data_root.join(dir)) });
         }
         if let Some((name, data_dir)) = snap {
             let root = self.home.join("snap").join(name);
-            browsers.push(confined("Snap", root.join(data_dir), root.join("common")));
+            let browser = confined("Snap", root.join(data_dir), root.join("common"));
+            // snapd makes `current` as a link on the first start, so setup must not come before it.
+            let can_register = data_dir.starts_with("common") || root.join("current").exists();
+            let program = snaps.into_iter().next().filter(|_| can_register);
+            browsers.push(Browser { program, ..browser });
         }
         if !flatpak.is_empty() {
             let root = self.home.join(".var/app").join(flatpak);
@@ -260,17 +272,35 @@ impl Machine {
     fn on_windows(&self, brand: &Brand) -> Browser {
         let (folder, program) = brand.windows;
         let folder: PathBuf = folder.split('/').collect();
+        let (program, data_dir) = if brand.id == "opera" {
+            let installed = |parent: &str| self.find_program(&Path::new(parent).join(program));
+            (
+                installed("Programs/Opera").or_else(|| installed("Opera")),
+                self.roaming_root.join(folder),
+            )
+        } else {
+            let program = self.find_program(&folder.join("Application").join(program));
+            (program, self.data_root.join(folder).join("User Data"))
+        };
         Browser {
             manifest_dirs: Vec::new(),
             registry_keys: brand.registry_keys,
-            program: self.find_program(&folder.join("Application").join(program)),
-            ..Browser::new(brand, self.data_root.join(folder).join("User Data"))
+            program,
+            ..Browser::new(brand, data_dir)
         }
     }
 
     fn find_program(&self, relative: &Path) -> Option<PathBuf> {
         self.program_dirs.iter().map(|folder| folder.join(relative)).find(|path| path.is_file())
     }
+}
+
+/// A snap's command is a link to `snap`. Ubuntu's `chromium-browser` is a script that runs one.
+fn starts_a_snap(program: &Path) -> bool {
+    const MAX_SCRIPT_BYTES: u64 = 16 * 1024;
+    let is_small = program.metadata().is_ok_and(|found| found.len() <= MAX_SCRIPT_BYTES);
+    fs::canonicalize(program).is_ok_and(|real| real.ends_with("snap"))
+        || is_small && fs::read_to_string(program).is_ok_and(|text| text.contains("/snap/bin/"))
 }
 
 impl Browser {

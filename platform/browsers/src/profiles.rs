@@ -3,10 +3,11 @@
 //! An extension is not told its profile. It stores its instance id, so the profile is the one
 //! whose files hold that id.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
 
 use serde_json::Value;
+use tabwire_files::permission::{self, Process};
 use tabwire_protocol::{EXTENSION_ID, InstanceId};
 use unicode_normalization::UnicodeNormalization;
 
@@ -23,7 +24,36 @@ pub struct Profile {
     pub display_name: Option<String>,
 }
 
+/// A browser's folder that the system does not let us read, as macOS does with Chrome's.
+#[derive(Debug)]
+pub struct Refusal {
+    /// Which folder, and what the system said.
+    pub problem: String,
+    /// The permission to give.
+    pub hint: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}; {}", self.problem, self.hint)
+    }
+}
+
 impl Machine {
+    /// Why [`Self::profiles`] leaves some out, if it does.
+    pub fn refusal(&self, home: &Path) -> Option<Refusal> {
+        self.found().into_iter().chain(self.custom(home)).find_map(|browser| {
+            let state = fs::File::open(browser.data_dir.join("Local State")).map(drop);
+            let cause: io::Error = fs::read_dir(&browser.data_dir).and(state).err()?;
+            let hint = permission::hint(&cause, Process::Command)?;
+            let folder = browser.data_dir.display();
+            Some(Refusal {
+                problem: format!("cannot read the profiles in {folder}: {cause}"),
+                hint,
+            })
+        })
+    }
+
     /// The profiles of all browsers, with those that the data folder `home` has on record.
     pub fn profiles(&self, home: &Path) -> Vec<Profile> {
         self.found().into_iter().chain(self.custom(home)).flat_map(profiles_of).collect()

@@ -3,6 +3,7 @@
 mod draft;
 pub mod log;
 mod numbered;
+pub mod permission;
 pub mod save;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};

@@ -66,6 +66,16 @@ pub enum ProfileError {
         /// The profiles.
         connected: Vec<String>,
     },
+    /// The names fit none, and the system hides some profiles' names.
+    #[error("Cannot tell which profile matches {asked}: {cause}. Or choose one by its id: {}", connected.join("; "))]
+    Unreadable {
+        /// The names that were given.
+        asked: String,
+        /// The folder, and the permission that it needs.
+        cause: String,
+        /// The profiles.
+        connected: Vec<String>,
+    },
     /// The session is open in another profile than the one named.
     #[error(
         "The session {session} began in {home}, and stays there. Finalize it, or use another session id."
@@ -223,7 +233,14 @@ impl Chooser<'_> {
         match matching[..] {
             [only] => Ok(only),
             [] => {
-                Err(ProfileError::NoMatch { asked, connected: self.list(&self.connected) }.into())
+                let connected = self.list(&self.connected);
+                let refusal = || Machine::current().ok()?.refusal(&self.options.data_dir().ok()?);
+                Err(Error::from(match refusal() {
+                    Some(cause) => {
+                        ProfileError::Unreadable { asked, cause: cause.to_string(), connected }
+                    }
+                    None => ProfileError::NoMatch { asked, connected },
+                }))
             }
             _ => {
                 Err(ProfileError::Several { asked: Some(asked), connected: self.list(matching) }
