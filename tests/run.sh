@@ -5,6 +5,7 @@
 #   tests/run.sh soak     the soak run instead
 #   tests/run.sh apps     the tasks in real applications instead
 #   tests/run.sh install  every way to install instead
+#   tests/run.sh windows  the Windows build under Wine instead
 #   tests/run.sh cross    clippy for macOS and Windows instead
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -56,7 +57,7 @@ bundle_widget_libraries() {
 }
 
 typed_python=(sdk/python/src sdk/python/tests tests/sdks)
-go_modules=(sdk/go tests/sdks/go)
+go_modules=(sdk/go tests/sdks/go tests/windows/go)
 
 check_formats() {
   cargo fmt --all --check
@@ -142,11 +143,15 @@ case "${1:-}" in
     PATH="$PATH:$PWD/target/python/bin" install_libraries
     exec tests/install.sh "${@:2}"
     ;;
+  windows)
+    has_target x86_64-pc-windows-gnu
+    exec tests/windows/run.sh
+    ;;
   cross)
     check_other_systems
     exit
     ;;
-  *) echo "Usage: tests/run.sh [bench | soak | apps | install | cross]" >&2 && exit 1 ;;
+  *) echo "Usage: tests/run.sh [bench | soak | apps | install | windows | cross]" >&2 && exit 1 ;;
 esac
 
 step "Build with clippy, and meanwhile the other formatters, linters and type checkers"

@@ -1,0 +1,7 @@
+module clients
+
+go 1.19
+
+require tabwire v0.0.0
+
+replace tabwire => ../../../sdk/go
