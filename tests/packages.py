@@ -32,7 +32,7 @@ def try_out(runner: str, flag: str, package: Path) -> None:
             return json.loads(printed)
 
         tabwire = [shutil.which(runner) or runner, "--offline", flag, package, "tabwire"]
-        setup = ["setup", "--user-data-dir", "profile", "--agent", "claude-code", "--json"]
+        setup = ["setup", "--user-data-dir", "profile", "--agent", "claude", "--json"]
         report = run(*tabwire, *setup)
         # Browsers and agents must not depend on a cache, which may be emptied at any time.
         shutil.rmtree(caches)

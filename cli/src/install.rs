@@ -22,7 +22,7 @@ pub enum Command {
         /// Also add the commands obu and open-browser-use, unless other programs have those names
         #[arg(long)]
         alias: bool,
-        /// Also add the MCP server to an agent: claude-code, codex, cursor, vscode or gemini
+        /// Also add the MCP server to an agent: claude, codex, cursor, vscode or gemini
         #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = Agent::named)]
         agent: Vec<&'static Agent>,
         /// Take the MCP server out of those agents, and do nothing else

@@ -25,7 +25,7 @@ pub struct Agent {
 /// All of them.
 pub const AGENTS: &[Agent] = &[
     Agent {
-        id: "claude-code",
+        id: "claude",
         name: "Claude Code",
         command: "claude",
         locate: claude_code,
