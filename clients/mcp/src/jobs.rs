@@ -197,7 +197,7 @@ impl Job {
     pub fn unfinished(&self) -> String {
         let (tool, seconds) = (&self.key.tool, self.began.elapsed().as_secs());
         let meanwhile = match (self.is_long_wait, self.status.borrow().acts) {
-            (true, _) => "The wait goes on, and a question to the user stays open.",
+            (true, _) => "The wait goes on, and the user still sees any question that it asks.",
             (false, false) => "It begins no further step until then, and any other call stops it.",
             (false, true) => "Do so at once, or it is stopped and may be partly done.",
         };

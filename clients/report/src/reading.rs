@@ -199,7 +199,7 @@ fn describe_view(view: CaptureView, text: &mut Text) {
     let (x, y) = (formula("x", area.x), formula("y", area.y));
     text.line(format!("scale {scale}: the pixel (x, y) is at coords ({x}, {y})"));
     if view.beyond_viewport {
-        text.line("coords reach only the viewport: scroll first, and subtract the distance");
+        text.line("coords reach only the viewport: scroll there, and take a new screenshot");
     }
 }
 
