@@ -8,7 +8,7 @@ use tabwire_protocol::methods::{
     Access, AnyCall, Backends, Done, ExecuteCdp, Facts, Method, Timeout,
 };
 use tabwire_protocol::policy::Hook;
-use tabwire_protocol::watch::{AdmitToTab, LendTab, ReviewTab, WatchTab};
+use tabwire_protocol::watch::{AdmitToTab, CheckUrl, LendTab, ReviewTab, WatchTab};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 
 use crate::browser::unsupported;
@@ -112,9 +112,11 @@ impl<B: Browser> Backend<B> {
         }
         let approval = match &call {
             AnyCall::GetUserHistory(search) => {
-                let words = search.query.as_ref().filter(|words| !words.is_empty());
-                let detail =
-                    words.map_or("All of it".into(), |words| format!("To look for: {words}"));
+                let searches = Vec::from_iter(search.searches());
+                let detail = match searches.iter().any(|words| words.trim().is_empty()) {
+                    true => "All of it".to_owned(),
+                    false => format!("To look for: {}", searches.join("; ")),
+                };
                 facts.approval.map(|hook| (hook, detail))
             }
             AnyCall::WriteClipboard(_) | AnyCall::WriteClipboardText(_) => self
@@ -140,6 +142,11 @@ impl<B: Browser> Backend<B> {
             WatchTab::NAME => value(self.watch(session, params.read()?)).await,
             ReviewTab::NAME => value(self.review(session, params.read()?)).await,
             LendTab::NAME => done(B::lend_tab(self, session, params.read()?)).await,
+            CheckUrl::NAME => {
+                let CheckUrl { url } = params.read()?;
+                self.read(|state| state.gate(session).verdict(&url)).without_asking()?;
+                Ok(Payload::of(&Done {}))
+            }
             AdmitToTab::NAME => {
                 let AdmitToTab { tab_id, entry } = params.read()?;
                 done(self.admit_to_tab(session, tab_id, entry)).await

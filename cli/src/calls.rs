@@ -9,7 +9,7 @@ use tabwire_commands::tools::Verb;
 use tabwire_sdk::{Error, ErrorKind};
 
 use crate::connection::Connection;
-use crate::output::{fail_with, print_json, say};
+use crate::output::{complain, fail_with, print_json, say};
 
 pub async fn run_verb(Verb { mut call, as_json }: Verb, connection: &Connection) -> Result<()> {
     if !as_json {
@@ -18,7 +18,8 @@ pub async fn run_verb(Verb { mut call, as_json }: Verb, connection: &Connection)
         call.name_captures(&format!("tabwire-{now}"));
         call.ask_for_brief();
     }
-    let outcome = call.perform(&connection.open().await?, connection.timeout).await;
+    let client = connection.open().await?;
+    let outcome = call.perform_with_progress(&client, connection.timeout, complain).await;
     match outcome.result() {
         Some(result) if as_json => print_json(result)?,
         Some(result) => call.text(result).lines().try_for_each(say)?,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tabwire_protocol::envelope::{Rejection, Request, RequestId};
 use tabwire_protocol::frame::Frame;
 use tabwire_protocol::methods::{self, AnyCall, Checked, FinalizeTabs, Method};
-use tabwire_protocol::{CallId, ErrorKind, RpcError, page};
+use tabwire_protocol::{CallId, ErrorKind, RpcError};
 use tabwire_socket::FrameReader;
 use tabwire_socket::transport::{self, Listener, Stream};
 use tokio::io::AsyncWriteExt;
@@ -106,7 +106,7 @@ async fn submit(body: &[u8], id: ConnectionId, hub: &Rc<Hub>, pages: &Rc<Pages>)
     };
     policy::refresh(hub).await;
     let bound = hub.read(|router| router.check_binding(id, &request.method, request.params.get()));
-    let submitted = match request.method.strip_prefix(page::PREFIX) {
+    let submitted = match crate::pages::tool_of(&request.method) {
         _ if bound.is_err() => bound,
         Some(tool) => pages.start(hub, id, &request, tool),
         None => dispatch(&request, id, hub, pages).await,

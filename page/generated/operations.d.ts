@@ -11,6 +11,7 @@ declare namespace Args {
   type BeginChoosing = { id: number; option: string };
   type BeginCommand = { id: number };
   type BeginEditing = { id: number; isRetry: boolean; value: string };
+  type BeginFetch = { body?: string; headers: Array<[string, string]>; isSameSite: boolean; key: string; method: string; timeoutMs: number; url: string };
   type BeginInserting = { id: number };
   type BeginKeys = { id: number };
   type BeginObserving = { isDiscovered: boolean; target?: number };
@@ -26,7 +27,9 @@ declare namespace Args {
   type DrawMarks = { marks: Array<[number, string]> };
   type EditableRoot = null;
   type EndAppending = null;
+  type EndFetch = { key: string };
   type EndObserving = null;
+  type EndRows = null;
   type EndSampling = { sampling: number };
   type EndTyping = { id: number; plainValue?: string };
   type ExpectValue = { id: number; value: string };
@@ -35,6 +38,7 @@ declare namespace Args {
   type Find = { isVisibleOnly?: boolean; limit: number; query: string; scope?: number };
   type FindChoice = { id: number; isExact: boolean; isOpened: boolean; list?: number; option: string };
   type FindOptions = { id: number; isExact: boolean; values: Array<string> };
+  type FindRowSets = { scope?: number };
   type FindSuggestion = { id: number; isExact: boolean; option: string };
   type FirstShown = { scope?: number; selector: string };
   type FirstWithText = { text: string };
@@ -81,6 +85,7 @@ declare namespace Args {
   type Query = { needsOne: boolean; scope?: number; selector: string };
   type ReadChoice = { id: number };
   type ReadEditor = { id: number };
+  type ReadFetch = { key: string };
   type ReadField = { id: number };
   type ReadSegments = { id: number };
   type ReadSlider = { id: number };
@@ -104,6 +109,7 @@ declare namespace Args {
   type SuppressInputEvents = null;
   type TakeChanges = { isBrief: boolean; maxLines: number };
   type TakeGuard = null;
+  type TakeRows = { isAll: boolean; next?: string; state: string; timeoutMs: number };
   type TypeSecret = { id: number; isSlow: boolean; staysCovered: boolean; text: string; values: Array<string> };
   type Uncover = null;
   type UntilStill = null;
@@ -116,6 +122,7 @@ declare namespace Op {
   type Axes = { x: boolean; y: boolean };
   type BrowserRequest = { kind: "permission"; permission: string } | { body?: string | null; kind: "notification"; tag?: string | null; time?: number | null; title: string } | { api: string; kind: "picker"; suggestedName?: string | null };
   type ChoiceBefore = { isChosen: boolean; typed: string };
+  type Column = { name: string; slot: number };
   type Confirmation = "press" | "value";
   type Container = { changed: boolean; kind: string; rowKey?: string | null; rowText?: string | null };
   type Cursor = { column: number; columns: number; row: number };
@@ -128,6 +135,7 @@ declare namespace Op {
   type FirstText = { id?: number | null; isTyped: boolean };
   type Format = "line" | "number" | "password" | "lines" | "prose";
   type FoundOption = { id: number; isChosen: boolean; isDisabled: boolean; leadsAway: boolean };
+  type FoundSet = { count: number; line: Line; score: number; state: string };
   type Geometry = { scale: Point; visible?: Rect | null; x: number; y: number };
   type Hit = { role?: string | null; tag: string; text?: string | null };
   type HitTest = { hasFocusMoved: boolean; hit?: Hit | null };
@@ -163,6 +171,9 @@ declare namespace Op {
   type Rect = { height: number; width: number; x: number; y: number };
   type Refusal = { cover?: Line | null; kind: Obstacle; message: string };
   type Requested = { origin: string; request: BrowserRequest; state: PermissionState };
+  type ResponseHead = { headers: Array<[string, string]>; isRedirected: boolean; status: number; url: string };
+  type ResponsePiece = { base64: string; isLast: boolean };
+  type RowBatch = { columns: Array<Column>; control?: number | null; needsNetwork: boolean; pages: number; reason?: string | null; rows: Array<Array<string>>; state: string; then: Then; total?: number | null };
   type RowContext = { collection: string; column?: string | null; rowKey?: string | null; rowText?: string | null };
   type Samples = { isCut: boolean; points: Array<[number, number]> };
   type Scored = { cover?: Line | null; hasRival: boolean; isUnique: boolean; located: Located; missed: Array<string>; obstacle?: string | null; reasons: Array<string>; score: number; selector: string; testId?: string | null; tier: number; unasked?: string | null };
@@ -178,6 +189,7 @@ declare namespace Op {
   type SteppedValue = { isAtTop: boolean; isUnchanged: boolean; value: string };
   type TargetKind = { isAssistive: boolean; isCanvas: boolean; isDropDown: boolean; isFrame: boolean; isOption: boolean };
   type TextFound = { located: Located; text: string };
+  type Then = "continue" | "press" | "complete" | "incomplete";
   type Transient = { isAlert: boolean; text: string };
   type Unit = "year" | "month" | "day" | "hour" | "minute" | "second" | "dayPeriod";
   type ViewportMetrics = { offset: Point; pinch: number; pixelRatio: number; scrollHeight: number; scrollWidth: number; visible: Rect };
@@ -196,6 +208,7 @@ declare namespace Op {
     beginChoosing: { args: Args.BeginChoosing; output: ChoiceBefore };
     beginCommand: { args: Args.BeginCommand; output: Screen };
     beginEditing: { args: Args.BeginEditing; output: Prepared };
+    beginFetch: { args: Args.BeginFetch; output: ResponseHead | null | undefined };
     beginInserting: { args: Args.BeginInserting; output: Array<string> | null | undefined };
     beginKeys: { args: Args.BeginKeys; output: void };
     beginObserving: { args: Args.BeginObserving; output: Observing | null | undefined };
@@ -211,7 +224,9 @@ declare namespace Op {
     drawMarks: { args: Args.DrawMarks; output: void };
     editableRoot: { args: Args.EditableRoot; output: number | null | undefined };
     endAppending: { args: Args.EndAppending; output: boolean };
+    endFetch: { args: Args.EndFetch; output: void };
     endObserving: { args: Args.EndObserving; output: Observed };
+    endRows: { args: Args.EndRows; output: void };
     endSampling: { args: Args.EndSampling; output: Samples };
     endTyping: { args: Args.EndTyping; output: Reading | null | undefined };
     expectValue: { args: Args.ExpectValue; output: void };
@@ -220,6 +235,7 @@ declare namespace Op {
     find: { args: Args.Find; output: Array<Scored> };
     findChoice: { args: Args.FindChoice; output: OptionSearch };
     findOptions: { args: Args.FindOptions; output: Array<number> };
+    findRowSets: { args: Args.FindRowSets; output: Array<FoundSet> };
     findSuggestion: { args: Args.FindSuggestion; output: string };
     firstShown: { args: Args.FirstShown; output: number | null | undefined };
     firstWithText: { args: Args.FirstWithText; output: FirstText };
@@ -266,6 +282,7 @@ declare namespace Op {
     query: { args: Args.Query; output: Matches | null | undefined };
     readChoice: { args: Args.ReadChoice; output: Shown };
     readEditor: { args: Args.ReadEditor; output: Reading };
+    readFetch: { args: Args.ReadFetch; output: ResponsePiece };
     readField: { args: Args.ReadField; output: Reading };
     readSegments: { args: Args.ReadSegments; output: Array<Segment> };
     readSlider: { args: Args.ReadSlider; output: Slider };
@@ -289,6 +306,7 @@ declare namespace Op {
     suppressInputEvents: { args: Args.SuppressInputEvents; output: void };
     takeChanges: { args: Args.TakeChanges; output: DocumentChanges };
     takeGuard: { args: Args.TakeGuard; output: Landing };
+    takeRows: { args: Args.TakeRows; output: RowBatch };
     typeSecret: { args: Args.TypeSecret; output: void };
     uncover: { args: Args.Uncover; output: void };
     untilStill: { args: Args.UntilStill; output: boolean };

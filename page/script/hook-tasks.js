@@ -111,6 +111,20 @@ function beginRequest({ method, url }, body, isBrief) {
 }
 
 function followFetch() {
+  const { clone, arrayBuffer } = responsePrototype ?? {};
+  /**
+   * Chrome takes in any body that a page leaves unread, but for one marked `no-store`. A refusal's
+   * reason would then never reach the debugger.
+   * @param {Response} response
+   */
+  const receiveRefusal = async (response) => {
+    try {
+      if (response.status >= 400 && /no-store/i.test(response.headers.get("cache-control") ?? ""))
+        await apply(arrayBuffer, apply(clone, response, []), []);
+    } catch {
+      // The page's own reading tells it of a broken body.
+    }
+  };
   wrap(window, "fetch", (original, self, args) => {
     const [promise, [resource, options]] = [apply(original, self, args), args];
     const destination = destinationOf(resource, ownValue(options, "method"));
@@ -125,6 +139,7 @@ function followFetch() {
       if (!isOf(response, responsePrototype)) return;
       work.expect(response.status);
       noteResponse(response, work);
+      void receiveRefusal(response);
     });
   });
   for (const reader of ["json", "text", "blob", "bytes", "arrayBuffer", "formData"]) {

@@ -23,6 +23,8 @@ export {
   readEditor,
   selectEditor,
 } from "./editors.js";
+export { beginFetch, endFetch, readFetch } from "./fetching.js";
+export { endRows, findRowSets, takeRows } from "./extract.js";
 export {
   describeField,
   editableRoot,

@@ -95,7 +95,7 @@ function drawnElementsIn(element) {
 }
 
 /** @param {TableRow} row */
-function isHeaderRow({ row, cells }) {
+export function isHeaderRow({ row, cells }) {
   const parent = parentOf(row);
   if (parent && getComputedStyle(parent).display === "table-header-group") return true;
   if (parent?.localName === "thead") return true;

@@ -117,6 +117,26 @@ export function renewCause() {
   callHook("renew");
 }
 
+/** Counts what the page begins from now on, for a caller that has no use for its changes. */
+export function beginWork() {
+  callHook("open");
+}
+
+/** Whether what the page has begun since then is still under way. */
+export function hasWork() {
+  return callHook("poll").pending.length > 0;
+}
+
+/** The same for work of any cause. `isLate` is about timers that may be the page's own schedule. */
+export function anyWork() {
+  const { pending, ifBusy } = callHook("watch");
+  return { isPending: pending.length > 0, isLate: ifBusy.length > 0 };
+}
+
+export function endWork() {
+  callHook("close");
+}
+
 /**
  * Has the page's Clipboard API answer with this, in place of the person's clipboard.
  * @param {string} text

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use tabwire_protocol::methods::{Settings, Tab, Target};
+use tabwire_protocol::notifications::Progress;
 use tabwire_protocol::watch::{Entry, Review, WatchTab, Watched};
 use tabwire_protocol::{DownloadId, RpcError, TabId};
 use tabwire_secrets::Vault;
@@ -49,6 +50,9 @@ pub trait Backend {
     /// Comes before a model's script or secret goes into a tab. A refusal is the error.
     fn admit(&self, tab: TabId, entry: Entry) -> Reply<()>;
 
+    /// Refuses a URL whose site is not open to the session.
+    fn check_url(&self, url: String) -> Reply<()>;
+
     /// Ref numbers that the session has never had, not even under an earlier host.
     fn reserve_refs(&self) -> Range<u64>;
 
@@ -57,6 +61,9 @@ pub trait Backend {
 
     /// The session's settings, if it has any.
     fn settings(&self) -> Option<Rc<Settings>>;
+
+    /// Tells the session's clients how far a long call is.
+    fn progress(&self, progress: Progress);
 
     /// Records each tool that has run, alone or as a step: the page that it was about, and
     /// `ok` or the kind of its failure.

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tabwire_protocol::cdp::page::{
     AddScriptToEvaluateOnNewDocument, GetFrameTree, HandleJavaScriptDialog,
 };
-use tabwire_protocol::cdp::{Command, Empty, log, network, runtime};
+use tabwire_protocol::cdp::{Command, Empty, log, network, runtime, webmcp};
 use tabwire_protocol::methods::Target;
 use tabwire_protocol::page::{Dialog, DialogPolicy};
 use tabwire_protocol::watch::{Entry, MAY_MUTE, WatchTab, Watched};
@@ -75,6 +75,7 @@ impl Tab {
         }
         journal.forget_loads();
         journal.console.expect_repeats();
+        journal.tools.forget();
         journal.network.writes.forget_open();
         let known = journal.open_dialog.take();
         journal.open_dialog = watched.dialog.clone().map(|kind| {
@@ -288,6 +289,8 @@ impl<'s> Page<'s> {
             let answers = join_all(self.enable_domains(None));
             let tree = self.send(GetFrameTree {}).await?.frame_tree;
             self.tab.journal.borrow_mut().set_main_frame(tree.frame);
+            // An older Chrome has no such domain.
+            drop(self.send(webmcp::Enable {}));
             answers.await.into_iter().collect::<Result<Vec<_>, _>>()?;
             self.tab.set_up.borrow_mut().insert(None);
             Ok(())

@@ -72,13 +72,28 @@ impl Secrets {
     }
 
     pub fn is_echoed_in(&self, text: &str) -> bool {
-        self.mask_with(&self.of_strong_passwords, text) != text
+        self.mask_text(text) != text
+    }
+
+    /// Masks named secrets, and the passwords that no ordinary text would hold.
+    pub fn mask_text(&self, text: &str) -> String {
+        self.mask_with(&self.of_strong_passwords, text)
     }
 
     /// Masks what a page echoes, but only passwords that no ordinary text would hold.
     pub fn mask_echoes(&self, value: &mut Value) {
         if !self.of_strong_passwords.is_empty() {
-            each_string(value, &|text| self.mask_with(&self.of_strong_passwords, text));
+            each_string(value, &|text| self.mask_text(text));
+        }
+    }
+
+    /// For a page's text or link that goes into a file, which the host's own masking does not see.
+    pub fn mask_value(&self, text: &mut String) {
+        if !self.passwords.is_empty() && text.starts_with("http") {
+            *text = self.mask_url(text);
+        }
+        if self.can_be_echoed() {
+            *text = self.mask_with(&self.of_strong_passwords, text);
         }
     }
 

@@ -20,7 +20,7 @@ use crate::page::{Page, Tab};
 use crate::read::{Cursors, pdf};
 use crate::refs::Refs;
 use crate::secrets::Secrets;
-use crate::{act, batch, read};
+use crate::{act, batch, extract, read};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = p::PAGE_TIMEOUT;
 
@@ -252,12 +252,17 @@ impl<'s> Call<'s> {
             AnyTool::CloseTab(_) => json(act::tabs::close(self)).await,
             AnyTool::Snapshot(call) => json(read::snapshot::snapshot(self, call)).await,
             AnyTool::Read(call) => json(read::markdown::read(self, call)).await,
+            AnyTool::Extract(call) => json(extract::extract(self, call)).await,
             AnyTool::Find(call) => json(read::find::find(self, call)).await,
             AnyTool::TextSearch(call) => json(read::find::text_search(self, call)).await,
             AnyTool::Inspect(call) => json(read::inspect::inspect(self, call)).await,
             AnyTool::Evaluate(call) => json(read::inspect::evaluate(self, call)).await,
             AnyTool::ConsoleRead(call) => json(read::inspect::console(self, call)).await,
             AnyTool::NetworkRead(call) => json(read::inspect::network(self, call)).await,
+            AnyTool::NetworkRequest(call) => json(read::net::request::details(self, call)).await,
+            AnyTool::Fetch(call) => json(read::net::fetch::fetch(self, call)).await,
+            AnyTool::ListPageTools(_) => json(act::page_tool::list(self)).await,
+            AnyTool::CallPageTool(call) => json(act::page_tool::call(self, call)).await,
             AnyTool::Screenshot(call) => json(read::capture::screenshot(self, call)).await,
             AnyTool::Pdf(call) => json(read::capture::pdf(self, call)).await,
             AnyTool::Sample(call) => json(read::sample::sample(self, call)).await,

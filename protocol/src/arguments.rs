@@ -17,6 +17,10 @@ pub enum FileArgument {
     Upload(&'static str),
     /// The client's file, which is written, and its usual extension. A relay brings the bytes back.
     Capture(&'static str, &'static str),
+    /// The client's file, which takes a server's answer. A relay brings the bytes back.
+    Answer(&'static str),
+    /// The client's file of rows, which is written if it is named. A relay brings the text back.
+    Export(&'static str),
     /// A file or folder of the browser's machine, which is written.
     OfBrowser(&'static str),
     /// A URL to open, which reads a file of the browser's machine if it starts with `file:`.
@@ -26,7 +30,12 @@ pub enum FileArgument {
 impl FileArgument {
     /// Where it is among the arguments.
     pub fn pointer(self) -> &'static str {
-        let (Self::Upload(at) | Self::Capture(at, _) | Self::OfBrowser(at) | Self::Url(at)) = self;
+        let (Self::Upload(at)
+        | Self::Capture(at, _)
+        | Self::Answer(at)
+        | Self::Export(at)
+        | Self::OfBrowser(at)
+        | Self::Url(at)) = self;
         at
     }
 }

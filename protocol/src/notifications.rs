@@ -103,3 +103,25 @@ wire! {
 impl Notify for EventsDropped {
     const NAME: &'static str = "onEventsDropped";
 }
+
+wire! {
+    /// How far one of the session's `extract` calls is. It comes at most once a second.
+    Progress {
+        /// The rows so far.
+        pub count: u32,
+        /// How many the page says that there are.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub total: Option<u32>,
+    }
+}
+
+impl Notify for Progress {
+    const NAME: &'static str = "onProgress";
+}
+
+impl std::fmt::Display for Progress {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let total = self.total.map(|total| format!(" of {total}")).unwrap_or_default();
+        write!(formatter, "{}{total} rows", self.count)
+    }
+}

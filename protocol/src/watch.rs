@@ -90,6 +90,18 @@ impl Method for AdmitToTab {
     type Output = Done;
 }
 
+/// Refuses a URL whose site is not open to the session. Nobody is asked.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct CheckUrl {
+    /// The URL.
+    pub url: String,
+}
+
+impl Method for CheckUrl {
+    const NAME: &'static str = "checkUrl";
+    type Output = Done;
+}
+
 /// What must not meet in one tab of a model's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Entry {

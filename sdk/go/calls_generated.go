@@ -16,7 +16,7 @@ const toolPrefix = "page."
 
 const toolTimeoutMs = 30000
 
-var longerToolTimeoutsMs = map[string]float64{"page.ask_user": 300000}
+var longerToolTimeoutsMs = map[string]float64{"page.extract": 600000, "page.ask_user": 300000}
 
 const resultGraceMs = 3000
 
@@ -47,7 +47,7 @@ func (c *Client) GetUserTabs() (any, error) {
 	return c.Request("getUserTabs", Params{})
 }
 
-// GetUserHistory: Searches the browsing history, newest first. Options: query, limit, from, to.
+// GetUserHistory: Searches the browsing history, newest first. Options: query, limit, from, to, queries.
 func (c *Client) GetUserHistory(options ...Params) (any, error) {
 	return c.Request("getUserHistory", Params{}.with(options))
 }
@@ -202,6 +202,11 @@ func (p Page) Read(ctx context.Context, args ReadArgs) (Part, error) {
 	return callTool[Part](ctx, p, "page.read", args)
 }
 
+// Extract: Gets the rows of a table, grid or list, and says whether they are all.
+func (p Page) Extract(ctx context.Context, args ExtractArgs) (Extracted, error) {
+	return callTool[Extracted](ctx, p, "page.extract", args)
+}
+
 // Screenshot: Takes a picture of the viewport, the whole page or an element.
 func (p Page) Screenshot(ctx context.Context, args ScreenshotArgs) (Capture, error) {
 	return callTool[Capture](ctx, p, "page.screenshot", args)
@@ -350,6 +355,26 @@ func (p Page) ConsoleRead(ctx context.Context, args ConsoleReadArgs) ([]ConsoleM
 // NetworkRead: Lists the tab's latest requests.
 func (p Page) NetworkRead(ctx context.Context, args NetworkReadArgs) (NetworkReport, error) {
 	return callTool[NetworkReport](ctx, p, "page.network_read", args)
+}
+
+// NetworkRequest: Gives the query, headers and bodies of one request that network_read lists.
+func (p Page) NetworkRequest(ctx context.Context, args NetworkRequestArgs) (RequestDetails, error) {
+	return callTool[RequestDetails](ctx, p, "page.network_request", args)
+}
+
+// Fetch: Calls a site's own API from the page, with its login.
+func (p Page) Fetch(ctx context.Context, args FetchArgs) (Fetched, error) {
+	return callTool[Fetched](ctx, p, "page.fetch", args)
+}
+
+// ListPageTools: Lists the tools that the page offers through WebMCP.
+func (p Page) ListPageTools(ctx context.Context, args ListPageToolsArgs) (PageTools, error) {
+	return callTool[PageTools](ctx, p, "page.list_page_tools", args)
+}
+
+// CallPageTool: Calls a tool that the page offers through WebMCP.
+func (p Page) CallPageTool(ctx context.Context, args CallPageToolArgs) (ActionResult, error) {
+	return callTool[ActionResult](ctx, p, "page.call_page_tool", args)
 }
 
 // NameRef: Gives a ref a name, for use as `named`.

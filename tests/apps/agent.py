@@ -1,5 +1,6 @@
 """All that a task's script can do: call the ordinary tools, and read their text."""
 
+import csv
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -51,6 +52,12 @@ class Agent:
     def read(self, **arguments: Any) -> str:
         """The page as Markdown, with all its parts."""
         return re.sub(r"(?m)^> ?", "", "\n".join(self._parts("read", **arguments)))
+
+    def extract(self, name: str, *columns: str) -> list[tuple[str, ...]]:
+        """These columns of the page's main list, from all its pages, by way of a CSV file."""
+        shown(r"^(complete):", self.call("extract", all=True, path=str(self.files / name)))
+        with (self.files / name).open(encoding="utf-8-sig", newline="") as file:
+            return [tuple(row[column] for column in columns) for row in csv.DictReader(file)]
 
     def goto(self, url: str) -> str:
         return self.call("navigate", url=url)

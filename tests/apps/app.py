@@ -1,4 +1,4 @@
-"""What the five applications have in common."""
+"""What the applications have in common."""
 
 import fcntl
 import json

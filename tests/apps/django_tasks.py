@@ -119,10 +119,23 @@ def judge_table(django: Django, table: str) -> None:
         expect("a row", row, wanted_row)
 
 
+def extract_payments(agent: Agent, url: str) -> list[tuple[str, ...]]:
+    agent.goto(f"{url}/shop/payment/")
+    return agent.extract("payments.csv", "Name", "Amount")
+
+
+def judge_payments(django: Django, rows: list[tuple[str, ...]]) -> None:
+    wanted = django.query("SELECT name, CAST(amount AS TEXT) FROM shop_payment ORDER BY name")
+    expect("the number of rows", len(rows), len(wanted))
+    for row, wanted_row in zip(rows, wanted, strict=True):
+        expect("a row", row, wanted_row)
+
+
 TASKS = [
     Task("add-order", add_order, judge_order),
     Task("fix-failed-save", fix_failed_save, judge_fix),
     Task("edit-rows", edit_rows, judge_rows),
     Task("add-in-popup", add_in_popup, judge_popup),
     Task("read-table", read_table, judge_table, reading=True),
+    Task("extract-payments", extract_payments, judge_payments, reading=True),
 ]

@@ -79,6 +79,7 @@ class Gitea(App):
         self.seed_files()
         self.seed_issues()
         self.seed_board()
+        self.seed_backlog()
 
     def sign_in(self, agent: Agent) -> None:
         # Gitea sends on a user who is signed in already.
@@ -137,6 +138,12 @@ class Gitea(App):
         for title in ISSUES:
             self.repo("POST", "/issues", {"title": title})
         self.repo("POST", "/pulls", {"title": "Charge by weight", "head": "weight", "base": "main"})
+
+    def seed_backlog(self) -> None:
+        """A second repository, whose issues fill three pages."""
+        self.api("POST", "/user/repos", {"name": "backlog"})
+        for number in range(1, 46):
+            self.api("POST", f"/repos/{USER}/backlog/issues", {"title": f"Wish {number // 2}"})
 
     def seed_board(self) -> None:
         """Gitea's API has no boards."""

@@ -3,7 +3,7 @@
 import re
 
 from agent import Agent, shown
-from app import PASSWORD
+from app import PASSWORD, USER
 from gitea_app import INVOICE, ISSUES, REPO, STOCK, Gitea, submit_login
 from task import Task, expect
 
@@ -146,6 +146,16 @@ def judge_download(_: Gitea, rows: list[str]) -> None:
     expect("rows", rows, STOCK.splitlines()[1:])
 
 
+def extract_issues(agent: Agent, url: str) -> list[tuple[str, ...]]:
+    agent.goto(f"{url}/{USER}/backlog/issues")
+    return agent.extract("issues.csv", "title", "title link")
+
+
+def judge_issues(gitea: Gitea, rows: list[tuple[str, ...]]) -> None:
+    issues = gitea.api("GET", f"/repos/{USER}/backlog/issues?limit=50")
+    expect("issues", rows, [(issue["title"], issue["html_url"]) for issue in issues])
+
+
 TASKS = [
     Task("sign-in", sign_in, judge_sign_in, signed_in=False),
     Task("file-issue", file_issue, judge_issue),
@@ -156,4 +166,5 @@ TASKS = [
     Task("read-commit", read_commit, judge_commit, reading=True),
     Task("read-pdf", read_pdf, judge_pdf, reading=True),
     Task("read-download", read_download, judge_download, reading=True),
+    Task("extract-issues", extract_issues, judge_issues, reading=True),
 ]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs one of browser, gitea, python and wordpress, unless it is there already.
+# Installs one of browser, datasette, gitea, python and wordpress, unless it is there already.
 # The applications go under target/apps, so that none becomes a service of the system.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -25,6 +25,14 @@ install_browser() {
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     fonts-dejavu-core "${missing[@]}" >/dev/null
+}
+
+install_datasette() {
+  local version=0.65.5
+  "$apps/datasette/bin/datasette" --version 2>/dev/null | grep -qF "$version" && return
+  install_python
+  python3 -m venv --clear --without-pip "$apps/datasette"
+  "$apps/python/bin/uv" pip install --quiet --python "$apps/datasette" "datasette==$version"
 }
 
 install_gitea() {
@@ -79,8 +87,9 @@ install_wordpress() {
 
 case "${1:-}" in
   browser) install_browser ;;
+  datasette) install_datasette ;;
   gitea) install_gitea ;;
   python) install_python ;;
   wordpress) install_wordpress ;;
-  *) echo "Usage: tests/apps/install.sh browser | gitea | python | wordpress" >&2 && exit 1 ;;
+  *) echo "Usage: tests/apps/install.sh browser | datasette | gitea | python | wordpress" >&2 && exit 1 ;;
 esac

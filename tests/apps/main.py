@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import datasette_tasks
 import django_tasks
 import find_scores
 import gitea_tasks
@@ -19,6 +20,7 @@ import wordpress_tasks
 from agent import Agent, Stuck
 from app import INSTALLED, PASSWORD, TARGET, USER, App
 from browser import Browser, open_browser
+from datasette_app import Datasette
 from django_app import Django
 from gitea_app import Gitea
 from gradio_app import Gradio
@@ -30,6 +32,7 @@ from wordpress_app import WordPress
 SUITE: dict[type[App], list[Task]] = {
     Gitea: gitea_tasks.TASKS,
     Django: django_tasks.TASKS,
+    Datasette: datasette_tasks.TASKS,
     Jupyter: jupyter_tasks.TASKS,
     Gradio: gradio_tasks.TASKS,
     WordPress: wordpress_tasks.TASKS,

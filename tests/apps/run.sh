@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Does tasks in five real applications with tabwire's tools. See docs/real-apps.md, or --help.
+# Does tasks in real applications with tabwire's tools. See docs/real-apps.md, or --help.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 "$here/install.sh" browser

@@ -8,7 +8,8 @@ use tabwire_tests::pdf::{self, PICTURE, line, stream};
 use crate::prelude::*;
 
 async fn extract(file: &[u8], limits: Limits) -> Text {
-    let mut extraction = Extraction::start(&Home::binary(), limits).unwrap();
+    let mut extraction =
+        Extraction::start(&Home::binary(), tabwire_pdf::Format::Pdf, limits).unwrap();
     extraction.write(file).await;
     extraction.finish(TIMEOUT).await
 }

@@ -70,8 +70,13 @@ async fn files_cross_as_bytes() {
     // A folder that only the client has: /proc/self/cwd is each process's own.
     run(&["screenshot", "/proc/self/cwd/shot.jpg"]).await.ok();
     run(&["batch", r#"[{"tool":"page.pdf","args":{"path":"page.pdf"}}]"#]).await.ok();
+    run(&["fetch", "/after/0", "--path", "/proc/self/cwd/answer.txt"]).await.ok();
+    assert_eq!(std::fs::read_to_string(far.path("answer.txt")).unwrap(), "Late answer");
     assert!(std::fs::read(far.path("shot.jpg")).unwrap().starts_with(b"\xff\xd8"));
     assert!(std::fs::read(far.path("page.pdf")).unwrap().starts_with(b"%PDF"));
+    run(&["goto", &rig.site.page("<table><tr><th>A<th>B<tr><td>1<td>2</table>")]).await.ok();
+    run(&["extract", "--path", "/proc/self/cwd/rows.csv"]).await.ok();
+    assert_eq!(std::fs::read_to_string(far.path("rows.csv")).unwrap(), "\u{feff}A,B\r\n1,2\r\n");
     rig.assert_user_was_left_alone().await;
 }
 

@@ -202,6 +202,7 @@ async fn history_without_a_start_reaches_old_visits() {
         limit,
         from: from.map(Into::into),
         to: to.map(Into::into),
+        queries: None,
     };
     let client = rig.client("s").await;
     until("both visits are recorded", async || {
@@ -234,6 +235,15 @@ db.execute(\"update urls set last_visit_time = last_visit_time - ? where title =
     assert_eq!(titles(search(None, None, Some(1))).await, ["Quokka new"]);
     assert_eq!(titles(search(week_ago.as_str(), None, None)).await, ["Quokka new"]);
     assert_eq!(titles(search(None, week_ago.as_str(), None)).await, ["Quokka old"]);
+    let several = |queries: &[&str], limit| HistoryQuery {
+        queries: Some(queries.iter().map(|words| format!("quokka {words}")).collect()),
+        ..search(None, None, limit)
+    };
+    assert_eq!(titles(several(&["old", "", "new"], None)).await, ["Quokka new", "Quokka old"]);
+    assert_eq!(titles(several(&["old", "new"], Some(1))).await, ["Quokka new"]);
+    assert_eq!(titles(several(&["old"], None)).await, ["Quokka old"]);
+    let none = client.get_user_history(several(&[], None)).await;
+    assert_fails(none, ErrorKind::InvalidParams, "non-empty array");
     let old = client.get_user_history(search(None, week_ago.as_str(), None)).await.unwrap();
     rig.user(&format!("chrome.history.addUrl({{url: '{}'}})", old[0].url)).await;
     assert_eq!(client.get_user_history(search(None, week_ago.as_str(), None)).await.unwrap(), old);

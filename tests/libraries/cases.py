@@ -10,6 +10,7 @@ from steps import (
     double_click,
     drag,
     draw_line,
+    extracts_all,
     fill,
     fill_and_save,
     press,
@@ -230,6 +231,8 @@ case(
 )
 case("ag-grid-row-900", "ag-grid", scroll_to_row_900, snapshot_has('"Customer 900"'))
 case("ag-grid-read", "ag-grid", reads_up_to("Customer 1000"))
+case("ag-grid-extract", "ag-grid", extracts_all)
+case("ag-grid-extract-wide-pages", "ag-grid?wide", extracts_all)
 
 case(
     "sortable-down",

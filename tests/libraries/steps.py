@@ -98,6 +98,17 @@ def snapshot_or_reading_has(text):
     return step
 
 
+def extracts_all(player):
+    """`extract` gives the rows that the page's `allRows()` has, under the same names."""
+    result = player.call("extract", all=True)
+    if not result["complete"]:
+        raise Refused(result["reason"])
+    wanted = player.referee("allRows()")
+    rows = [dict(zip(result["columns"], row, strict=True)) for row in result["rows"]]
+    if [{name: row.get(name) for name in wanted[0]} for row in rows] != wanted:
+        raise Misread(f"{len(rows)} rows differ from the library's, starting with {rows[:1]}")
+
+
 def reads_up_to(last):
     """The reading has the end of the content, or says that there is more."""
 

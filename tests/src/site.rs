@@ -111,7 +111,7 @@ impl Site {
         self.resources.lock().unwrap()[index].requests.clone()
     }
 
-    /// With a `location` header it is a redirect.
+    /// With a `location` header it is a redirect. A `status` header sets its status.
     pub fn serve(
         &self,
         host: &str,
@@ -155,8 +155,9 @@ async fn respond(
         return Response::builder().status(StatusCode::NOT_FOUND).body("Not here".into()).unwrap();
     };
     let is_redirect = headers.iter().any(|(name, _)| *name == "location");
-    let response =
-        Response::builder().status(if is_redirect { StatusCode::FOUND } else { StatusCode::OK });
+    let status = headers.iter().find(|(name, _)| *name == "status");
+    let usual = if is_redirect { StatusCode::FOUND } else { StatusCode::OK };
+    let response = Response::builder().status(status.map_or(usual, |it| it.1.parse().unwrap()));
     let body = match never_ends {
         true => Body::from_stream(
             stream::iter([Ok::<_, std::io::Error>(body)]).chain(stream::pending()),

@@ -31,9 +31,9 @@ struct Scripting {
     user_gesture: Option<bool>,
 }
 
-/// Whether a command runs a client's script in the page.
+/// Whether a command runs a client's script in the page, or one of the page's own for it.
 pub fn is_script(method: &str) -> bool {
-    matches!(method, "Runtime.evaluate" | "Runtime.callFunctionOn")
+    matches!(method, "Runtime.evaluate" | "Runtime.callFunctionOn" | "WebMCP.invokeTool")
 }
 
 impl<B: Browser> Backend<B> {

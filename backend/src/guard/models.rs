@@ -2,6 +2,8 @@
 //! user what they wrote.
 
 use serde_json::Value;
+use tabwire_protocol::cdp::Command;
+use tabwire_protocol::cdp::webmcp::InvokeTool;
 use tabwire_protocol::methods::ExecuteCdp;
 use tabwire_protocol::watch::Entry;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
@@ -39,6 +41,10 @@ impl<B: Browser> Backend<B> {
             if model_cdp::is_scripting(method, &params) {
                 return self.admit_to_tab(session, tab, Entry::Command).await;
             }
+        }
+        // Nothing tells what a page's own tool will do.
+        if is_users && method == InvokeTool::METHOD {
+            return self.keep_draft(tab, Draft::Leave).await;
         }
         if is_users && (method.starts_with("Page.") || method.starts_with("Input.")) {
             return self.screen_for_drafts(tab, method, &params()?, may_type).await;

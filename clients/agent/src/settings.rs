@@ -50,7 +50,7 @@ pub struct Settings {
     pub allowed_domains: Vec<Pattern>,
     /// The only local files that may be uploaded or opened.
     pub available_file_paths: Vec<PathBuf>,
-    /// Where `save_pdf` writes.
+    /// Where `save_pdf` and `extract_table` write.
     pub output_dir: PathBuf,
     /// Each step's call and reply go to `<this>_<step>.txt`.
     pub save_conversation_path: Option<PathBuf>,

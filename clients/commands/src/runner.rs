@@ -6,7 +6,8 @@ use serde_json::Value;
 use tabwire_protocol::methods::{FinalizeTabs, Method, facts};
 use tabwire_report::Text;
 use tabwire_sdk::page::{AskUser, Effect, TabUse, Tool, ToolInfo, WaitFor};
-use tabwire_sdk::{Client, Error, ErrorKind, Options, RpcError};
+use tabwire_sdk::{Client, Error, ErrorKind, Options, Progress, RpcError};
+use tokio::sync::watch;
 
 use crate::browser::Command;
 use crate::tools::ToolCall;
@@ -34,6 +35,7 @@ pub struct Runner {
     tools_use_default_tab: bool,
     /// Whether the tools' results will be printed as text.
     is_brief: bool,
+    progress: watch::Sender<Option<Progress>>,
 }
 
 impl Step {
@@ -89,7 +91,13 @@ impl Runner {
             default_tab: None,
             tools_use_default_tab: false,
             is_brief,
+            progress: watch::Sender::default(),
         }
+    }
+
+    /// How far the `extract` is that runs now, in this runner or a fork of it.
+    pub fn progress(&self) -> watch::Receiver<Option<Progress>> {
+        self.progress.subscribe()
     }
 
     pub fn default_tab(&self) -> Option<i32> {
@@ -149,6 +157,7 @@ impl Runner {
             () = stopped => None,
             outcome = self.perform(step.clone()) => Some(outcome),
         };
+        self.progress.send_replace(None);
         let Some(outcome) = outcome else {
             if let Some(client) = &self.client {
                 client.interrupt().await;
@@ -184,7 +193,8 @@ impl Runner {
                 if self.is_brief {
                     call.ask_for_brief();
                 }
-                call.perform(&client, self.timeout).await
+                let note = |progress| _ = self.progress.send_replace(Some(progress));
+                call.perform_with_progress(&client, self.timeout, note).await
             }
         }
     }

@@ -21,7 +21,8 @@ use rmcp::service::{NotificationContext, RequestContext, serve_directly_with_ct}
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tabwire_commands::runner::Runner;
 use tabwire_protocol::VERSION;
-use tabwire_sdk::{FileRoots, Secret};
+use tabwire_sdk::{FileRoots, Progress, Secret};
+use tokio::sync::watch;
 
 pub use self::catalog::Group;
 use self::client_roots::ClientRoots;
@@ -42,6 +43,7 @@ struct Server {
     groups: Vec<Group>,
     instructions: String,
     queue: Arc<Queue>,
+    progress: watch::Receiver<Option<Progress>>,
 }
 
 /// Serves until the input ends or `stopped` comes, and then gives the runner back. `roots` are
@@ -54,11 +56,16 @@ pub async fn serve(
     stopped: impl Future<Output = ()>,
 ) -> Runner {
     let transport = stdio::Stdio::new();
+    let progress = runner.progress();
     let worker = Worker::new(runner, groups.contains(&Group::OpenBrowserUse));
     let input_ended = Arc::clone(&transport.ended);
     let queue = Arc::new(Queue::new(worker, ClientRoots::new(roots), reply_within, input_ended));
-    let server =
-        Server { groups, instructions: catalog::instructions(secrets), queue: Arc::clone(&queue) };
+    let server = Server {
+        groups,
+        instructions: catalog::instructions(secrets),
+        queue: Arc::clone(&queue),
+        progress,
+    };
     let service = serve_directly_with_ct(server, transport, None, Default::default());
     let stop = service.cancellation_token();
     tokio::select! {
@@ -98,14 +105,17 @@ impl ServerHandler for Server {
         let outcome = tokio::select! {
             biased;
             outcome = call => outcome,
-            never = send_progress(&context) => match never {},
+            never = send_progress(&context, &self.progress) => match never {},
         };
         Ok(CallToolResult::from(outcome.unwrap_or_else(|cause| Reply::failed(&cause))).into())
     }
 }
 
-/// Tells a client that asked for it how many seconds its call has taken.
-async fn send_progress(context: &RequestContext<RoleServer>) -> Infallible {
+/// Tells a client that asked for it how many seconds its call has taken, and how many rows are read.
+async fn send_progress(
+    context: &RequestContext<RoleServer>,
+    rows: &watch::Receiver<Option<Progress>>,
+) -> Infallible {
     let Some(token) = context.meta.get_progress_token() else {
         return std::future::pending().await;
     };
@@ -113,8 +123,9 @@ async fn send_progress(context: &RequestContext<RoleServer>) -> Infallible {
     loop {
         tokio::time::sleep(PROGRESS_INTERVAL).await;
         seconds += PROGRESS_INTERVAL.as_secs_f64();
+        let read = rows.borrow().as_ref().map(|rows| format!("Read {rows}"));
         let progress = ProgressNotificationParam::new(token.clone(), seconds)
-            .with_message(format!("Waiting for {seconds} s"));
+            .with_message(read.unwrap_or(format!("Waiting for {seconds} s")));
         let _ = context.peer.notify_progress(progress).await;
     }
 }

@@ -39,6 +39,7 @@ impl Report for ActionResult {
             page_errors,
             network,
             element,
+            output,
             elements,
             field_resolution,
             fill_failure,
@@ -87,9 +88,16 @@ impl Report for ActionResult {
             requests::write_failed(&network, &navigation.to, text);
             write_errors("uncaught error", &page_errors, text);
         };
+        // It is what the call was for, so the budget does not cut it.
+        let write_output = |text: &mut Text| {
+            if let Some(output) = output.as_ref().map(|output| text.quote(output)) {
+                text.line(format!("output: {output}"));
+            }
+        };
         if is_terse {
             draft.add(Priority::Failure, write_failures);
-            return draft.write(room, text);
+            draft.write(room, text);
+            return write_output(text);
         }
         draft.add(Priority::Event, |text| {
             write_navigation(&navigation, &action, text);
@@ -138,6 +146,7 @@ impl Report for ActionResult {
             .add(Priority::Content(1), |text| write_errors("console error", &console.errors, text));
         add_tree(&structure, snapshot_delta.as_ref(), &probes, &action, &mut draft);
         draft.write(room, text);
+        write_output(text);
     }
 }
 
@@ -170,6 +179,9 @@ fn write_navigation(navigation: &Navigation, action: &Action, text: &mut Text) {
     let url =
         if is_as_asked { "as asked".to_owned() } else { text.quote(clip(&navigation.to, 300)) };
     text.line(format!("{how}: {url}{status}"));
+    if let Some(count) = navigation.page_tools {
+        text.line(format!("page tools: {count}; see list_page_tools"));
+    }
 }
 
 fn write_dialog(dialog: &Dialog, text: &mut Text) {

@@ -3,7 +3,9 @@
 
 mod action;
 mod budget;
+mod data;
 mod element;
+mod extract;
 mod reading;
 mod requests;
 pub mod terminal;

@@ -20,7 +20,7 @@ impl Report for Part {
             let node = text.quote(node);
             text.line(format!("node: {node}"));
         }
-        self.cursor.iter().for_each(|cursor| text.line(format!("more remains; cursor: {cursor}")));
+        text.cursor(self.cursor);
     }
 }
 

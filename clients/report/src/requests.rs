@@ -16,7 +16,7 @@ impl Report for NetworkReport {
         text.line(counts);
         for request in &self.requests {
             let line = describe(request, "", text);
-            text.line(format!("  {line}"));
+            text.line(format!("  {}: {line}", request.id));
         }
     }
 }
@@ -60,7 +60,7 @@ fn write_each(label: &str, requests: impl Iterator<Item = Request>, page: &str, 
 }
 
 /// A URL of `origin` is given as its path.
-fn describe(request: &Request, origin: &str, text: &mut Text) -> String {
+pub fn describe(request: &Request, origin: &str, text: &mut Text) -> String {
     let end = match (request.status, &request.error, request.failed) {
         (Some(status), None, _) => status.to_string(),
         (_, Some(error), _) => format!("failed: {error}"),
@@ -68,5 +68,6 @@ fn describe(request: &Request, origin: &str, text: &mut Text) -> String {
         (None, None, _) => "pending".to_owned(),
     };
     let path = request.url.strip_prefix(origin).filter(|path| path.starts_with('/'));
-    format!("{} {} {end}", text.word(&request.method), text.quote(path.unwrap_or(&request.url)))
+    let (method, url) = (text.word(&request.method), text.quote(path.unwrap_or(&request.url)));
+    format!("{method} {url} {end}{}", text.field("reason", request.reason.as_ref()))
 }

@@ -86,6 +86,10 @@ impl Text {
         block.lines().for_each(|line| self.page_line(format!("> {line}").trim_end()));
     }
 
+    pub(super) fn cursor(&mut self, cursor: Option<String>) {
+        cursor.iter().for_each(|cursor| self.line(format!("more remains; cursor: {cursor}")));
+    }
+
     pub(super) fn warnings(&mut self, warnings: &[String]) {
         warnings.iter().for_each(|warning| self.page_line(format!("warning: {warning}")));
     }

@@ -1,5 +1,7 @@
 //! The browsing history.
 
+use std::collections::BTreeSet;
+
 use js_sys::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -35,16 +37,21 @@ pub async fn search(
 ) -> Result<Vec<HistoryEntry>, RpcError> {
     let limit = search.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT);
     let mut query = json!({
-        "text": search.query.unwrap_or_default(),
         // With no start, Chrome searches only the last 24 hours.
-        "startTime": date("from", search.from)?.unwrap_or(0.0).max(0.0),
+        "startTime": date("from", search.from.as_deref())?.unwrap_or(0.0).max(0.0),
     });
-    let to = date("to", search.to)?;
+    let to = date("to", search.to.as_deref())?;
     if let Some(to) = to {
         // Chrome takes zero for no end at all.
         query["endTime"] = to.max(1.0).into();
     }
-    let mut items = open_items(session, query, limit.min(i32::MAX as u32) as usize).await?;
+    let (limit, mut items) = (limit.min(i32::MAX as u32) as usize, Vec::new());
+    for words in search.searches() {
+        query["text"] = words.into();
+        items.extend(open_items(session, query.clone(), limit).await?);
+    }
+    let mut urls = BTreeSet::new();
+    items.retain(|item| urls.insert(item.url.clone()));
     // Chrome gives each URL's latest visit, which may be after the time asked about.
     let to = to.unwrap_or(Millis::INFINITY);
     for item in items.iter_mut().filter(|item| item.last_visit_time > to) {
@@ -54,6 +61,7 @@ pub async fn search(
         item.last_visit_time = times.reduce(Millis::max).unwrap_or(item.last_visit_time);
     }
     items.sort_by(|a, b| b.last_visit_time.total_cmp(&a.last_visit_time));
+    items.truncate(limit);
     let describe = |item: Item| {
         let (title, url) =
             read(|state| state.listed(session, item.title.unwrap_or_default(), item.url));
@@ -101,8 +109,8 @@ async fn open_items(
     }
 }
 
-fn date(field: &str, text: Option<String>) -> Result<Option<Millis>, RpcError> {
-    match text.filter(|text| !text.is_empty()).map(|text| Date::parse(&text)) {
+fn date(field: &str, text: Option<&str>) -> Result<Option<Millis>, RpcError> {
+    match text.filter(|text| !text.is_empty()).map(Date::parse) {
         Some(time) if time.is_nan() => Err(RpcError::invalid_params(format!(
             "getUserHistory requires {field} to be a valid date"
         ))

@@ -22,10 +22,10 @@ use tabwire_protocol::methods::{
     SetFileChooserFiles, Settings, Tab, Target, Timeout, WaitForFileChooser,
 };
 use tabwire_protocol::notifications::{
-    CdpEvent, DownloadChange, DownloadStatus, EventsDropped, Notify as _,
+    CdpEvent, DownloadChange, DownloadStatus, EventsDropped, Notify as _, Progress,
 };
 use tabwire_protocol::watch::{
-    AdmitToTab, Entry, LendTab, Review, ReviewTab, TabEvent, WatchTab, Watched,
+    AdmitToTab, CheckUrl, Entry, LendTab, Review, ReviewTab, TabEvent, WatchTab, Watched,
 };
 use tabwire_protocol::{
     CdpSessionId, DownloadId, ErrorKind, RpcError, SessionId, TabId, json, page,
@@ -334,6 +334,10 @@ impl Backend for Bridge {
         self.call(AdmitToTab { tab_id, entry }).map_ok(drop).boxed_local()
     }
 
+    fn check_url(&self, url: String) -> Reply<()> {
+        self.call(CheckUrl { url }).map_ok(drop).boxed_local()
+    }
+
     fn reserve_refs(&self) -> Range<u64> {
         ref_numbers::reserve(&self.0.session)
     }
@@ -344,6 +348,11 @@ impl Backend for Bridge {
 
     fn settings(&self) -> Option<Rc<Settings>> {
         self.hub().settings.get(self.session()).map(|it| Rc::clone(&it.settings))
+    }
+
+    fn progress(&self, progress: Progress) {
+        let params = json::to_text(&progress);
+        self.hub().update(|router| router.notify_clients(self.session(), Progress::NAME, &params));
     }
 
     fn record(&self, tool: &str, url: &str, verdict: &str) {

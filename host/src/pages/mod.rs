@@ -3,6 +3,7 @@
 
 mod bridge;
 mod ref_numbers;
+mod webmcp;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -13,12 +14,13 @@ use tabwire_page::{Backend, Session};
 use tabwire_protocol::envelope::Request;
 use tabwire_protocol::link::ToExtension;
 use tabwire_protocol::methods::{FinalizeTabs, Finalized, Keep};
-use tabwire_protocol::page::ToolInfo;
+use tabwire_protocol::page::{PREFIX, ToolInfo};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
 use tabwire_secrets::Masker;
 use tokio::task::{AbortHandle, spawn_local};
 
 pub use self::bridge::{Bridge, CdpTarget, Notification, decode};
+use self::webmcp::WebMcpMethod;
 use crate::hub::Hub;
 use crate::router::ConnectionId;
 use crate::settings::Answer;
@@ -70,6 +72,11 @@ impl Drop for AgentLoop {
     }
 }
 
+/// The tool that serves a method, if one does.
+pub fn tool_of(method: &str) -> Option<&str> {
+    method.strip_prefix(PREFIX).or_else(|| WebMcpMethod::named(method).map(WebMcpMethod::tool))
+}
+
 impl Pages {
     /// Starts a call of the tool `name`, which answers its client by itself.
     pub fn start(
@@ -80,8 +87,12 @@ impl Pages {
         name: &str,
     ) -> Result<(), RpcError> {
         let id = methods::named_session(&request.method, request.params.get())?;
-        let params: Value = json::from_str_lossy(request.params.get())
+        let mut params: Value = json::from_str_lossy(request.params.get())
             .map_err(|cause| RpcError::invalid_params(format!("{name} received {cause}")))?;
+        let adapter = WebMcpMethod::named(&request.method);
+        if let Some(adapter) = adapter {
+            params = adapter.params(&request.method, params)?;
+        }
         let agent = self.of(hub, &id)?;
         // The agent loop writes its own lines in the audit log, one for each step.
         let admitted = hub.update(|router| {
@@ -100,9 +111,14 @@ impl Pages {
             let has_left = || !hub.read(|router| router.is_awaited(call));
             let outcome = tokio::select! {
                 biased;
-                outcome = agent.session.call(&name, &params, &has_left) => outcome.map(|result| result.to_string()),
+                outcome = agent.session.call(&name, &params, &has_left) => outcome,
                 () = hub.until(|router| !router.is_awaited(call)), if tool.is_some_and(|tool| tool.ends_with_client) => return,
             };
+            let outcome = match adapter {
+                Some(adapter) => outcome.and_then(|result| adapter.result(result)),
+                None => outcome,
+            };
+            let outcome = outcome.map(|result| result.to_string());
             hub.update(|router| {
                 router.finish_with(Masker::mask_tool_result, call, outcome.as_deref())
             });

@@ -25,7 +25,7 @@ impl Router {
         };
     }
 
-    /// Sends a notification in the place of one that was withheld.
+    /// Sends a notification of the host's own, such as in the place of one that was withheld.
     pub fn notify_clients(&mut self, session: &SessionId, method: &str, params: &str) {
         let audience: Vec<_> = self.listeners.get(session).into_iter().flatten().copied().collect();
         let masked = self.vaults.mask(Masker::mask_json, Some(session), params);

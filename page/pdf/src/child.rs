@@ -10,10 +10,13 @@ use hayro_interpret::hayro_syntax::{DecryptionError, LoadPdfError, Pdf, page};
 
 use crate::allocator::limit_heap;
 use crate::glyphs::{self, Drawing};
-use crate::{Failure, Flaw, Limits, MAX_FILE_BYTES, Page, Report, layout};
+use crate::{Failure, Flaw, Limits, MAX_FILE_BYTES, Page, Report, layout, spreadsheet};
 
 /// The first argument of the child. Its limits follow, in megabytes and milliseconds.
 pub const CHILD_ARGUMENT: &str = "--extract-pdf-text";
+
+/// The argument after the limits, for a file that is no PDF.
+pub const SPREADSHEET: &str = "spreadsheet";
 
 /// The exit code of a child that has ended itself at its time limit.
 pub const OUT_OF_TIME: i32 = 4;
@@ -26,8 +29,11 @@ const FEW_GLYPHS: usize = 100;
 
 /// Does the child's work. `arguments` are those after [`CHILD_ARGUMENT`].
 pub fn run_child(arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
+    let arguments = Vec::from_iter(arguments);
+    let is_spreadsheet = arguments.last().is_some_and(|last| last == SPREADSHEET);
+    let extract = if is_spreadsheet { extract_rows } else { extract_pages };
     let numbers: Vec<u32> =
-        arguments.filter_map(|argument| argument.to_str()?.parse().ok()).collect();
+        arguments.iter().filter_map(|argument| argument.to_str()?.parse().ok()).collect();
     let [megabytes, millis] = numbers[..] else { return Err(io::ErrorKind::InvalidInput.into()) };
     let limits =
         Limits { time: Duration::from_millis(millis.into()), memory_megabytes: megabytes as usize };
@@ -45,7 +51,20 @@ pub fn run_child(arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     }
 }
 
-fn extract(file: Vec<u8>) -> io::Result<()> {
+fn extract_rows(file: Vec<u8>) -> io::Result<()> {
+    let read = match file.len() > MAX_FILE_BYTES {
+        true => Err(Failure::TooLarge),
+        false => catch_unwind(|| spreadsheet::read(&file)).unwrap_or(Err(Failure::NoSpreadsheet)),
+    };
+    let texts = match read {
+        Ok(texts) => texts,
+        Err(failure) => return report(&Report::Failed(failure)),
+    };
+    report(&Report::Opened { page_count: texts.len() })?;
+    texts.into_iter().try_for_each(|text| report(&Report::Page(Page { text, ..Page::default() })))
+}
+
+fn extract_pages(file: Vec<u8>) -> io::Result<()> {
     let pdf = match open(file) {
         Ok(pdf) => pdf,
         Err(failure) => return report(&Report::Failed(failure)),

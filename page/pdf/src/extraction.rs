@@ -10,8 +10,8 @@ use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use crate::allocator::OUT_OF_MEMORY;
-use crate::child::OUT_OF_TIME;
-use crate::{CHILD_ARGUMENT, Failure, Limits, MAX_OUTPUT_BYTES, Report, Text};
+use crate::child::{OUT_OF_TIME, SPREADSHEET};
+use crate::{CHILD_ARGUMENT, Failure, Format, Limits, MAX_OUTPUT_BYTES, Report, Text};
 
 /// Takes a file in pieces, so that the parent never holds it whole. Dropping it ends the child.
 pub struct Extraction {
@@ -32,10 +32,11 @@ fn not_started(error: io::Error) -> Failure {
 
 impl Extraction {
     /// `program` must answer [`CHILD_ARGUMENT`] with [`run_child`](crate::run_child).
-    pub fn start(program: &Path, limits: Limits) -> Result<Self, Failure> {
+    pub fn start(program: &Path, format: Format, limits: Limits) -> Result<Self, Failure> {
         let mut command = Command::new(program);
         command.arg(CHILD_ARGUMENT);
         command.args([limits.memory_megabytes.to_string(), limits.time.as_millis().to_string()]);
+        command.args((format == Format::Spreadsheet).then_some(SPREADSHEET));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // A console window would take the user's focus.
         #[cfg(windows)]

@@ -1,5 +1,6 @@
-//! The text of a PDF. A file from the web may hang or exhaust any parser, so the parser runs in a
-//! child process of this same program. This crate must not know where a file comes from.
+//! The text of a PDF or a spreadsheet. A file from the web may hang or exhaust any parser, so the
+//! parser runs in a child process of this same program. This crate must not know where a file
+//! comes from.
 
 mod allocator;
 mod child;
@@ -7,6 +8,7 @@ mod extraction;
 mod glyphs;
 mod layout;
 mod lines;
+mod spreadsheet;
 mod table;
 
 use std::time::Duration;
@@ -22,6 +24,14 @@ pub const MAX_FILE_BYTES: usize = 64 << 20;
 
 /// The most that the child may report of one file.
 const MAX_OUTPUT_BYTES: usize = 6 << 20;
+
+/// What a file is read as.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Pdf,
+    /// xlsx, xlsb, xls or ods. Each of its pages is a run of rows, as CSV.
+    Spreadsheet,
+}
 
 /// What the child process may use.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +86,10 @@ pub enum Failure {
     UnsupportedEncryption,
     #[error("it is damaged, or not a PDF")]
     Damaged,
+    #[error("it is an archive or a document that is no spreadsheet, or it is damaged")]
+    NoSpreadsheet,
+    #[error("its sheet {0:?} is damaged")]
+    DamagedSheet(String),
     #[error("it is larger than the limit of {} MB", MAX_FILE_BYTES >> 20)]
     TooLarge,
     #[error("its text is longer than the limit of {} MB", MAX_OUTPUT_BYTES >> 20)]

@@ -29,6 +29,7 @@ pub struct Marks {
     choosers: u64,
     lost_events: u64,
     pub stays: u32,
+    pub tool_announcements: u64,
 }
 
 impl Marks {
@@ -47,6 +48,7 @@ impl Marks {
             choosers: journal.choosers.count(),
             lost_events: journal.lost_events,
             stays: journal.stays(),
+            tool_announcements: journal.tools.announcements,
         }
     }
 }
@@ -177,8 +179,14 @@ impl Acting<'_> {
 
         let result = &mut *self.result();
         let [from, to] = [&marks.url, &journal.url].map(|url| secrets.mask_url(&clip(url, 2000)));
-        result.navigation =
-            Navigation { changed: journal.url != marks.url, from, to, kind, status };
+        result.navigation = Navigation {
+            changed: journal.url != marks.url,
+            from,
+            to,
+            kind,
+            status,
+            page_tools: None,
+        };
         (result.console, result.page_errors) = journal.console.slice(marks.messages, &secrets);
         result.network = network;
 

@@ -12,6 +12,7 @@ mod keys;
 mod load;
 mod macos;
 pub mod navigate;
+pub mod page_tool;
 pub mod pointer;
 mod report;
 pub mod scroll;
@@ -233,7 +234,7 @@ impl<'s> Acting<'s> {
             error = self.until_user_acts(), if style == Style::Input => Err(error),
             outcome = acting => outcome,
         };
-        let mut verdict = Ok(());
+        let (mut verdict, mut page_tools) = (Ok(()), None);
         let following = async {
             if style != Style::Passive && (outcome.is_ok() || self.is_committed.get()) {
                 self.settle_once().await;
@@ -245,6 +246,9 @@ impl<'s> Acting<'s> {
             if timeout(limit, self.report_page(style, outcome.is_ok())).await.is_err() {
                 self.warn("the page is too busy to say what changed; take a snapshot");
             }
+            let requests = self.marks.borrow().requests;
+            page.learn_reasons(requests).await;
+            page_tools = self.count_page_tools().await;
         };
         tokio::select! {
             biased;
@@ -255,6 +259,7 @@ impl<'s> Acting<'s> {
         }
         let outcome = outcome.and(verdict).and_then(|()| self.check_not_kept(style));
         self.report_events();
+        self.result().navigation.page_tools = page_tools;
         self.check_ending(style, outcome)
     }
 

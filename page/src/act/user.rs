@@ -32,7 +32,7 @@ pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<Action
 
 impl Acting<'_> {
     /// An action that went on while the user types would move their caret.
-    pub(super) async fn until_user_acts(&self) -> Error {
+    pub async fn until_user_acts(&self) -> Error {
         let before = self.page.journal().user_inputs;
         self.page.until(|journal| (journal.user_inputs != before).then_some(())).await;
         let message = "the user began to type or click in the tab, so it may be partly done";

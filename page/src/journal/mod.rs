@@ -1,9 +1,11 @@
 //! What has happened in one tab, kept from its events: a state machine with no I/O and no clock.
 
 mod console;
+mod exchange;
 mod network;
 mod notices;
 mod page;
+mod page_tools;
 mod ring;
 mod writes;
 
@@ -18,8 +20,10 @@ use tabwire_protocol::watch::CONSOLE_MUTED;
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId, TargetId};
 
 pub use self::console::{Console, exception_text};
-pub use self::network::Network;
+pub use self::exchange::Headers;
+pub use self::network::{Network, Record};
 use self::notices::{Notice, Notices};
+pub use self::page_tools::{Answer, MAX_OUTPUT_BYTES, PageTools};
 pub use self::ring::Ring;
 pub use self::writes::site_of;
 use crate::line::clip;
@@ -66,6 +70,7 @@ pub struct Journal {
     pub children: HashMap<FrameId, CdpSessionId>,
     pub console: Console,
     pub network: Network,
+    pub tools: PageTools,
     pub open_dialog: Option<OpenDialog>,
     /// The dialogs that have closed, and that no result has reported yet.
     pub closed_dialogs: Ring<Dialog, 20>,
@@ -114,7 +119,8 @@ impl Journal {
     ) -> Option<FrameId> {
         let outcome = match method.split_once('.')?.0 {
             "Page" => self.on_page_event(child, method, params),
-            "Network" => self.network.on_event(method, params).map(|()| None),
+            "Network" => self.network.on_event(child, method, params).map(|()| None),
+            "WebMCP" => self.tools.on_event(&self.main_frame, method, params).map(|()| None),
             _ => self.on_other_event(child, method, params).map(|()| None),
         };
         outcome.inspect_err(|_| self.notices.push(Notice::UnreadableEvent(method.into()))).ok()?

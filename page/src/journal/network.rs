@@ -3,11 +3,13 @@
 use serde_json::{Value, from_value};
 use tabwire_protocol::cdp::Event;
 use tabwire_protocol::cdp::network::{
-    LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
+    DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
 };
 use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
+use tabwire_protocol::{CdpSessionId, TargetId};
 use url::Url;
 
+use super::exchange::{Exchange, Headers};
 use super::writes::Writes;
 use super::{FrameId, Ring};
 use crate::line::clip;
@@ -24,12 +26,16 @@ pub struct Network {
 
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// Chrome's.
     pub id: String,
-    frame: String,
+    pub frame: FrameId,
     started: f64,
     /// Whether the answer is one for which a browser asks for a name and a password.
     wants_login: bool,
+    /// Whether its reason has been looked for, since it ended if it has.
+    is_explained: bool,
     pub request: Request,
+    pub exchange: Exchange,
 }
 
 /// What an event says of a request that is under way.
@@ -54,6 +60,11 @@ impl Record {
                 (None, Some(failed.timestamp))
             }
         };
+        if let Some(response) = response {
+            self.exchange.received = Headers::of(&response.headers);
+            self.exchange.is_redirected = end.is_some();
+        }
+        self.is_explained &= end.is_none();
         request.status = response.and_then(|it| u16::try_from(it.status).ok()).or(request.status);
         request.ms = end.map(|end| ((end - self.started) * 1000.0).round() as u32).or(request.ms);
         let has_failed =
@@ -76,9 +87,20 @@ fn asks_for_login(response: &Response) -> bool {
 }
 
 impl Network {
-    pub fn on_event(&mut self, method: &str, params: Value) -> serde_json::Result<()> {
+    pub fn on_event(
+        &mut self,
+        child: Option<CdpSessionId>,
+        method: &str,
+        params: Value,
+    ) -> serde_json::Result<()> {
         match method {
-            RequestWillBeSent::METHOD => self.on_request(from_value(params)?),
+            RequestWillBeSent::METHOD => self.on_request(child, from_value(params)?),
+            DataReceived::METHOD => {
+                let event: DataReceived = from_value(params)?;
+                if let Some(record) = self.records.find_mut(|it| it.id == event.request_id) {
+                    record.exchange.bytes = record.exchange.bytes.saturating_add(event.data_length);
+                }
+            }
             ResponseReceived::METHOD => {
                 let event: ResponseReceived = from_value(params)?;
                 self.note(&event.request_id, Progress::Response(event.response));
@@ -103,10 +125,10 @@ impl Network {
         self.writes.note(id, &progress);
     }
 
-    fn on_request(&mut self, event: RequestWillBeSent) {
+    fn on_request(&mut self, child: Option<CdpSessionId>, event: RequestWillBeSent) {
         // A redirect goes on under the same id.
         self.note(&event.request_id, Progress::Finished(event.timestamp, event.redirect_response));
-        let url = event.request.url;
+        let url = &event.request.url;
         if url.starts_with("data:") || url.ends_with("/favicon.ico") {
             return;
         }
@@ -114,13 +136,21 @@ impl Network {
         // Chrome tells only the worker that its script has come.
         let is_for_worker = kind == "script" && event.loader_id.is_empty();
         let request = Request {
+            id: self.count() + 1,
             method: clip(&event.request.method, 20),
-            url: redact(&url),
+            url: redact(url),
             r#type: if is_for_worker { OTHER.to_owned() } else { kind },
             ..Request::default()
         };
-        let (id, frame) = (event.request_id, event.frame_id.unwrap_or_default());
-        let record = Record { id, frame, started: event.timestamp, wants_login: false, request };
+        let record = Record {
+            id: event.request_id,
+            frame: TargetId(event.frame_id.unwrap_or_default()),
+            started: event.timestamp,
+            wants_login: false,
+            is_explained: false,
+            request,
+            exchange: Exchange::of(child, &event.request),
+        };
         if is_write(&record.request) {
             self.writes.begin(record.clone(), self.count(), &event.document_url);
         }
@@ -134,6 +164,33 @@ impl Network {
 
     pub fn count(&self) -> u64 {
         self.records.count()
+    }
+
+    /// The request that results give this id.
+    pub fn numbered(&self, id: u64) -> Option<&Record> {
+        self.records.since(id.checked_sub(1)?).next().filter(|record| record.request.id == id)
+    }
+
+    /// The requests of a page's scripts that a server has refused, and that have no reason yet.
+    pub fn unexplained_since(&self, mark: u64) -> impl DoubleEndedIterator<Item = &Record> {
+        self.records.since(mark).filter(|Record { request, is_explained, .. }| {
+            !is_explained
+                && request.status.is_some_and(|status| status >= 400)
+                && matches!(request.r#type.as_str(), "fetch" | "xhr")
+        })
+    }
+
+    pub fn explain(&mut self, id: u64, reason: Option<String>) {
+        if let Some(record) = self.records.find_mut(|record| record.request.id == id) {
+            (record.request.reason, record.is_explained) = (reason, true);
+        }
+    }
+
+    /// The network error of a request for this URL, or of a redirect from it.
+    pub fn error_since(&self, mark: u64, url: &str) -> Option<&str> {
+        let mut records = self.records.since(mark);
+        let first = records.clone().find(|record| record.exchange.url == url)?;
+        records.rfind(|record| record.id == first.id)?.request.error.as_deref()
     }
 
     /// The method of a request, after its redirects.
@@ -154,8 +211,12 @@ impl Network {
 
     fn last_document(&self, mark: u64, frame: &FrameId) -> Option<&Record> {
         let is_document =
-            |record: &&Record| record.request.r#type == "document" && record.frame == frame.0;
+            |record: &&Record| record.request.r#type == "document" && record.frame == *frame;
         self.records.since(mark).rfind(is_document)
+    }
+
+    pub fn since(&self, mark: u64) -> impl DoubleEndedIterator<Item = &Request> {
+        self.records.since(mark).map(|record| &record.request)
     }
 
     /// The requests of these types that have not ended.

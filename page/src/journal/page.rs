@@ -126,6 +126,7 @@ impl Journal {
                 self.notices.push(Notice::Abandoned(write));
             }
             self.is_crashed = false;
+            self.tools.forget();
             self.set_main_frame(event.frame);
             self.commits += 1;
             self.is_leaving = false;

@@ -4,7 +4,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::{choices::*, fields::*, observing::*, pointer::*, reading::*};
+pub use self::{
+    choices::*, extracting::*, fetching::*, fields::*, observing::*, pointer::*, reading::*,
+};
 use crate::document::LocalId;
 use crate::error::Obstacle;
 use crate::line::Line;
@@ -89,6 +91,8 @@ macro_rules! words {
 }
 
 mod choices;
+mod extracting;
+mod fetching;
 mod fields;
 mod observing;
 mod pointer;

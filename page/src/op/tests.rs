@@ -125,11 +125,17 @@ impl Side {
 
 #[test]
 fn the_typescript_declarations_are_current() {
-    use super::{choices, fields, observing, pointer, reading};
+    use super::{choices, extracting, fetching, fields, observing, pointer, reading};
     let mut all = Declarations::default();
-    for declare in
-        [choices::declare, fields::declare, observing::declare, pointer::declare, reading::declare]
-    {
+    for declare in [
+        choices::declare,
+        extracting::declare,
+        fetching::declare,
+        fields::declare,
+        observing::declare,
+        pointer::declare,
+        reading::declare,
+    ] {
         declare(&mut all);
     }
     let text = all.text();

@@ -1,9 +1,9 @@
 //! The text of a file that the session has downloaded.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use tabwire_config::text;
+use tabwire_config::text::{self, TextError};
 use tabwire_pdf::MAX_FILE_BYTES;
 use tabwire_protocol::{DownloadId, ErrorKind, RpcError};
 use tokio::task::spawn_blocking;
@@ -15,27 +15,52 @@ use crate::page::Page;
 
 const PDF_MARK: &[u8] = b"%PDF-";
 
+/// A ZIP archive, as xlsx and ods are, and the container of xls and of encrypted workbooks.
+const SPREADSHEET_MARKS: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+
 /// Returns the first lines of the reading, and the text. It waits for the download to end.
 pub async fn read(page: &Page<'_>, id: DownloadId) -> Result<(String, String)> {
     let saved = page.session.backend.download_path(id, page.deadline.rest()).await?;
     let path = PathBuf::from(saved.ok_or_else(|| unreadable("it failed or was cancelled"))?);
     let name = quote(&path.file_name().unwrap_or_default().to_string_lossy());
-    let loading = spawn_blocking(move || {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        std::io::Result::Ok(bytes)
-    });
+    let loading = spawn_blocking(move || load(&path));
     let bytes = loading.await.map_err(unreadable)?.map_err(unreadable)?;
-    let (text, warnings) = match bytes.starts_with(PDF_MARK) {
-        true => pdf::text_of_file(page, &bytes).await?,
-        false => (text::read(bytes.as_slice()).map_err(unreadable)?, Vec::new()),
+    // A server may call any file anything, so its content decides.
+    let (text, warnings) = if bytes.starts_with(PDF_MARK) {
+        pdf::text_of_file(page, &bytes).await?
+    } else if SPREADSHEET_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
+        pdf::text_of_spreadsheet(page, &bytes).await?.map_err(unreadable)?
+    } else {
+        (plain_text(&bytes)?, Vec::new())
     };
     let warnings = warnings.into_iter().map(|warning| format!("warning: {warning}\n"));
+    let text = page.session.secrets.borrow().mask_text(&text);
     Ok((format!("file: {name}\n") + &warnings.collect::<String>(), text))
+}
+
+fn load(path: &Path) -> std::io::Result<Vec<u8>> {
+    let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    if file.metadata()?.len() > MAX_FILE_BYTES as u64 {
+        return Err(std::io::Error::other(tabwire_pdf::Failure::TooLarge));
+    }
+    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn plain_text(bytes: &[u8]) -> Result<String> {
+    text::read(bytes).map_err(|cause| match cause {
+        TextError::Encoding(_) if bytes.contains(&0) => {
+            unreadable("it is neither text, a PDF nor a spreadsheet")
+        }
+        TextError::Encoding(line) => unreadable(format!(
+            "its line {line} is neither UTF-8 nor UTF-16, and its encoding is not guessed"
+        )),
+        cause => unreadable(cause),
+    })
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {
     RpcError::new(ErrorKind::File, format!("The download cannot be read: {cause}"))
-        .with_hint("read takes text files and PDFs; downloadPath says where any file is")
+        .with_hint("read takes text, PDFs and spreadsheets; downloadPath says where any file is")
         .into()
 }

@@ -136,11 +136,13 @@ pub async fn console(call: &Call<'_>, wanted: ConsoleRead) -> Result<ConsoleMess
 pub async fn network(call: &Call<'_>, wanted: NetworkRead) -> Result<NetworkReport> {
     let limit = within("limit", wanted.limit, 50, 1..=500)?;
     let page = logged_page(call).await?;
+    let mark = page.journal().network.count().saturating_sub(limit.into());
+    page.learn_reasons(mark).await;
     Ok(page.journal().network.latest(limit))
 }
 
 /// The logs of a page that hangs or shows a dialog can still be read.
-async fn logged_page<'s>(call: &Call<'s>) -> Result<Page<'s>> {
+pub(super) async fn logged_page<'s>(call: &Call<'s>) -> Result<Page<'s>> {
     let page = call.page().await?;
     if page.journal().open_dialog.is_none()
         && let Ok(Err(error)) = timeout(page.deadline.share(Wait::Frame), page.set_up()).await

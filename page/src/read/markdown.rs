@@ -109,16 +109,7 @@ fn join(
 
 fn part_at(page: &Page<'_>, cursor: &Cursor, header: String, budget: usize) -> Result<Part> {
     let Reading::Markdown(markdown) = &*cursor.reading else { return Err(unknown_cursor()) };
-    let rest = markdown.get(cursor.offset..).ok_or_else(unknown_cursor)?;
-    let end = cut(rest, budget.saturating_sub(header.chars().count() + NOTE.len()).max(80));
-    let next = (end < rest.len()).then(|| cursor.text_at(page, cursor.offset + end));
-    Ok(Part { text: header + NOTE + &rest[..end], cursor: next, tree: None })
-}
-
-/// Where a part of up to `room` characters ends: after a paragraph, line or word, if one is near.
-fn cut(text: &str, room: usize) -> usize {
-    let Some((limit, _)) = text.char_indices().nth(room) else { return text.len() };
-    let after =
-        |gap: &str| text[..limit].rfind(gap).map(|at| at + gap.len()).filter(|at| *at > limit / 2);
-    after("\n\n").or_else(|| after("\n")).or_else(|| after(" ")).unwrap_or(limit)
+    let room = budget.saturating_sub(header.chars().count() + NOTE.len()).max(80);
+    let (part, next) = cursor.part_of(page, markdown, room)?;
+    Ok(Part { text: header + NOTE + part, cursor: next, tree: None })
 }

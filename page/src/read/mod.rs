@@ -6,6 +6,7 @@ pub mod find;
 mod framing;
 pub mod inspect;
 pub mod markdown;
+pub mod net;
 pub mod pdf;
 pub mod predicate;
 pub mod sample;
@@ -34,6 +35,8 @@ pub struct Cursors(VecDeque<(String, TabId, Rc<Reading>)>);
 pub enum Reading {
     Outline(snapshot::Outline),
     Markdown(String),
+    Bodies(Box<net::request::Bodies>),
+    Answer(Box<net::fetch::Answer>),
 }
 
 /// A place in a reading.
@@ -58,6 +61,18 @@ impl Cursor {
         let (cursor, tab) = found.ok_or_else(unknown_cursor)?;
         let page = call.watch(WatchTab { tab_id: Some(tab), ..WatchTab::default() }).await?;
         Ok((cursor, page.ok_or_else(unknown_cursor)?))
+    }
+
+    /// The part of the reading's `text` that begins here, and the cursor of the next.
+    fn part_of<'t>(
+        &self,
+        page: &Page<'_>,
+        text: &'t str,
+        room: usize,
+    ) -> Result<(&'t str, Option<String>)> {
+        let rest = text.get(self.offset..).ok_or_else(unknown_cursor)?;
+        let end = cut(rest, room);
+        Ok((&rest[..end], (end < rest.len()).then(|| self.text_at(page, self.offset + end))))
     }
 
     /// The text for going on at `offset`.
@@ -89,4 +104,12 @@ fn unknown_cursor() -> crate::error::Error {
 /// The characters that one part may have.
 fn budget(max_tokens: Option<u32>) -> Result<usize> {
     Ok(within("maxTokens", max_tokens, 4000, 100..=1_000_000)? as usize * 4)
+}
+
+/// Where a part of up to `room` characters ends: after a paragraph, line or word, if one is near.
+fn cut(text: &str, room: usize) -> usize {
+    let Some((limit, _)) = text.char_indices().nth(room) else { return text.len() };
+    let after =
+        |gap: &str| text[..limit].rfind(gap).map(|at| at + gap.len()).filter(|at| *at > limit / 2);
+    after("\n\n").or_else(|| after("\n")).or_else(|| after(" ")).unwrap_or(limit)
 }

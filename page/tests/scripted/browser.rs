@@ -242,6 +242,10 @@ impl Backend for Player {
         done(())
     }
 
+    fn check_url(&self, _: String) -> Reply<()> {
+        done(())
+    }
+
     fn reserve_refs(&self) -> Range<u64> {
         1..1000
     }
@@ -253,6 +257,8 @@ impl Backend for Player {
     fn settings(&self) -> Option<Rc<Settings>> {
         None
     }
+
+    fn progress(&self, _: tabwire_protocol::notifications::Progress) {}
 
     fn record(&self, _: &str, _: &str, _: &str) {}
 }

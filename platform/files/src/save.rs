@@ -2,7 +2,7 @@
 //! same kind, and only once the new file is whole.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::numbered::with_stem_suffix;
@@ -85,6 +85,43 @@ pub fn capture(path: &Path, bytes: &[u8], existing: Existing) -> io::Result<()> 
         return Err(taken("it exists already, and is a file of another kind"));
     }
     overwrite(path, bytes)
+}
+
+/// Finds out now, and not when the work is done, that [`export`] would not replace what is at `path`.
+pub fn check_export(path: &Path, existing: Existing) -> io::Result<()> {
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    if existing == Existing::Keep {
+        return Err(taken("it exists already, and a model replaces no file"));
+    }
+    if !path.is_file() || read_start(path)?.contains(&0) {
+        return Err(taken("it exists already, and is no text file"));
+    }
+    match path.metadata()?.permissions().readonly() {
+        true => Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only")),
+        false => Ok(()),
+    }
+}
+
+/// Saves the text that `fill` writes, in a folder that exists. A file that it replaces keeps its
+/// permissions, and a link to that stays a link.
+pub fn export(
+    path: &Path,
+    existing: Existing,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    check_export(path, existing)?;
+    let old = path.metadata().ok().filter(|_| existing != Existing::Keep);
+    let path = if old.is_some() { resolve(path) } else { path.to_owned() };
+    let draft = Draft::new_in(folder_of(&path), "", Access::Umask)?;
+    if let Some(old) = &old {
+        draft.file().set_permissions(old.permissions())?;
+    }
+    let mut out = BufWriter::new(draft.file());
+    fill(&mut out)?;
+    out.into_inner()?.sync_all()?;
+    if old.is_some() { draft.replace(&path) } else { draft.create_new(&path) }
 }
 
 /// Makes an empty file beside `path`: `run.old.json` for the label `old`, then `run.old-2.json`.

@@ -89,7 +89,7 @@ macro_rules! domains {
 
 domains!(
     browser, dom, emulation, extensions, fetch, input, inspector, io, log, network, page, runtime,
-    storage, target, tracing
+    storage, target, tracing, webmcp
 );
 
 #[cfg(test)]

@@ -1,7 +1,11 @@
 //! The methods about tabs and history.
 
+use std::collections::BTreeSet;
+
 use super::{Rules, params, wire};
-use crate::TabId;
+use crate::{RpcError, TabId};
+
+const MAX_QUERIES: usize = 32;
 
 params! {
     CreateTab {}
@@ -20,6 +24,9 @@ params! {
         pub from: Option<String>,
         /// The latest visit, as a date string.
         pub to: Option<String>,
+        /// Up to 32 searches in place of `query`, whose results are merged.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub queries: Option<Vec<String>>,
     }
 }
 
@@ -33,7 +40,28 @@ impl Rules for GetUserHistory {
         ("limit", "requires limit to be a positive integer"),
         ("from", "requires from to be a valid date"),
         ("to", "requires to to be a valid date"),
+        ("queries", "requires queries to be a non-empty array of strings"),
+        ("queries[]", "requires queries to be a non-empty array of strings"),
     ];
+
+    fn validate(&self) -> Result<(), RpcError> {
+        let complaint = match self.queries.as_ref().map(Vec::len) {
+            Some(0) => "requires queries to be a non-empty array of strings".to_owned(),
+            Some(count) if count > MAX_QUERIES => format!("takes at most {MAX_QUERIES} queries"),
+            _ => return Ok(()),
+        };
+        Err(RpcError::invalid_params(format!("getUserHistory {complaint}")))
+    }
+}
+
+impl GetUserHistory {
+    /// The distinct searches. An empty one matches every page.
+    pub fn searches(&self) -> BTreeSet<&str> {
+        match &self.queries {
+            Some(queries) => queries.iter().map(String::as_str).collect(),
+            None => BTreeSet::from([self.query.as_deref().unwrap_or_default()]),
+        }
+    }
 }
 
 wire! {

@@ -16,6 +16,8 @@ pub const ACTION_TIMEOUT: Duration = Duration::from_secs(5);
 pub const PAGE_TIMEOUT: Duration = Duration::from_secs(30);
 /// The default `timeoutMs` of a tool that waits for a person.
 pub const USER_TIMEOUT: Duration = Duration::from_secs(300);
+/// The default `timeoutMs` of a tool that goes through many pages.
+pub const EXTRACT_TIMEOUT: Duration = Duration::from_secs(600);
 /// The longest `timeoutMs`.
 pub const MAX_TIMEOUT_MS: f64 = 3_600_000.0;
 /// How long after its timeout the host may take to put a result together.

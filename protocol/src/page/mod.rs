@@ -5,7 +5,9 @@
 
 mod actions;
 mod checks;
+mod data;
 mod decode;
+mod extract;
 mod facts;
 mod outcome;
 mod reading;
@@ -18,6 +20,8 @@ use serde_json::Value;
 
 pub use self::actions::*;
 pub use self::checks::*;
+pub use self::data::*;
+pub use self::extract::*;
 pub use self::facts::*;
 pub use self::outcome::*;
 pub use self::reading::*;
@@ -73,6 +77,9 @@ macro_rules! for_all_tools {
             /// Reads the page's main content as Markdown.
             read: Read => Part, [Reads, PAGE_TIMEOUT, Shows, Stays, Nests,
                 Finishes, Masked, Both, Common, Untargeted, Plain, []];
+            /// Gets the rows of a table, grid or list, and says whether they are all.
+            extract: Extract => Extracted, [Acts, EXTRACT_TIMEOUT, Inputs, Stays, Nests,
+                Finishes, Masked, Both, Standard, MaybeElement, Plain, [Export("/path")]];
             /// Takes a picture of the viewport, the whole page or an element.
             screenshot: Screenshot => Capture, [Acts, PAGE_TIMEOUT, Shows, Stays, Nests,
                 Finishes, Unmasked, Both, Common, MaybeElement, Picture, [Capture("/path", "png")]];
@@ -165,6 +172,18 @@ macro_rules! for_all_tools {
             /// Lists the tab's latest requests.
             network_read: NetworkRead => NetworkReport, [Reads, PAGE_TIMEOUT, Passive, Stays, Nests,
                 Finishes, Masked, Both, Debug, Untargeted, Plain, []];
+            /// Gives the query, headers and bodies of one request that network_read lists.
+            network_request: NetworkRequest => RequestDetails, [Reads, PAGE_TIMEOUT, Passive,
+                Stays, Nests, Finishes, Masked, Both, Debug, Untargeted, Plain, []];
+            /// Calls a site's own API from the page, with its login.
+            fetch: Fetch => Fetched, [Acts, PAGE_TIMEOUT, Inputs, Stays, Nests,
+                Finishes, Masked, Both, Extra, Untargeted, Plain, [Answer("/path")]];
+            /// Lists the tools that the page offers through WebMCP.
+            list_page_tools: ListPageTools => PageTools, [Reads, PAGE_TIMEOUT, Shows, Stays, Nests,
+                Finishes, Masked, Both, Extra, Untargeted, Plain, []];
+            /// Calls a tool that the page offers through WebMCP.
+            call_page_tool: CallPageTool => ActionResult, [Acts, PAGE_TIMEOUT, Inputs, Stays, Nests,
+                Finishes, Masked, Both, Extra, Untargeted, Last("input"), []];
             /// Gives a ref a name, for use as `named`.
             name_ref: NameRef => Named, [Adjusts, PAGE_TIMEOUT, Passive, Stays, Nests,
                 Finishes, Masked, Both, Extra, Untargeted, Plain, []];
@@ -279,7 +298,7 @@ wire! {
         #[serde(alias = "tab_id")]
         pub tab_id: Option<TabId>,
         /// How long to wait, up to an hour. The default is 5000 for actions on a page and
-        /// `wait_for`, and 30000 for the rest.
+        /// `wait_for`, 600000 for `extract`, and 30000 for the rest.
         pub timeout_ms: Option<f64>,
         /// What an action's `snapshotDelta` holds.
         pub mode: Option<DeltaMode>,

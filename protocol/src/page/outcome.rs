@@ -36,6 +36,8 @@ wire! {
         pub network: NetworkReport,
         /// The target afterwards.
         pub element: Option<Probe>,
+        /// For call_page_tool, what the tool answered.
+        pub output: Option<Value>,
         /// For fill_form, each field afterwards.
         pub elements: Option<Vec<Probe>>,
         /// For fill_form, which targets were found, if one was not.
@@ -95,6 +97,8 @@ wire! {
         pub kind: Option<NavigationKind>,
         /// The HTTP status of a new page.
         pub status: Option<u16>,
+        /// How many tools the new page offers, for list_page_tools.
+        pub page_tools: Option<u32>,
     }
 
     /// What came and went. Each list holds at most 40 nodes.
@@ -175,6 +179,9 @@ wire! {
 
     /// A request.
     Request {
+        /// For network_request.
+        #[serde(default)]
+        pub id: u64,
         /// Its HTTP method.
         pub method: String,
         /// Its URL.
@@ -189,6 +196,8 @@ wire! {
         pub failed: Option<bool>,
         /// The network error.
         pub error: Option<String>,
+        /// The start of what the server answered with a status of 400 or more.
+        pub reason: Option<String>,
     }
 
     /// A request that changed something on a server.

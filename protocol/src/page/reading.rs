@@ -44,7 +44,7 @@ wire! {
         pub scope: Option<Ref>,
         /// Also menus, header, footer and whole URLs.
         pub full: Option<bool>,
-        /// Reads this download, a text file or a PDF.
+        /// Reads this download: text, a PDF or a spreadsheet.
         pub download_id: Option<DownloadId>,
     }
 

@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value};
 use tabwire_protocol::methods::{Facts, METHODS};
-use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped};
+use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped, Progress};
 use tabwire_protocol::page::{CallOptions, TOOLS};
 
 use crate::model::{Body, Call, Field, Shape, Type};
@@ -36,7 +36,8 @@ pub fn methods() -> Result<(Vec<Call>, Vec<Type>)> {
         let result = shape(result(&mut generator).as_value())?;
         calls.push(Call { name, help, arguments, result });
     }
-    generator.subschema_for::<(CdpEvent<Map<String, Value>>, DownloadChange, EventsDropped)>();
+    generator
+        .subschema_for::<(CdpEvent<Map<String, Value>>, DownloadChange, EventsDropped, Progress)>();
     // A field with a default is still always sent, so only one that may be null may be absent.
     let record = |schema: &Value| {
         let field = |field: Field| Field {

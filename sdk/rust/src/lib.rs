@@ -49,7 +49,9 @@ pub use tabwire_protocol::methods::{
 pub use tabwire_protocol::methods::{
     Configured, Geolocation, HttpCredentials, PageLoad, Settings, Viewport,
 };
-pub use tabwire_protocol::notifications::{CdpEvent, DownloadChange, DownloadStatus, EventSource};
+pub use tabwire_protocol::notifications::{
+    CdpEvent, DownloadChange, DownloadStatus, EventSource, Progress,
+};
 pub use tabwire_protocol::policy::{Pattern, PatternError};
 pub use tabwire_protocol::{
     CdpSessionId, ChooserId, DownloadId, ErrorKind, InstanceId, RpcError, SessionId, TabId,

@@ -22,6 +22,8 @@ pub struct HistoryQuery {
     pub from: Option<String>,
     /// The latest visit.
     pub to: Option<String>,
+    /// Several searches in place of `query`, whose results are merged.
+    pub queries: Option<Vec<String>>,
 }
 
 impl Client {
@@ -73,8 +75,8 @@ impl Client {
 
     /// Searches the browsing history, newest first.
     pub async fn get_user_history(&self, search: HistoryQuery) -> Result<Vec<HistoryEntry>, Error> {
-        let HistoryQuery { query, limit, from, to } = search;
-        self.call(m::GetUserHistory { query, limit, from, to }).await
+        let HistoryQuery { query, limit, from, to, queries } = search;
+        self.call(m::GetUserHistory { query, limit, from, to, queries }).await
     }
 
     /// Takes one of the user's tabs into the session.

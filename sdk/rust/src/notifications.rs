@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 use tabwire_protocol::json::{from_str_lossy, to_value};
-use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify};
+use tabwire_protocol::notifications::{
+    CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify, Progress,
+};
 use tokio::sync::broadcast::{self, error::RecvError};
 
 /// Only a relay sends this: it has reconnected to its host.
@@ -16,6 +18,8 @@ pub enum Notification {
     Cdp(CdpEvent),
     /// A download has changed.
     Download(DownloadChange),
+    /// How far an `extract` call is.
+    Progress(Progress),
     /// The extension is alive.
     Heartbeat,
     /// This many notifications were lost because they were read too slowly.
@@ -36,6 +40,7 @@ impl Notification {
         let known = match method.as_str() {
             CdpEvent::<Value>::NAME => from_str_lossy(params).map(Self::Cdp).ok(),
             DownloadChange::NAME => from_str_lossy(params).map(Self::Download).ok(),
+            Progress::NAME => from_str_lossy(params).map(Self::Progress).ok(),
             Heartbeat::NAME => Some(Self::Heartbeat),
             EventsDropped::NAME => {
                 from_str_lossy(params).map(|lost: EventsDropped| Self::Dropped(lost.count)).ok()
@@ -54,6 +59,7 @@ impl Notification {
         let (name, params) = match self {
             Self::Cdp(event) => (CdpEvent::<Value>::NAME, to_value(&event)),
             Self::Download(change) => (DownloadChange::NAME, to_value(&change)),
+            Self::Progress(progress) => (Progress::NAME, to_value(&progress)),
             Self::Heartbeat => {
                 (Heartbeat::NAME, to_value(&Heartbeat { at: jiff::Timestamp::now().to_string() }))
             }

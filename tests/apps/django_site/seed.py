@@ -9,13 +9,17 @@ from django.core.management import call_command
 def seed(user: str, password: str) -> None:
     # Models can be imported only after django.setup().
     from django.contrib.auth.models import User
-    from shop.models import Customer, Order, Product, Tag
+    from shop.models import Customer, Order, Payment, Product, Tag
 
     User.objects.create_superuser(user, password=password)
     cities = ["Lisbon", "Oslo", "Zürich", "Washington, D.C.", "Kyoto"]
     Customer.objects.bulk_create(
         Customer(name=f"Customer {n:03}", email=f"c{n}@example.com", city=cities[n % 5])
         for n in range(1, 121)
+    )
+    Payment.objects.bulk_create(
+        Payment(name=f"{n // 3:04} {cities[n // 3 % 5]}", amount=n // 3 % 90 - 40)
+        for n in range(10_000)
     )
     products = ["Anvil", "Bellows", "Chisel", "Drill", "Easel", "Funnel"]
     Product.objects.bulk_create(

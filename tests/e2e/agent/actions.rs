@@ -86,6 +86,17 @@ async fn each_default_action_does_what_it_says() {
         "{question}"
     );
     assert_says(&act("extract_content", extract(false)).await, &["The page itself", "/linked"]);
+    assert_says(&act("fetch", json!({ "url": "/after/0" })).await, &["Late answer"]);
+    assert_says(&act("list_requests", json!({})).await, &["/after/:id"]);
+    assert_says(&act("read_request", json!({ "url": "/after/:id" })).await, &["Late answer"]);
+    assert_says(&act("list_page_tools", json!({})).await, &["page tools: 0"]);
+    assert_says(
+        &attempt("call_page_tool", json!({ "name": "a" })).await.summary(),
+        &["no such tool"],
+    );
+    act("go_to_url", json!({ "url": rig.site.download("a.csv", "one,two") })).await;
+    assert_says(&act("read_download", json!({})).await, &["one,two"]);
+    assert_says(&attempt("read_download", json!({ "part": 2 })).await.summary(), &["is the last"]);
     assert_ne!(act("save_pdf", json!({})).await, act("save_pdf", json!({})).await);
     let pdfs = std::fs::read_dir(rig.home.path("pdfs")).unwrap();
     assert_eq!(
@@ -115,6 +126,12 @@ async fn each_default_action_does_what_it_says() {
     act("go_to_url", json!({ "url": form })).await;
     act("go_back", json!({})).await;
     assert_eq!(title().await, "Widgets");
+
+    let table = rig.site.page("<table><tr><th>A<th>B<tr><td>1<td>2</table>");
+    act("go_to_url", json!({ "url": table })).await;
+    let saved = act("extract_table", json!({ "all": true, "save_as": "jsonl" })).await;
+    let (_, path) = saved.lines().next().unwrap().split_once("complete: 1 row, saved as ").unwrap();
+    assert_eq!(std::fs::read_to_string(path).unwrap(), "{\"A\":\"1\",\"B\":\"2\"}\n");
 
     let others = rig.strip().await.len() - 2;
     let users = rig.user_opens("<title>Mine</title>").await;

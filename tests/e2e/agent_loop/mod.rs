@@ -2,6 +2,7 @@
 
 mod choosing;
 mod editors;
+mod extracting;
 mod fields;
 mod finding;
 mod foreign_pages;

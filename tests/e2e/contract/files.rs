@@ -14,7 +14,19 @@ async fn a_download_is_read_by_its_own_session_as_text() {
         json!({ "downloadId": agent.goto(&url).await["downloads"][0]["id"] })
     };
     let wide = "\u{feff}name\r\nZoë\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let workbook = std::fs::read(tabwire_tests::fixture("fixtures/orders.xlsx")).unwrap();
+    let sheets = r#"--- sheet 1 of 2: "Orders", 3 rows ---
+Name,Zip,Total,Due,Paid
+"Zoë, ""Z""",01234,-12.5,2026-05-01,TRUE
+日本,,=C2*2,2026-05-01 09:30:00,FALSE
+
+--- sheet 2 of 2: "Notes", 1 row, hidden ---
+late,26:05:00
+"#;
+    let cut = download("cut.xlsx", workbook[..2000].into()).await;
+    assert_fails(agent.request("read", cut).await, ErrorKind::File, "damaged");
     for (file, text) in [
+        (download("orders.xlsx", workbook).await, sheets),
         (download("plain.csv", "\u{feff}name\r\nZoë\u{1b}\r\n".into()).await, "\n\nname\nZoë\n"),
         (download("wide.csv", wide).await, "\n\nname\nZoë\n"),
         (download("bill.pdf", pdf::of_lines(&["Due: 12 EUR"])).await, "of 1 ---\nDue: 12 EUR"),

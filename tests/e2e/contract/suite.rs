@@ -1,6 +1,8 @@
 //! The tests. The module that includes this says what a `Rig` is.
 
+mod data;
 mod dialogs;
+mod extracting;
 mod files;
 mod frames;
 mod input;

@@ -12,7 +12,7 @@ use tabwire_sdk::page::{
     self, Evaluate, Inspect, Navigate, Page, PixelScale, Read, Ref, Screenshot, Snapshot,
     SwitchTab, Target,
 };
-use tabwire_sdk::{Client, Error, ErrorKind, RpcError, TabId};
+use tabwire_sdk::{Client, DownloadId, Error, ErrorKind, RpcError, TabId};
 
 pub(crate) use self::alerts::tells_of_failure;
 pub(crate) use self::fields::Alteration;
@@ -42,6 +42,7 @@ struct Latest {
     /// For each tab that an action opened, the tab of that action.
     openers: HashMap<TabId, TabId>,
     filled: FilledFields,
+    download: Option<DownloadId>,
 }
 
 impl From<Client> for BrowserContext {
@@ -181,9 +182,15 @@ impl BrowserContext {
         filled.alterations(&self.page()).await
     }
 
+    pub(crate) fn latest_download(&self) -> Option<DownloadId> {
+        self.lock().download.clone()
+    }
+
     pub(crate) fn note(&self, result: &page::ActionResult) {
-        let Latest { errors, openers, filled, .. } = &mut *self.lock();
+        let Latest { errors, openers, filled, download, .. } = &mut *self.lock();
         filled.note(result);
+        *download =
+            result.downloads.iter().flatten().last().map(|it| it.id.clone()).or(download.take());
         errors.extend(result.console.errors.iter().chain(&result.page_errors).cloned());
         errors.truncate(100);
         let opened = result.structure.new_tabs.iter();

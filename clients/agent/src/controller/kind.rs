@@ -4,7 +4,7 @@ use super::canonical_name;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
-    /// A click, a key or a drag, which may send what was entered.
+    /// A click, a key, a drag or a page's tool, which may send what was entered.
     Trigger,
     /// Gives a field a text, an option or a file.
     Entry,
@@ -24,11 +24,18 @@ pub enum Kind {
 impl Kind {
     pub fn of(action: &str) -> Self {
         match canonical_name(action) {
-            "click_element_by_index" | "send_keys" | "drag_drop" => Self::Trigger,
+            "click_element_by_index" | "send_keys" | "drag_drop" | "call_page_tool" => {
+                Self::Trigger
+            }
             "input_text" | "select_dropdown_option" | "upload_file" => Self::Entry,
             "handle_dialog" => Self::Answer,
             "go_to_url" | "search_google" | "open_tab" | "go_back" => Self::Load,
-            "extract_content" | "get_dropdown_options" | "save_pdf" => Self::Reading,
+            "extract_content" | "extract_table" | "get_dropdown_options" | "save_pdf" => {
+                Self::Reading
+            }
+            "read_download" | "fetch" | "list_requests" | "read_request" | "list_page_tools" => {
+                Self::Reading
+            }
             "wait" => Self::Wait,
             "ask_user" => Self::Handover,
             _ => Self::Other,

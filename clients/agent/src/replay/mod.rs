@@ -47,7 +47,7 @@ pub struct ReplayOptions {
     pub allowed_domains: Vec<Pattern>,
     /// The only local files that may be uploaded or opened.
     pub available_file_paths: Vec<PathBuf>,
-    /// Where `save_pdf` writes.
+    /// Where `save_pdf` and `extract_table` write.
     pub output_dir: PathBuf,
 }
 

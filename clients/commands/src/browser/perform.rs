@@ -43,7 +43,7 @@ impl Command {
             Self::UserTabs {} => request(m::GetUserTabs {}),
             Self::TurnEnded {} => request(m::TurnEnded {}),
             Self::History { query, limit, from, to } => {
-                request(m::GetUserHistory { query, limit, from, to })
+                request(m::GetUserHistory { query, limit, from, to, queries: None })
             }
             Self::Navigate { tab_id, url } => {
                 cdp(tab_id, page::Navigate::METHOD, to_value(&page::Navigate { url }))

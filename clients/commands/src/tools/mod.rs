@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tabwire_protocol::arguments::FileArgument;
 use tabwire_report::{self as report, Text};
-use tabwire_sdk::Client;
-use tabwire_sdk::page::{AnyTool, CallOptions, Nesting, Step, ToolInfo};
+use tabwire_sdk::page::{AnyTool, CallOptions, Extract, Nesting, Step, Tool, ToolInfo};
+use tabwire_sdk::{Client, Notification, Progress};
 
 pub use self::verb::{Verb, tool_of};
 use crate::Outcome;
@@ -118,6 +118,28 @@ impl ToolCall {
         Outcome::of_reply(page.request(self.tool.name, self.params()).await).judged(|result| {
             (result["ok"] == false).then(|| self.text(result).headline().to_owned())
         })
+    }
+
+    /// The same, and tells how far an `extract` is.
+    pub async fn perform_with_progress(
+        &self,
+        client: &Client,
+        timeout: Option<Duration>,
+        on_progress: impl Fn(Progress),
+    ) -> Outcome {
+        let listening = async {
+            let mut notifications = client.notifications();
+            while let Some(notification) = notifications.next().await {
+                if let Notification::Progress(progress) = notification {
+                    on_progress(progress);
+                }
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            outcome = listening, if self.tool.name == Extract::NAME => outcome,
+            outcome = self.perform(client, timeout) => outcome,
+        }
     }
 
     /// For a result that will be printed as text.

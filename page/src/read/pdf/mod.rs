@@ -7,14 +7,13 @@ mod search;
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
-use serde_json::Value;
-use tabwire_pdf::{Extraction, Failure, Limits, Text, own_program};
+use tabwire_pdf::{Extraction, Failure, Format, Limits, Text, own_program};
 use tabwire_protocol::{ErrorKind, RpcError};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use self::file::File;
-pub use self::render::{fill_in, text_of_file};
+pub use self::render::{fill_in, text_of_file, text_of_spreadsheet};
 pub use self::search::{first_with_text, search};
 use crate::document::Document;
 use crate::error::{Error, Result};
@@ -77,7 +76,10 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
     let pdf = Rc::new(match file {
         Ok(file) => {
             let is_refetched = file.is_refetched;
-            Pdf { is_refetched, ..extract(async move |to| file.copy_to(to).await, end).await? }
+            Pdf {
+                is_refetched,
+                ..extract(Format::Pdf, async move |to| file.copy_to(to).await, end).await?
+            }
         }
         Err(unreadable) => unreadable.into(),
     });
@@ -92,6 +94,7 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
 }
 
 async fn extract(
+    format: Format,
     copy: impl AsyncFnOnce(&mut Extraction) -> Result<()>,
     end: Instant,
 ) -> Result<Pdf> {
@@ -99,7 +102,7 @@ async fn extract(
     let Ok(_permit) = timeout_at(end, CHILDREN.acquire()).await else {
         return Ok(Unreadable::Late.into());
     };
-    let mut extraction = match own_program().and_then(|it| Extraction::start(&it, limits)) {
+    let mut extraction = match own_program().and_then(|it| Extraction::start(&it, format, limits)) {
         Ok(extraction) => extraction,
         Err(failure) => return Ok(Unreadable::File(failure).into()),
     };
@@ -118,10 +121,7 @@ async fn extract(
 
 /// Masks a text before it is searched or cut, which could break a secret up.
 fn masked(page: &Page<'_>, text: &str) -> String {
-    let secrets = page.session.secrets.borrow();
-    let mut text = Value::String(secrets.named.masker().mask(text).into_owned());
-    secrets.mask_echoes(&mut text);
-    serde_json::from_value(text).unwrap_or_default()
+    page.session.secrets.borrow().mask_text(text)
 }
 
 impl From<Unreadable> for Pdf {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use tabwire_pdf::{Extraction, Flaw};
+use tabwire_pdf::{Extraction, Flaw, Format};
 
 use super::{Pdf, extract, load, masked, time_limit};
 use crate::check::Answers;
@@ -58,13 +58,31 @@ pub async fn fill_in<T>(
 
 /// The text of a PDF that is in no tab, and the warnings.
 pub async fn text_of_file(page: &Page<'_>, bytes: &[u8]) -> Result<(String, Vec<String>)> {
+    let pdf = extract_whole(page, Format::Pdf, bytes).await?;
+    pdf.require_pages()?;
+    Ok((pdf.text(), pdf.warnings("the PDF")))
+}
+
+/// The same for a spreadsheet, which the same child process reads, or why there is none.
+pub async fn text_of_spreadsheet(
+    page: &Page<'_>,
+    bytes: &[u8],
+) -> Result<Result<(String, Vec<String>), String>> {
+    let Pdf { pages, unreadable, .. } = extract_whole(page, Format::Spreadsheet, bytes).await?;
+    let text: String = pages.into_iter().map(|run| run.text).collect();
+    let warning = |cause| format!("only the start of the spreadsheet is read: {cause}");
+    Ok(match unreadable {
+        Some(cause) if text.is_empty() => Err(cause.to_string()),
+        cause => Ok((text, cause.map(warning).into_iter().collect())),
+    })
+}
+
+async fn extract_whole(page: &Page<'_>, format: Format, bytes: &[u8]) -> Result<Pdf> {
     let copy = async |extraction: &mut Extraction| {
         extraction.write(bytes).await;
         Ok(())
     };
-    let pdf = extract(copy, time_limit(page)).await?;
-    pdf.require_pages()?;
-    Ok((masked(page, &pdf.text()), pdf.warnings("the PDF")))
+    extract(format, copy, time_limit(page)).await
 }
 
 pub(super) fn name(page: &Page<'_>, document: &Rc<Document>) -> String {

@@ -8,7 +8,7 @@ export const SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolat
 export const REPLAYED_ON_RECONNECT = ["setSecrets","configureSession"];
 export const TOOL_PREFIX = "page.";
 export const TOOL_TIMEOUT_MS = 30000;
-export const LONGER_TOOL_TIMEOUTS_MS: Record<string, number> = {"page.ask_user":300000};
+export const LONGER_TOOL_TIMEOUTS_MS: Record<string, number> = {"page.extract":600000,"page.ask_user":300000};
 export const RESULT_GRACE_MS = 3000;
 export const REPLY_GRACE_MS = 500;
 
@@ -41,7 +41,7 @@ export abstract class BridgeCalls {
   }
 
   /** Searches the browsing history, newest first. */
-  getUserHistory(options: { query?: string; limit?: number; from?: string; to?: string } = {}): Promise<Array<types.HistoryEntry>> {
+  getUserHistory(options: { query?: string; limit?: number; from?: string; to?: string; queries?: Array<string> } = {}): Promise<Array<types.HistoryEntry>> {
     return this.request("getUserHistory", {...options});
   }
 
@@ -199,6 +199,11 @@ export abstract class ToolCalls {
     return this.request("page.read", args);
   }
 
+  /** Gets the rows of a table, grid or list, and says whether they are all. */
+  extract(args: types.ExtractArgs = {}): Promise<types.Extracted> {
+    return this.request("page.extract", args);
+  }
+
   /** Takes a picture of the viewport, the whole page or an element. */
   screenshot(args: types.ScreenshotArgs = {}): Promise<types.Capture> {
     return this.request("page.screenshot", args);
@@ -347,6 +352,26 @@ export abstract class ToolCalls {
   /** Lists the tab's latest requests. */
   networkRead(args: types.NetworkReadArgs = {}): Promise<types.NetworkReport> {
     return this.request("page.network_read", args);
+  }
+
+  /** Gives the query, headers and bodies of one request that network_read lists. */
+  networkRequest(args: types.NetworkRequestArgs): Promise<types.RequestDetails> {
+    return this.request("page.network_request", args);
+  }
+
+  /** Calls a site's own API from the page, with its login. */
+  fetch(args: types.FetchArgs): Promise<types.Fetched> {
+    return this.request("page.fetch", args);
+  }
+
+  /** Lists the tools that the page offers through WebMCP. */
+  listPageTools(args: types.ListPageToolsArgs = {}): Promise<types.PageTools> {
+    return this.request("page.list_page_tools", args);
+  }
+
+  /** Calls a tool that the page offers through WebMCP. */
+  callPageTool(args: types.CallPageToolArgs): Promise<types.ActionResult> {
+    return this.request("page.call_page_tool", args);
   }
 
   /** Gives a ref a name, for use as `named`. */

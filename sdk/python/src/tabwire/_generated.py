@@ -14,7 +14,7 @@ SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolateSession","pa
 REPLAYED_ON_RECONNECT = ["setSecrets","configureSession"]
 TOOL_PREFIX = "page."
 TOOL_TIMEOUT_MS = 30000
-LONGER_TOOL_TIMEOUTS_MS = {"page.ask_user":300000}
+LONGER_TOOL_TIMEOUTS_MS = {"page.extract":600000,"page.ask_user":300000}
 RESULT_GRACE_MS = 3000
 REPLY_GRACE_MS = 500
 
@@ -40,15 +40,16 @@ class BridgeCalls(Caller):
         """Lists all tabs, most recently used first."""
         return cast("list[types.UserTab]", await self._call("getUserTabs", {}, {}))
 
-    async def get_user_history(self, query: str | None = None, limit: int | None = None, from_: str | None = None, to: str | None = None) -> list[types.HistoryEntry]:
+    async def get_user_history(self, query: str | None = None, limit: int | None = None, from_: str | None = None, to: str | None = None, queries: list[str] | None = None) -> list[types.HistoryEntry]:
         """Searches the browsing history, newest first.
 
         query: Words to look for in URLs and titles.
         limit: The most entries to return. Zero or none means 100.
         from_: The earliest visit, as a date string. Without it, all of the history is searched.
         to: The latest visit, as a date string.
+        queries: Up to 32 searches in place of `query`, whose results are merged.
         """
-        return cast("list[types.HistoryEntry]", await self._call("getUserHistory", {}, {"query": query, "limit": limit, "from": from_, "to": to}))
+        return cast("list[types.HistoryEntry]", await self._call("getUserHistory", {}, {"query": query, "limit": limit, "from": from_, "to": to, "queries": queries}))
 
     async def claim_user_tab(self, tab_id: int) -> types.TabInfo:
         """Takes one of the user's tabs into the session.
@@ -241,7 +242,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -252,7 +253,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.go_back", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -263,7 +264,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.go_forward", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -274,7 +275,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.reload", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -292,7 +293,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -308,7 +309,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -324,7 +325,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -341,7 +342,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -349,7 +350,7 @@ class ToolCalls(Caller):
         """Reads the page's main content as Markdown.
 
         cursor: From the previous part, to get the next.
-        download_id: Reads this download, a text file or a PDF.
+        download_id: Reads this download: text, a PDF or a spreadsheet.
         full: Also menus, header, footer and whole URLs.
         max_tokens: Of one part: 4000 by default, from 100 to 1000000.
         scope: Only this ref's subtree.
@@ -357,9 +358,30 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def extract(self, *, all: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, format: types.TableFormat | None = None, max_rows: int | None = None, named: str | None = None, next: str | None = None, path: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Extracted:
+        """Gets the rows of a table, grid or list, and says whether they are all.
+
+        all: Follows pages, "load more" and scrolling to the end.
+        context_ref: Confines `selector` to this ref's subtree.
+        coords: A point in the viewport, for click, hover, scroll and drag.
+        format: Without `path`, returns such a file's text in `data`.
+        max_rows: Stops after this many rows.
+        named: A name from name_ref.
+        next: The paging control's selector, if it is not found.
+        path: Saves to this .csv, .json or .jsonl file, and returns a sample.
+        ref: A ref from snapshot or find, such as e6.
+        selector: `find=Edit in Ada's row` (plain words), `role=button[name="Save"]`, `text=Save` or CSS. For an action it must fit one element.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        """
+        return cast("types.Extracted", await self._call("page.extract", {}, {"all": all, "contextRef": context_ref, "coords": coords, "format": format, "maxRows": max_rows, "named": named, "next": next, "path": path, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, max_bytes: int | None = None, max_side: int | None = None, named: str | None = None, part: int | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
         """Takes a picture of the viewport, the whole page or an element.
@@ -383,7 +405,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "maxBytes": max_bytes, "maxSide": max_side, "named": named, "part": part, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -396,7 +418,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -413,7 +435,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -433,7 +455,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -445,7 +467,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -462,7 +484,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -479,7 +501,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -497,7 +519,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -510,7 +532,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -527,7 +549,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -544,7 +566,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -562,7 +584,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -578,7 +600,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -597,7 +619,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -612,7 +634,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -633,7 +655,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -646,7 +668,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -658,7 +680,7 @@ class ToolCalls(Caller):
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -678,7 +700,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -690,7 +712,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -711,7 +733,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -733,7 +755,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -749,7 +771,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -767,7 +789,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -784,7 +806,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -798,7 +820,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -816,7 +838,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -829,7 +851,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -841,7 +863,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -853,9 +875,67 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def network_request(self, *, id: int, cursor: str | None = None, max_tokens: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.RequestDetails:
+        """Gives the query, headers and bodies of one request that network_read lists.
+
+        id: From `network_read`, or from an action's result.
+        cursor: From the previous part, to get the next.
+        max_tokens: Of one part of the bodies: 4000 by default, from 100 to 1000000.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        """
+        return cast("types.RequestDetails", await self._call("page.network_request", {"id": id}, {"cursor": cursor, "maxTokens": max_tokens, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def fetch(self, *, url: str, base64: bool | None = None, body: str | None = None, cursor: str | None = None, headers: dict[str, str] | None = None, max_tokens: int | None = None, method: str | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Fetched:
+        """Calls a site's own API from the page, with its login.
+
+        url: Whole, or relative to the page.
+        base64: Returns the answer's bytes in `data`.
+        body: JSON gets its content type by default.
+        cursor: Gets the next part, and sends nothing.
+        headers: By name.
+        max_tokens: Of one part. A model's default is 4000, and a program's the whole answer.
+        method: GET by default.
+        path: Saves the answer as this new file.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        """
+        return cast("types.Fetched", await self._call("page.fetch", {"url": url}, {"base64": base64, "body": body, "cursor": cursor, "headers": headers, "maxTokens": max_tokens, "method": method, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def list_page_tools(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.PageTools:
+        """Lists the tools that the page offers through WebMCP.
+
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        """
+        return cast("types.PageTools", await self._call("page.list_page_tools", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+
+    async def call_page_tool(self, *, name: str, input: dict[str, object] | None = None, registration_id: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+        """Calls a tool that the page offers through WebMCP.
+
+        name: From `list_page_tools`.
+        input: As the tool's `inputSchema` says.
+        registration_id: Refuses a tool that has been replaced since it was listed with this id.
+        brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
+        max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
+        mode: What an action's `snapshotDelta` holds.
+        tab_id: The tab. The default is the session's current one.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        """
+        return cast("types.ActionResult", await self._call("page.call_page_tool", {"name": name}, {"input": input, "registrationId": registration_id, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
     async def name_ref(self, *, name: str, ref: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Named:
         """Gives a ref a name, for use as `named`.
@@ -866,7 +946,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -877,7 +957,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -890,7 +970,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -901,7 +981,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -912,7 +992,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
         """
         return cast("types.ActionResult", await self._call("page.close_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
 
@@ -927,6 +1007,7 @@ class BlockingToolCalls(Blocking):
     text_search = blocking(ToolCalls.text_search)
     inspect = blocking(ToolCalls.inspect)
     read = blocking(ToolCalls.read)
+    extract = blocking(ToolCalls.extract)
     screenshot = blocking(ToolCalls.screenshot)
     pdf = blocking(ToolCalls.pdf)
     evaluate = blocking(ToolCalls.evaluate)
@@ -957,6 +1038,10 @@ class BlockingToolCalls(Blocking):
     verify_predicate = blocking(ToolCalls.verify_predicate)
     console_read = blocking(ToolCalls.console_read)
     network_read = blocking(ToolCalls.network_read)
+    network_request = blocking(ToolCalls.network_request)
+    fetch = blocking(ToolCalls.fetch)
+    list_page_tools = blocking(ToolCalls.list_page_tools)
+    call_page_tool = blocking(ToolCalls.call_page_tool)
     name_ref = blocking(ToolCalls.name_ref)
     list_named_refs = blocking(ToolCalls.list_named_refs)
     batch = blocking(ToolCalls.batch)

@@ -21,7 +21,7 @@ use uuid::Uuid;
 use super::store::{is_file_name, read_piece};
 use super::{Piece, READ, Read, WRITE, Write};
 use crate::calls::{self, Files};
-use crate::page::ImageFormat;
+use crate::page::{ImageFormat, TableFormat};
 use crate::{Client, DownloadId, Error, ErrorKind, RpcError};
 
 /// A slow line needs longer for a piece than a call does.
@@ -36,7 +36,7 @@ pub async fn request_with_files(
         client,
         scope: json!({ "session_id": params["session_id"], "turn_id": params["turn_id"] }),
     };
-    let mut captures = Vec::new();
+    let (mut captures, mut exports) = (Vec::new(), Vec::new());
     for files in calls::files(method, &params) {
         match files.kind {
             FileArgument::Upload(_) => {
@@ -44,8 +44,19 @@ pub async fn request_with_files(
                     *path = transfer.send(path).await?;
                 }
             }
-            FileArgument::Capture(..) => {
+            FileArgument::Capture(..) | FileArgument::Answer(_) => {
                 captures.extend(take_path(&files, &mut params).map(|path| (files.result, path)));
+            }
+            FileArgument::Export(_) => {
+                if let Some(path) = take_path(&files, &mut params) {
+                    let format = to_value(&TableFormat::of_path(&path)?);
+                    save::check_export(Path::new(&path), client.existing_files())
+                        .map_err(|cause| unusable("save", &path, cause))?;
+                    if let Some(arguments) = params.pointer_mut(&files.arguments) {
+                        arguments["format"] = format;
+                    }
+                    exports.push((files.result, path));
+                }
             }
             FileArgument::OfBrowser(_) | FileArgument::Url(_) => {}
         }
@@ -61,6 +72,11 @@ pub async fn request_with_files(
             save_capture(capture, path, client.existing_files()).await?;
         }
     }
+    for (pointer, path) in exports {
+        if let Some(extracted) = result.pointer_mut(&pointer) {
+            save_export(extracted, path, client.existing_files()).await?;
+        }
+    }
     for call in calls::tool_calls(method, &params) {
         if let Some(action) = result.pointer_mut(&call.result) {
             transfer.fetch_downloads(action).await;
@@ -73,7 +89,9 @@ pub async fn request_with_files(
 fn take_path(files: &Files, params: &mut Value) -> Option<String> {
     let path = files.paths(params).pop()?.clone();
     let arguments = params.pointer_mut(&files.arguments)?.as_object_mut()?;
-    if [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)) {
+    if matches!(files.kind, FileArgument::Answer(_)) {
+        arguments.insert("base64".into(), true.into());
+    } else if [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)) {
         // The host would have told this from the path.
         arguments.entry("format").or_insert(to_value(&ImageFormat::Jpeg));
     }
@@ -85,18 +103,33 @@ async fn save_capture(
     path: String,
     existing: Existing,
 ) -> Result<(), RpcError> {
-    let Some(Value::String(data)) =
-        capture.as_object_mut().and_then(|capture| capture.remove("data"))
-    else {
-        return Ok(());
-    };
+    let Some(data) = take_data(capture) else { return Ok(()) };
     let bytes = BASE64_STANDARD.decode(data).map_err(|cause| unusable("save", &path, cause))?;
+    save_for(capture, path, move |path| save::capture(path, &bytes, existing)).await
+}
+
+async fn save_export(result: &mut Value, path: String, existing: Existing) -> Result<(), RpcError> {
+    let Some(text) = take_data(result) else { return Ok(()) };
+    let fill = move |out: &mut dyn io::Write| out.write_all(text.as_bytes());
+    save_for(result, path, move |path| save::export(path, existing, fill)).await
+}
+
+fn take_data(result: &mut Value) -> Option<String> {
+    serde_json::from_value(result.as_object_mut()?.remove("data")?).ok()
+}
+
+/// Saves a result's file, and names it there.
+async fn save_for(
+    result: &mut Value,
+    path: String,
+    save: impl FnOnce(&Path) -> io::Result<()> + Send + 'static,
+) -> Result<(), RpcError> {
     let destination = PathBuf::from(&path);
-    let saved = tokio::task::spawn_blocking(move || save::capture(&destination, &bytes, existing));
+    let saved = tokio::task::spawn_blocking(move || save(&destination));
     saved.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
         unusable("save", &path, cause).with_hint("the call itself was carried out")
     })?;
-    capture["path"] = path.into();
+    result["path"] = path.into();
     Ok(())
 }
 

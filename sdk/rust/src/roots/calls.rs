@@ -47,7 +47,9 @@ impl FileRoots {
             let paths = files.paths(params);
             match files.kind {
                 FileArgument::Upload(_) => self.confine_paths(paths, Access::Read)?,
-                FileArgument::Capture(..) => self.confine_paths(paths, Access::Write)?,
+                FileArgument::Capture(..) | FileArgument::Answer(_) | FileArgument::Export(_) => {
+                    self.confine_paths(paths, Access::Write)?
+                }
                 FileArgument::OfBrowser(_) => of_browser(paths, Access::Write)?,
                 FileArgument::Url(_) => self.confine_url(paths, is_remote)?,
             }
@@ -91,5 +93,5 @@ fn remote_file() -> RpcError {
         ErrorKind::Blocked,
         "The path is one of another machine, and so outside the file roots",
     )
-    .with_hint("upload_file, screenshot and pdf carry files of this one")
+    .with_hint("upload_file, screenshot, pdf and extract carry files of this one")
 }

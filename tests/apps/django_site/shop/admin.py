@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from shop.models import Customer, Line, Order, Product
+from shop.models import Customer, Line, Order, Payment, Product
 
 
 @admin.register(Customer)
@@ -16,6 +16,11 @@ class CustomerAdmin(admin.ModelAdmin):
 class ProductAdmin(admin.ModelAdmin):
     list_display = ("name", "price", "stock", "active")
     list_editable = ("price", "stock", "active")
+
+
+@admin.register(Payment)
+class PaymentAdmin(admin.ModelAdmin):
+    list_display = ("name", "amount")
 
 
 class LineInline(admin.TabularInline):

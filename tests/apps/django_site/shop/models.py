@@ -23,6 +23,10 @@ class Product(Named):
     active = models.BooleanField(default=True)
 
 
+class Payment(Named):
+    amount = models.IntegerField()
+
+
 class Tag(Named):
     pass
 

@@ -1,5 +1,6 @@
 //! The actions that every controller starts with. Each is a call or two of the agent loop.
 
+mod data;
 mod going;
 mod input;
 mod reading;
@@ -17,6 +18,9 @@ use super::{ActionContext, ActionSpec, Controller, Outcome};
 use crate::ActionResult;
 
 pub const DONE: &str = "done";
+
+const TABLE_HELP: &str =
+    "Gets the rows of a table or list; with all, from every page. save_as saves them to a file.";
 
 const LONGEST_WAIT: f64 = 60.0;
 
@@ -45,7 +49,14 @@ pub fn register(controller: &mut Controller) {
         .action(spec("upload_file", "Gives an available file to a file input."), input::upload)
         .action(spec("handle_dialog", "Answers an open confirm or prompt."), input::handle_dialog)
         .action(spec("extract_content", "Reads the whole page for a goal."), reading::extract)
+        .action(spec("extract_table", TABLE_HELP), reading::table)
         .action(spec("save_pdf", "Saves the page as a PDF."), reading::save_pdf)
+        .action(spec("read_download", "Reads the latest download."), data::read_download)
+        .action(spec("fetch", "GETs a URL of the site's API, signed in."), data::fetch)
+        .action(spec("list_requests", "Lists the page's API requests."), data::list_requests)
+        .action(spec("read_request", "Reads the latest one with this URL."), data::read_request)
+        .action(spec("list_page_tools", "Lists the page's own tools."), data::list_page_tools)
+        .action(spec("call_page_tool", "Calls one of them."), data::call_page_tool)
         .action(spec("ask_user", "Has the person do something in the tab, and waits."), ask_user)
         .action(spec("wait", "Waits, for up to a minute."), wait);
 }

@@ -1,15 +1,17 @@
 //! Reading more of a page than a state shows.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 use tabwire_files::{Access, Numbering, create_numbered};
 use tabwire_report::terminal::quote;
-use tabwire_sdk::page::{Pdf, Read, Snapshot};
+use tabwire_sdk::page::{Extract, Pdf, Read, Snapshot, TableFormat, Tool};
 
-use super::{Element, Nothing};
+use super::{Element, Index, Nothing};
 use crate::browser::Part;
 use crate::controller::{ActionContext, Change, Outcome};
 use crate::{ActionResult, prompts};
@@ -70,11 +72,37 @@ pub(super) async fn save_pdf(_: Nothing, context: ActionContext) -> Outcome {
     context.note(Change::NothingNew);
     let capture = context.browser().page().pdf(Pdf::default()).await?;
     let bytes = BASE64_STANDARD.decode(capture.data.ok_or("Chrome printed nothing")?)?;
+    let path = save(&context, "pdf", &bytes)?;
+    Ok(ActionResult::remembered(format!("ok: saved as {}", path.display())))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Table {
+    index: Option<Index>,
+    all: Option<bool>,
+    save_as: Option<TableFormat>,
+}
+
+pub(super) async fn table(wanted: Table, context: ActionContext) -> Outcome {
+    context.note(if wanted.all == Some(true) { Change::OtherPage } else { Change::Unknown });
+    let target = wanted.index.map(|index| context.target(index.0)).transpose()?.unwrap_or_default();
+    let extract = Extract { target, all: wanted.all, format: wanted.save_as, ..Extract::default() };
+    let mut result = context.browser().page().extract(extract).await?;
+    if let Some((format, text)) = wanted.save_as.zip(result.data.take()) {
+        let path = save(&context, &format.to_string(), text.as_bytes())?;
+        result.path = Some(path.display().to_string());
+    }
+    let text = tabwire_report::describe(Extract::NAME, &json!({}), &json!(result));
+    Ok(ActionResult::remembered(text.lines().collect::<Vec<_>>().join("\n")))
+}
+
+/// Writes a new file in the run's folder, named after the page.
+fn save(context: &ActionContext, extension: &str, bytes: &[u8]) -> std::io::Result<PathBuf> {
     let address = context.state().url.split(['?', '#']).next().unwrap_or_default();
     let words = address.split(|letter: char| !letter.is_ascii_alphanumeric());
     let name = words.skip(1).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    let wanted = context.run.output_dir.join(format!("page-{}.pdf", &name[..name.len().min(80)]));
+    let name = format!("page-{}.{extension}", &name[..name.len().min(80)]);
+    let wanted = context.run.output_dir.join(name);
     let (path, mut file) = create_numbered(&wanted, Numbering::Dash, Access::Umask)?;
-    file.write_all(&bytes)?;
-    Ok(ActionResult::remembered(format!("ok: saved as {}", path.display())))
+    file.write_all(bytes).map(|()| path)
 }
