@@ -65,7 +65,7 @@ declare namespace Args {
   type Markable = { isWholePage: boolean };
   type NeedsDiscovery = null;
   type NextFrame = null;
-  type NextTurn = null;
+  type UntilSlid = null;
   type NoteOrder = { id: number };
   type OffersTyped = { id: number; option: string };
   type OpenChooser = { id: number };
@@ -262,7 +262,7 @@ declare namespace Op {
     markable: { args: Args.Markable; output: Array<Line> };
     needsDiscovery: { args: Args.NeedsDiscovery; output: boolean };
     nextFrame: { args: Args.NextFrame; output: void };
-    nextTurn: { args: Args.NextTurn; output: void };
+    untilSlid: { args: Args.UntilSlid; output: void };
     noteOrder: { args: Args.NoteOrder; output: void };
     offersTyped: { args: Args.OffersTyped; output: boolean };
     openChooser: { args: Args.OpenChooser; output: void };

@@ -54,7 +54,7 @@ export {
   selectAdjacentOption,
   selection,
 } from "./options.js";
-export { dragEffect, nextTurn, noteOrder, untilStill } from "./order.js";
+export { dragEffect, noteOrder, untilSlid, untilStill } from "./order.js";
 export { frameOwners, lines, outline } from "./outline.js";
 export { pdfFrame } from "./pdf.js";
 export { selectedText, selectPhrase } from "./phrases.js";

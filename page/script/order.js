@@ -21,6 +21,8 @@ import { animations } from "./work.js";
 const MAX_ITEMS = 500;
 const LISTED = 12;
 const MAX_STILL_FRAMES = 40;
+/** A longer animation, such as a toast's countdown, is not a row that makes room. */
+const MAX_SLIDE_MS = 600;
 
 /** @type {{item: Element, list: Element, texts: string[], place: number, bounds: string} | undefined} */
 let dragged;
@@ -143,19 +145,30 @@ function nameOfList(list) {
 }
 
 /** Chrome holds timers back while the pointer is busy, and a page may begin its drag from one. */
-export async function nextTurn() {
+async function nextTurn() {
   await nextFrame();
   await new Promise((resume) => setTimeout(resume));
 }
 
+/** @param {Animation} animation @param {number} [longestMs] */
+const isMoving = (animation, longestMs = Number.MAX_VALUE) =>
+  animation.playState === "running" &&
+  Number(animation.effect?.getComputedTiming().endTime) <= longestMs;
+
+/** A list that measures its rows while they slide may put the dragged one anywhere. */
+export async function untilSlid() {
+  for (let frames = 0; frames < MAX_STILL_FRAMES; frames++) {
+    await nextTurn();
+    if (!animations().some((animation) => isMoving(animation, MAX_SLIDE_MS))) return;
+  }
+}
+
 /** Waits while the page makes room for what is dragged. Returns whether it did anything. */
 export async function untilStill() {
-  const isMoving = (/** @type {Animation} */ animation) =>
-    animation.playState === "running" && animation.effect?.getComputedTiming().endTime !== Infinity;
   for (let frames = 0; frames < MAX_STILL_FRAMES; frames++) {
     const count = mutationCount();
     await nextTurn();
-    if (count === mutationCount() && !animations().some(isMoving)) return frames > 0;
+    if (count === mutationCount() && !animations().some((it) => isMoving(it))) return frames > 0;
   }
   return false;
 }

@@ -45,13 +45,12 @@ def main(base, session_prefix, *prefixes):
             *pool.map(lambda case: play(case, base, session_prefix), cases)
         )
     tally = "; ".join(f"{kind.value}: {n}" for kind, n in Counter(verdicts).most_common())
+    failed = [case.name for case, passed in zip(cases, passes) if not passed]
     print(
         f"Libraries: {sum(passes)} of {len(cases)} cases pass in {time.monotonic() - start:.0f} s"
-        f" ({tally}). Right with a warning: {sum(noisy)}."
+        f" ({tally}). Right with a warning: {sum(noisy)}.",
+        *(["Failed:", *failed] if failed else []),
     )
-    failed = [case.name for case, passed in zip(cases, passes) if not passed]
-    if failed:
-        print("Failed:", *failed, file=sys.stderr)
     if is_too_noisy := sum(noisy) > MAX_RIGHT_WITH_WARNING:
         print(
             f"At most {MAX_RIGHT_WITH_WARNING} right results may carry a warning", file=sys.stderr

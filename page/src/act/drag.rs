@@ -192,7 +192,7 @@ impl Acting<'_> {
         // A page handles one move in each frame.
         for step in 1..=steps {
             drag_to(along(step)).await?;
-            page.run(&main, op::NextTurn).await?;
+            page.run(&main, op::UntilSlid).await?;
         }
         // Many libraries react one move late, and not at all while their rows slide.
         for rest in 0..MAX_RESTS {

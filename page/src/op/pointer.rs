@@ -14,7 +14,7 @@ operations! {
         "armBareGuard": ArmBareGuard => (),
         "armDropGuard": ArmDropGuard => (),
         "takeGuard": TakeGuard => Landing,
-        "nextTurn": NextTurn => (),
+        "untilSlid": UntilSlid => (),
         "untilStill": UntilStill => bool,
         "scroll": Scroll {
             id: Option<LocalId>, to: Option<Edge>, by: Option<Distance>, into_view: Option<bool>,
