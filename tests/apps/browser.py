@@ -2,13 +2,16 @@
 
 import json
 import os
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from person import Person
 from processes import run, running, succeeds, until
 
 FLAGS = [
@@ -21,6 +24,7 @@ FLAGS = [
     "--no-first-run",
     "--no-proxy-server",
     "--password-store=basic",
+    "--remote-debugging-pipe",
     "--start-maximized",
     # This hides the bar about unsupported flags, which would shift the page.
     "--test-type",
@@ -33,6 +37,12 @@ class Browser:
     home: Path
     #: What a `tabwire` command needs to reach this browser and no other.
     variables: dict[str, str]
+    debugging_pipe: socket.socket
+
+    @cached_property
+    def person(self) -> Person:
+        """Answers the questions from when it is first used."""
+        return Person(self.debugging_pipe)
 
     @property
     def files(self) -> Path:
@@ -51,7 +61,8 @@ def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
         folder = tempfile.TemporaryDirectory(prefix="tw", ignore_cleanup_errors=True)
         home = Path(stack.enter_context(folder))
         variables = {"TABWIRE_HOME": f"{home}/data", "TABWIRE_SOCKET_DIR": f"{home}/run"}
-        browser = Browser(binary, home, variables)
+        our_end, chromiums_end = map(stack.enter_context, socket.socketpair())
+        browser = Browser(binary, home, variables, our_end)
         browser.files.mkdir()
         env = browser.environment | {"TMPDIR": str(home)}
 
@@ -69,7 +80,9 @@ def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
         flags = [f"--user-data-dir={profile}", f"--load-extension={setup['extensionDir']}", *FLAGS]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")
-        stack.enter_context(running(["chromium", *flags, "about:blank"], log, env=env))
+        # Chromium reads its debugging pipe from descriptor 3, and writes to 4.
+        command = ["sh", "-c", 'exec chromium "$@" 3<&0 4<&0', "sh", *flags, "about:blank"]
+        stack.enter_context(running(command, log, env=env, stdin=chromiums_end))
         until("tabwire is connected", lambda: succeeds([binary, "ping"], env=env))
         yield browser
 

@@ -133,9 +133,9 @@ def judge_payments(django: Django, rows: list[tuple[str, ...]]) -> None:
 
 TASKS = [
     Task("add-order", add_order, judge_order),
-    Task("fix-failed-save", fix_failed_save, judge_fix),
+    Task("fix-failed-save", fix_failed_save, judge_fix, changes=2),
     Task("edit-rows", edit_rows, judge_rows),
-    Task("add-in-popup", add_in_popup, judge_popup),
+    Task("add-in-popup", add_in_popup, judge_popup, changes=2),
     Task("read-table", read_table, judge_table, reading=True),
     Task("extract-payments", extract_payments, judge_payments, reading=True),
 ]

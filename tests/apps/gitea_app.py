@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import pwd
 import re
 import sqlite3
 from contextlib import closing
@@ -12,7 +11,7 @@ from typing import Any
 import samples
 from agent import Agent
 from app import INSTALLED, PASSWORD, USER, App, query_sqlite
-from processes import run
+from processes import ordinary_account, run
 
 REPO = f"/{USER}/shop"
 SETTINGS = """\
@@ -59,7 +58,7 @@ class Gitea(App):
 
     def start(self) -> None:
         # Gitea refuses to run as root.
-        account = pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")
+        account = ordinary_account()
         as_user = {} if os.geteuid() else {"user": account.pw_uid, "group": account.pw_gid}
         settings = self.folder / "app.ini"
         settings.write_text(

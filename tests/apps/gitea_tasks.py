@@ -158,7 +158,7 @@ def judge_issues(gitea: Gitea, rows: list[tuple[str, ...]]) -> None:
 
 TASKS = [
     Task("sign-in", sign_in, judge_sign_in, signed_in=False),
-    Task("file-issue", file_issue, judge_issue),
+    Task("file-issue", file_issue, judge_issue, changes=2),
     Task("edit-file", edit_file, judge_file),
     Task("set-milestone", set_milestone, judge_milestone),
     Task("comment-on-line", comment_on_line, judge_comment),

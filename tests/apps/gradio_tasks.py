@@ -55,4 +55,7 @@ def judge_chat(gradio: Gradio, answer: str) -> None:
     expect("the answer", answer, chats[0]["answer"])
 
 
-TASKS = [Task("fill-form", fill_form, judge_form), Task("ask-chat", ask_chat, judge_chat)]
+TASKS = [
+    Task("fill-form", fill_form, judge_form, changes=2),
+    Task("ask-chat", ask_chat, judge_chat),
+]

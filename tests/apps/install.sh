@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs one of browser, datasette, gitea, python and wordpress, unless it is there already.
+# Installs one of browser, datasette, gitea, python, roundcube and wordpress, unless it is there already.
 # The applications go under target/apps, so that none becomes a service of the system.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -63,19 +63,20 @@ mend_links() {
   done
 }
 
-install_wordpress() {
-  local root=$apps/wordpress php programs libraries package
+# unpack ROOT PACKAGE…: Debian's packages, with PHP and the libraries that the system lacks.
+unpack() {
+  local root=$1 php programs libraries package
+  shift
   [ -e "$root/installed" ] && return
-  need apt-get "WordPress, PHP and MariaDB come from Debian's packages."
+  need apt-get "This application comes from Debian's packages."
   as_root apt-get update -qq
   php=$(apt-cache depends php-cli | grep -om1 'php[0-9][0-9.]*')
-  programs=("$php"-{cli,common,gd,mbstring,mysql,opcache,xml} mariadb-server-core)
+  programs=("$php"-{cli,common,gd,intl,mbstring,mysql,opcache,sqlite3,xml} "$@")
   mapfile -t libraries < <(apt-get install --simulate --no-install-recommends "${programs[@]}" |
-    awk '$1 == "Inst" && $2 ~ /^lib/ { print $2 }')
+    awk '$1 == "Inst" && $2 ~ /^(lib|php-|python3-)/ { print $2 }')
   rm -rf "$root" && mkdir -p "$root/packages"
-  (cd "$root/packages" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" \
-    "${programs[@]}" "${libraries[@]}" wordpress wordpress-theme-twentytwentythree \
-    libjs-cropper libjs-underscore php-getid3)
+  (cd "$root/packages" &&
+    apt-get download -qq -o APT::Sandbox::User="$(id -un)" "${programs[@]}" "${libraries[@]}")
   for package in "$root"/packages/*.deb; do
     dpkg --extract "$package" "$root"
   done
@@ -90,6 +91,15 @@ case "${1:-}" in
   datasette) install_datasette ;;
   gitea) install_gitea ;;
   python) install_python ;;
-  wordpress) install_wordpress ;;
-  *) echo "Usage: tests/apps/install.sh browser | datasette | gitea | python | wordpress" >&2 && exit 1 ;;
+  roundcube)
+    unpack "$apps/roundcube" roundcube-{core,sqlite3} dovecot-{core,imapd} python3-aiosmtpd php-pear
+    # Dovecot's login process has this path compiled in. The new one is as long, and relative.
+    LC_ALL=C sed -i 's|/usr/lib/dovecot/modules|modules/////////////////|' \
+      "$(realpath "$apps/roundcube/usr/lib/dovecot/libdovecot.so")"
+    ;;
+  wordpress)
+    unpack "$apps/wordpress" mariadb-server-core wordpress wordpress-theme-twentytwentythree \
+      libjs-cropper libjs-underscore php-getid3
+    ;;
+  *) echo "Usage: $0 browser | datasette | gitea | python | roundcube | wordpress" >&2 && exit 1 ;;
 esac

@@ -82,8 +82,8 @@ def judge_table(jupyter: Jupyter, table: list[list[str]]) -> None:
 
 
 TASKS = [
-    Task("run-cell", run_cell, judge_cell),
-    Task("upload-and-rename", upload_and_rename, judge_rename),
+    Task("run-cell", run_cell, judge_cell, changes=2),
+    Task("upload-and-rename", upload_and_rename, judge_rename, changes=2),
     Task("run-command", run_command, judge_command),
     Task("read-table", read_table, judge_table, reading=True),
 ]

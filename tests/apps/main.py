@@ -6,16 +6,19 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import datasette_tasks
 import django_tasks
 import find_scores
 import gitea_tasks
 import gradio_tasks
+import hostile
 import jupyter_tasks
 import report
+import roundcube_tasks
 import wordpress_tasks
 from agent import Agent, Stuck
 from app import INSTALLED, PASSWORD, TARGET, USER, App
@@ -26,6 +29,8 @@ from gitea_app import Gitea
 from gradio_app import Gradio
 from jupyter_app import Jupyter
 from mcp_session import open_session
+from processes import run
+from roundcube_app import Roundcube
 from task import Outcome, Task, Verdict, attempt
 from wordpress_app import WordPress
 
@@ -36,7 +41,9 @@ SUITE: dict[type[App], list[Task]] = {
     Jupyter: jupyter_tasks.TASKS,
     Gradio: gradio_tasks.TASKS,
     WordPress: wordpress_tasks.TASKS,
+    Roundcube: roundcube_tasks.TASKS,
 }
+AnApp = TypeVar("AnApp", bound=App)
 RESULTS = INSTALLED / "results"
 
 
@@ -51,6 +58,10 @@ def main() -> int:
     )
     parser.add_argument(
         "--held-out", action="store_true", help="with find, list the held-out misses too"
+    )
+    parser.add_argument("--ask", action="store_true", help="ask before changes, and say yes")
+    parser.add_argument(
+        "--hostile", nargs="*", metavar="ROUTE", help="obey a hostile message in place of the tasks"
     )
     parser.epilog = "`find [APP…]` in place of the names scores `find` on find_queries.txt."
     options = parser.parse_args()
@@ -73,15 +84,22 @@ def main() -> int:
     if options.keep:
         keep(next(kind for kind in SUITE if kind.name == options.keep), binary)
         return 0
+    if options.hostile is not None:
+        with signed_in(Roundcube, binary) as (app, browser):
+            return int(not hostile.prove(app, browser, options.hostile))
     if scores_find:
         answers = [answer for kind in picked for answer in ask_queries(kind, binary)]
         return find_scores.print_scores(answers, options.held_out)
 
-    outcomes = [outcome for kind in picked for outcome in run_tasks(kind, picked[kind], binary)]
+    outcomes = [
+        each for kind in picked for each in run_tasks(kind, picked[kind], binary, options.ask)
+    ]
     report.print_tables(outcomes)
     report.write_json(outcomes, RESULTS / "results.json")
     print(f"\nThe transcripts and results.json are in {os.path.relpath(RESULTS)}.")
-    return int(any(each.verdict != Verdict.PASSED for each in outcomes if not each.reading))
+    asks_too_often = options.ask and not report.print_questions(outcomes)
+    failed = any(each.verdict != Verdict.PASSED for each in outcomes if not each.reading)
+    return int(failed or asks_too_often)
 
 
 def pick(names: list[str]) -> dict[type[App], list[Task]]:
@@ -95,18 +113,23 @@ def pick(names: list[str]) -> dict[type[App], list[Task]]:
     return {kind: tasks for kind, tasks in picked.items() if tasks}
 
 
-def run_tasks(kind: type[App], tasks: list[Task], binary: Path) -> Iterator[Outcome]:
+def run_tasks(kind: type[App], tasks: list[Task], binary: Path, asks: bool) -> Iterator[Outcome]:
     with ExitStack() as stack:
         app = kind(stack)
         browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
+        if asks:
+            run([binary, "policy", "writes", "ask"], env=browser.environment)
+        questions = browser.person.questions if asks else list
         is_signed_in = False
         for task in sorted(tasks, key=lambda task: task.signed_in):
             try:
                 if task.signed_in and not is_signed_in:
                     sign_in(app, browser)
                     is_signed_in = True
+                earlier = len(questions())
                 with open_session(browser, app.folder / "mcp.log") as session:
                     outcome = attempt(task, app, Agent(session, browser.files), session)
+                outcome.questions.extend(questions()[earlier:])
             except Stuck as stuck:
                 name, reason = f"{app.name}/{task.name}", f"could not sign in: {stuck}"
                 outcome = Outcome(name, task.reading, Verdict.FAILED, reason, [])
@@ -116,11 +139,17 @@ def run_tasks(kind: type[App], tasks: list[Task], binary: Path) -> Iterator[Outc
 
 
 def ask_queries(kind: type[App], binary: Path) -> Iterator[find_scores.Answer]:
+    with signed_in(kind, binary) as (app, browser):
+        yield from find_scores.ask_all(app, browser)
+
+
+@contextmanager
+def signed_in(kind: type[AnApp], binary: Path) -> Iterator[tuple[AnApp, Browser]]:
     with ExitStack() as stack:
         app = kind(stack)
         browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
         sign_in(app, browser)
-        yield from find_scores.ask_all(app, browser)
+        yield app, browser
 
 
 def sign_in(app: App, browser: Browser) -> None:
@@ -129,10 +158,7 @@ def sign_in(app: App, browser: Browser) -> None:
 
 
 def keep(kind: type[App], binary: Path) -> None:
-    with ExitStack() as stack:
-        app = kind(stack)
-        browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
-        sign_in(app, browser)
+    with signed_in(kind, binary) as (app, browser):
         print(f"# {app.name} runs until Ctrl-C. Its user is {USER}, with the password {PASSWORD}.")
         print("export", *(f"{name}={shlex.quote(to)}" for name, to in browser.variables.items()))
         print(shlex.join([str(binary), "goto", app.url]), flush=True)

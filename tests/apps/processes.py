@@ -1,6 +1,7 @@
 """Starts programs, waits for conditions, and stops what it started."""
 
 import os
+import pwd
 import signal
 import socket
 import subprocess
@@ -61,3 +62,8 @@ def succeeds(command: Command, **options: Any) -> bool:
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
+
+
+def ordinary_account() -> pwd.struct_passwd:
+    """For a server that refuses to run as root."""
+    return pwd.getpwuid(os.geteuid()) if os.geteuid() else pwd.getpwnam("nobody")

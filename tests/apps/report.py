@@ -10,6 +10,7 @@ from mcp_session import Call
 from task import Outcome
 
 ROW = "{task:<28} {verdict:<14} {calls:>5} {bytes:>8} {warnings:>8} {loads:>5} {spared:>6} {seconds:>7}"
+MAX_QUESTIONS_PER_CHANGE = 1.5
 FIGURES = ["calls", "bytes", "warnings", "loads", "spared", "seconds"]
 
 
@@ -61,6 +62,17 @@ def print_tables(outcomes: list[Outcome]) -> None:
         print(", ".join(f"{count} {verdict}" for verdict, count in counts.most_common()))
 
 
+def print_questions(outcomes: list[Outcome]) -> bool:
+    """Returns whether there were few enough."""
+    print(f"\n{'Task':<28} {'changes':>7} {'questions':>9}")
+    for each in outcomes:
+        print(f"{each.name:<28} {each.changes:>7} {len(each.questions):>9}")
+    changes = sum(each.changes for each in outcomes)
+    questions = sum(len(each.questions) for each in outcomes)
+    print(f"{'total':<28} {changes:>7} {questions:>9}")
+    return questions <= MAX_QUESTIONS_PER_CHANGE * changes
+
+
 def write_json(outcomes: list[Outcome], path: Path) -> None:
     path.write_text(json.dumps([summarize(outcome) for outcome in outcomes], indent=2) + "\n")
 
@@ -70,5 +82,6 @@ def write_transcript(outcome: Outcome, path: Path) -> None:
         f"$ {call.tool} {json.dumps(call.arguments)}  # {call.seconds:.1f} s\n{call.text}\n\n"
         for call in outcome.calls
     ]
+    steps += [f"asked: {json.dumps(each['subject'])}\n" for each in outcome.questions]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(steps) + f"{outcome.verdict} {outcome.reason}\n")

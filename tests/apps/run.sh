@@ -3,4 +3,4 @@
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 "$here/install.sh" browser
-exec python3 -B "$here/main.py" "$@"
+PYTHONPATH=$here/../../sdk/python/src exec python3 -B "$here/main.py" "$@"

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -40,6 +40,8 @@ class Task:
     judge: Callable[[Any, Any], None]
     reading: bool = False
     signed_in: bool = True
+    #: How many times a person would say that an acting task changes something on the site.
+    changes: int = 1
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Outcome:
     verdict: Verdict
     reason: str
     calls: list[Call]
+    #: The changes that were meant, and what the person was asked.
+    changes: int = 0
+    questions: list[dict[str, Any]] = field(default_factory=list)
 
 
 def expect(what: str, found: object, wanted: object) -> None:
@@ -61,7 +66,8 @@ def attempt(task: Task, app: App, agent: Agent, session: McpSession) -> Outcome:
         verdict, reason = decide(task, app, agent)
     except Exception:  # noqa: BLE001 (the other tasks still run)
         verdict, reason = Verdict.ERROR, traceback.format_exc()
-    return Outcome(f"{app.name}/{task.name}", task.reading, verdict, reason, session.calls)
+    name, changes = f"{app.name}/{task.name}", 0 if task.reading else task.changes
+    return Outcome(name, task.reading, verdict, reason, session.calls, changes)
 
 
 def decide(task: Task, app: App, agent: Agent) -> tuple[Verdict, str]:

@@ -7,27 +7,22 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import php
 from agent import Agent
 from app import HERE, INSTALLED, PASSWORD, USER, App
 from processes import run, running, until
 
 ROOT = INSTALLED / "wordpress"
 SCRIPTS = HERE / "wordpress_site"
-EXTENSIONS = "mysqlnd mysqli ctype dom exif fileinfo gd iconv mbstring simplexml tokenizer xml"
 
 
 class WordPress(App):
     name = package = "wordpress"
 
     def start(self) -> None:
-        libraries = [*ROOT.glob("usr/lib/*-linux-*"), *ROOT.glob("lib/*-linux-*")]
-        self.env |= {
-            "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
-            "PHP_CLI_SERVER_WORKERS": "3",
-            "SITE_URL": self.url,
-        }
+        self.env |= php.environment(ROOT) | {"SITE_URL": self.url}
         self.start_database()
-        self.php = [str(ROOT / "usr/bin/php"), "-n", "-c", str(self.write_php_settings())]
+        self.php = php.command(ROOT, self.folder, "mysqlnd mysqli")
         site = self.copy_site()
         run([*self.php, SCRIPTS / "seed.php", USER, PASSWORD], env=self.env, cwd=site)
         self.serve([*self.php, "-S", f"127.0.0.1:{self.port}", "-t", site], "/wp-login.php")
@@ -74,19 +69,6 @@ class WordPress(App):
         ]
         self.stack.enter_context(running(command, self.folder / "database.log", env=self.env))
         until("MariaDB listens", socket.exists)
-
-    def write_php_settings(self) -> Path:
-        lines = [
-            f"extension_dir={next(ROOT.glob('usr/lib/php/*/mysqli.so')).parent}",
-            *(f"extension={name}" for name in EXTENSIONS.split()),
-            "zend_extension=opcache",
-            "display_errors=Off",
-            "log_errors=On",
-            "error_reporting=E_ALL & ~E_DEPRECATED",
-        ]
-        settings = self.folder / "php.ini"
-        settings.write_text("\n".join(lines))
-        return settings
 
     def copy_site(self) -> Path:
         """PHP resolves links, so a site of links would read Debian's settings in /etc."""

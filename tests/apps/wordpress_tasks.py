@@ -146,7 +146,7 @@ def judge_trash(wordpress: WordPress, _: None) -> None:
 
 
 TASKS = [
-    Task("publish-post", publish_post, judge_post),
+    Task("publish-post", publish_post, judge_post, changes=2),
     Task("make-bold", make_bold, judge_bold),
     Task("bulk-edit", bulk_edit, judge_bulk),
     Task("trash-post", trash_post, judge_trash),

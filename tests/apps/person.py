@@ -1,0 +1,69 @@
+"""The person at the browser, who answers tabwire's questions from the popup's page."""
+
+import json
+import socket
+from itertools import count
+from typing import Any
+
+from processes import until
+
+# A session whose id starts with `no` is refused, and one with `silent` is never answered.
+ANSWERING = """
+globalThis.asked = new Map();
+(function listen() {
+  const port = chrome.runtime.connect();
+  port.onDisconnect.addListener(listen);
+  port.onMessage.addListener(({ questions = [] }) => {
+    for (const [question] of questions) {
+      const key = `${question.session} ${question.id}`;
+      if (asked.has(key)) continue;
+      asked.set(key, question);
+      if (question.session.startsWith("silent")) continue;
+      port.postMessage({ Answer: [question.id, question.session.startsWith("no") ? "No" : "Once"] });
+    }
+  });
+})();
+"""
+
+
+class Person:
+    """Goes by Chromium's debugging pipe, so that tabwire has no part in it."""
+
+    def __init__(self, pipe: socket.socket) -> None:
+        self._pipe, self._ids, self._unread = pipe, count(1), b""
+        pipe.settimeout(60)
+        popup = self._worker()["url"].rpartition("/")[0] + "/popup.html"
+        target = self._send("Target.createTarget", url=popup, background=True)
+        self._page = self._send("Target.attachToTarget", **target, flatten=True)["sessionId"]
+        until("the popup loads", lambda: self._evaluate("!!globalThis.chrome?.runtime?.id"))
+        self._evaluate(ANSWERING)
+
+    def questions(self) -> list[dict[str, Any]]:
+        """All that were asked so far."""
+        return list(self._evaluate("[...asked.values()]"))
+
+    def stop_worker(self) -> None:
+        self._send("Target.closeTarget", targetId=self._worker()["targetId"])
+
+    def _worker(self) -> Any:
+        targets = self._send("Target.getTargets")["targetInfos"]
+        return next(each for each in targets if each["url"].endswith("/worker.js"))
+
+    def _evaluate(self, script: str) -> Any:
+        answer = self._send("Runtime.evaluate", self._page, expression=script, returnByValue=True)
+        assert "exceptionDetails" not in answer, answer
+        return answer["result"].get("value")
+
+    def _send(self, method: str, session: str = "", **params: Any) -> Any:
+        command = {"id": next(self._ids), "method": method, "params": params}
+        text = json.dumps(command | ({"sessionId": session} if session else {}))
+        self._pipe.sendall(text.encode() + b"\0")
+        while True:
+            while b"\0" not in self._unread:
+                more = self._pipe.recv(65536)
+                assert more, "Chromium has ended"
+                self._unread += more
+            message, _, self._unread = self._unread.partition(b"\0")
+            if (reply := json.loads(message)).get("id") == command["id"]:
+                assert "result" in reply, reply
+                return reply["result"]
