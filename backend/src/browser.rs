@@ -23,6 +23,9 @@ type Shared<B> = &'static Backend<B>;
 pub trait Browser: Runtime + Sized {
     /// Which methods of the table it has, besides those of both back ends.
     const KIND: Backends;
+    /// Whether a tab has only one `Fetch` interception, for the gate and for clients. If not, the
+    /// browser's own code puts each request to [`Backend::admits_request`].
+    const SHARES_INTERCEPTION: bool = true;
     type Payload: Payload;
     /// What only this browser's code knows. It is a part of the one [`State`](crate::state::State).
     type State: 'static;
@@ -131,6 +134,9 @@ pub trait Browser: Runtime + Sized {
     /// Waits for a navigation that began before the attachment, as a popup's does. Focus emulation
     /// that reaches the outgoing page crashes its process, and with it the opener.
     async fn before_wake(backend: Shared<Self>, tab: TabId) -> Result<()>;
+
+    /// Fires an event in all of a tab's pages, without the debugger.
+    fn signal_pages(backend: Shared<Self>, tab: TabId, event: String) {}
 
     fn on_rest(backend: Shared<Self>, tab: TabId) {}
 

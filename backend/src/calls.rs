@@ -9,6 +9,7 @@ use tabwire_protocol::watch::LendTab;
 use tabwire_protocol::{CallId, ErrorKind, RpcError, SessionId};
 use tokio::sync::oneshot;
 
+use crate::state::questions::Subject;
 use crate::{Backend, Browser, Result, Urgency};
 
 #[derive(Default)]
@@ -74,6 +75,10 @@ impl<B: Browser> Backend<B> {
                 reader.map(|reader| reader.send(piece.base64));
             }
             ToExtension::Policy(policy) => self.set_policy(policy),
+            ToExtension::Masked(id, texts) => {
+                _ = self
+                    .write(|state| state.writes.masking.get_mut(&id).map(|it| *it = Some(texts)))
+            }
             ToExtension::Tool(session, name) => {
                 self.write(|state| state.recent.note(&session, &name, B::now()))
             }
@@ -92,6 +97,9 @@ impl<B: Browser> Backend<B> {
     pub fn on_host_lost(&self) {
         self.write(|state| {
             state.activity.disconnect_all(B::now());
+            // No one is left to hear what became of them.
+            state.questions.withdraw(|open| matches!(open.subject, Subject::Write(..)));
+            state.writes.masking.clear();
             state.calls.take_all().values().for_each(InFlight::cancel);
         });
     }

@@ -93,9 +93,9 @@ impl<B: Browser> Backend<B> {
             // A stopped session has no tabs left. A paused one's may have the user in them.
             Access::Finalize if state.durable.holds.get(session) == Some(Hold::Stopped) => Ok(()),
             Access::Finalize => state.require_active(session),
-            Access::Active => {
-                state.require_active(session).and_then(|()| state.gate(session).policy().map(drop))
-            }
+            Access::Active => state
+                .require_active(session)
+                .and_then(|()| state.access(session).policy().map(drop)),
         })
     }
 
@@ -120,7 +120,7 @@ impl<B: Browser> Backend<B> {
                 facts.approval.map(|hook| (hook, detail))
             }
             AnyCall::WriteClipboard(_) | AnyCall::WriteClipboardText(_) => self
-                .read(|state| state.gate(session).model_needs(Hook::Clipboard))
+                .read(|state| state.access(session).model_needs(Hook::Clipboard))
                 .then(|| (Hook::Clipboard, "To replace what you copied".to_owned())),
             _ => facts.approval.map(|hook| (hook, String::new())),
         };
@@ -144,7 +144,7 @@ impl<B: Browser> Backend<B> {
             LendTab::NAME => done(B::lend_tab(self, session, params.read()?)).await,
             CheckUrl::NAME => {
                 let CheckUrl { url } = params.read()?;
-                self.read(|state| state.gate(session).verdict(&url)).without_asking()?;
+                self.read(|state| state.access(session).verdict(&url)).without_asking()?;
                 Ok(Payload::of(&Done {}))
             }
             AdmitToTab::NAME => {

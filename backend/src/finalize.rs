@@ -75,6 +75,8 @@ impl<B: Browser> Backend<B> {
     async fn end_task(&'static self, session: &SessionId, had_tabs: bool) -> Result<()> {
         self.write(|state| {
             state.questions.withdraw(|open| open.session == *session);
+            state.writes.forget_stopped(|stopped| stopped.session == *session);
+            state.durable.writes.forget_sockets(session);
             let Durable { sessions, limits, .. } = &mut *state.durable;
             limits.release_grants(|holder, tab| {
                 holder == session && sessions.require(session, tab).is_err()

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::state::State;
 use crate::state::attachment::Wakefulness;
+use crate::state::interception::Stage;
 use crate::{Backend, Browser};
 
 const SWEEP_MS: u32 = 500;
@@ -24,7 +25,12 @@ impl<B: Browser> Backend<B> {
         self.write(|State { durable, activity, questions, .. }| {
             for (&tab, attachment) in &durable.attachments {
                 let owner = durable.sessions.tab(tab).map(|owned| &owned.session);
-                if owner.is_some_and(|session| activity.may_detach(session, tab, now)) {
+                // Without the debugger, a gated page could send not even what the user has allowed.
+                let needs_gate = attachment.interception.stage != Stage::Off
+                    && !durable.writes.users_turn.contains(&tab);
+                if !needs_gate
+                    && owner.is_some_and(|session| activity.may_detach(session, tab, now))
+                {
                     to_detach.push(tab);
                 } else if let Some(rest) = activity.rest_due(tab, now)
                     && ![rest, Wakefulness::Asleep].contains(&attachment.wakefulness)

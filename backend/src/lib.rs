@@ -9,6 +9,7 @@ mod debugger;
 mod dispatch;
 mod files;
 mod finalize;
+mod gate;
 mod guard;
 mod idle;
 pub mod policy;

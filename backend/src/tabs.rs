@@ -115,7 +115,12 @@ impl<B: Browser> Backend<B> {
 
     /// Takes a tab out of its session and leaves it where it is.
     pub async fn let_go(&'static self, tab: TabId) -> Result<()> {
+        let was_gated = self.read(|state| state.writes.get(tab).is_some());
+        self.end_parked(tab);
         self.disown(tab);
+        if was_gated {
+            self.switch_scripts(tab, false);
+        }
         B::warn_on_error(B::update_request_rules(self).await);
         self.detach(tab).await
     }
@@ -140,6 +145,7 @@ impl<B: Browser> Backend<B> {
         }
         self.write(|state| {
             state.pages.forget(tab);
+            state.durable.writes.scripted.remove(&tab);
             state.presence.forget_closed(tab);
             state.durable.limits.release_grants(|_, holder| holder == tab);
         });
@@ -148,6 +154,10 @@ impl<B: Browser> Backend<B> {
     fn disown(&self, tab: TabId) {
         self.write(|state| {
             state.questions.withdraw(|open| open.subject.tab() == Some(tab));
+            state.writes.forget(tab);
+            if state.presence.is_active(tab) {
+                state.durable.writes.scripted.remove(&tab);
+            }
             state.durable.disown(tab)
         });
     }

@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 use tabwire_backend::policy::cdp::{self, Requests};
 use tabwire_backend::policy::model::{Approved, KnownSites, Model, bare_title, bare_url};
-use tabwire_backend::policy::{Gate, Verdict, model_cdp};
+use tabwire_backend::policy::{Access, Verdict, model_cdp};
 use tabwire_protocol::policy::{Hook, Narrowing, Site};
 
-fn with_gate<T>(policy: Value, work: impl FnOnce(&Gate<'_>) -> T) -> T {
+fn with_gate<T>(policy: Value, work: impl FnOnce(&Access<'_>) -> T) -> T {
     let known = KnownSites::Hosts(["bank.test", "mail.test"].map(String::from).into());
     let approved = Approved { sites: vec!["mail.test".parse().unwrap()], ..Approved::default() };
     let model = Some(Model { approved: &approved, known: Some(&known) });
     let loaded = &Ok(serde_json::from_value(policy).unwrap());
-    work(&Gate { loaded, narrowing: &Narrowing::NONE, granted: &[], model })
+    work(&Access { loaded, narrowing: &Narrowing::NONE, granted: &[], model })
 }
 
 #[test]
@@ -26,16 +26,16 @@ fn only_a_site_of_the_users_asks_and_a_list_keeps_its_meaning() {
         (json!({ "unlisted": "ask", "model_all_sites": true }), "ask ask ask ask ask"),
         (json!({ "unlisted": "warn" }), "open open open open open"),
     ] {
-        let word = |gate: &Gate<'_>, host| match gate.verdict(&format!("https://{host}/")) {
+        let word = |access: &Access<'_>, host| match access.verdict(&format!("https://{host}/")) {
             Verdict::Allow | Verdict::Warn(_) => "open",
             Verdict::Ask(_) => "ask",
             Verdict::Deny(_) => "deny",
         };
-        let words = with_gate(policy.clone(), |gate| hosts.map(|host| word(gate, host)));
+        let words = with_gate(policy.clone(), |access| hosts.map(|host| word(access, host)));
         assert_eq!(words.join(" "), expected, "{policy}");
     }
-    let asks = |gate: &Gate<'_>| {
-        [Hook::History, Hook::Clipboard, Hook::Upload].map(|it| gate.confirms(it))
+    let asks = |access: &Access<'_>| {
+        [Hook::History, Hook::Clipboard, Hook::Upload].map(|it| access.confirms(it))
     };
     assert_eq!(with_gate(json!({ "model_allow": ["history"] }), asks), [false, true, false]);
 }
@@ -46,9 +46,9 @@ fn results_and_events_hold_no_credentials() {
     let mut result = json!({ "cookies": [cookie(".bank.test"), cookie("mail.test")] });
     let headers = json!({ "Authorization": "dummy", "Cookie": "dummy", "Accept": "*" });
     let mut event = json!({ "request": { "url": "https://mail.test/", "headers": headers } });
-    with_gate(json!({}), |gate| {
-        cdp::filter_result(gate, "Storage.getCookies", &mut result);
-        Requests::default().filter_event(gate, "Network.requestWillBeSent", &mut event);
+    with_gate(json!({}), |access| {
+        cdp::filter_result(access, "Storage.getCookies", &mut result);
+        Requests::default().filter_event(access, "Network.requestWillBeSent", &mut event);
     });
     assert_eq!(
         result["cookies"],

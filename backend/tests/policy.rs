@@ -3,16 +3,16 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use tabwire_backend::policy::cdp::{self, Need, Requests};
-use tabwire_backend::policy::{Gate, Verdict};
+use tabwire_backend::policy::{Access, Verdict};
 use tabwire_protocol::policy::{Hook, LoadedPolicy, Narrowing, Pattern, Site};
 
 fn policy(table: Value) -> LoadedPolicy {
     Ok(serde_json::from_value(table).unwrap())
 }
 
-fn gate(loaded: &LoadedPolicy) -> Gate<'_> {
+fn access(loaded: &LoadedPolicy) -> Access<'_> {
     static NONE: Narrowing = Narrowing::NONE;
-    Gate { loaded, narrowing: &NONE, granted: &[], model: None }
+    Access { loaded, narrowing: &NONE, granted: &[], model: None }
 }
 
 #[test]
@@ -99,11 +99,11 @@ fn the_verdict_follows_the_lists_and_a_refusal_names_its_rule() {
         (json!({ "unlisted": "ask" }), "https://b.test", "Ask"),
         (json!({ "unlisted": "warn", "block": ["c.test"] }), "https://b.test", "Warn"),
     ] {
-        let verdict = format!("{:?}", gate(&policy(table)).verdict(url));
+        let verdict = format!("{:?}", access(&policy(table)).verdict(url));
         assert!(verdict.contains(words), "{url}: {verdict}");
     }
     let broken = Err("config.toml: line 3: oops".to_owned());
-    assert!(format!("{:?}", gate(&broken).verdict("about:blank")).contains("line 3"));
+    assert!(format!("{:?}", access(&broken).verdict("about:blank")).contains("line 3"));
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn commands_that_reach_a_closed_site_are_refused() {
     let loaded = policy(json!({ "block": ["bank.example.com"], "allow_clearing_cookies": true }));
     let screen = |loaded: &LoadedPolicy, method: &str, params: &Value| {
         assert!(cdp::is_screened(method), "{method}");
-        cdp::screen(&gate(loaded), &Requests::default(), method, params)
+        cdp::screen(&access(loaded), &Requests::default(), method, params)
     };
     let (bank, shop) = ("https://bank.example.com", "https://shop.example.com");
     for (method, params) in [
@@ -173,13 +173,13 @@ proptest! {
         let first = Narrowing::NONE.narrowed(&lists[2], &lists[3]).unwrap();
         let second = first.narrowed(&lists[4], &lists[5]).unwrap();
         let none = Narrowing::NONE;
-        let gates = [&none, &first, &second].map(|narrowing| Gate { narrowing, ..gate(&loaded) });
+        let accesses = [&none, &first, &second].map(|narrowing| Access { narrowing, ..access(&loaded) });
         for url in urls {
             let site = Site::parse(&url).unwrap();
             let is_on = |list: &[Pattern]| list.iter().any(|pattern| pattern.holds(&site));
-            let verdicts = gates.map(|gate| gate.verdict(&url));
-            for (gate, verdict) in gates.iter().zip(&verdicts) {
-                let filter = gate.site_filter();
+            let verdicts = accesses.map(|access| access.verdict(&url));
+            for (access, verdict) in accesses.iter().zip(&verdicts) {
+                let filter = access.site_filter();
                 let passes = !is_on(&filter.block) && filter.allow.is_none_or(|allow| is_on(&allow));
                 prop_assert_eq!(passes, verdict.is_open());
             }
@@ -193,6 +193,6 @@ proptest! {
         if let Ok(pattern) = text.parse::<Pattern>() {
             prop_assert_eq!(pattern.to_string().parse(), Ok(pattern));
         }
-        gate(&policy(json!({ "allow": ["a"] }))).verdict(&format!("http://{text}"));
+        access(&policy(json!({ "allow": ["a"] }))).verdict(&format!("http://{text}"));
     }
 }

@@ -25,10 +25,13 @@ pub struct Args {
     /// When a call that is still running gets an answer that says so; keep it below the client's timeout
     #[arg(long, value_name = "TIME", default_value = "50s", value_parser = parse_timeout)]
     reply_within: Duration,
+    /// Stop every request that would change something, and tell the model what it held
+    #[arg(long)]
+    read_only: bool,
 }
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
-    let options = connection.server_options()?;
+    let options = connection.server_options()?.read_only(args.read_only);
     let private = [&connection.secrets_file, &connection.settings_file, &connection.socket_dir];
     let roots = private.into_iter().flatten().fold(FileRoots::new(&args.root)?, FileRoots::deny);
     let runner =

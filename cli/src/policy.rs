@@ -1,9 +1,13 @@
 //! `tabwire policy`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow};
-use tabwire_backend::policy::{Gate, Verdict};
+use tabwire_backend::policy::{Access, Verdict};
 use tabwire_config::Config;
-use tabwire_protocol::policy::{Edit, Hook, Narrowing, Pattern, Policy, Switch, Unlisted};
+use tabwire_protocol::policy::{
+    Edit, Endpoint, Hook, Narrowing, Pattern, Policy, Site, Switch, Unlisted, WriteLevel,
+};
 
 use crate::connection::Connection;
 use crate::output::{print_json, say};
@@ -51,6 +55,24 @@ enum Action {
         #[arg(long)]
         off: bool,
     },
+    /// Say what sessions may send, to these sites or to all others
+    Writes {
+        /// deny (read only), ask (before changes), allow (full), or default, which removes the entry
+        #[arg(value_parser = parse_level)]
+        level: std::option::Option<WriteLevel>,
+        sites: Vec<Pattern>,
+        /// For models only
+        #[arg(long, requires = "sites")]
+        model: bool,
+    },
+    /// Let writes go here with no question, such as 'POST https://example.com/drafts/*'
+    Endpoint {
+        #[arg(required = true)]
+        endpoints: Vec<Endpoint>,
+        /// Ask again
+        #[arg(long)]
+        off: bool,
+    },
     /// Switch on what is off unless you say so
     Set {
         /// allow_file_urls, allow_clearing_cookies or model_all_sites
@@ -92,6 +114,18 @@ pub fn run(args: Args, connection: &Connection) -> Result<()> {
             };
             rights.iter().map(edit).collect::<Result<_>>()?
         }
+        Action::Writes { level, sites, .. } if sites.is_empty() => vec![Edit::Writes(level)],
+        Action::Writes { level, sites, model } => {
+            let edit = if model { Edit::ModelWrites } else { Edit::SiteWrites };
+            sites.into_iter().map(|site| edit(site, level)).collect()
+        }
+        Action::Endpoint { endpoints, off } => {
+            let listed = Config::load(&home)?.policy.endpoints;
+            if let Some(unknown) = endpoints.iter().find(|it| off && !listed.contains(it)) {
+                return Err(anyhow!("{unknown} is not in endpoints; `tabwire policy` shows them"));
+            }
+            endpoints.into_iter().map(|endpoint| Edit::Endpoint(endpoint, !off)).collect()
+        }
         Action::Set { switch, value } => vec![Edit::Switch(switch, value)],
     };
     let policy = match edits.as_slice() {
@@ -110,6 +144,9 @@ fn show(policy: &Policy) -> Result<()> {
         let entries: Vec<_> = entries.iter().map(ToString::to_string).collect();
         if entries.is_empty() { "none".to_owned() } else { entries.join(", ") }
     }
+    let levels = |levels: &BTreeMap<Pattern, WriteLevel>| {
+        list(&Vec::from_iter(levels.iter().map(|(site, level)| format!("{site} = {level}"))))
+    };
     let unlisted = policy.for_unlisted().map_or("open".to_owned(), |mode| mode.to_string());
     [
         format!("allow: {}", list(&policy.allow)),
@@ -121,6 +158,10 @@ fn show(policy: &Policy) -> Result<()> {
         format!("model_sites: {}", list(&policy.model_sites)),
         format!("{}: {}", Switch::ModelAllSites, policy.model_all_sites),
         format!("model_allow: {}", list(&policy.model_allow)),
+        format!("writes: {}", policy.writes.unwrap_or(WriteLevel::Allow)),
+        format!("site_writes: {}", levels(&policy.site_writes)),
+        format!("model_writes: {}", levels(&policy.model_writes)),
+        format!("endpoints: {}", list(&policy.endpoints)),
     ]
     .into_iter()
     .try_for_each(say)
@@ -129,10 +170,16 @@ fn show(policy: &Policy) -> Result<()> {
 fn check(policy: Policy, url: &str) -> Result<()> {
     let is_bare_host = url.parse::<Pattern>().is_ok_and(|site| site.scheme().is_none());
     let url = if is_bare_host { format!("https://{url}") } else { url.to_owned() };
-    let gate = Gate { loaded: &Ok(policy), narrowing: &Narrowing::NONE, granted: &[], model: None };
-    match gate.verdict(&url) {
-        Verdict::Allow => say("open"),
-        Verdict::Warn(_) => say("open, with a warning"),
+    let access =
+        Access { loaded: &Ok(policy), narrowing: &Narrowing::NONE, granted: &[], model: None };
+    let writes = match access.write_level(Site::parse(&url).as_ref()) {
+        WriteLevel::Deny => ", read only",
+        WriteLevel::Ask => ", with a question before changes",
+        WriteLevel::Allow => "",
+    };
+    match access.verdict(&url) {
+        Verdict::Allow => say(format!("open{writes}")),
+        Verdict::Warn(_) => say(format!("open, with a warning{writes}")),
         closed => Ok(closed.without_asking()?),
     }
 }
@@ -148,5 +195,12 @@ fn parse_unlisted(word: &str) -> Result<Option<Unlisted>, &'static str> {
     match word {
         "default" => Ok(None),
         _ => word.parse().map(Some).map_err(|_| "write ask, deny, warn or default"),
+    }
+}
+
+fn parse_level(word: &str) -> Result<Option<WriteLevel>, &'static str> {
+    match word {
+        "default" => Ok(None),
+        _ => word.parse().map(Some).map_err(|_| "write deny, ask, allow or default"),
     }
 }

@@ -14,6 +14,7 @@ use tokio::task::{spawn_local, yield_now};
 
 use crate::hub::Hub;
 use crate::pace::Pace;
+use crate::pages::Pages;
 use crate::router::{Effect, Router};
 use crate::{policy, uploads};
 
@@ -23,7 +24,7 @@ type Input = Box<dyn AsyncRead + Unpin>;
 type Output = Box<dyn AsyncWrite + Unpin>;
 
 /// Runs until the browser closes the port, or until the `peer` that takes its place has ended.
-pub async fn relay(hub: &Rc<Hub>, peer: Option<DuplexStream>) {
+pub async fn relay(hub: &Rc<Hub>, pages: Rc<Pages>, peer: Option<DuplexStream>) {
     let deadline = async {
         tokio::time::sleep(HELLO_DEADLINE).await;
         hub.update(Router::give_up_on_hello);
@@ -34,7 +35,7 @@ pub async fn relay(hub: &Rc<Hub>, peer: Option<DuplexStream>) {
         Some((input, output)) => (Box::new(input), Box::new(output)),
         None => (stdin(), stdout()),
     };
-    let reading = spawn_local(read(input, Rc::clone(hub), Rc::clone(&pace)));
+    let reading = spawn_local(read(input, Rc::clone(hub), pages, Rc::clone(&pace)));
     let writing = spawn_local(write(output, Rc::clone(hub), pace));
     let ended = tokio::select! {
         ended = reading => ended,
@@ -55,7 +56,7 @@ pub fn report_fatal(error: &crate::Error) {
     }
 }
 
-async fn read(input: Input, hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
+async fn read(input: Input, hub: Rc<Hub>, pages: Rc<Pages>, pace: Rc<Pace>) -> io::Result<()> {
     let mut frames = FrameReader::new(input);
     while let Some(frame) = frames.next().await? {
         let Frame::Body(body) = frame else {
@@ -64,7 +65,7 @@ async fn read(input: Input, hub: Rc<Hub>, pace: Rc<Pace>) -> io::Result<()> {
         pace.note_answer();
         for item in items(&String::from_utf8_lossy(&body)) {
             if let Some(effect) = hub.update(|router| router.receive(item)) {
-                carry_out(effect, &hub);
+                carry_out(effect, &hub, &pages);
             }
         }
         // Clients that keep up must get to write before a flood of events fills their queues.
@@ -84,12 +85,16 @@ fn items(message: &str) -> Vec<ToHost<&RawValue>> {
     })
 }
 
-fn carry_out(effect: Effect, hub: &Rc<Hub>) {
+fn carry_out(effect: Effect, hub: &Rc<Hub>, pages: &Pages) {
     match effect {
         Effect::Introduced(instance) => _ = hub.instance.send_replace(Some(instance)),
         Effect::EditPolicy(edit) => {
             let hub = Rc::clone(hub);
             spawn_local(async move { policy::edit(&hub, edit).await });
+        }
+        Effect::Mask { id, session, texts } => {
+            let texts = pages.mask(hub, &session, texts);
+            hub.update(|router| router.send_to_extension(&ToExtension::Masked(id, texts)));
         }
         Effect::ReadFile { call, file, offset } => {
             let hub = Rc::clone(hub);

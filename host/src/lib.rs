@@ -116,7 +116,7 @@ async fn serve(
     let mut accepting = spawn_local(clients::accept(listener, Rc::clone(&hub), Rc::clone(&pages)));
 
     let mut instance = hub.instance.subscribe();
-    let relaying = extension::relay(&hub, peer);
+    let relaying = extension::relay(&hub, Rc::clone(&pages), peer);
     tokio::pin!(relaying, stopped);
     let mut upkeep = interval(UPKEEP_INTERVAL);
     loop {

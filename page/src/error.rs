@@ -157,6 +157,11 @@ impl Error {
         Failure { source, kind, hint: hint.to_owned(), covered_by }
     }
 
+    /// For a result that has no `failure`.
+    pub fn with_advice(&self) -> String {
+        format!("{self}; {}", self.failure().hint)
+    }
+
     /// For a tool that has no `ok` to report it in.
     pub fn into_rpc(self, tool: &str) -> RpcError {
         let kind = match self {

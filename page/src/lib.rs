@@ -21,6 +21,7 @@ mod read;
 mod refs;
 mod secrets;
 mod session;
+mod writes;
 
 pub use backend::{Backend, Reply};
 pub use session::Session;

@@ -98,6 +98,8 @@ pub struct Page<'s> {
     /// Whether a site policy applies.
     pub is_restricted: bool,
     pub is_model: bool,
+    /// Whether the gate judges its writes.
+    pub is_gated: bool,
     pub deadline: Deadline,
     pub has_left: &'s dyn Fn() -> bool,
 }
@@ -117,6 +119,7 @@ impl<'s> Page<'s> {
             obstacle: RefCell::new(watched.obstacle),
             is_restricted: watched.is_restricted,
             is_model: watched.is_model,
+            is_gated: watched.is_gated,
             deadline,
             has_left,
         }

@@ -146,6 +146,7 @@ impl Session {
         let id = match &event {
             TabEvent::Cdp(event) => event.source.tab_id,
             TabEvent::Opened { opener: tab, .. } | TabEvent::Download { tab, .. } => *tab,
+            TabEvent::Write { tab, .. } => *tab,
             TabEvent::Closed { tab } | TabEvent::UserInput { tab } => *tab,
         };
         let Some(tab) = self.tabs.borrow().get(&id).cloned() else { return };
@@ -161,6 +162,12 @@ impl Session {
             }
             TabEvent::UserInput { .. } => journal.user_inputs += 1,
             TabEvent::Download { change, .. } => journal.note_download(change),
+            TabEvent::Write { report, .. } => {
+                if let (Some(id), Some(_)) = (&report.network_id, &report.refusal) {
+                    journal.network.writes.note_stopped(id);
+                }
+                journal.gate.note(*report);
+            }
             TabEvent::Cdp(event) => {
                 if let Some(frame) =
                     journal.on_event(event.source.session_id, &event.method, event.params)
@@ -171,6 +178,11 @@ impl Session {
             }
         }
         tab.changed.notify_waiters();
+    }
+
+    /// Masks the session's secrets, and the passwords that it has seen.
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets.borrow().mask(text)
     }
 
     /// Counts events that were lost, for results to say so.

@@ -43,6 +43,8 @@ pub enum ToExtension<P> {
     Policy(LoadedPolicy),
     /// Why a [`ToHost::EditPolicy`] was not carried out.
     EditFailed(String),
+    /// The answer to [`ToHost::Mask`], with its id.
+    Masked(String, Vec<String>),
     /// A tool of the agent loop has begun, for the popup to show.
     Tool(SessionId, String),
 }
@@ -79,6 +81,15 @@ pub enum ToHost<P> {
     },
     /// The user has changed the policy in the popup.
     EditPolicy(Edit),
+    /// Asks for texts without the session's secrets, which only the host knows.
+    Mask {
+        /// For the answer.
+        id: String,
+        /// Whose secrets.
+        session: SessionId,
+        /// What the user is about to be shown.
+        texts: Vec<String>,
+    },
     /// A session's tab shows another page.
     Site {
         /// The tab.
@@ -90,7 +101,7 @@ pub enum ToHost<P> {
     Verdict {
         /// Whom it concerns.
         session: SessionId,
-        /// `navigation`, `frame`, or the name of a hook.
+        /// `navigation`, `frame`, `write`, or the name of a hook.
         action: String,
         /// The origin that it was about.
         site: Option<String>,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::methods::{Done, Method, Timeout};
 use crate::notifications::{CdpEvent, DownloadChange, Notify};
+use crate::policy::WriteReport;
 use crate::{CdpSessionId, RpcError, TabId, TargetId};
 
 /// A parameter of the agent loop's `Runtime.enable` and `Log.enable`, which Chrome ignores. The
@@ -73,6 +74,9 @@ pub struct Watched {
     /// Whether the session is a model's.
     #[serde(default)]
     pub is_model: bool,
+    /// Whether the gate judges the tab's writes, and tells of each in a [`TabEvent::Write`].
+    #[serde(default)]
+    pub is_gated: bool,
 }
 
 /// Comes before a model's script or secret goes into a tab. A refusal is the error.
@@ -178,6 +182,13 @@ pub enum TabEvent<P> {
     UserInput {
         /// The tab.
         tab: TabId,
+    },
+    /// The gate has sent, held or stopped a write.
+    Write {
+        /// Its tab, or for the first request of a new tab, the one that opened it.
+        tab: TabId,
+        /// What became of it.
+        report: Box<WriteReport>,
     },
     /// A download has begun or changed.
     Download {

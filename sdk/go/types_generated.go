@@ -107,6 +107,8 @@ type ActionResult struct {
 	SnapshotDelta *Delta `json:"snapshotDelta,omitempty"`
 	// The tab that it ran in.
 	TabID *int `json:"tabId,omitempty"`
+	// The writes that were sent, held or stopped, up to 20.
+	Writes []Write `json:"writes,omitempty"`
 }
 
 // Actionable: True, or the reason why not.
@@ -318,12 +320,14 @@ const (
 
 // Evaluated: The result of `evaluate`.
 type Evaluated struct {
-	// False if the script threw.
+	// False if the script threw, or a write of its own was held or stopped.
 	OK bool `json:"ok"`
 	// Its value as JSON.
 	Value any `json:"value"`
-	// What it threw.
+	// What it threw, or why its write was not sent.
 	Error string `json:"error,omitempty"`
+	// The writes that were sent, held or stopped, up to 20.
+	Writes []Write `json:"writes,omitempty"`
 }
 
 // Expectation: What a step's `element` must show.
@@ -404,6 +408,8 @@ type Fetched struct {
 	Error string `json:"error,omitempty"`
 	// Where it was saved.
 	Path string `json:"path,omitempty"`
+	// The writes that were sent, held or stopped, up to 20.
+	Writes []Write `json:"writes,omitempty"`
 }
 
 // FieldResolution: Whether a target of fill_form was found.
@@ -1195,6 +1201,45 @@ type Verdict struct {
 	// Why not.
 	Failure *Mismatch `json:"failure,omitempty"`
 }
+
+// Write: A request that changes something, or the opening of a WebSocket.
+type Write struct {
+	// Its HTTP method, or `WEBSOCKET`.
+	Method string `json:"method"`
+	// Its URL, without the query, and with ids as `:id`.
+	URL string `json:"url"`
+	// What became of it.
+	Verdict WriteVerdict `json:"verdict"`
+	// True if the page made it by itself, and no action is taken to have caused it.
+	Background *bool `json:"background,omitempty"`
+	// Its endpoint, as `[policy] endpoints` and `restrictSession` take it.
+	Endpoint string `json:"endpoint,omitempty"`
+	// What an action's write holds, if it was not sent.
+	Fields []WriteField `json:"fields,omitempty"`
+	// Why it was not sent.
+	Reason string `json:"reason,omitempty"`
+	// The answer's status, once there is one.
+	Status *int `json:"status,omitempty"`
+}
+
+// WriteField: A value in a write's query or body.
+type WriteField struct {
+	// Its name, or its path in JSON.
+	Name string `json:"name"`
+	// Its text, a file's name, or `[hidden]` for a password or a token.
+	Value string `json:"value"`
+	// True for a file.
+	File *bool `json:"file,omitempty"`
+}
+
+// WriteVerdict: What became of a write.
+type WriteVerdict string
+
+const (
+	WriteVerdictSent    WriteVerdict = "sent"
+	WriteVerdictHeld    WriteVerdict = "held"
+	WriteVerdictStopped WriteVerdict = "stopped"
+)
 
 // NavigateArgs holds the arguments of Page.Navigate.
 type NavigateArgs struct {

@@ -49,6 +49,7 @@ impl Runtime for Cdp {
 
 impl Browser for Cdp {
     const KIND: Backends = Backends::Cdp;
+    const SHARES_INTERCEPTION: bool = false;
     type Payload = Raw;
     type State = Local;
 

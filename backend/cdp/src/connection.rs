@@ -1,6 +1,6 @@
 //! The back end over one CDP connection, and what only that knows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -40,7 +40,9 @@ pub struct Local {
     pub routes: Routes,
     pub links: PendingLinks,
     pub workers: HashMap<CdpSessionId, Worker>,
-    /// The revision of the limits that the browser has been given, and whether any blocks a site.
+    /// The writes that a private session has let go, and that the browser will ask about again.
+    pub passed_writes: VecDeque<String>,
+    /// The revision of the limits that the browser has been given, and whether they concern workers.
     pub applied_limits: Option<(u64, bool)>,
     pub contexts: HashMap<SessionId, Context>,
     pub running: HashMap<String, Running>,

@@ -74,6 +74,8 @@ impl<B: Browser> Backend<B> {
     /// Detaches if we are attached, and leaves nothing of ours in the page.
     pub(crate) async fn detach(&'static self, tab: TabId) -> Result<()> {
         let _attaching = self.lock(Lock::Attachment(tab)).await;
+        self.close_gate(tab).await;
+        self.forget_requests(tab);
         let Some(attachment) = self.write(|state| state.durable.forget_attachment(tab)) else {
             return Ok(());
         };
@@ -115,6 +117,7 @@ impl<B: Browser> Backend<B> {
     /// The browser has ended the attachment. Clients must hear, as their domains went with it.
     pub fn on_attachment_lost(&'static self, tab: TabId, reason: &str) {
         if let Some(attachment) = self.write(|state| state.durable.forget_attachment(tab)) {
+            self.forget_requests(tab);
             self.announce_detachment(tab, reason);
             B::on_detached(self, tab, true, attachment.is_prepared);
         }

@@ -1,5 +1,6 @@
 //! `executeCdp`. Most commands pass straight through; this sorts out the ones that cannot.
 
+use futures_lite::future::poll_once;
 use serde::Deserialize;
 use tabwire_protocol::cdp::{ChromeError, Empty, page};
 use tabwire_protocol::methods::{ExecuteCdp, Target, Timeout};
@@ -8,6 +9,7 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 use super::Script;
 use super::lease::{TabLease, dialog_advice};
 use super::rescue::{is_release, is_rescue};
+use crate::gate::is_interception;
 use crate::policy::cdp;
 use crate::state::attachment::Wakefulness;
 use crate::{Backend, Browser, CdpTarget, Payload, Result, race};
@@ -63,6 +65,8 @@ impl<B: Browser> Backend<B> {
             Command { backend: self, lease, target, method, params, is_inner, is_gesture };
         command.require_not_taken_over()?;
         command.note_action();
+        let _step =
+            self.read(|state| state.is_gated(command.target.tab)).then(|| command.begin_step());
         let is_models = || self.read(|state| state.is_model(session));
         if cdp::is_screened(method) || (method == cdp::MOUSE_EVENT && is_models()) {
             return Box::pin(command.carry_out_screened(call.timeout_ms)).await;
@@ -127,7 +131,17 @@ impl<B: Browser> Command<'_, B> {
         {
             Box::pin(B::before_input(backend, tab)).await;
         }
+        if backend.read(|state| state.is_gated(tab)) {
+            Box::pin(self.admit_step()).await?;
+        }
         match self.method {
+            name if is_interception(name) => {
+                // Its answer may wait for a page that only a later command lets go.
+                let mut answer = Box::pin(self.run_beside_gate());
+                let early = poll_once(&mut answer).await;
+                drop(order);
+                return if let Some(early) = early { early } else { answer.await };
+            }
             name if name.starts_with("Target.") => {
                 return Box::pin(self.run_on_targets(order)).await;
             }

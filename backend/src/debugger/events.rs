@@ -35,6 +35,9 @@ impl<B: Browser> Backend<B> {
             ))
         });
         let Some((session, is_for_clients, is_watched, is_cut_off)) = found else { return Ok(()) };
+        if self.gate_event(&from, &method, &params)? {
+            return Ok(());
+        }
         let is_ours_alone = self.note_event(&session, &from, &method, &params)?;
         if is_cut_off {
             return Ok(());
@@ -104,8 +107,9 @@ impl<B: Browser> Backend<B> {
             tab.is_hidden(&child)
         });
         if is_frame {
-            self.set_up_frame(&CdpTarget { tab: parent.tab, child: Some(child) });
+            self.set_up_frame(&CdpTarget { tab: parent.tab, child: Some(child.clone()) });
         }
+        self.gate_child(parent, child, is_frame);
         is_hidden.unwrap_or(true)
     }
 
@@ -147,6 +151,7 @@ impl<B: Browser> Backend<B> {
         });
         if is_top {
             self.update_attachment(tab, |tab| tab.is_drawn = false);
+            self.note_new_page(tab, &frame.id);
         }
         self.cut_off_if_blocked(tab);
     }

@@ -61,8 +61,9 @@ impl<B: Browser> TabLease<'_, B> {
     pub async fn ready(&self) -> Result<OwnedMutexGuard<()>> {
         let Self { backend, session, tab, is_driving } = *self;
         let order = backend.lock(Lock::Commands(tab)).await;
-        let limits_sites = backend.read(|state| state.gate(session).limits_sites());
-        if limits_sites {
+        let is_limited =
+            backend.read(|state| state.access(session).limits_sites() || state.is_gated(tab));
+        if is_limited {
             Box::pin(backend.enforce_policy(session, tab)).await?;
         }
         let is_ready = backend.read(|state| {
@@ -70,10 +71,10 @@ impl<B: Browser> TabLease<'_, B> {
                 .attachment(tab)
                 .is_some_and(|tab| tab.is_ready() && (tab.intercepts_choosers || !is_driving))
         });
-        if !is_ready {
+        if !is_ready || !backend.is_gate_in_order(tab) {
             Box::pin(self.get_ready()).await?;
         }
-        if limits_sites {
+        if is_limited {
             backend.bypass_workers(tab);
         }
         self.permit().map(|()| order)

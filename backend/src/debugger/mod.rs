@@ -17,3 +17,5 @@ pub(crate) use self::commands::{Command, is_script};
 pub(crate) use self::lease::TabLease;
 pub use self::scripts::{Script, WORLD};
 pub use self::targets::auto_attach_to;
+pub(crate) use self::targets::hold_children;
+pub(crate) use self::wake::Answer;

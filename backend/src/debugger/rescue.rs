@@ -7,6 +7,7 @@ use tabwire_protocol::{ErrorKind, RpcError};
 use super::Command;
 use super::events::LEAVE_PROMPT_MS;
 use super::lease::RESCUE_WAIT_MS;
+use crate::gate::is_interception;
 use crate::state::pages::OffLimits;
 use crate::state::presence::is_departure;
 use crate::{Browser, Payload, Result};
@@ -95,6 +96,10 @@ impl<B: Browser> Command<'_, B> {
         self.lease.permit()?;
         self.require_not_taken_over()?;
         backend.bypass_workers(tab);
+        if is_interception(self.method) {
+            drop(order);
+            return self.run_beside_gate().await;
+        }
         let answer = self.forward();
         drop(order);
         let answer = answer.await?;

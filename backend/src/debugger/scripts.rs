@@ -23,12 +23,18 @@ impl Script<'_> {
         Self(include_str!("../../script/announce-authenticator.js"));
     pub(crate) const APPEND_FILE_PIECE: Self =
         Self(include_str!("../../script/append-file-piece.js"));
+    pub(crate) const CONFINE_PAGE: Self = Self(include_str!("../../script/confine-page.js"));
     pub(crate) const DELIVER_FILES: Self = Self(include_str!("../../script/deliver-files.js"));
     pub(crate) const DESCRIBE_INPUT: Self = Self(include_str!("../../script/describe-input.js"));
+    pub(crate) const DESCRIBE_TARGET: Self = Self(include_str!("../../script/describe-target.js"));
     pub(crate) const KEEP_UNSAVED_PAGE: Self =
         Self(include_str!("../../script/keep-unsaved-page.js"));
+    pub(crate) const LIST_OPEN_SOCKETS: Self =
+        Self(include_str!("../../script/list-open-sockets.js"));
     const MOVE_CURSOR: Self = Self(include_str!("../../script/move-cursor.js"));
     pub(crate) const RELEASE: Self = Self(include_str!("../../script/release.js"));
+    pub(crate) const SEAL_ON_UNLOAD: Self = Self(include_str!("../../script/seal-on-unload.js"));
+    pub(crate) const SIGNAL: Self = Self(include_str!("../../script/signal.js"));
     pub(crate) const SPARE_INPUT: Self = Self(include_str!("../../script/spare-input.js"));
     pub(crate) const SUPPRESS_LEAVE_PROMPT: Self =
         Self(include_str!("../../script/suppress-leave-prompt.js"));

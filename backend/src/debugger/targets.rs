@@ -10,6 +10,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::Command;
 use crate::state::State;
+use crate::state::interception::Stage;
 use crate::{Backend, Browser, CdpTarget, Payload, Result, TargetInfo};
 
 /// These also serve tabs outside the session.
@@ -45,6 +46,11 @@ pub fn auto_attach_to(kinds: &[&str], holds_them: bool) -> SetAutoAttach {
     }
 }
 
+/// The gate's auto-attachment. Chrome would leave a child waiting that a narrower filter leaves out.
+pub fn hold_children() -> SetAutoAttach {
+    confined(Params { wait_for_debugger_on_start: true, ..Params::default() })
+}
+
 impl<B: Browser> Backend<B> {
     /// `Target.getTargets`.
     pub(super) async fn list_targets(
@@ -60,7 +66,7 @@ impl<B: Browser> Backend<B> {
             target_infos.retain(|target| {
                 locate(state, session, target)
                     .is_some_and(|found| state.off_limits(session, found.tab).is_none())
-                    && state.gate(session).verdict(&target.url).is_open()
+                    && state.access(session).verdict(&target.url).is_open()
             });
         });
         Ok(Payload::of(&Listing { target_infos }))
@@ -125,6 +131,7 @@ impl<B: Browser> Command<'_, B> {
             ("Target.getTargetInfo", Some(other)) => {
                 self.delegate(&other, GetTargetInfo::default()).await
             }
+            ("Target.detachFromTarget", _) if self.shares_gate() => Err(self.refusal_under_gate()),
             ("Target.detachFromTarget", _) if params.session_id.is_some() => self.forward().await,
             ("Target.createTarget", _) => self.create(params.url).await,
             ("Target.closeTarget", Some(CdpTarget { tab, child: None })) => {
@@ -198,16 +205,21 @@ impl<B: Browser> Command<'_, B> {
         let (backend, tab, child) = (self.backend, self.target.tab, self.target.child.as_ref());
         let unsaid = || RpcError::invalid_params("Target.setAutoAttach requires autoAttach");
         let wanted = params.auto_attach.ok_or_else(unsaid)?;
-        let ours = auto_attach_to(&["iframe"], false);
+        let (shares_gate, holds) = (self.shares_gate(), params.wait_for_debugger_on_start);
+        let ours = if shares_gate { hold_children() } else { auto_attach_to(&["iframe"], false) };
         let record = |wanted| {
             backend.update_attachment(tab, |tab| {
-                tab.client_settings_mut(child).map(|it| it.auto_attach = wanted)
+                let settings = tab.client_settings_mut(child);
+                settings.map(|it| (it.auto_attach, it.holds_children) = (wanted, wanted && holds))
             });
         };
         if backend
             .read(|state| state.attachment(tab).is_some_and(|tab| tab.clients_auto_attach(child)))
             != wanted
         {
+            if shares_gate {
+                backend.suspend_gate(tab).await?;
+            }
             // Chrome announces a child once, and has done so to us. Letting go of the children
             // first makes it announce them again, to the client.
             backend
@@ -215,13 +227,26 @@ impl<B: Browser> Command<'_, B> {
                 .await?;
         }
         record(wanted);
-        let answer =
-            backend.send(&self.target, if wanted { confined(params) } else { ours.clone() }).await;
+        let answer = backend
+            .send(
+                &self.target,
+                if wanted && !shares_gate { confined(params) } else { ours.clone() },
+            )
+            .await;
         if answer.is_err() {
             record(false);
             drop(backend.send(&self.target, ours));
         }
+        if shares_gate && answer.is_ok() {
+            backend.resume_gate(tab).await?;
+        }
         answer.map(|empty| Payload::of(&empty))
+    }
+
+    /// Whether the gate needs the tab's children too.
+    fn shares_gate(&self) -> bool {
+        B::SHARES_INTERCEPTION
+            && self.backend.read(|state| state.gate_stage(self.target.tab)) != Stage::Off
     }
 }
 

@@ -13,12 +13,13 @@ use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use super::{Script, auto_attach_to};
 use crate::state::attachment::Wakefulness;
+use crate::state::interception::Stage;
 use crate::{Backend, Browser, CdpTarget, Result, race};
 
 /// A hung frame, such as an advertisement, must not hold up the whole tab.
 const FRAME_SETUP_MS: u32 = 1_000;
 
-type Answer = LocalBoxFuture<'static, Result<()>>;
+pub type Answer = LocalBoxFuture<'static, Result<()>>;
 
 impl<B: Browser> Backend<B> {
     pub(super) async fn wake(&'static self, tab: TabId, needs_choosers: bool) -> Result<()> {
@@ -81,7 +82,7 @@ impl<B: Browser> Backend<B> {
     /// Request rules see neither a page that a service worker serves, nor what it fetches for it.
     pub(crate) fn bypass_workers(&'static self, tab: TabId) {
         let change = self.read(|state| {
-            let bypass = state.gate(&state.tab(tab)?.session).has_lists();
+            let bypass = state.access(&state.tab(tab)?.session).has_lists() || state.is_gated(tab);
             (state.attachment(tab)?.bypasses_workers != bypass)
                 .then(|| (bypass, state.cdp_targets(tab)))
         });
@@ -91,7 +92,7 @@ impl<B: Browser> Backend<B> {
         }
     }
 
-    fn set_bypass(&'static self, target: &CdpTarget, bypass: bool) {
+    pub(crate) fn set_bypass(&'static self, target: &CdpTarget, bypass: bool) {
         if bypass {
             drop(self.send(target, network::Enable::default()));
         }
@@ -122,7 +123,9 @@ impl<B: Browser> Backend<B> {
             (state.is_driven(tab), state.tab(tab).is_none_or(|tab| tab.is_users()), clients_attach)
         });
         let mut answers = vec![self.command(target, page::Enable::default())];
-        if !clients_attach {
+        let gate_attaches =
+            B::SHARES_INTERCEPTION && self.read(|state| state.gate_stage(tab)) != Stage::Off;
+        if !clients_attach && !gate_attaches {
             answers.push(self.command(target, auto_attach_to(&["iframe"], false)));
         }
         if is_driven && !is_users {
@@ -166,16 +169,21 @@ impl<B: Browser> Backend<B> {
         }
         join_all(answers).await.into_iter().collect::<Result<()>>()?;
         self.update_attachment(tab, |tab| tab.is_prepared = true);
+        self.update_gate(tab).await?;
         B::before_wake(self, tab).await?;
         self.send(&root, SetFocusEmulationEnabled { enabled: true }).await?;
         if !has_client_screencast {
             self.keep_painting(&root).await?;
         }
+        self.until_frames_are_set_up(tab).await;
+        self.update_attachment(tab, |tab| tab.wakefulness = Wakefulness::Awake).ok_or_else(detached)
+    }
+
+    pub(crate) async fn until_frames_are_set_up(&self, tab: TabId) {
         self.until(|state| {
             state.attachment(tab).is_none_or(|tab| tab.frames_in_setup == 0).then_some(())
         })
         .await;
-        self.update_attachment(tab, |tab| tab.wakefulness = Wakefulness::Awake).ok_or_else(detached)
     }
 
     /// A screencast that sends no frames.
@@ -199,7 +207,7 @@ impl<B: Browser> Backend<B> {
     }
 
     /// The tab counts as awake only once its frames have answered, or have had their time.
-    fn track_frame(&'static self, tab: TabId, answers: Vec<Answer>) {
+    pub(crate) fn track_frame(&'static self, tab: TabId, answers: Vec<Answer>) {
         self.update_attachment(tab, |tab| tab.frames_in_setup += 1);
         B::spawn(async move {
             B::timeout(FRAME_SETUP_MS, join_all(answers)).await;
@@ -214,7 +222,7 @@ impl<B: Browser> Backend<B> {
     }
 
     /// [`Self::send`], for a command of which only success matters.
-    pub(super) fn command<C: Command>(&'static self, target: &CdpTarget, command: C) -> Answer {
+    pub(crate) fn command<C: Command>(&'static self, target: &CdpTarget, command: C) -> Answer {
         let answer = B::send_cdp(self, target, C::METHOD, &crate::Payload::of(&command));
         answer.map(|answer| answer.map(drop)).boxed_local()
     }

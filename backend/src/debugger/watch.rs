@@ -1,7 +1,7 @@
 //! Serves the host's agent loop, which needs to know more of a tab than clients do.
 
 use tabwire_protocol::SessionId;
-use tabwire_protocol::watch::{WatchTab, Watched};
+use tabwire_protocol::watch::{Intent, WatchTab, Watched};
 
 use crate::{Backend, Browser, Result};
 
@@ -13,7 +13,7 @@ impl<B: Browser> Backend<B> {
     ) -> Result<Option<Watched>> {
         let (tabs, current) = self.read(|state| {
             state.require_active(session)?;
-            state.gate(session).policy()?;
+            state.access(session).policy()?;
             let sessions = &state.durable.sessions;
             let tabs = sessions.ids_of(session);
             let current = sessions.current(session).filter(|tab| tabs.contains(tab));
@@ -26,10 +26,14 @@ impl<B: Browser> Backend<B> {
         let Some(tab) = call.tab_id.or(current) else { return Ok(None) };
         self.read(|state| state.permit(session, tab))?;
         self.admit_tool(tab, call.intent, call.wait_ms).await?;
+        self.begin_tool(tab, call.intent, call.wait_ms).await?;
         if call.select {
             self.write(|state| state.durable.sessions.set_current(session, Some(tab)));
         }
         let obstacle = self.attach_for(session, tab).await.err();
+        if call.intent == Intent::Act && obstacle.is_none() {
+            self.admit_action(tab, call.wait_ms).await?;
+        }
         let watched = self.read(|state| {
             let attachment = state.attachment(tab);
             let frames = attachment.into_iter().flat_map(|attachment| {
@@ -44,8 +48,9 @@ impl<B: Browser> Backend<B> {
                 frames: frames.collect(),
                 dialog: state.dialog(tab).map(|dialog| dialog.kind.clone()),
                 obstacle,
-                is_restricted: !state.gate(session).is_unrestricted(),
+                is_restricted: !state.access(session).is_unrestricted(),
                 is_model: state.is_model(session),
+                is_gated: state.is_gated(tab),
             }
         });
         if watched.is_fresh {

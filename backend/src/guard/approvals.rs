@@ -2,10 +2,10 @@
 
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::methods::Timeout;
-use tabwire_protocol::policy::{Edit, Hook, Outcome};
+use tabwire_protocol::policy::{Edit, Hook, Outcome, WriteLevel};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
-use crate::policy::{Gate, Verdict};
+use crate::policy::{Access, Verdict};
 use crate::state::questions::{Answer, Question, QuestionId, Subject};
 use crate::{Backend, Browser, Result, Urgency};
 
@@ -27,7 +27,7 @@ impl<B: Browser> Backend<B> {
         detail: String,
         timeout: Timeout,
     ) -> Result<()> {
-        if !self.read(|state| state.gate(session).confirms(hook)) {
+        if !self.read(|state| state.access(session).confirms(hook)) {
             return Ok(());
         }
         Box::pin(B::ask_user(self, session, Subject::Hook(hook, detail), timeout)).await?;
@@ -44,7 +44,7 @@ impl<B: Browser> Backend<B> {
         announce: impl FnOnce(),
     ) -> Result<()> {
         let new = QuestionId(B::random_id());
-        let is_for_model = self.read(|state| is_for_model(&state.gate(session), subject));
+        let is_for_model = self.read(|state| is_for_model(&state.access(session), subject));
         let question = Question {
             id: new.clone(),
             session: session.clone(),
@@ -57,7 +57,7 @@ impl<B: Browser> Backend<B> {
         }
         let answered = self.until(|state| {
             // The user may also answer by changing the config.
-            let by_policy = settled_by_policy(&state.gate(session), subject);
+            let by_policy = settled_by_policy(&state.access(session), subject);
             let hold = || {
                 state
                     .require_active(session)
@@ -86,13 +86,16 @@ impl<B: Browser> Backend<B> {
         result
     }
 
-    /// Takes the user's answer.
+    /// Takes the user's answer. A question that offers levels gets "ask before changes".
     pub fn on_answer(&self, id: &QuestionId, answer: Answer) {
-        let Some(Question { session, subject, is_for_model, .. }) =
-            self.write(|state| state.questions.answer(id, answer))
-        else {
-            return;
-        };
+        self.on_answer_with_level(id, answer, WriteLevel::Ask);
+    }
+
+    /// The same, with the level that they chose.
+    pub fn on_answer_with_level(&self, id: &QuestionId, answer: Answer, level: WriteLevel) {
+        let Some(question) = self.write(|state| state.questions.answer(id, answer)) else { return };
+        let level = question.offers_levels().then_some(level);
+        let Question { session, subject, is_for_model, .. } = question;
         // No call is left to log it.
         if self.read(|state| state.questions.outcome(id)) == Some(None) {
             let outcome = if answer == Answer::No { Outcome::Declined } else { Outcome::Approved };
@@ -101,17 +104,23 @@ impl<B: Browser> Backend<B> {
         let lasting = self.write(|state| match subject {
             _ if answer == Answer::No => Vec::new(),
             Subject::Help(..) => Vec::new(),
+            Subject::Write(_, write) => vec![Edit::Endpoint(write.endpoint, true)],
             Subject::Visit(tab, site) => {
                 state.durable.limits.approve_site(&session, tab, site.clone());
                 // The first entry in `allow` would close all other sites.
-                vec![if is_for_model {
-                    Edit::ModelSite(site.on_any_port(), true)
-                } else {
-                    Edit::Allow(site)
-                }]
+                let Some(level) = level else { return vec![Edit::Allow(site)] };
+                state.durable.limits.choose_level(&session, &site, level);
+                let lasting = Some(level).filter(|level| *level < WriteLevel::Allow);
+                vec![
+                    Edit::ModelWrites(site.on_any_port(), lasting),
+                    Edit::ModelSite(site.on_any_port(), true),
+                ]
             }
             Subject::Hook(hook, _) => {
-                let is_needed = state.gate(&session).model_needs(hook);
+                if level.is_some() {
+                    state.durable.limits.swap_claim_level(&session, level);
+                }
+                let is_needed = state.access(&session).model_needs(hook);
                 // A yes to one tab is none to the next.
                 if is_for_model && hook != Hook::Claim {
                     state.durable.limits.approve_hook(&session, hook);
@@ -134,6 +143,9 @@ impl<B: Browser> Backend<B> {
                 self.audit(session, "navigation", Some(site.to_string()), outcome)
             }
             Subject::Hook(hook, _) => self.audit(session, &hook.to_string(), None, outcome),
+            Subject::Write(_, write) => {
+                self.audit(session, "write", Some(write.endpoint.site().to_string()), outcome)
+            }
             Subject::Help(..) => {}
         }
     }
@@ -165,23 +177,27 @@ pub fn unanswered(subject: &Subject) -> RpcError {
     RpcError::new(ErrorKind::Unanswered, message).with_hint(hint)
 }
 
-fn settled_by_policy(gate: &Gate<'_>, subject: &Subject) -> Option<Result<()>> {
-    gate.policy().ok()?;
+fn settled_by_policy(access: &Access<'_>, subject: &Subject) -> Option<Result<()>> {
+    access.policy().ok()?;
     match subject {
-        Subject::Visit(_, site) => match gate.verdict(&site.to_string()) {
+        Subject::Visit(_, site) => match access.verdict(&site.to_string()) {
             Verdict::Ask(_) => None,
             verdict => Some(verdict.without_asking()),
         },
-        Subject::Hook(hook, _) => (!gate.confirms(*hook)).then_some(Ok(())),
+        Subject::Hook(hook, _) => (!access.confirms(*hook)).then_some(Ok(())),
+        Subject::Write(_, write) => {
+            let allowed = &access.policy().ok()?.endpoints;
+            allowed.iter().any(|entry| entry.covers(&write.endpoint)).then_some(Ok(()))
+        }
         Subject::Help(..) => None,
     }
 }
 
-fn is_for_model(gate: &Gate<'_>, subject: &Subject) -> bool {
+fn is_for_model(access: &Access<'_>, subject: &Subject) -> bool {
     match subject {
-        Subject::Visit(..) => gate.guarded().is_some(),
-        Subject::Hook(hook, _) => !gate.without_model().confirms(*hook),
-        Subject::Help(..) => false,
+        Subject::Visit(..) => access.guarded().is_some(),
+        Subject::Hook(hook, _) => !access.without_model().confirms(*hook),
+        Subject::Help(..) | Subject::Write(..) => false,
     }
 }
 

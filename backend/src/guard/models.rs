@@ -64,6 +64,11 @@ impl<B: Browser> Backend<B> {
             self.keep_draft(tab, Draft::Leave).await?;
         }
         self.write(|state| state.durable.admit_to_tab(tab, entry, B::now()))?;
+        if !is_secret
+            && self.read(|state| state.write_filter(tab).is_some_and(|it| it.sites.is_all))
+        {
+            self.write(|state| state.durable.writes.scripted.insert(tab));
+        }
         if is_secret { B::save(self).await } else { Ok(()) }
     }
 

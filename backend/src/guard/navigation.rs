@@ -8,7 +8,7 @@ use tabwire_protocol::watch::{Review, ReviewTab};
 use tabwire_protocol::{SessionId, TabId};
 
 use super::approvals::unanswered;
-use crate::policy::{Gate, Verdict};
+use crate::policy::{Access, Verdict};
 use crate::state::pages::{FrameId, NavigationStatus, TOP};
 use crate::state::questions::Subject;
 use crate::{Backend, Browser, Result};
@@ -24,12 +24,15 @@ impl<B: Browser> Backend<B> {
     pub fn on_committed(&'static self, tab: TabId, frame: FrameId, url: &str, is_fresh: bool) {
         let found = self.write(|state| {
             state.pages.of(tab).commit(frame, url, is_fresh);
+            if frame == TOP && state.durable.writes.scripted.contains(&tab) {
+                state.durable.writes.scripted.remove(&tab);
+            }
             let session = state.owner(tab)?;
-            let gate = state.gate(&session);
-            let verdict = (!gate.is_unrestricted()).then(|| gate.verdict(url));
+            let access = state.access(&session);
+            let verdict = (!access.is_unrestricted()).then(|| access.verdict(url));
             if frame != TOP {
                 state.pages.of(tab).add_frame(url);
-            } else if !Gate::follows_creator(url) {
+            } else if !Access::follows_creator(url) {
                 state.durable.limits.note_visit(&session, tab, Site::parse(url).as_ref());
                 // A yes to a model is for its session, wherever this tab has gone.
                 state.questions.withdraw(|open| {
@@ -61,7 +64,7 @@ impl<B: Browser> Backend<B> {
     pub fn on_request_blocked(&'static self, tab: TabId, frame: FrameId, url: &str) -> bool {
         let Some(session) = self.read(|state| state.owner(tab)) else { return false };
         let site = Site::parse(url).map(|site| site.to_string());
-        let verdict = self.read(|state| state.gate(&session).verdict(url));
+        let verdict = self.read(|state| state.access(&session).verdict(url));
         let is_closed = !verdict.is_open();
         if frame != TOP {
             if let Err(refusal) = verdict.without_asking() {

@@ -43,7 +43,7 @@ impl<B: Browser> Command<'_, B> {
         let mut params: Value = self.params.read()?;
         let need = backend.write(|State { durable, pages, .. }| {
             cdp::screen(
-                &durable.limits.gate(session),
+                &durable.limits.access(session),
                 &pages.of(tab).requests,
                 self.method,
                 &params,
@@ -64,7 +64,7 @@ impl<B: Browser> Command<'_, B> {
             Some(Need::Visit(url)) => self.admit_visit(&url, left()).await?,
             Some(Need::Entry(id)) => self.admit_visit(&self.entry_url(id).await?, left()).await?,
         }
-        let limits_sites = backend.read(|state| state.gate(session).limits_sites());
+        let limits_sites = backend.read(|state| state.access(session).limits_sites());
         if self.method != "Page.navigate" || !limits_sites || self.target.child.is_some() {
             return self.filter_result(self.carry_out(left()).await?);
         }
@@ -111,7 +111,7 @@ impl<B: Browser> Command<'_, B> {
     }
 
     fn verdict(&self, url: &str) -> Verdict {
-        self.backend.read(|state| state.gate(self.lease.session).verdict(url))
+        self.backend.read(|state| state.access(self.lease.session).verdict(url))
     }
 
     fn refuse_if_denied(&self, url: &str) -> Result<()> {
@@ -120,12 +120,12 @@ impl<B: Browser> Command<'_, B> {
 
     fn filter_result(&self, answer: B::Payload) -> Result<B::Payload> {
         self.backend.read(|state| {
-            let gate = state.gate(self.lease.session);
-            if !gate.is_filtered() || !cdp::has_filtered_result(self.method) {
+            let access = state.access(self.lease.session);
+            if !access.is_filtered() || !cdp::has_filtered_result(self.method) {
                 return Ok(answer);
             }
             let mut result = answer.read()?;
-            cdp::filter_result(&gate, self.method, &mut result);
+            cdp::filter_result(&access, self.method, &mut result);
             Ok(Payload::of(&result))
         })
     }
@@ -163,12 +163,17 @@ impl<B: Browser> Backend<B> {
         method: &str,
         params: B::Payload,
     ) -> B::Payload {
-        if !Requests::is_filtered(method) || !self.read(|state| state.gate(session).is_filtered()) {
+        if !Requests::is_filtered(method) || !self.read(|state| state.access(session).is_filtered())
+        {
             return params;
         }
         let mut params = params.read().unwrap_or_default();
         self.write(|State { durable, pages, .. }| {
-            pages.of(tab).requests.filter_event(&durable.limits.gate(session), method, &mut params);
+            pages.of(tab).requests.filter_event(
+                &durable.limits.access(session),
+                method,
+                &mut params,
+            );
         });
         Payload::of(&params)
     }

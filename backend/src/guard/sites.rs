@@ -2,7 +2,7 @@
 
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::methods::RestrictSession;
-use tabwire_protocol::policy::{LoadedPolicy, Outcome};
+use tabwire_protocol::policy::{LoadedPolicy, Outcome, Pattern};
 use tabwire_protocol::{SessionId, TabId};
 
 use crate::policy::Verdict;
@@ -13,15 +13,26 @@ use crate::{Backend, Browser, Result, Urgency};
 
 impl<B: Browser> Backend<B> {
     pub fn set_policy(&'static self, policy: LoadedPolicy) {
-        self.write(|State { durable, questions, .. }| {
+        self.write(|State { durable, questions, writes, .. }| {
+            let allowed = policy.as_ref().map_or(&[][..], |policy| &policy.endpoints);
+            writes.forget_stopped(|stopped| {
+                allowed.iter().any(|entry| entry.covers(&stopped.endpoint))
+            });
             durable.limits.set_policy(policy);
             // "Always allow" on a stale question would undo the block.
             questions.withdraw(|open| {
                 let Subject::Visit(_, site) = &open.subject else { return false };
-                let gate = durable.limits.gate(&open.session);
-                gate.policy().is_ok() && matches!(gate.verdict(&site.to_string()), Verdict::Deny(_))
+                let access = durable.limits.access(&open.session);
+                access.policy().is_ok()
+                    && matches!(access.verdict(&site.to_string()), Verdict::Deny(_))
             });
         });
+        B::spawn(async move { B::warn_on_error(self.apply_limits().await) });
+    }
+
+    /// Takes back the user's yes to a site for a model's session.
+    pub fn revoke_site(&'static self, session: &SessionId, site: &Pattern) {
+        self.write(|state| state.durable.limits.revoke_site(session, site));
         B::spawn(async move { B::warn_on_error(self.apply_limits().await) });
     }
 
@@ -54,7 +65,9 @@ impl<B: Browser> Backend<B> {
         tab: TabId,
     ) -> Result<()> {
         if !self.read(|state| {
-            state.gate(session).limits_sites() || state.off_limits(session, tab).is_some()
+            state.access(session).limits_sites()
+                || state.is_gated(tab)
+                || state.off_limits(session, tab).is_some()
         }) {
             return Ok(());
         }
@@ -109,6 +122,7 @@ impl<B: Browser> Backend<B> {
             self.cut_off_if_blocked(tab);
             self.announce_site(tab);
             self.bypass_workers(tab);
+            self.update_gate_soon(tab);
         }
         updated
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tabwire_protocol::policy::{Hook, Site, Switch};
 use tabwire_protocol::{ErrorKind, RpcError};
 
-use super::Gate;
+use super::Access;
 use super::model::{bare_title, bare_url};
 
 /// How many requests of a tab stay readable.
@@ -99,7 +99,7 @@ pub fn is_screened(method: &str) -> bool {
 
 /// Refuses a command that reaches a site that is off limits, or else says what it still needs.
 pub fn screen(
-    gate: &Gate<'_>,
+    access: &Access<'_>,
     requests: &Requests,
     method: &str,
     params: &Value,
@@ -118,40 +118,40 @@ pub fn screen(
             // A dropped link is a navigation, and a dropped path may be one to a file.
             let mut items = params["data"]["items"].as_array().into_iter().flatten();
             items.try_for_each(|item| match item["mimeType"] == "text/uri-list" {
-                true => check_urls(gate, item["data"].as_str().unwrap_or_default().lines()),
+                true => check_urls(access, item["data"].as_str().unwrap_or_default().lines()),
                 false => Ok(()),
             })?;
             has_files(&params["data"]["files"]).then_some(Need::Approval(Hook::Upload))
         }
         "Input.dispatchKeyEvent" => (is_paste(params)
-            || (gate.model_needs(Hook::Clipboard) && is_copy(params)))
+            || (access.model_needs(Hook::Clipboard) && is_copy(params)))
         .then_some(Need::Approval(Hook::Clipboard)),
         // On Linux, the middle button pastes what the user selected last.
-        MOUSE_EVENT => (gate.model.is_some() && params["button"] == "middle")
+        MOUSE_EVENT => (access.model.is_some() && params["button"] == "middle")
             .then_some(Need::Approval(Hook::Clipboard)),
-        _ => check(gate, requests, method, params).map(|()| None)?,
+        _ => check(access, requests, method, params).map(|()| None)?,
     })
 }
 
 /// Takes what is off limits out of a command's result.
-pub fn filter_result(gate: &Gate<'_>, method: &str, result: &mut Value) {
+pub fn filter_result(access: &Access<'_>, method: &str, result: &mut Value) {
     if let Some(Value::Array(cookies)) = result.get_mut("cookies") {
-        cookies.retain(|cookie| gate.check_cookie(text(&cookie["domain"])).is_ok());
+        cookies.retain(|cookie| access.check_cookie(text(&cookie["domain"])).is_ok());
         for cookie in cookies.iter_mut().filter_map(Value::as_object_mut) {
-            gate.model.map(|_| cookie.insert("value".into(), HIDDEN_VALUE.into()));
+            access.model.map(|_| cookie.insert("value".into(), HIDDEN_VALUE.into()));
         }
     }
     if let ("Page.getNavigationHistory", Some(Value::Array(entries))) =
         (method, result.get_mut("entries"))
     {
         let hidden =
-            entries.iter_mut().filter(|entry| !gate.verdict(text(&entry["url"])).is_open());
+            entries.iter_mut().filter(|entry| !access.verdict(text(&entry["url"])).is_open());
         for entry in hidden.filter_map(Value::as_object_mut) {
             entry.insert("title".into(), HIDDEN_TITLE.into());
             entry.extend(["url", "userTypedURL"].map(|key| (key.into(), HIDDEN_URL.into())));
         }
         let listed = entries.iter_mut().filter(|entry| entry["url"] != HIDDEN_URL);
-        for entry in listed.filter(|entry| gate.model.is_some() && entry.is_object()) {
+        for entry in listed.filter(|entry| access.model.is_some() && entry.is_object()) {
             entry["title"] = bare_title(text(&entry["title"]), text(&entry["url"])).into();
             for key in ["url", "userTypedURL"] {
                 entry[key] = bare_url(text(&entry[key])).into();
@@ -188,9 +188,9 @@ impl Requests {
 
     /// Notes whose request an event is about, and takes the cookies out unless that site is open.
     /// An allowed page may load images and scripts from anywhere, and those requests carry cookies.
-    pub fn filter_event(&mut self, gate: &Gate<'_>, method: &str, params: &mut Value) {
+    pub fn filter_event(&mut self, access: &Access<'_>, method: &str, params: &mut Value) {
         let id = text(&params["requestId"]).to_owned();
-        let is_open = params["request"]["url"].as_str().map(|url| gate.verdict(url).is_open());
+        let is_open = params["request"]["url"].as_str().map(|url| access.verdict(url).is_open());
         match is_open {
             Some(true) if self.open.insert(id.clone()) => self.order.push_back(id),
             Some(false) => drop(self.open.remove(&id)),
@@ -202,13 +202,16 @@ impl Requests {
         // The events with raw headers name no URL, and may overtake the redirect that they follow.
         if !method.starts_with("Fetch.") || is_open != Some(true) {
             let headers = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
-            remove_credentials(params, if gate.model.is_some() { &headers } else { &headers[..2] });
+            remove_credentials(
+                params,
+                if access.model.is_some() { &headers } else { &headers[..2] },
+            );
         }
     }
 }
 
 fn check(
-    gate: &Gate<'_>,
+    access: &Access<'_>,
     requests: &Requests,
     method: &str,
     params: &Value,
@@ -219,23 +222,23 @@ fn check(
     let clears_all = name.starts_with("clearDataFor")
         && origins.iter().any(|origin| Site::parse(origin).is_none());
     if clears_all || matches!(name, "clearBrowserCookies" | "clearCookies") {
-        gate.check_switch(Switch::AllowClearingCookies)?;
+        access.check_switch(Switch::AllowClearingCookies)?;
         return require_unlimited(
-            gate,
+            access,
             "Clearing all cookies would reach sites that are off limits",
         );
     }
     if name.contains("Cookie") && !name.starts_with("get") {
         let cookies =
             params["cookies"].as_array().map_or(std::slice::from_ref(params), Vec::as_slice);
-        return cookies.iter().try_for_each(|cookie| check_cookie(gate, cookie));
+        return cookies.iter().try_for_each(|cookie| check_cookie(access, cookie));
     }
-    check_urls(gate, params["url"].as_str())?;
-    if !gate.limits_sites() {
+    check_urls(access, params["url"].as_str())?;
+    if !access.limits_sites() {
         return Ok(());
     }
     if BODY_COMMANDS.contains(&method) && !requests.open.contains(text(&params["requestId"])) {
-        return require_unlimited(gate, "That request is not known to be of an allowed site");
+        return require_unlimited(access, "That request is not known to be of an allowed site");
     }
     let lifts_the_policy = match method {
         "Network.setBypassServiceWorker" => params["bypass"] != true,
@@ -244,44 +247,47 @@ fn check(
         _ => STORAGE_DOMAINS.contains(&domain) && origins.is_empty(),
     };
     if lifts_the_policy {
-        return require_unlimited(gate, &format!("{method} could reach sites that are off limits"));
+        return require_unlimited(
+            access,
+            &format!("{method} could reach sites that are off limits"),
+        );
     }
     match STORAGE_DOMAINS.contains(&domain) {
-        true => origins.iter().try_for_each(|origin| check_origin(gate, origin, name)),
+        true => origins.iter().try_for_each(|origin| check_origin(access, origin, name)),
         false => Ok(()),
     }
 }
 
-fn check_origin(gate: &Gate<'_>, origin: &str, command: &str) -> Result<(), RpcError> {
+fn check_origin(access: &Access<'_>, origin: &str, command: &str) -> Result<(), RpcError> {
     let Some(site) = Site::parse(origin) else {
-        return require_unlimited(gate, "That storage is of no web site");
+        return require_unlimited(access, "That storage is of no web site");
     };
-    gate.verdict(origin).without_asking()?;
+    access.verdict(origin).without_asking()?;
     // Clearing an origin also clears the cookies that it shares with its other ports.
-    if command.starts_with("clearDataFor") { gate.check_cookie(site.host()) } else { Ok(()) }
+    if command.starts_with("clearDataFor") { access.check_cookie(site.host()) } else { Ok(()) }
 }
 
-fn check_cookie(gate: &Gate<'_>, cookie: &Value) -> Result<(), RpcError> {
+fn check_cookie(access: &Access<'_>, cookie: &Value) -> Result<(), RpcError> {
     let site = cookie["url"].as_str().and_then(Site::parse);
-    site.as_ref().map_or(Ok(()), |site| gate.check_cookie(site.host()))?;
+    site.as_ref().map_or(Ok(()), |site| access.check_cookie(site.host()))?;
     match cookie["domain"].as_str().filter(|domain| !domain.is_empty()) {
-        Some(domain) => gate.check_cookie(domain),
+        Some(domain) => access.check_cookie(domain),
         None if site.is_none() && cookie.get("url").is_some() => {
-            require_unlimited(gate, "That cookie's url is of no web site")
+            require_unlimited(access, "That cookie's url is of no web site")
         }
         None => Ok(()),
     }
 }
 
 fn check_urls<'a>(
-    gate: &Gate<'_>,
+    access: &Access<'_>,
     urls: impl IntoIterator<Item = &'a str>,
 ) -> Result<(), RpcError> {
-    urls.into_iter().try_for_each(|url| gate.verdict(url).without_asking())
+    urls.into_iter().try_for_each(|url| access.verdict(url).without_asking())
 }
 
-fn require_unlimited(gate: &Gate<'_>, cause: &str) -> Result<(), RpcError> {
-    if !gate.limits_sites() {
+fn require_unlimited(access: &Access<'_>, cause: &str) -> Result<(), RpcError> {
+    if !access.limits_sites() {
         return Ok(());
     }
     Err(RpcError::new(

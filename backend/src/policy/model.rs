@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::TabId;
-use tabwire_protocol::policy::{Hook, Pattern, Site};
+use tabwire_protocol::policy::{Hook, Pattern, Site, WriteLevel};
 
 /// What decides for a model's session, beside the policy.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,12 @@ pub struct Approved {
     pub hooks: Vec<Hook>,
     /// The user's tabs that it may claim.
     pub tabs: Vec<TabId>,
+    /// The levels that they chose with their yes to a site.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<(Pattern, WriteLevel)>,
+    /// The level that they chose with their last yes to a claim, whose site only the claim knows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claim_level: Option<WriteLevel>,
 }
 
 /// The sites that the profile holds cookies or history of the user's for.

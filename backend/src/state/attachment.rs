@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::{CdpSessionId, TabId, TargetId};
 
+use super::interception::Interception;
 use crate::CdpTarget;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -43,6 +44,8 @@ pub struct Attachment {
     pub frames_in_setup: u32,
     #[serde(skip)]
     pub console: super::console::Console,
+    #[serde(skip_serializing_if = "Interception::is_unused")]
+    pub interception: Interception,
     root: ClientSettings,
     children: IndexMap<CdpSessionId, Child>,
 }
@@ -78,6 +81,9 @@ impl Dialog {
 pub struct ClientSettings {
     pub auto_attach: bool,
     pub has_disabled_page: bool,
+    /// Whether a new child waits for a client to let it run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_children: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -143,6 +149,7 @@ impl Attachment {
             gone.extend(goes.then(|| id.clone()));
             !goes
         });
+        gone.iter().for_each(|child| self.interception.set_client(Some(child), None));
     }
 
     pub fn is_hidden(&self, child: &CdpSessionId) -> bool {

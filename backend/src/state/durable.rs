@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::TabId;
 
-use super::{attachment, choosers, downloads, exposure, holds, limits, sessions};
+use super::{attachment, choosers, downloads, exposure, holds, limits, sessions, writes};
 
 /// What must outlive the service worker.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub struct Durable {
     pub exposure: exposure::Exposure,
     #[serde(skip_serializing_if = "holds::Holds::is_empty")]
     pub holds: holds::Holds,
+    #[serde(skip_serializing_if = "writes::DurableWrites::is_empty")]
+    pub writes: writes::DurableWrites,
     /// The tab that the user has offered to any session, and the origin that it showed then.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offered: Option<(TabId, String)>,
@@ -57,6 +59,7 @@ impl Durable {
     /// Takes the tab out of its session.
     pub fn disown(&mut self, tab: TabId) -> Option<sessions::OwnedTab> {
         self.downloads.forget_tab(tab);
+        self.writes.users_turn.remove(&tab);
         let owned = self.sessions.remove_tab(tab)?;
         self.limits.note_visit(&owned.session, tab, None);
         Some(owned)

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use tabwire_protocol::policy::{Hook, LoadedPolicy, Narrowing, Pattern, Policy, Site};
+use tabwire_protocol::policy::{
+    Allowance, Endpoint, Hook, LoadedPolicy, Narrowing, Pattern, Policy, Site, WriteLevel,
+};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::known::Known;
-use crate::policy::Gate;
+use crate::policy::Access;
 use crate::policy::model::{Approved, Model};
 
 const MAX_NARROWED_SESSIONS: usize = 1024;
@@ -57,8 +59,8 @@ impl Limits {
         self.narrowings.is_empty() && self.grants.is_empty() && self.models.is_empty()
     }
 
-    pub fn gate(&self, session: &SessionId) -> Gate<'_> {
-        Gate {
+    pub fn access(&self, session: &SessionId) -> Access<'_> {
+        Access {
             loaded: self.loaded.as_ref().unwrap_or(&NO_POLICY),
             narrowing: self.narrowings.get(session).unwrap_or(&NO_NARROWING),
             granted: self.grants.get(session).map_or(&[], |grants| &grants.sites),
@@ -92,9 +94,54 @@ impl Limits {
 
     /// Takes the user's yes to a site: for a model's whole session, or else as [`Self::grant`] does.
     pub fn approve_site(&mut self, session: &SessionId, tab: TabId, site: Pattern) {
-        match self.gate(session).guarded() {
+        match self.access(session).guarded() {
             Some(_) => self.approve(session, |all| &mut all.sites, site.on_any_port()),
             None => self.grant(session, tab, site),
+        }
+    }
+
+    /// Takes the level that the user chose for a model, with their yes to a site.
+    pub fn choose_level(&mut self, session: &SessionId, site: &Pattern, level: WriteLevel) {
+        let Some(ModelSession { approved, .. }) = self.models.get_mut(session) else { return };
+        let site = site.on_any_port();
+        approved.levels.retain(|(other, _)| *other != site);
+        approved.levels.push((site, level));
+        if approved.levels.len() > MAX_APPROVALS {
+            // A site that stayed approved without its level would be at full.
+            let (oldest, _) = approved.levels.remove(0);
+            approved.sites.retain(|site| *site != oldest);
+        }
+        self.revision += 1;
+    }
+
+    /// Sets the level that the user chose with their yes to a claim, and returns the one before.
+    pub fn swap_claim_level(
+        &mut self,
+        session: &SessionId,
+        level: Option<WriteLevel>,
+    ) -> Option<WriteLevel> {
+        std::mem::replace(&mut self.models.get_mut(session)?.approved.claim_level, level)
+    }
+
+    /// The sites that a model may use for this session, each with the level that the user chose.
+    pub fn approved_sites(&self, session: &SessionId) -> Vec<(Pattern, WriteLevel)> {
+        let Some(ModelSession { approved, .. }) = self.models.get(session) else {
+            return Vec::new();
+        };
+        let level =
+            |site| approved.levels.iter().find(|(other, _)| other == site).map(|(_, level)| *level);
+        approved
+            .sites
+            .iter()
+            .map(|site| (site.clone(), level(site).unwrap_or(WriteLevel::Allow)))
+            .collect()
+    }
+
+    /// The site's level stays, for as long as a tab still shows it.
+    pub fn revoke_site(&mut self, session: &SessionId, site: &Pattern) {
+        if let Some(model) = self.models.get_mut(session) {
+            model.approved.sites.retain(|other| other != site);
+            self.revision += 1;
         }
     }
 
@@ -131,7 +178,14 @@ impl Limits {
         self.narrowings
             .keys()
             .chain([&anyone])
-            .any(|session| !self.gate(session).site_filter().block.is_empty())
+            .any(|session| !self.access(session).site_filter().block.is_empty())
+    }
+
+    /// Whether any session's writes are limited, or would be.
+    pub fn gates_any_writes(&self) -> bool {
+        let anyone = SessionId::default();
+        let mut sessions = self.narrowings.keys().chain(self.models.keys()).chain([&anyone]);
+        sessions.any(|session| self.access(session).gates_writes())
     }
 
     pub fn revision(&self) -> u64 {
@@ -151,11 +205,33 @@ impl Limits {
         block: &[Pattern],
         is_over: impl Fn(&SessionId) -> bool,
     ) -> Result<(), RpcError> {
-        let narrowed = self.gate(session).narrowing.narrowed(allow, block)?;
+        let narrowed = self.access(session).narrowing.narrowed(allow, block)?;
         make_room(&mut self.narrowings, session, is_over)?;
         self.narrowings.insert(session.clone(), narrowed);
         self.revision += 1;
         Ok(())
+    }
+
+    /// Lowers the level of a session that has been narrowed, and with `Some` replaces its list.
+    pub fn narrow_writes(
+        &mut self,
+        session: &SessionId,
+        level: Option<WriteLevel>,
+        endpoints: Option<Option<Vec<Allowance>>>,
+    ) {
+        if let Some(own) = self.narrowings.get_mut(session) {
+            own.writes = own.writes.into_iter().chain(level).min();
+            own.endpoints = endpoints.unwrap_or(own.endpoints.take());
+        }
+    }
+
+    /// Counts a write against the session's list.
+    pub fn spend(&mut self, session: &SessionId, write: &Endpoint) {
+        let list = self.narrowings.get_mut(session).and_then(|own| own.endpoints.as_mut());
+        let mut entries = list.into_iter().flatten();
+        if let Some(entry) = entries.find(|entry| entry.count > 0 && entry.endpoint.covers(write)) {
+            entry.count -= 1;
+        }
     }
 
     /// Opens a site to the session until `tab` has left it.

@@ -8,6 +8,7 @@ pub mod downloads;
 mod durable;
 pub mod exposure;
 pub mod holds;
+pub mod interception;
 pub mod known;
 pub mod limits;
 pub mod pages;
@@ -18,6 +19,7 @@ pub mod recent;
 mod restrictions;
 pub mod sessions;
 pub mod strip;
+pub mod writes;
 
 use std::collections::{HashSet, VecDeque};
 use std::ops::{Deref, DerefMut};
@@ -30,7 +32,7 @@ pub use self::durable::Durable;
 use self::sessions::OwnedTab;
 use crate::CdpTarget;
 use crate::calls::Calls;
-use crate::policy::Gate;
+use crate::policy::Access;
 
 /// Milliseconds since 1970.
 pub type Millis = f64;
@@ -50,6 +52,7 @@ pub struct State<S> {
     pub presence: presence::Presence,
     pub questions: questions::Questions,
     pub recent: recent::Recent,
+    pub writes: writes::Writes,
     /// What only the browser's own code knows.
     pub browser: S,
     pub(crate) calls: Calls,
@@ -73,6 +76,7 @@ impl<S> State<S> {
             presence: Default::default(),
             questions: Default::default(),
             recent: Default::default(),
+            writes: Default::default(),
             browser,
             calls: Calls::default(),
             chooser_waits: HashSet::new(),
@@ -105,8 +109,8 @@ impl<S> State<S> {
         self.tab(tab).is_some_and(|owned| self.is_model(&owned.session))
     }
 
-    pub fn gate(&self, session: &SessionId) -> Gate<'_> {
-        self.durable.limits.gate(session)
+    pub fn access(&self, session: &SessionId) -> Access<'_> {
+        self.durable.limits.access(session)
     }
 
     pub fn attachment(&self, tab: TabId) -> Option<&Attachment> {

@@ -8,7 +8,7 @@ use tabwire_protocol::policy::Site;
 use tabwire_protocol::{RpcError, TabId};
 
 use super::Millis;
-use crate::policy::Gate;
+use crate::policy::Access;
 use crate::policy::cdp::Requests;
 
 /// Chrome allows a page a thousand frames.
@@ -116,7 +116,7 @@ impl Pages {
 
     /// The URL that decides for a tab that shows `url`.
     pub fn deciding<'a>(&'a self, tab: TabId, url: &'a str) -> Option<&'a str> {
-        if Gate::follows_creator(url) { self.top(tab) } else { Some(url) }
+        if Access::follows_creator(url) { self.top(tab) } else { Some(url) }
     }
 }
 
@@ -129,13 +129,13 @@ impl Page {
             return;
         }
         self.show(url);
-        if is_fresh && Gate::follows_creator(url) {
+        if is_fresh && Access::follows_creator(url) {
             self.top = Some(String::new());
         }
         self.frames.clear();
         self.stopped_url = None;
         // Chrome may tell of a new tab's blank page only after the first commands have reached it.
-        if !Gate::follows_creator(url) {
+        if !Access::follows_creator(url) {
             (self.has_gesture, self.is_opening) = (false, false);
         }
         self.status.take_if(|status| !matches!(status, NavigationStatus::Repeated));
@@ -168,7 +168,7 @@ impl Page {
     }
 
     pub fn show(&mut self, url: &str) {
-        if !Gate::follows_creator(url) {
+        if !Access::follows_creator(url) {
             self.top = Some(brief(url));
         }
     }
@@ -189,10 +189,10 @@ impl Page {
     }
 
     /// The user's yes to a claimed tab covers the frames that it has.
-    pub fn off_limits(&self, gate: &Gate<'_>, is_claimed: bool) -> Option<OffLimits> {
-        let refusal = |gate: &Gate<'_>, url: &str| gate.verdict(url).without_asking().err();
-        let top = self.top.as_ref().and_then(|url| refusal(gate, url)).map(OffLimits::Page);
-        let for_frames = if is_claimed { gate.without_model() } else { *gate };
+    pub fn off_limits(&self, access: &Access<'_>, is_claimed: bool) -> Option<OffLimits> {
+        let refusal = |access: &Access<'_>, url: &str| access.verdict(url).without_asking().err();
+        let top = self.top.as_ref().and_then(|url| refusal(access, url)).map(OffLimits::Page);
+        let for_frames = if is_claimed { access.without_model() } else { *access };
         top.or_else(|| {
             self.frames.iter().find_map(|url| refusal(&for_frames, url)).map(OffLimits::Frame)
         })

@@ -6,7 +6,7 @@ use super::State;
 use super::pages::OffLimits;
 use crate::Result;
 use crate::policy::model::{bare_title, bare_url};
-use crate::policy::{Gate, Verdict};
+use crate::policy::{Access, Verdict};
 
 impl<S> State<S> {
     /// Whether the user lets `session` work at all.
@@ -36,10 +36,10 @@ impl<S> State<S> {
 
     /// What the tab shows that `session` may not use.
     pub fn off_limits(&self, session: &SessionId, tab: TabId) -> Option<OffLimits> {
-        let (gate, page) = (self.gate(session), self.pages.get(tab)?);
+        let (access, page) = (self.access(session), self.pages.get(tab)?);
         let is_file = || page.top.as_ref().is_some_and(|top| top.starts_with("file:"));
         let is_claimed = || self.tab(tab).is_some_and(|tab| tab.is_claimed());
-        (gate.limits_sites() || is_file()).then(|| page.off_limits(&gate, is_claimed()))?
+        (access.limits_sites() || is_file()).then(|| page.off_limits(&access, is_claimed()))?
     }
 
     pub fn require_allowed_page(&self, session: &SessionId, tab: TabId) -> Result<()> {
@@ -73,13 +73,13 @@ impl<S> State<S> {
 
     /// The verdict on a tab that shows `url`.
     pub fn verdict_on(&self, session: &SessionId, tab: TabId, url: &str) -> Verdict {
-        self.verdict_by(&self.gate(session), tab, url)
+        self.verdict_by(&self.access(session), tab, url)
     }
 
     /// A model sees the tabs that it could ask for.
     pub fn may_list(&self, session: &SessionId, tab: TabId, url: &str) -> bool {
-        let gate = self.gate(session).without_model();
-        !gate.limits_sites() || self.verdict_by(&gate, tab, url).is_open()
+        let access = self.access(session).without_model();
+        !access.limits_sites() || self.verdict_by(&access, tab, url).is_open()
     }
 
     /// A title and a URL of the user's, as this session may see them in a list.
@@ -93,16 +93,17 @@ impl<S> State<S> {
 
     /// The user has given the session this tab as it is.
     pub fn approve_shown(&mut self, session: &SessionId, tab: TabId) {
-        if let Some(site) = self.pages.site(tab).filter(|_| self.gate(session).guarded().is_some())
+        if let Some(site) =
+            self.pages.site(tab).filter(|_| self.access(session).guarded().is_some())
         {
             self.durable.limits.approve_site(session, tab, site.into());
         }
     }
 
-    fn verdict_by(&self, gate: &Gate<'_>, tab: TabId, url: &str) -> Verdict {
+    fn verdict_by(&self, access: &Access<'_>, tab: TabId, url: &str) -> Verdict {
         match self.pages.deciding(tab, url) {
-            Some(url) => gate.verdict(url),
-            None if !gate.limits_sites() || self.tab(tab).is_some() => Verdict::Allow,
+            Some(url) => access.verdict(url),
+            None if !access.limits_sites() || self.tab(tab).is_some() => Verdict::Allow,
             None => Verdict::Deny(
                 RpcError::new(
                     ErrorKind::Blocked,

@@ -1,7 +1,7 @@
 //! What sessions wait for the user to answer.
 
 use serde::{Deserialize, Serialize};
-use tabwire_protocol::policy::{Hook, Pattern};
+use tabwire_protocol::policy::{Endpoint, Hook, Pattern, WriteField};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::Millis;
@@ -24,6 +24,22 @@ pub enum Subject {
     Hook(Hook, String),
     /// The tab needs the user, for what the text says.
     Help(TabId, String),
+    /// May the tab send this request?
+    Write(TabId, Box<WriteQuestion>),
+}
+
+/// What is about to be sent. All of it is a page's text, with the secrets hidden.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WriteQuestion {
+    /// Keeps two requests that look the same from sharing one answer.
+    pub id: String,
+    /// What caused it, such as `click "Send" in "New message"`.
+    pub action: String,
+    pub method: String,
+    /// Without its query, which is among the fields.
+    pub url: String,
+    pub endpoint: Endpoint,
+    pub fields: Vec<WriteField>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,8 +97,9 @@ impl Questions {
                 return true;
             }
             (entry.waiters, entry.last_awaited) = (entry.waiters.saturating_sub(1), now);
-            let is_help = matches!(entry.question.subject, Subject::Help(..));
-            entry.waiters > 0 || (entry.answer.is_none() && !is_help)
+            let is_for_now =
+                matches!(entry.question.subject, Subject::Help(..) | Subject::Write(..));
+            entry.waiters > 0 || (entry.answer.is_none() && !is_for_now)
         });
     }
 
@@ -128,10 +145,18 @@ impl Questions {
     }
 }
 
+impl Question {
+    /// Whether a yes comes with a level for the site's writes.
+    pub fn offers_levels(&self) -> bool {
+        self.is_for_model
+            && matches!(self.subject, Subject::Visit(..) | Subject::Hook(Hook::Claim, _))
+    }
+}
+
 impl Subject {
     pub fn tab(&self) -> Option<TabId> {
         match self {
-            Self::Visit(tab, _) | Self::Help(tab, _) => Some(*tab),
+            Self::Visit(tab, _) | Self::Help(tab, _) | Self::Write(tab, _) => Some(*tab),
             Self::Hook(..) => None,
         }
     }
@@ -145,6 +170,7 @@ impl Subject {
             Self::Hook(Hook::Clipboard, _) => "use their clipboard".to_owned(),
             Self::Hook(Hook::Upload, _) => "upload their files".to_owned(),
             Self::Help(tab, _) => format!("get their help in tab {tab}"),
+            Self::Write(_, write) => format!("send {}", write.endpoint),
         }
     }
 }

@@ -18,6 +18,12 @@ impl Durable {
             !activity.is_connected(other) && self.sessions.tabs_of(other).next().is_none()
         };
         self.limits.narrow(session, &call.allow, &call.block, is_over)?;
+        let lifted = call.any_endpoint.filter(|is_on| *is_on).map(|_| None);
+        self.limits.narrow_writes(
+            session,
+            call.writes,
+            call.endpoints.clone().map(Some).or(lifted),
+        );
         match call.model {
             Some(true) => self.limits.make_model(session, is_over),
             _ => Ok(()),

@@ -19,6 +19,9 @@ pub struct Workplace {
     /// Use only this site, such as example.com or '*.example.com'; repeat it for more
     #[arg(long, alias = "allowed-domains", value_name = "SITE", value_delimiter = ',')]
     pub allowed_domain: Vec<Pattern>,
+    /// Stop every request that would change something
+    #[arg(long)]
+    read_only: bool,
     /// A local file that may be uploaded; repeat it for more
     #[arg(long, value_name = "FILE")]
     pub file: Vec<PathBuf>,
@@ -90,7 +93,7 @@ impl Workplace {
         title: &str,
         work: impl AsyncFnOnce(Client) -> Result<()>,
     ) -> Result<()> {
-        let options = connection.server_options()?;
+        let options = connection.server_options()?.read_only(self.read_only);
         if self.launch {
             return self.work_in_launched(connection, options, work).await;
         }

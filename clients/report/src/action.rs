@@ -37,7 +37,8 @@ impl Report for ActionResult {
             snapshot_delta,
             console,
             page_errors,
-            network,
+            mut network,
+            writes,
             element,
             output,
             elements,
@@ -50,6 +51,7 @@ impl Report for ActionResult {
             fs_picker_requests,
             tokens_estimate: _,
         } = self;
+        let writes = super::writes::beside(&mut network, writes.unwrap_or_default());
         let options = CallOptions::decode(tool, arguments).unwrap_or_default();
         let room = options.max_result_tokens.unwrap_or(Delta::DEFAULT_TOKENS) as usize * 4;
         let is_terse = options.mode == Some(DeltaMode::None);
@@ -85,6 +87,7 @@ impl Report for ActionResult {
             dialogs.iter().flatten().filter(is_shown).for_each(|dialog| write_dialog(dialog, text));
         });
         let write_failures = |text: &mut Text| {
+            super::writes::write_all(&writes, text);
             requests::write_failed(&network, &navigation.to, text);
             write_errors("uncaught error", &page_errors, text);
         };

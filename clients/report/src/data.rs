@@ -42,6 +42,7 @@ impl Report for Fetched {
             (None, None) => format!("ok: fetch {url} (HTTP {}), {} bytes", self.status, self.bytes),
         });
         text.warnings(&self.warnings);
+        super::writes::write_unsent(self.writes.unwrap_or_default(), text);
         write_headers("headers", self.headers, text);
         self.body.iter().for_each(|body| text.block(body));
         text.cursor(self.cursor);

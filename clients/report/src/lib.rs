@@ -12,6 +12,7 @@ pub mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
+mod writes;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;

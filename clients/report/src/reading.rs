@@ -4,6 +4,7 @@ use tabwire_protocol::page::{
     Actionable, Capture, CaptureView, ConsoleMessages, Evaluated, Found, Inspection, Named,
     NamedRefs, Node, Part, Read, Rect, RowContext, Series, Source, TextMatches, Tool, Verdict,
 };
+use tabwire_protocol::policy::{Write, WriteVerdict};
 
 use super::text::flag;
 use super::{Call, Report, Text};
@@ -108,11 +109,16 @@ impl Report for Capture {
 
 impl Report for Evaluated {
     fn write(self, _: Call<'_>, text: &mut Text) {
+        let writes = self.writes.unwrap_or_default();
+        let is_unsent =
+            |write: &Write| write.verdict != WriteVerdict::Sent && write.background.is_none();
         let line = match self.ok {
             true => text.quote(self.value),
+            false if writes.iter().any(is_unsent) => format!("FAILED: {}", text.quote(self.error)),
             false => format!("FAILED: the script threw {}", text.quote(self.error)),
         };
         text.line(line);
+        super::writes::write_unsent(writes, text);
     }
 }
 

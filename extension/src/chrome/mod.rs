@@ -68,6 +68,16 @@ pub async fn run(path: &str, arguments: impl Serialize) -> Result<(), RpcError> 
     call::<Opaque>(path, arguments).await.map(drop)
 }
 
+/// The ids of the session's request rules that are meant.
+pub async fn request_rule_ids(is_meant: impl Fn(usize) -> bool) -> Result<Vec<usize>, RpcError> {
+    #[derive(Deserialize)]
+    struct Rule {
+        id: usize,
+    }
+    let rules: Vec<Rule> = call("declarativeNetRequest.getSessionRules", [(); 0]).await?;
+    Ok(rules.iter().map(|rule| rule.id).filter(|id| is_meant(*id)).collect())
+}
+
 /// Adds a listener to the event at `path`, for as long as this worker runs.
 pub fn listen(path: &str, listener: &JsValue) -> Result<(), RpcError> {
     invoke(&format!("{path}.addListener"), &Array::of1(listener)).map(drop).map_err(failure)

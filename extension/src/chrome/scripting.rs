@@ -19,6 +19,7 @@ extern "C" {
 #[serde(rename_all = "camelCase")]
 pub enum ContentScript {
     Release,
+    Signal,
     HoldForeignFrames,
     InspectDraft,
     Divert,

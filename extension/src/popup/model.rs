@@ -1,12 +1,13 @@
 //! What the worker and the popup say to each other.
 
 use serde::{Deserialize, Serialize};
-use tabwire_protocol::policy::{Edit, LoadedPolicy};
+use tabwire_protocol::policy::{Edit, LoadedPolicy, WriteLevel};
 use tabwire_protocol::{SessionId, TabId};
 
 use tabwire_backend::state::holds::Hold;
 use tabwire_backend::state::questions::{Answer, Question, QuestionId};
 use tabwire_backend::state::recent::Action;
+use tabwire_backend::state::writes::Stopped;
 
 /// What the worker tells the popup.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +21,8 @@ pub struct Status {
     pub policy: Option<LoadedPolicy>,
     /// The title of the tab that waits for an agent to claim it.
     pub offered: Option<String>,
+    /// The writes that no action caused.
+    pub stopped: Vec<Stopped>,
     /// Why the user's last request failed.
     pub complaint: Option<String>,
 }
@@ -63,5 +66,7 @@ pub enum Request {
     Show(TabId),
     HandBack(TabId),
     Answer(QuestionId, Answer),
+    /// The same, with the level that the user chose for a model on that site.
+    AnswerWithLevel(QuestionId, Answer, WriteLevel),
     Edit(Edit),
 }

@@ -20,6 +20,12 @@ pub fn question((Question { id, subject, is_for_model, .. }, asker): &(Question,
         Subject::Hook(Hook::Clipboard, what) => ("wants to use your clipboard", what.clone()),
         Subject::Hook(Hook::Upload, files) => ("wants to upload files", files.clone()),
         Subject::Help(_, message) => ("needs you, and says", message.clone()),
+        Subject::Write(_, write) => {
+            let fields =
+                write.fields.iter().map(|field| format!("\n{}: {}", field.name, field.value));
+            let head = format!("{}\n{} {}", write.action, write.method, write.url);
+            ("wants to send a change", head + &fields.collect::<String>())
+        }
     };
     let buttons = match subject {
         Subject::Help(tab, _) => [
@@ -33,7 +39,15 @@ pub fn question((Question { id, subject, is_for_model, .. }, asker): &(Question,
                 if *is_for_model { "Allow for this session" } else { "Allow once" },
                 Answer::Once,
             ),
-            answer("", "Always allow", Answer::Always),
+            answer(
+                "",
+                if matches!(subject, Subject::Write(..)) {
+                    "Always for this endpoint"
+                } else {
+                    "Always allow"
+                },
+                Answer::Always,
+            ),
             answer("", "No", Answer::No),
         ],
     };

@@ -1,4 +1,4 @@
-//! Writes a [`SiteFilter`] as `declarativeNetRequest` rules.
+//! Writes a [`SiteFilter`] or a [`WriteFilter`] as `declarativeNetRequest` rules.
 //!
 //! Chrome allows a thousand regular expressions, of 2 KB each once compiled. So hosts go into
 //! `requestDomains`, which takes any number and includes their subdomains, and an expression only
@@ -10,6 +10,7 @@ use std::net::Ipv4Addr;
 use serde::Serialize;
 use tabwire_backend::policy::SiteFilter;
 use tabwire_backend::policy::model::KnownSites;
+use tabwire_backend::state::writes::WriteFilter;
 use tabwire_protocol::TabId;
 use tabwire_protocol::policy::{Pattern, Scheme};
 
@@ -32,8 +33,19 @@ const ALL_REQUESTS: &[&str] = &[
     "other",
 ];
 
+/// The kinds of request that can be writes.
+const WRITES: &[&str] =
+    &["main_frame", "sub_frame", "object", "xmlhttprequest", "ping", "csp_report", "other"];
+const SOCKETS: &[&str] = &["websocket", "webtransport"];
+
+/// The site policy's rules have the ids below this one.
+pub const FIRST_WRITE_RULE: usize = 1_000_000;
+
+/// Above the gate's rules, which come after all others of the site policy.
+const BLOCK_LIST_PRIORITY: u8 = 9;
+
 /// Whose requests a rule is for.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Scope {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,6 +97,8 @@ struct Condition {
     request_domains: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     excluded_initiator_domains: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    excluded_request_methods: Option<[&'static str; 3]>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,6 +124,7 @@ pub fn write(filter: &SiteFilter, known: &KnownSites, scope: &Scope, rules: &mut
                 Action::ModifyHeaders { .. } => trusted().collect(),
                 _ => Vec::new(),
             },
+            excluded_request_methods: None,
         };
         rules.push(Rule { id: rules.len() + 1, priority, action, condition });
     };
@@ -141,8 +156,43 @@ pub fn write(filter: &SiteFilter, known: &KnownSites, scope: &Scope, rules: &mut
         by_shape(&open)
             .for_each(|(shape, hosts)| add(4, Action::Allow, ALL_REQUESTS, shape, hosts));
     }
-    by_shape(&filter.block)
-        .for_each(|(shape, hosts)| add(5, Action::Block, ALL_REQUESTS, shape, hosts));
+    by_shape(&filter.block).for_each(|(shape, hosts)| {
+        add(BLOCK_LIST_PRIORITY, Action::Block, ALL_REQUESTS, shape, hosts)
+    });
+}
+
+/// The rules for the gate's filters.
+pub fn against_writes(filters: &[(Scope, WriteFilter)]) -> Vec<Rule> {
+    let mut rules = Vec::new();
+    for (scope, WriteFilter { sites, open_sockets, is_intercepted }) in filters {
+        let mut add = |priority, action, types, (shape, hosts): (Shape, Vec<String>)| {
+            let condition = Condition {
+                scope: scope.clone(),
+                resource_types: types,
+                regex_filter: shape.expression(),
+                is_url_filter_case_sensitive: true,
+                request_domains: (!shape.is_any_host).then_some(hosts),
+                excluded_initiator_domains: Vec::new(),
+                excluded_request_methods: (types == WRITES).then_some(["get", "head", "options"]),
+            };
+            rules.push(Rule { id: FIRST_WRITE_RULE + rules.len(), priority, action, condition });
+        };
+        for types in [SOCKETS].into_iter().chain((!is_intercepted).then_some(WRITES)) {
+            if sites.is_all {
+                add(
+                    5,
+                    Action::Block,
+                    types,
+                    (Shape { is_any_host: true, ..Shape::default() }, Vec::new()),
+                );
+            }
+            by_shape(&sites.listed).for_each(|listed| add(7, Action::Block, types, listed));
+        }
+        // Only for sockets, since to allow a page would also lift the site policy's rules.
+        by_shape(&sites.exempt).for_each(|exempt| add(6, Action::Allow, SOCKETS, exempt));
+        by_shape(open_sockets).for_each(|open| add(8, Action::Allow, SOCKETS, open));
+    }
+    rules
 }
 
 fn by_shape(patterns: &[Pattern]) -> impl Iterator<Item = (Shape, Vec<String>)> {

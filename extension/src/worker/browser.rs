@@ -25,6 +25,7 @@ use super::{
     known, navigation, new_tabs, opening, outbox, persist, presence, request_rules, status, tabs,
 };
 use crate::chrome::debugger::{self, debuggee};
+use crate::chrome::scripting::ContentScript;
 use crate::chrome::{self, Opaque, runtime};
 use crate::time::Chrome;
 
@@ -192,6 +193,10 @@ impl Browser for Chrome {
         attach::until_settled(tab).await?;
         foreign_frames::wake(tab).await;
         Ok(())
+    }
+
+    fn signal_pages(_: Worker, tab: TabId, event: String) {
+        Chrome::spawn(async move { ContentScript::Signal.inject(tab, &event).await });
     }
 
     fn on_rest(_: Worker, tab: TabId) {

@@ -7,7 +7,7 @@ use tabwire_backend::state::questions::Subject;
 use tabwire_backend::state::sessions::Origin;
 use tabwire_backend::state::strip::{ChromeTab, Group, Home};
 use tabwire_protocol::methods::{Tab, Timeout};
-use tabwire_protocol::policy::Hook;
+use tabwire_protocol::policy::{Hook, Site};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::state::{backend, read, write};
@@ -22,7 +22,8 @@ pub async fn claim(session: &SessionId, id: TabId, timeout: Timeout) -> Result<T
     let tab = claimable(id).await?;
     read(|state| {
         state.require_active(session)?;
-        if state.gate(session).confirms(Hook::Claim) && origin(&tab.url) != origin(&approved.url) {
+        if state.access(session).confirms(Hook::Claim) && origin(&tab.url) != origin(&approved.url)
+        {
             let message = format!("Tab {id} went to another site while the user was asked");
             return Err(RpcError::new(ErrorKind::Blocked, message).with_hint("claim it again"));
         }
@@ -93,11 +94,11 @@ async fn admit(session: &SessionId, tab: &ChromeTab, timeout: Timeout) -> Result
     known::note_users_tab(tab.id);
     let (verdict, is_own, confirms) = read(|state| {
         let is_own = state.owner(tab.id).as_ref() == Some(session);
-        let mut gate = state.gate(session);
-        if gate.model.is_some_and(|model| model.approved.tabs.contains(&tab.id)) {
-            gate = gate.without_model();
+        let mut access = state.access(session);
+        if access.model.is_some_and(|model| model.approved.tabs.contains(&tab.id)) {
+            access = access.without_model();
         }
-        (state.verdict_on(session, tab.id, &tab.url), is_own, gate.confirms(Hook::Claim))
+        (state.verdict_on(session, tab.id, &tab.url), is_own, access.confirms(Hook::Claim))
     });
     let is_approved = is_own || is_offered_to(session, tab);
     let detail = format!("{} ({})", tab.title, origin(&tab.url));
@@ -113,7 +114,15 @@ async fn admit(session: &SessionId, tab: &ChromeTab, timeout: Timeout) -> Result
             if !is_approved && confirms {
                 backend().confirm(session, Hook::Claim, detail, timeout).await?;
             }
-            write(|state| state.durable.limits.approve_tab(session, tab.id));
+            write(|state| {
+                let limits = &mut state.durable.limits;
+                limits.approve_tab(session, tab.id);
+                if let Some((level, site)) =
+                    limits.swap_claim_level(session, None).zip(Site::parse(&tab.url))
+                {
+                    limits.choose_level(session, &site.into(), level);
+                }
+            });
             if let Verdict::Ask(site) = verdict {
                 write(|state| state.durable.limits.approve_site(session, tab.id, site.into()));
             }

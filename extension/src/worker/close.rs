@@ -33,6 +33,10 @@ async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
         return Err(taken_over(id));
     }
     write(|state| state.activity.note_action(id, Chrome::now()));
+    // Chrome sends what waits in the debugger when the tab closes.
+    if read(|state| state.is_gated(id)) {
+        backend().suspend_gate(id).await?;
+    }
     backend().clear_dialog(id).await;
     let is_closed = match tab.discarded {
         true => has_gone(id, chrome::run("tabs.remove", (id,))).await,

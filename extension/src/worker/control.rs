@@ -92,6 +92,9 @@ async fn carry_out(request: Request) -> Result<()> {
         Request::HandBack(tab) => presence::hand_back(tab),
         Request::Show(tab) => show(tab).await?,
         Request::Answer(id, answer) => backend().on_answer(&id, answer),
+        Request::AnswerWithLevel(id, answer, level) => {
+            backend().on_answer_with_level(&id, answer, level)
+        }
         Request::Edit(edit) if read(|state| state.browser.shown.link == LinkStatus::Connected) => {
             outbox::send_now(ToHost::EditPolicy(edit));
         }

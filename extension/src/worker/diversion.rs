@@ -12,7 +12,7 @@ use tabwire_protocol::json::to_text;
 use tabwire_protocol::{RpcError, TabId};
 
 use super::state::{backend, read, write};
-use super::{clipboard, opening};
+use super::{clipboard, opening, request_rules};
 use crate::chrome::scripting::ContentScript;
 use crate::chrome::{self, Opaque, runtime, tabs};
 use crate::time::Chrome;
@@ -189,6 +189,9 @@ async fn open_held(tab: TabId) {
         state.activity.note_gesture(tab, Chrome::now());
         state.cdp_targets(tab)
     });
+    if request_rules::update().await.is_err() {
+        return;
+    }
     for target in targets {
         Chrome::warn_on_error(open_held_in(&target).await);
     }

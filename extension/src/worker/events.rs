@@ -88,6 +88,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::TabOpenedByPage => popups::on_opened(from_js(first)?),
         Event::TabActivated => {
             focus::on_tab_activated(from_js(first)?);
+            tabs::free_scripted_in_front();
             presence::sync();
             request_rules::update_soon();
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use js_sys::Date;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tabwire_backend::policy::Gate;
+use tabwire_backend::policy::Access;
 use tabwire_backend::state::Millis;
 use tabwire_protocol::methods::{GetUserHistory, HistoryEntry};
 use tabwire_protocol::{RpcError, SessionId};
@@ -87,10 +87,10 @@ async fn open_items(
         let mut items: Vec<Item> = chrome::call("history.search", (&query,)).await?;
         let is_all = items.len() < asked;
         read(|state| {
-            let gate = state.gate(session).without_model();
+            let access = state.access(session).without_model();
             items.retain(|item| {
-                !gate.limits_sites()
-                    || (!Gate::follows_creator(&item.url) && gate.verdict(&item.url).is_open())
+                !access.limits_sites()
+                    || (!Access::follows_creator(&item.url) && access.verdict(&item.url).is_open())
             });
             // A match in a part that a model may not see would let it guess at that part.
             items.retain(|item| {

@@ -131,7 +131,7 @@ fn note_users_page(tab: TabId, url: &str, stays: bool) {
     let Some(host) = host_of(url) else { return };
     let staying = read(|state| {
         let keeps = |owner: &SessionId| {
-            stays && state.is_model(owner) && state.gate(owner).verdict(url).is_open()
+            stays && state.is_model(owner) && state.access(owner).verdict(url).is_open()
         };
         state.owner(tab).filter(keeps)
     });

@@ -2,6 +2,8 @@
 
 mod state;
 
+mod write_rules;
+
 mod outbox;
 mod request_rules;
 mod status;
@@ -53,6 +55,9 @@ pub async fn start_worker() {
     let watchdog = ("watchdog", json!({ "periodInMinutes": WATCHDOG_MINUTES }));
     Chrome::warn_on_error(chrome::run("alarms.create", watchdog).await);
     persist::restore().await;
+    for tab in read(|state| Vec::from_iter(state.durable.attachments.keys().copied())) {
+        backend().end_parked(tab);
+    }
     Chrome::spawn(async {
         loop {
             backend().until_durable_changes().await;

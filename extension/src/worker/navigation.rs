@@ -7,8 +7,8 @@ use tabwire_backend::state::strip::ChromeTab;
 use tabwire_backend::{BLOCKED_BY_CLIENT, Result, Runtime};
 use tabwire_protocol::TabId;
 
-use super::request_rules;
 use super::state::{backend, read, write};
+use super::{request_rules, write_rules};
 use crate::chrome::web_navigation::Navigation;
 use crate::chrome::{self, tabs};
 use crate::time::Chrome;
@@ -107,16 +107,21 @@ pub fn on_failed(navigation: &Navigation) {
 
 /// The rules for popups also catch a new tab of the user's or of a freer session's.
 fn repeat_if_caught(tab: TabId, frame: FrameId, url: &str) {
+    let stops_writes = write_rules::watches_popups();
     let is_our_doing = write(|state| {
         let opened_at = state.pages.of(tab).opened_at.take_if(|_| frame == TOP);
-        let mut gates = state.durable.sessions.ids().map(|session| state.gate(session));
+        let mut accesses = state.durable.sessions.ids().map(|session| state.access(session));
         opened_at.is_some_and(|at| Chrome::now() - at < FIRST_REQUEST_TIME)
-            && gates.any(|gate| !gate.verdict(url).is_open())
+            && (stops_writes || accesses.any(|access| !access.verdict(url).is_open()))
     });
     if is_our_doing {
         settle_owner(tab);
         Chrome::spawn(async move {
             Chrome::warn_on_error(request_rules::update().await);
+            // The gate must be there, to judge a form that a session's page has sent to a popup.
+            if let Some(session) = read(|state| state.owner(tab).filter(|_| state.is_gated(tab))) {
+                Chrome::warn_on_error(backend().attach_for(&session, tab).await);
+            }
             backend().repeat_request(tab).await;
         });
     }

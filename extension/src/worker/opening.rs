@@ -110,6 +110,10 @@ pub fn take_event(tab: TabId, method: &str, params: &Opaque) -> Result<bool> {
         _ => before.clone(),
     };
     write(|state| state.browser.opening.insert(tab, after));
+    let is_for_gate = before != Opening::Blank && read(|state| state.is_gated(tab));
+    if is_for_gate && method.starts_with("Fetch.") {
+        return Ok(false);
+    }
     let is_ours = matches!(before, Opening::Blank | Opening::Asked(_))
         || (method.starts_with("Fetch.") && !is_with_clients(tab));
     Ok(is_ours && before != Opening::Arrived)
@@ -154,13 +158,17 @@ async fn show(session: &SessionId, tab: TabId, from: &str, html: &str) -> Result
     let (backend, target) = (backend(), &CdpTarget::from(tab));
     backend.attach_bare(session, tab).await?;
     request_rules::update().await?;
-    let limits_sites = read(|state| state.gate(session).limits_sites());
+    let is_gated = read(|state| state.is_gated(tab));
+    let is_limited = is_gated || read(|state| state.access(session).limits_sites());
     let bypass = |bypass| backend.send(target, network::SetBypassServiceWorker { bypass });
     let prepared = join_all(backend.prepare(target));
     // The site's service worker would answer in our place.
     drop(backend.send(target, network::Enable::default()));
     let bypassed = bypass(true);
-    backend.send(target, fetch::Enable::for_documents()).await?;
+    match is_gated {
+        true => backend.update_gate(tab).await?,
+        false => _ = backend.send(target, fetch::Enable::for_documents()).await?,
+    }
     prepared.await;
     bypassed.await?;
     // With no entry before its page, the tab can close itself as any popup can.
@@ -171,7 +179,7 @@ async fn show(session: &SessionId, tab: TabId, from: &str, html: &str) -> Result
     else {
         return Err(RpcError::new(ErrorKind::Detached, "The new tab was lost"));
     };
-    drop(bypass(limits_sites));
+    drop(bypass(is_limited));
     let headers = [("Content-Type", "text/html; charset=utf-8"), ("Cache-Control", "no-store")];
     let response_headers = headers
         .map(|(name, value)| fetch::HeaderEntry { name: name.into(), value: value.into() })
@@ -183,8 +191,10 @@ async fn show(session: &SessionId, tab: TabId, from: &str, html: &str) -> Result
             fetch::FulfillRequest { request_id, response_code: 200, response_headers, body },
         )
         .await?;
-    drop(backend.send(target, fetch::Disable {}));
-    if !limits_sites {
+    if !is_gated {
+        drop(backend.send(target, fetch::Disable {}));
+    }
+    if !is_limited {
         drop(backend.send(target, network::Disable {}));
     }
     Ok(())

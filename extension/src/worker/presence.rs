@@ -187,6 +187,7 @@ pub fn hand_back(tab: TabId) {
         let user = state.presence.of(tab);
         (user.last_input, user.may_hold_input) = (None, false);
     });
+    backend().end_users_turn(tab);
     order_soon(tab, "update");
 }
 
@@ -218,6 +219,7 @@ fn note_input(tab: TabId) {
 }
 
 fn take_over(tab: TabId) {
+    backend().begin_users_turn(tab);
     if !read(|state| state.is_taken_over(tab)) {
         write(|state| state.durable.sessions.tab_mut(tab).map(|tab| tab.is_taken_over = true));
         order_soon(tab, "update");

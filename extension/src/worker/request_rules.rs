@@ -6,7 +6,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use serde_json::json;
 use tabwire_backend::policy::SiteFilter;
 use tabwire_backend::policy::model::KnownSites;
@@ -15,17 +14,18 @@ use tabwire_backend::{Lock, Result, Runtime};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use super::state::{DesiredRules, RuleScope, State, backend, read, write};
+use super::write_rules;
 use crate::chrome::{self, tabs};
 use crate::state::rules::{self, Rule, Scope};
 use crate::time::Chrome;
 
-#[derive(Deserialize)]
-struct Numbered {
-    id: usize,
-}
-
 /// Returns once Chrome has the rules that hold now.
 pub async fn update() -> Result<()> {
+    let for_writes = write_rules::update().await;
+    update_for_sites().await.and(for_writes)
+}
+
+async fn update_for_sites() -> Result<()> {
     if read(pending).is_none() {
         return Ok(());
     }
@@ -60,8 +60,8 @@ fn desired(state: &State) -> DesiredRules {
     let (focus, activity) = (&state.browser.focus, &state.activity);
     let mut sessions: BTreeMap<_, RuleScope> = BTreeMap::new();
     for (tab, owned) in state.durable.sessions.all_tabs() {
-        let (gate, page) = (state.gate(&owned.session), state.pages.get(tab));
-        if !gate.limits_sites() {
+        let (access, page) = (state.access(&owned.session), state.pages.get(tab));
+        if !access.limits_sites() {
             continue;
         }
         let is_driven =
@@ -72,7 +72,7 @@ fn desired(state: &State) -> DesiredRules {
             && !owned.is_handed_off
             && state.require_active(&owned.session).is_ok();
         // The user is looking at a tab that no agent is working in, and may go where they like.
-        let is_resting = !gate.has_lists()
+        let is_resting = !access.has_lists()
             && !activity.has_call(tab)
             && !activity.was_acted_on(tab, Chrome::now());
         if (!is_driven || is_resting) && !is_pushed && focus.is_in_front(tab, None) {
@@ -98,11 +98,7 @@ fn desired(state: &State) -> DesiredRules {
 async fn replace_rules(desired: &DesiredRules) -> Result<()> {
     let old: Vec<_> = match write(|state| state.browser.rules.count.take()) {
         Some(count) => (1..=count).collect(),
-        None => {
-            let found =
-                chrome::call::<Vec<Numbered>>("declarativeNetRequest.getSessionRules", [(); 0]);
-            found.await?.iter().map(|rule| rule.id).collect()
-        }
+        None => chrome::request_rule_ids(|id| id < rules::FIRST_WRITE_RULE).await?,
     };
     let open = if desired.sessions.is_empty() { Vec::new() } else { tabs::all().await? };
     let rules = read(|state| {
@@ -123,7 +119,7 @@ fn rules_for(state: &State, desired: &DesiredRules, mut known: Vec<TabId>) -> Ve
     let (mut for_popups, mut openers, mut has_hostless_opener) =
         (SiteFilter::default(), BTreeSet::new(), false);
     for (session, scope) in &desired.sessions {
-        let filter = state.gate(session).site_filter();
+        let filter = state.access(session).site_filter();
         if scope.has_hostless_opener || !scope.openers.is_empty() {
             for_popups = for_popups.and(&filter);
             openers.extend(scope.openers.iter().cloned());

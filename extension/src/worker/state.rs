@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use gloo_timers::callback::Timeout;
 use tabwire_backend::Backend;
 use tabwire_backend::state::Millis;
+use tabwire_backend::state::writes::WriteFilter;
 use tabwire_protocol::chunk::Assembler;
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::{InstanceId, SessionId, TabId};
@@ -15,6 +16,7 @@ use crate::chrome::runtime::Port;
 use crate::popup::model::{LinkStatus, Status};
 use crate::state::focus::Focus;
 use crate::state::handoffs::Handoffs;
+use crate::state::rules::Scope;
 use crate::time::Chrome;
 
 pub type State = tabwire_backend::state::State<Local>;
@@ -44,6 +46,7 @@ pub struct Local {
     pub focus: Focus,
     pub handoffs: Handoffs,
     pub rules: AppliedRules,
+    pub write_rules: AppliedWriteRules,
     /// The text that storage has of the durable state.
     pub saved: String,
     pub is_save_due: bool,
@@ -100,6 +103,12 @@ pub struct AppliedRules {
     /// Grows each time that a new tab turns out to be the user's or a session's.
     pub known_tabs: u64,
     pub is_due: bool,
+}
+
+#[derive(Default)]
+pub struct AppliedWriteRules {
+    pub made_for: Option<Vec<(Scope, WriteFilter)>>,
+    pub count: Option<usize>,
 }
 
 /// All that the request rules depend on.

@@ -128,6 +128,7 @@ fn describe(state: &State, open: &[ChromeTab]) -> Status {
         sessions: ids.into_iter().map(session).collect(),
         policy: durable.limits.policy().cloned(),
         offered: durable.offered.as_ref().and_then(|(id, _)| Some(short(&tab(*id)?.title))),
+        stopped: state.writes.stopped().cloned().collect(),
         complaint: shown.complaint.clone(),
     }
 }

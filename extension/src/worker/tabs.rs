@@ -125,6 +125,15 @@ async fn follow_regrouping(tab: &ChromeTab) {
     write(|state| state.durable.sessions.tab_mut(tab.id).map(|owned| owned.group = None));
 }
 
+/// The user has come to a tab whose writes were stopped for a script that a model left there.
+pub fn free_scripted_in_front() {
+    let in_front = read(|state| {
+        let mut scripted = state.durable.writes.scripted.iter().copied();
+        scripted.find(|tab| state.tab(*tab).is_none() && state.presence.is_active(*tab))
+    });
+    in_front.map(|tab| write(|state| state.durable.writes.scripted.remove(&tab)));
+}
+
 pub fn on_removed(tab: TabId) {
     write(|state| state.browser.focus.forget_tab(tab));
     backend().on_tab_closed(tab);

@@ -8,6 +8,7 @@ import { isInUse, watchUser } from "./presence.js";
 export const scripts = {
   holdForeignFrames,
   release: () => void dispatchEvent(new Event("tabwire:release")),
+  signal: (/** @type {string} */ event) => void dispatchEvent(new Event(event)),
   inspectDraft,
   divert,
   openHeldWindow,

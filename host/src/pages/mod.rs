@@ -126,6 +126,17 @@ impl Pages {
         Ok(())
     }
 
+    /// Masks a session's named secrets, and the passwords that its agent loop has seen.
+    pub fn mask(&self, hub: &Hub, id: &SessionId, texts: Vec<String>) -> Vec<String> {
+        let vault = hub.read(|router| router.secrets(id)).unwrap_or_default();
+        let agent = self.0.borrow().get(id).cloned();
+        let mask = |text: String| {
+            let text = vault.masker().mask(&text).into_owned();
+            agent.as_ref().map(|agent| agent.session.mask(&text)).unwrap_or(text)
+        };
+        texts.into_iter().map(mask).collect()
+    }
+
     /// For before `finalizeTabs`: lets the pages that it will close finish saving.
     pub async fn finalize_warnings(
         &self,

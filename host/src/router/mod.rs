@@ -65,6 +65,7 @@ pub enum Output {
 pub enum Effect {
     Introduced(InstanceId),
     EditPolicy(Edit),
+    Mask { id: String, session: SessionId, texts: Vec<String> },
     ReadFile { call: CallId, file: LocalFile, offset: u64 },
 }
 
@@ -247,6 +248,9 @@ impl Router {
             ToHost::Error(call, error) => self.finish(call, Err(&error)),
             ToHost::Event { session, method, params } => self.notify(session, &method, params),
             ToHost::EditPolicy(edit) => return Some(Effect::EditPolicy(edit)),
+            ToHost::Mask { id, session, texts } => {
+                return Some(Effect::Mask { id, session, texts });
+            }
             ToHost::Site { tab, site } => self.audit.note_site(tab, site),
             ToHost::Verdict { session, action, site, verdict } => {
                 let subject = Subject { site, ..Subject::of(&format!("policy.{action}")) };

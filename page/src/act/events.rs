@@ -10,6 +10,7 @@ use super::Acting;
 use crate::deadline::Wait;
 use crate::journal::Journal;
 use crate::line::clip;
+use crate::writes::WriteMark;
 
 const TAB_RECHECK: Duration = Duration::from_millis(30);
 
@@ -22,6 +23,7 @@ pub struct Marks {
     pub messages: u64,
     pub detachments: u64,
     pub requests: u64,
+    pub writes: WriteMark,
     pub tabs_asked_for: u64,
     pub opened_tabs: u64,
     pub download_names: u64,
@@ -41,6 +43,7 @@ impl Marks {
             detachments: journal.detachments,
             messages: journal.console.count(),
             requests: journal.network.count(),
+            writes: WriteMark::of(journal),
             tabs_asked_for: journal.tabs_asked_for,
             opened_tabs: journal.opened_tabs.count(),
             download_names: journal.download_names.count(),
@@ -134,6 +137,7 @@ impl Acting<'_> {
     pub fn report_events(&self) {
         let page = &self.page;
         page.tab.journal.borrow_mut().network.writes.note_listed(self.marks.borrow().requests);
+        self.result().writes = page.take_writes(self.marks.borrow().writes);
         let (journal, marks, secrets) =
             (page.journal(), self.marks.borrow(), page.session.secrets.borrow());
         let is_new_page = journal.commits != marks.commits;

@@ -238,6 +238,7 @@ impl<'s> Acting<'s> {
         let following = async {
             if style != Style::Passive && (outcome.is_ok() || self.is_committed.get()) {
                 self.settle_once().await;
+                self.follow_held_writes().await;
                 verdict = self.check_policy().await;
             }
             // A heavy page makes a result later, for as long as the call has time.
@@ -257,7 +258,12 @@ impl<'s> Acting<'s> {
             },
             () = following => {}
         }
-        let outcome = outcome.and(verdict).and_then(|()| self.check_not_kept(style));
+        // What else went wrong may follow from a write that was not sent.
+        let written = match style {
+            Style::Passive => Ok(()),
+            _ => page.check_writes(self.marks.borrow().writes),
+        };
+        let outcome = written.and(outcome).and(verdict).and_then(|()| self.check_not_kept(style));
         self.report_events();
         self.result().navigation.page_tools = page_tools;
         self.check_ending(style, outcome)

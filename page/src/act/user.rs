@@ -31,6 +31,14 @@ pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<Action
 }
 
 impl Acting<'_> {
+    /// Waits for the user's answers to the action's writes, and for what follows from a yes.
+    pub async fn follow_held_writes(&self) {
+        let mut mark = self.marks.borrow().writes;
+        while self.page.is_gated && self.page.until_writes_are_answered(&mut mark).await {
+            self.settle().await;
+        }
+    }
+
     /// An action that went on while the user types would move their caret.
     pub async fn until_user_acts(&self) -> Error {
         let before = self.page.journal().user_inputs;

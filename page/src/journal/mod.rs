@@ -2,6 +2,7 @@
 
 mod console;
 mod exchange;
+mod gate;
 mod network;
 mod notices;
 mod page;
@@ -21,7 +22,7 @@ use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId, TargetId};
 
 pub use self::console::{Console, exception_text};
 pub use self::exchange::Headers;
-pub use self::network::{Network, Record};
+pub use self::network::{Network, Record, redact};
 use self::notices::{Notice, Notices};
 pub use self::page_tools::{Answer, MAX_OUTPUT_BYTES, PageTools};
 pub use self::ring::Ring;
@@ -70,6 +71,7 @@ pub struct Journal {
     pub children: HashMap<FrameId, CdpSessionId>,
     pub console: Console,
     pub network: Network,
+    pub gate: gate::GatedWrites,
     pub tools: PageTools,
     pub open_dialog: Option<OpenDialog>,
     /// The dialogs that have closed, and that no result has reported yet.
@@ -248,8 +250,9 @@ impl Journal {
 
     /// What no result has reported yet. Each is given once.
     pub fn take_warnings(&mut self, secrets: &Secrets) -> Vec<String> {
+        let gated = crate::writes::take_as_warnings(self, secrets);
         let notices = self.notices.take().into_iter().map(|notice| notice.warning(secrets));
-        self.network.writes.take_warnings().into_iter().chain(notices).collect()
+        self.network.writes.take_warnings().into_iter().chain(gated).chain(notices).collect()
     }
 
     pub fn main_load(&self) -> Option<Load> {

@@ -6,6 +6,7 @@ use tabwire_protocol::cdp::network::{
     DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
 };
 use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
+use tabwire_protocol::policy::{Endpoint, RELEASE_HEADER, Write, WriteVerdict, is_id};
 use tabwire_protocol::{CdpSessionId, TargetId};
 use url::Url;
 
@@ -126,6 +127,12 @@ impl Network {
     }
 
     fn on_request(&mut self, child: Option<CdpSessionId>, event: RequestWillBeSent) {
+        // The gate's own redirect, by which a held request goes on.
+        let mut headers =
+            event.redirect_response.iter().flat_map(|redirect| redirect.headers.keys());
+        if headers.any(|name| name == RELEASE_HEADER) {
+            return;
+        }
         // A redirect goes on under the same id.
         self.note(&event.request_id, Progress::Finished(event.timestamp, event.redirect_response));
         let url = &event.request.url;
@@ -197,6 +204,31 @@ impl Network {
     pub fn method_of(&self, id: &str) -> Option<&str> {
         let found = self.records.since(0).rfind(|record| record.id == id);
         found.map(|record| record.request.method.as_str())
+    }
+
+    /// The status of a request's first answer, which a redirect does not replace.
+    pub fn status_of_write(&self, id: &str) -> Option<u16> {
+        self.records.since(0).find(|record| record.id == id)?.request.status
+    }
+
+    /// The writes that were answered, or are under way. One that failed may never have left.
+    pub fn sent_since(&self, mark: u64) -> impl Iterator<Item = Write> {
+        self.records.since(mark).filter_map(|Record { request, exchange, .. }| {
+            let is_read = ["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str());
+            let url = Some(&exchange.url)
+                .filter(|_| !is_read && (request.status.is_some() || request.error.is_none()))?;
+            Some(Write {
+                method: request.method.clone(),
+                url: request.url.clone(),
+                verdict: WriteVerdict::Sent,
+                endpoint: Some(
+                    Endpoint::of(&request.method, &Url::parse(url).ok()?, None)?.to_string(),
+                ),
+                status: request.status,
+                background: (request.r#type == "ping").then_some(true),
+                ..Write::default()
+            })
+        })
     }
 
     /// The last request for a frame's document.
@@ -281,14 +313,9 @@ fn mutation(request: &Request) -> Option<Mutation> {
 }
 
 /// Queries, credentials and ids are where URLs carry secrets.
-fn redact(url: &str) -> String {
+pub fn redact(url: &str) -> String {
     let Ok(url) = Url::parse(url) else { return String::new() };
     let Some(segments) = url.path_segments() else { return format!("{}:", url.scheme()) };
-    let is_id = |segment: &str| {
-        let digits = segment.bytes().filter(u8::is_ascii_digit).count();
-        let is_token = segment.len() >= 16 && digits >= 3 && !segment.contains('.');
-        digits > 0 && (digits == segment.len() || is_token || segment.len() >= 64)
-    };
     let path: Vec<_> =
         segments.map(|segment| if is_id(segment) { ":id" } else { segment }).collect();
     let host = &url[url::Position::BeforeHost..url::Position::AfterPort];

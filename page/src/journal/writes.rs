@@ -64,6 +64,11 @@ impl Writes {
         });
     }
 
+    /// The gate has stopped it, and says so itself.
+    pub fn note_stopped(&mut self, id: &str) {
+        self.open.retain(|write| write.record.id != id);
+    }
+
     pub fn note(&mut self, id: &str, progress: &Progress) {
         let Some(index) = self.open.iter().position(|write| write.record.id == id) else { return };
         let record = &mut self.open[index].record;

@@ -20,6 +20,7 @@ use crate::locate::{Locator, MAX_QUERY_BYTES};
 use crate::op;
 use crate::page::Page;
 use crate::session::Call;
+use crate::writes::WriteMark;
 
 /// Turns a script's value into the call's: a function is called, and a promise awaited.
 const CALL_IF_FUNCTION: &str = "async function (value, target) { return typeof value === 'function' ? value(target) : value; }";
@@ -44,6 +45,25 @@ pub async fn inspect(call: &Call<'_>, wanted: Inspect) -> Result<Inspection> {
 pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
     let locator = Locator::optional(&wanted.target)?;
     let page = call.page().await?;
+    let mut mark = WriteMark::of(&page.journal());
+    let outcome = run_script(&page, locator, wanted).await;
+    page.until_writes_are_answered(&mut mark).await;
+    let evaluated = match page.check_writes(mark) {
+        Ok(()) => outcome?,
+        Err(unsent) => Evaluated {
+            ok: false,
+            error: Some(unsent.with_advice()),
+            ..outcome.unwrap_or_default()
+        },
+    };
+    Ok(Evaluated { writes: page.take_writes(mark), ..evaluated })
+}
+
+async fn run_script(
+    page: &Page<'_>,
+    locator: Option<Locator>,
+    wanted: Evaluate,
+) -> Result<Evaluated> {
     // Not `reading` as a whole, which would run the script again after a navigation.
     let target = page.reading(async || {
         page.learn_passwords().await?;
@@ -102,6 +122,7 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
         ok: false,
         value: Value::Null,
         error: Some(clip(&secrets.mask(&error), 2000)),
+        writes: None,
     };
     let answer = match answer {
         Err(Error::Rpc(error)) if error.kind() == ErrorKind::Cdp => {
@@ -116,7 +137,7 @@ pub async fn evaluate(call: &Call<'_>, wanted: Evaluate) -> Result<Evaluated> {
     let mut value =
         object.unserializable_value.map(Value::from).or(object.value).unwrap_or_default();
     secrets.mask_json(&mut value);
-    Ok(Evaluated { ok: true, value, error: None })
+    Ok(Evaluated { ok: true, value, ..Evaluated::default() })
 }
 
 pub async fn console(call: &Call<'_>, wanted: ConsoleRead) -> Result<ConsoleMessages> {

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use tabwire_protocol::policy::{Edit, Policy, Unlisted};
-use toml_edit::{Array, DocumentMut, Item, TableLike, value};
+use tabwire_protocol::policy::{Edit, Pattern, Policy, Unlisted, WriteLevel};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, TableLike, value};
 
 use crate::text::TextError;
 use crate::{Config, ConfigError, Problem, VERSION, read};
@@ -56,8 +56,30 @@ fn edited(text: &str, edit: &Edit) -> Result<String, Problem> {
             set_listed(table, "model_allow", &before.model_allow, hook, *is_on);
         }
         Edit::Switch(switch, is_on) => set(table, &switch.to_string(), *is_on),
+        Edit::Writes(Some(level)) => set(table, "writes", level.to_string()),
+        Edit::Writes(None) => drop(table.remove("writes")),
+        Edit::SiteWrites(site, level) => set_level(table, "site_writes", site, *level),
+        Edit::ModelWrites(site, level) => set_level(table, "model_writes", site, *level),
+        Edit::Endpoint(endpoint, is_on) => {
+            set_listed(table, "endpoints", &before.endpoints, endpoint, *is_on);
+        }
     }
     Ok(document.to_string())
+}
+
+/// Changes the site's entry however it is spelled there.
+fn set_level(policy: &mut dyn TableLike, key: &str, site: &Pattern, level: Option<WriteLevel>) {
+    if level.is_none() && !policy.contains_key(key) {
+        return;
+    }
+    let levels = policy.entry(key).or_insert(value(InlineTable::new()));
+    let Some(levels) = levels.as_table_like_mut() else { return };
+    let mut spellings: Vec<_> = levels.iter().map(|(name, _)| name.to_owned()).collect();
+    spellings.retain(|name| name.parse().as_ref() == Ok(site));
+    if let Some(level) = level {
+        set(levels, &spellings.pop().unwrap_or_else(|| site.to_string()), level.to_string());
+    }
+    spellings.iter().for_each(|name| drop(levels.remove(name)));
 }
 
 /// `parsed` is what the list's entries mean, since one site has many spellings.
@@ -116,6 +138,24 @@ mod tests {
         let expected = "# mine\nprofile = 'Work'\n[policy]\nallow = [] # kept\nallow_file_urls = true # too\n\
                         block = [\"a.test\"]\nunlisted = \"deny\"\nconfirm = [\"upload\"]\n";
         assert_eq!(fs::read_to_string(file).unwrap(), expected.replace('\n', "\r\n"));
+    }
+
+    #[test]
+    fn levels_and_endpoints_are_set_and_removed_in_either_kind_of_table() {
+        let (site, endpoint) = ("a.test".parse::<Pattern>().unwrap(), "POST https://a.test/x/*");
+        let edits = [
+            Edit::SiteWrites(site.clone(), Some(WriteLevel::Deny)),
+            Edit::ModelWrites(site.clone(), Some(WriteLevel::Ask)),
+            Edit::Endpoint(endpoint.parse().unwrap(), true),
+        ];
+        let text = "[policy.site_writes]\n'A.test.' = 'ask' # mail\n".to_owned();
+        let text = edits.iter().fold(text, |text, edit| edited(&text, edit).unwrap());
+        assert!(text.contains("'A.test.' = \"deny\" # mail"), "{text}");
+        let policy = Config::parse(&text).unwrap().policy;
+        assert_eq!(policy.model_writes[&site], WriteLevel::Ask);
+        assert_eq!(policy.endpoints[0].to_string(), endpoint);
+        let text = edited(&text, &Edit::SiteWrites(site, None)).unwrap();
+        assert!(Config::parse(&text).unwrap().policy.site_writes.is_empty());
     }
 
     #[test]

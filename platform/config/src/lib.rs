@@ -112,10 +112,18 @@ impl Config {
             *name =
                 name.as_deref().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned);
         }
-        let Policy { allow, block, model_sites, .. } = &config.policy;
-        for (key, list) in [("allow", allow), ("block", block), ("model_sites", model_sites)] {
-            if list.len() > MAX_PATTERNS {
-                let cause = format!("{key} has more than the limit of {MAX_PATTERNS} sites");
+        let Policy { allow, block, model_sites, site_writes, model_writes, endpoints, .. } =
+            &config.policy;
+        for (key, length, entries) in [
+            ("allow", allow.len(), "sites"),
+            ("block", block.len(), "sites"),
+            ("model_sites", model_sites.len(), "sites"),
+            ("site_writes", site_writes.len(), "sites"),
+            ("model_writes", model_writes.len(), "sites"),
+            ("endpoints", endpoints.len(), "endpoints"),
+        ] {
+            if length > MAX_PATTERNS {
+                let cause = format!("{key} has more than the limit of {MAX_PATTERNS} {entries}");
                 return Err(Problem::Line { line: line_of(text, key), cause });
             }
         }

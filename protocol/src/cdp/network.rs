@@ -9,6 +9,7 @@ domain! {
         "Network.enable": Enable { max_total_buffer_size: Option<u32>, max_resource_buffer_size: Option<u32>, max_post_data_size: Option<u32> } => Empty,
         "Network.disable": Disable {} => Empty,
         "Network.setBypassServiceWorker": SetBypassServiceWorker { bypass: bool } => Empty,
+        "Network.getCookies": GetCookies { urls: Vec<String> } => Empty,
         "Network.getRequestPostData": GetRequestPostData { request_id: String } => PostData,
         "Network.getResponseBody": GetResponseBody { request_id: String } => ResponseBody,
         "Network.emulateNetworkConditions": EmulateNetworkConditions { offline: bool, latency: u32, download_throughput: i32, upload_throughput: i32 } => Empty,
@@ -28,6 +29,7 @@ domain! {
         "Network.responseReceived": ResponseReceived { request_id: String, response: Response, #[serde(default)] timestamp: f64 },
         "Network.loadingFinished": LoadingFinished { request_id: String, timestamp: f64, encoded_data_length: Option<serde_json::Number> },
         "Network.loadingFailed": LoadingFailed { request_id: String, timestamp: f64, error_text: String, canceled: Option<bool> },
+        "Network.webSocketCreated": WebSocketCreated { request_id: String, url: String },
         "Network.dataReceived": DataReceived { request_id: String, data_length: u64 },
     }
     types {

@@ -281,8 +281,9 @@ pub(crate) use wire;
 
 /// Declares the parameters of methods.
 macro_rules! params {
-    ($($name:ident $fields:tt)*) => {$($crate::methods::wire! {
+    ($($(#[$attribute:meta])* $name:ident $fields:tt)*) => {$($crate::methods::wire! {
         #[doc = concat!("The parameters of [`AnyCall::", stringify!($name), "`](super::AnyCall::", stringify!($name), ").")]
+        $(#[$attribute])*
         $name $fields
     })*};
 }

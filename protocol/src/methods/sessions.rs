@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::check::too_long;
 use super::{Rules, params, wire};
 use crate::limits::MAX_NAME_BYTES;
-use crate::policy::{Narrowing, Pattern};
+use crate::policy::{Allowance, MAX_PATTERNS, Narrowing, Pattern, WriteLevel};
 use crate::{InstanceId, RpcError, SessionId, TabId};
 
 params! {
@@ -26,6 +26,7 @@ params! {
         #[serde(deserialize_with = "null_as_empty")]
         pub keep: Vec<Keep>,
     }
+    #[derive(Default)]
     RestrictSession {
         /// If it has any entry, the only sites that stay open.
         #[serde(default, deserialize_with = "null_as_empty")]
@@ -39,6 +40,12 @@ params! {
         pub model: Option<bool>,
         /// Keeps this connection to the session, and from changing its secrets and settings.
         pub bind: Option<bool>,
+        /// The most that it may send from now on: `deny` is read only, and `ask` asks the user.
+        pub writes: Option<WriteLevel>,
+        /// The only writes that it may make, within its level. It replaces any earlier list.
+        pub endpoints: Option<Vec<Allowance>>,
+        /// Removes the list of `endpoints`.
+        pub any_endpoint: Option<bool>,
     }
     ExecuteUnhandledCommand {
         /// The command's name.
@@ -54,6 +61,18 @@ impl Rules for ExecuteUnhandledCommand {}
 
 impl Rules for RestrictSession {
     fn validate(&self) -> Result<(), RpcError> {
+        match &self.endpoints {
+            Some(_) if self.any_endpoint == Some(true) => {
+                return Err(RpcError::invalid_params(
+                    "restrictSession takes endpoints or anyEndpoint, not both",
+                ));
+            }
+            Some(list) if list.len() > MAX_PATTERNS => {
+                let message = format!("restrictSession takes at most {MAX_PATTERNS} endpoints");
+                return Err(RpcError::invalid_params(message));
+            }
+            _ => {}
+        }
         Narrowing::NONE.narrowed(&self.allow, &self.block).map(drop)
     }
 }

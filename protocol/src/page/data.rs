@@ -87,6 +87,8 @@ wire! {
         pub path: Option<String>,
         /// The answer's size.
         pub bytes: u64,
+        /// The writes that were sent, held or stopped, up to 20.
+        pub writes: Option<Vec<crate::policy::Write>>,
         /// What the caller should know.
         pub warnings: Vec<String>,
     }

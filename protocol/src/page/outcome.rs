@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{DeltaMode, Node, Ref, wire, words};
+use crate::policy::Write;
 use crate::{DownloadId, TabId};
 
 wire! {
@@ -34,6 +35,8 @@ wire! {
         pub page_errors: Vec<String>,
         /// What the page requested.
         pub network: NetworkReport,
+        /// The writes that were sent, held or stopped, up to 20.
+        pub writes: Option<Vec<Write>>,
         /// The target afterwards.
         pub element: Option<Probe>,
         /// For call_page_tool, what the tool answered.

@@ -359,13 +359,15 @@ wire! {
 
     /// The result of `evaluate`.
     Evaluated {
-        /// False if the script threw.
+        /// False if the script threw, or a write of its own was held or stopped.
         pub ok: bool,
         /// Its value as JSON.
         #[serde(default)]
         pub value: Value,
-        /// What it threw.
+        /// What it threw, or why its write was not sent.
         pub error: Option<String>,
+        /// The writes that were sent, held or stopped, up to 20.
+        pub writes: Option<Vec<crate::policy::Write>>,
     }
 
     /// The arguments of `console_read`.

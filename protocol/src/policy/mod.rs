@@ -1,10 +1,18 @@
 //! The user's policy, as `config.toml` holds it and the link carries it. The back end decides by it.
 
+mod endpoint;
 mod pattern;
+mod writes;
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::endpoint::{Endpoint, EndpointError, SOCKET, is_id};
 pub use self::pattern::{Pattern, PatternError, Scheme, Site, common, distinct, innermost, spell};
+pub use self::writes::{
+    Allowance, RELEASE_HEADER, Write, WriteField, WriteLevel, WriteReport, WriteVerdict,
+};
 use crate::{ErrorKind, RpcError};
 
 /// The most patterns in one list.
@@ -35,6 +43,18 @@ pub struct Policy {
     pub model_all_sites: bool,
     /// What a model may do with no question.
     pub model_allow: Vec<Hook>,
+    /// What sessions may send to sites that have no level of their own. The default is all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub writes: Option<WriteLevel>,
+    /// Sites with a level of their own. Of several entries for one site, the strictest holds.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub site_writes: BTreeMap<Pattern, WriteLevel>,
+    /// Stricter levels for models.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub model_writes: BTreeMap<Pattern, WriteLevel>,
+    /// Where writes go with no question, unless the site is read only.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub endpoints: Vec<Endpoint>,
 }
 
 impl Policy {
@@ -49,6 +69,10 @@ impl Policy {
         model_sites: Vec::new(),
         model_all_sites: false,
         model_allow: Vec::new(),
+        writes: None,
+        site_writes: BTreeMap::new(),
+        model_writes: BTreeMap::new(),
+        endpoints: Vec::new(),
     };
 
     /// Whether the user has set the switch.
@@ -116,6 +140,8 @@ words! {
     Outcome {
         /// The user said yes.
         Approved,
+        /// A write went ahead with no question.
+        Allowed,
         /// It went ahead on an unlisted site.
         Warned,
         /// A rule refused it.
@@ -147,6 +173,14 @@ pub enum Edit {
     ModelSite(Pattern, bool),
     /// Puts a hook on `model_allow`, or takes it off.
     ModelAllow(Hook, bool),
+    /// Sets `writes`, or removes it.
+    Writes(Option<WriteLevel>),
+    /// Sets a site's entry in `site_writes`, or removes it.
+    SiteWrites(Pattern, Option<WriteLevel>),
+    /// Sets a site's entry in `model_writes`, or removes it.
+    ModelWrites(Pattern, Option<WriteLevel>),
+    /// Puts an endpoint on `endpoints`, or takes it off.
+    Endpoint(Endpoint, bool),
 }
 
 /// What a session has ruled out for itself.
@@ -156,11 +190,17 @@ pub struct Narrowing {
     pub allow: Option<Vec<Pattern>>,
     /// What is off limits.
     pub block: Vec<Pattern>,
+    /// Its highest level, on any site.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writes: Option<WriteLevel>,
+    /// The only writes that it may still make. `None` rules nothing out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub endpoints: Option<Vec<Allowance>>,
 }
 
 impl Narrowing {
     /// That of a session that has set none.
-    pub const NONE: Self = Self { allow: None, block: Vec::new() };
+    pub const NONE: Self = Self { allow: None, block: Vec::new(), writes: None, endpoints: None };
 
     /// Also rules out what is on `block`, and what is not on `allow` unless that is empty.
     pub fn narrowed(&self, allow: &[Pattern], block: &[Pattern]) -> Result<Self, RpcError> {
@@ -170,6 +210,6 @@ impl Narrowing {
             let message = format!("A session's lists hold at most {MAX_PATTERNS} sites each");
             return Err(RpcError::new(ErrorKind::LimitExceeded, message));
         }
-        Ok(Self { allow, block })
+        Ok(Self { allow, block, ..self.clone() })
     }
 }

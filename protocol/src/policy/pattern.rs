@@ -68,7 +68,7 @@ impl fmt::Display for Site {
 }
 
 /// `example.com`, `*.example.com`, `example.com:8443` or `https://example.com`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern {
     scheme: Option<Scheme>,

@@ -52,7 +52,7 @@ pub use tabwire_protocol::methods::{
 pub use tabwire_protocol::notifications::{
     CdpEvent, DownloadChange, DownloadStatus, EventSource, Progress,
 };
-pub use tabwire_protocol::policy::{Pattern, PatternError};
+pub use tabwire_protocol::policy::{Allowance, Endpoint, Pattern, PatternError, WriteLevel};
 pub use tabwire_protocol::{
     CdpSessionId, ChooserId, DownloadId, ErrorKind, InstanceId, RpcError, SessionId, TabId,
 };

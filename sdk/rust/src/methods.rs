@@ -55,7 +55,7 @@ impl Client {
         block: &[Pattern],
     ) -> Result<(), Error> {
         let (allow, block) = (allow.to_vec(), block.to_vec());
-        self.call(m::RestrictSession { allow, block, model: None, bind: None }).await.map(drop)
+        self.call(m::RestrictSession { allow, block, ..Default::default() }).await.map(drop)
     }
 
     /// Opens a blank background tab.

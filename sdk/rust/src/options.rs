@@ -25,6 +25,7 @@ pub struct Options {
     pub(crate) settings: Option<Box<Settings>>,
     pub(crate) file_roots: Option<FileRoots>,
     pub(crate) is_for_model: bool,
+    pub(crate) is_read_only: bool,
 }
 
 /// Far enough away to mean never, and near enough to add to any clock.
@@ -46,6 +47,7 @@ impl Default for Options {
             settings: None,
             file_roots: None,
             is_for_model: false,
+            is_read_only: false,
         }
     }
 }
@@ -115,6 +117,11 @@ impl Options {
     /// neither name another session nor change this one's secrets and settings.
     pub fn for_model(self) -> Self {
         Self { is_for_model: true, ..self }
+    }
+
+    /// Makes the session read only from the start, and again whenever the client reconnects.
+    pub fn read_only(self, is_read_only: bool) -> Self {
+        Self { is_read_only, ..self }
     }
 
     pub(crate) fn data_dir(&self) -> Result<PathBuf, FolderError> {

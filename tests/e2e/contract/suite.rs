@@ -11,6 +11,7 @@ mod policy;
 mod screenshots;
 mod settings;
 mod tabs;
+mod writes;
 
 use super::Rig;
 use crate::agent_loop::helpers::*;

@@ -6,6 +6,7 @@ mod data;
 mod drafts;
 mod fence;
 mod models;
+pub mod writes;
 
 use crate::prelude::*;
 

@@ -21,7 +21,7 @@ impl Connection {
         let refusal = match subject {
             Subject::Visit(_, site) => unapproved(site),
             Subject::Hook(hook, _)
-                if self.read(|state| state.gate(session).without_model().confirms(*hook)) =>
+                if self.read(|state| state.access(session).without_model().confirms(*hook)) =>
             {
                 refusal(format!("[policy] has \"{hook}\" in confirm"))
                     .with_hint("the user can take it off that list")
@@ -32,7 +32,9 @@ impl Connection {
                 refusal(format!("A model needs the user's yes for the {hook}"))
                     .with_hint(format!("the user can run `tabwire policy model {hook}`"))
             }
-            Subject::Help(..) => refusal("The session needs the user".to_owned()),
+            Subject::Help(..) | Subject::Write(..) => {
+                refusal("The session needs the user".to_owned())
+            }
         };
         self.audit_question(session, subject, Outcome::Blocked);
         Err(refusal)

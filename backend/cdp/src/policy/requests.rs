@@ -1,7 +1,10 @@
 //! Holds a tab's requests in the browser until the policy has had its say.
 
 use tabwire_backend::policy::Verdict;
+use tabwire_backend::policy::request::method_of;
+use tabwire_backend::state::interception::intercept_writes;
 use tabwire_backend::state::pages::{SUBFRAME, TOP};
+use tabwire_backend::state::push_bounded;
 use tabwire_backend::{Result, Runtime, auto_attach_to, race};
 use tabwire_protocol::cdp::browser::GetVersion;
 use tabwire_protocol::cdp::fetch::{self, RequestPaused};
@@ -13,6 +16,8 @@ use super::{sockets, unapproved};
 use crate::cdp::wire::plain;
 use crate::connection::{Cdp, Connection};
 use crate::tabs::routes::{Role, Route};
+
+const MAX_PASSED: usize = 64;
 
 /// For its events we have no use, so Chrome need keep nothing.
 pub const BARE_NETWORK: network::Enable = network::Enable {
@@ -26,7 +31,7 @@ impl Connection {
     pub async fn apply_limits(self) {
         let (before, now) = self.write(|state| {
             let limits = &state.durable.limits;
-            let now = (limits.revision(), limits.blocks_any_site());
+            let now = (limits.revision(), limits.blocks_any_site() || limits.gates_any_writes());
             (state.browser.applied_limits.replace(now), now)
         });
         if before == Some(now) {
@@ -46,6 +51,21 @@ impl Connection {
         let _ = self.ask(GetVersion {}).await;
     }
 
+    /// Which sockets a tab may open depends on the site that it shows.
+    pub fn update_socket_rules(self, tab: TabId) {
+        let Some(writes) = self.read(|state| state.write_filter(tab)) else { return };
+        self.read(|state| {
+            let block = state.owner(tab).map(|session| state.access(&session).site_filter().block);
+            let rules = sockets::offline_rules(&block.unwrap_or_default(), Some(&writes));
+            let routes = &state.browser.routes;
+            for session in routes.private_sessions() {
+                if routes.get(&session).is_some_and(|route| route.tab == tab) {
+                    drop(self.send_via(&session, rules.clone()));
+                }
+            }
+        });
+    }
+
     /// Refuses a tab whose requests the browser does not hold.
     pub async fn require_interception(self, tab: TabId) -> Result<()> {
         let settled = self.until(|state| match state.browser.tabs.get(&tab) {
@@ -59,12 +79,14 @@ impl Connection {
     pub fn intercept(self, session: &CdpSessionId) -> bool {
         let limited = self.read(|state| {
             let Route { tab, role, .. } = *state.browser.routes.get(session)?;
-            let gate = state.gate(&state.tab(tab)?.session);
-            gate.limits_sites().then(|| (tab, role, gate.site_filter().block))
+            let access = state.access(&state.tab(tab)?.session);
+            let writes = state.write_filter(tab);
+            (access.limits_sites() || writes.is_some())
+                .then(|| (tab, role, access.site_filter().block, writes))
         });
-        let Some((tab, role, block)) = limited else { return false };
+        let Some((tab, role, block, writes)) = limited else { return false };
         drop(self.send_via(session, BARE_NETWORK));
-        let cutting = self.send_via(session, sockets::offline_rules(&block));
+        let cutting = self.send_via(session, sockets::offline_rules(&block, writes.as_ref()));
         drop(self.send_via(session, auto_attach_to(&["iframe", "worker"], true)));
         // A worker's other requests pass through its page.
         if role == Role::Worker {
@@ -72,11 +94,18 @@ impl Connection {
         }
         // A page that a service worker answers makes no request.
         drop(self.send_via(session, network::SetBypassServiceWorker { bypass: true }));
-        let patterns = if block.is_empty() {
-            fetch::Enable::for_documents()
-        } else {
-            fetch::Enable::default()
+        let patterns = match (block.is_empty(), &writes) {
+            (false, _) => fetch::Enable::default(),
+            (true, Some(_)) => intercept_writes(None),
+            (true, None) => fetch::Enable::for_documents(),
         };
+        // No warning could make up for a socket that carries writes.
+        if writes.is_some() {
+            self.confirm_rule(
+                tab,
+                self.send_via(session, sockets::offline_rules(&block, writes.as_ref())),
+            );
+        }
         self.confirm_rule(tab, self.send_via(session, patterns));
         self.listen_for_links().into_iter().for_each(|answer| self.confirm_rule(tab, answer));
         Cdp::spawn(async move {
@@ -119,8 +148,38 @@ impl Connection {
         tab: Option<TabId>,
         paused: RequestPaused,
     ) {
-        let objection = tab.and_then(|tab| self.objection(tab, &paused));
+        let objection = tab.and_then(|tab| {
+            self.objection(tab, &paused)
+                .or_else(|| self.write_objection(via.is_some(), tab, &paused))
+        });
         self.release_request(via, paused.request_id, objection);
+    }
+
+    /// A page's request comes here twice: from its tab's private session, and then from the browser's.
+    pub(super) fn write_objection(
+        self,
+        is_first: bool,
+        tab: TabId,
+        paused: &RequestPaused,
+    ) -> Option<&'static str> {
+        let (request, is_page) = (&paused.request, paused.resource_type == "Document");
+        method_of(&request.method, &request.headers)
+            .filter(|_| self.read(|state| state.is_gated(tab)))?;
+        let key = format!("{:?} {}", paused.network_id, request.url);
+        let has_passed = self.write(|state| {
+            let passed = &mut state.browser.passed_writes;
+            passed
+                .iter()
+                .position(|other| !is_first && *other == key)
+                .and_then(|at| passed.remove(at))
+        });
+        if has_passed.is_none() && !self.admits_request(tab, paused) {
+            return Some(if is_page { "Aborted" } else { "BlockedByClient" });
+        }
+        if is_first && is_page {
+            self.write(|state| push_bounded(&mut state.browser.passed_writes, MAX_PASSED, key));
+        }
+        None
     }
 
     /// Lets a request go, or ends it with the `objection` as its error.
@@ -146,11 +205,11 @@ impl Connection {
         let (session, url) = (self.read(|state| state.owner(tab))?, &paused.request.url);
         if paused.resource_type != "Document" {
             return block_request(
-                &self.read(|state| state.gate(&session).site_filter().block),
+                &self.read(|state| state.access(&session).site_filter().block),
                 url,
             );
         }
-        let refusal = match self.read(|state| state.gate(&session).verdict(url)) {
+        let refusal = match self.read(|state| state.access(&session).verdict(url)) {
             Verdict::Allow | Verdict::Warn(_) => return None,
             Verdict::Ask(site) => unapproved(site),
             Verdict::Deny(refusal) => refusal,

@@ -86,9 +86,11 @@ impl Connection {
         Ok(())
     }
 
-    /// A worker that we are attached to never stops, so workers are left alone unless a site is blocked.
+    /// A worker that we are attached to never stops, so workers are left alone unless a limit concerns them.
     pub fn watch_targets(self) -> impl Future<Output = Result<Empty>> {
-        let watches_workers = self.read(|state| state.durable.limits.blocks_any_site());
+        let watches_workers = self.read(|State { durable, .. }| {
+            durable.limits.blocks_any_site() || durable.limits.gates_any_writes()
+        });
         let kinds: Vec<_> =
             workers::KINDS.into_iter().filter(|_| watches_workers).chain(["page"]).collect();
         self.ask(auto_attach_to(&kinds, true))

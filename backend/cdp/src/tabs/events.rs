@@ -3,6 +3,7 @@
 use tabwire_backend::state::attachment::Dialog;
 use tabwire_backend::state::pages::{SUBFRAME, TOP};
 use tabwire_backend::{CdpTarget, Payload, Result, Runtime};
+use tabwire_protocol::cdp::network::WebSocketCreated;
 use tabwire_protocol::cdp::page::{
     self, Frame, FrameNavigated, FrameRequestedNavigation, JavascriptDialogOpening,
 };
@@ -92,6 +93,9 @@ impl Connection {
         let (tab, is_root) = (from.tab, from.child.is_none());
         match method {
             "Fetch.requestPaused" => self.judge_request(Some(session), Some(tab), params.read()?),
+            "Network.webSocketCreated" if self.read(|state| state.is_gated(tab)) => {
+                self.on_socket(tab, &params.read::<WebSocketCreated>()?.url);
+            }
             "Target.attachedToTarget" => {
                 let AttachedToTarget { session_id, target_info, .. } = params.read()?;
                 if target_info.r#type == "iframe" {
@@ -133,6 +137,7 @@ impl Connection {
             None => self.on_committed(tab, TOP, &frame.url, is_fresh == Some(true)),
         }
         self.on_navigation_ended(tab, None);
+        self.update_socket_rules(tab);
         self.guard_workers();
     }
 

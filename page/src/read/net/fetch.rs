@@ -9,6 +9,7 @@ use tabwire_files::save::{self, Existing};
 use tabwire_files::{Access, Draft};
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::page::{Fetch, Fetched};
+use tabwire_protocol::policy::RELEASE_HEADER;
 use tabwire_protocol::{ErrorKind, RpcError};
 use tokio::task::spawn_blocking;
 use url::Url;
@@ -24,6 +25,7 @@ use crate::op::{self, ResponseHead};
 use crate::page::Page;
 use crate::read::{Cursor, Reading, budget, unknown_cursor};
 use crate::session::Call;
+use crate::writes::WriteMark;
 
 /// In Base64 this still fits in one message, as it has to for a relay.
 const MAX_FILE_BYTES: usize = 32 << 20;
@@ -60,7 +62,16 @@ pub async fn fetch(call: &Call<'_>, wanted: Fetch) -> Result<Fetched> {
 
     let is_bytes = wanted.path.is_some() || wanted.base64 == Some(true);
     let limit = if is_bytes { MAX_FILE_BYTES } else { MAX_TEXT_BYTES };
-    let (head, body) = send(&page, &document, request, limit).await?;
+    let mark = WriteMark::of(&page.journal());
+    let sent = send(&page, &document, request, limit).await;
+    let (written, writes) = (page.check_writes(mark), page.take_writes(mark));
+    if let Err(unsent) = written {
+        let (url, error) = (page.mask_whole_url(&url), Some(unsent.with_advice()));
+        return Ok(Fetched { url, error, writes, ..Fetched::default() });
+    }
+    let (mut head, body) = sent?;
+    // The gate's own redirect, by which a held request goes on, is none of the server's.
+    head.is_redirected &= !head.headers.iter().any(|(name, _)| name == RELEASE_HEADER);
     let headers = Headers::of(&head.headers.into_iter().collect());
     let mut fetched = Fetched {
         status: head.status,
@@ -69,6 +80,7 @@ pub async fn fetch(call: &Call<'_>, wanted: Fetch) -> Result<Fetched> {
         error: (head.status >= 400)
             .then(|| format!("the server answered with HTTP {}", head.status)),
         warnings: headers.warning().into_iter().collect(),
+        writes,
         ..Fetched::default()
     };
     if head.is_redirected {
@@ -87,10 +99,10 @@ pub async fn fetch(call: &Call<'_>, wanted: Fetch) -> Result<Fetched> {
         return Ok(Fetched { ok: false, error: fetched.error.or(Some(cause.into())), ..fetched });
     };
     let warnings = std::mem::take(&mut fetched.warnings);
-    let headers = std::mem::take(&mut fetched.headers);
+    let (headers, writes) = (std::mem::take(&mut fetched.headers), fetched.writes.take());
     let answer = Box::new(Answer { head: fetched, text: page.mask_answer(&text) });
     let first = part_at(&page, &Cursor::start(Reading::Answer(answer)), budget(&page))?;
-    Ok(Fetched { headers, warnings, ..first })
+    Ok(Fetched { headers, warnings, writes, ..first })
 }
 
 /// A request cannot be taken back, so whatever can be refused is refused before it.

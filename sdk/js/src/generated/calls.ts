@@ -131,7 +131,7 @@ export abstract class BridgeCalls {
   }
 
   /** Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone. */
-  restrictSession(options: { allow?: Array<string>; block?: Array<string>; model?: boolean; bind?: boolean } = {}): Promise<types.Done> {
+  restrictSession(options: { allow?: Array<string>; block?: Array<string>; model?: boolean; bind?: boolean; writes?: types.WriteLevel; endpoints?: Array<types.Allowance>; anyEndpoint?: boolean } = {}): Promise<types.Done> {
     return this.request("restrictSession", {...options});
   }
 

@@ -3,6 +3,14 @@
 /** The stable cause of an error. A later host may send others. */
 export type ErrorKind = "parse_error" | "invalid_request" | "method_not_found" | "invalid_params" | "limit_exceeded" | "no_such_tab" | "not_in_session" | "page_restricted" | "tab_crashed" | "dialog_open" | "detached" | "paused" | "timeout" | "cdp" | "browser" | "file" | "unsupported" | "version_mismatch" | "outcome_unknown" | "stale" | "not_found" | "blocked" | "declined" | "unanswered" | "stopped" | "taken_over" | "other" | "no_browser" | "several_profiles" | "no_such_profile" | "session_elsewhere" | "config" | "connect" | "closed" | "reply" | "navigation" | "script";
 
+/** An endpoint that a session may still write to. */
+export interface Allowance {
+  /** Such as `POST https://example.com/orders/*`. */
+  endpoint: string;
+  /** How many times. */
+  count: number;
+}
+
 /** An event of an attached tab. `P` is the form of its payload. */
 export interface CdpEvent {
   /** Where it happened. */
@@ -302,6 +310,9 @@ export interface Viewport {
   deviceScaleFactor?: number | null;
 }
 
+/** What a session may send. The strictest is the least. */
+export type WriteLevel = "deny" | "ask" | "allow";
+
 /** What was asked for. */
 export interface Action {
   /** The tool. */
@@ -364,6 +375,8 @@ export interface ActionResult {
   snapshotDelta?: Delta;
   /** The tab that it ran in. */
   tabId?: number;
+  /** The writes that were sent, held or stopped, up to 20. */
+  writes?: Array<Write>;
 }
 
 /** True, or the reason why not. */
@@ -542,12 +555,14 @@ export type Edge = "top" | "bottom" | "left" | "right";
 
 /** The result of `evaluate`. */
 export interface Evaluated {
-  /** False if the script threw. */
+  /** False if the script threw, or a write of its own was held or stopped. */
   ok: boolean;
   /** Its value as JSON. */
   value: unknown;
-  /** What it threw. */
+  /** What it threw, or why its write was not sent. */
   error?: string;
+  /** The writes that were sent, held or stopped, up to 20. */
+  writes?: Array<Write>;
 }
 
 /** What a step's `element` must show. */
@@ -628,6 +643,8 @@ export interface Fetched {
   error?: string;
   /** Where it was saved. */
   path?: string;
+  /** The writes that were sent, held or stopped, up to 20. */
+  writes?: Array<Write>;
 }
 
 /** Whether a target of fill_form was found. */
@@ -1336,6 +1353,39 @@ export interface Verdict {
   /** Why not. */
   failure?: Mismatch;
 }
+
+/** A request that changes something, or the opening of a WebSocket. */
+export interface Write {
+  /** Its HTTP method, or `WEBSOCKET`. */
+  method: string;
+  /** Its URL, without the query, and with ids as `:id`. */
+  url: string;
+  /** What became of it. */
+  verdict: WriteVerdict;
+  /** True if the page made it by itself, and no action is taken to have caused it. */
+  background?: boolean;
+  /** Its endpoint, as `[policy] endpoints` and `restrictSession` take it. */
+  endpoint?: string;
+  /** What an action's write holds, if it was not sent. */
+  fields?: Array<WriteField>;
+  /** Why it was not sent. */
+  reason?: string;
+  /** The answer's status, once there is one. */
+  status?: number;
+}
+
+/** A value in a write's query or body. */
+export interface WriteField {
+  /** Its name, or its path in JSON. */
+  name: string;
+  /** Its text, a file's name, or `[hidden]` for a password or a token. */
+  value: string;
+  /** True for a file. */
+  file?: boolean;
+}
+
+/** What became of a write. */
+export type WriteVerdict = "sent" | "held" | "stopped";
 
 export interface NavigateArgs {
   /** An absolute URL. */

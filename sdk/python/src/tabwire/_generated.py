@@ -176,15 +176,18 @@ class BridgeCalls(Caller):
         """Detaches from all of the session's tabs, and leaves them open."""
         return cast("types.Done", await self._call("turnEnded", {}, {}))
 
-    async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None, model: bool | None = None, bind: bool | None = None) -> types.Done:
+    async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None, model: bool | None = None, bind: bool | None = None, writes: types.WriteLevel | None = None, endpoints: list[types.Allowance] | None = None, any_endpoint: bool | None = None) -> types.Done:
         """Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone.
 
         allow: If it has any entry, the only sites that stay open.
         block: Sites that close, with their subdomains.
         model: Makes it a model's session, which has fewer rights.
         bind: Keeps this connection to the session, and from changing its secrets and settings.
+        writes: The most that it may send from now on: `deny` is read only, and `ask` asks the user.
+        endpoints: The only writes that it may make, within its level. It replaces any earlier list.
+        any_endpoint: Removes the list of `endpoints`.
         """
-        return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block, "model": model, "bind": bind}))
+        return cast("types.Done", await self._call("restrictSession", {}, {"allow": allow, "block": block, "model": model, "bind": bind, "writes": writes, "endpoints": endpoints, "anyEndpoint": any_endpoint}))
 
     async def isolate_session(self, permissions: list[str] | None = None, cookies_file: str | None = None) -> types.Done:
         """Gives the session a browser context of its own.

@@ -10,6 +10,14 @@ ErrorKind: TypeAlias = Literal["parse_error", "invalid_request", "method_not_fou
 """The stable cause of an error. A later host may send others."""
 
 
+class Allowance(TypedDict):
+    """An endpoint that a session may still write to."""
+    endpoint: str
+    """Such as `POST https://example.com/orders/*`."""
+    count: int
+    """How many times."""
+
+
 class CdpEvent(TypedDict):
     """An event of an attached tab. `P` is the form of its payload."""
     source: EventSource
@@ -312,6 +320,10 @@ class Viewport(TypedDict):
     """Device pixels for each CSS pixel. The default is the screen's."""
 
 
+WriteLevel: TypeAlias = Literal["deny", "ask", "allow"]
+"""What a session may send. The strictest is the least."""
+
+
 class Action(TypedDict):
     """What was asked for."""
     type: str
@@ -374,6 +386,8 @@ class ActionResult(TypedDict):
     """What came or changed, as lines of a snapshot."""
     tabId: NotRequired[int]
     """The tab that it ran in."""
+    writes: NotRequired[list[Write]]
+    """The writes that were sent, held or stopped, up to 20."""
 
 
 Actionable: TypeAlias = "bool | str"
@@ -559,11 +573,13 @@ Edge: TypeAlias = Literal["top", "bottom", "left", "right"]
 class Evaluated(TypedDict):
     """The result of `evaluate`."""
     ok: bool
-    """False if the script threw."""
+    """False if the script threw, or a write of its own was held or stopped."""
     value: Any
     """Its value as JSON."""
     error: NotRequired[str]
-    """What it threw."""
+    """What it threw, or why its write was not sent."""
+    writes: NotRequired[list[Write]]
+    """The writes that were sent, held or stopped, up to 20."""
 
 
 class Expectation(TypedDict):
@@ -644,6 +660,8 @@ class Fetched(TypedDict):
     """Why not."""
     path: NotRequired[str]
     """Where it was saved."""
+    writes: NotRequired[list[Write]]
+    """The writes that were sent, held or stopped, up to 20."""
 
 
 class FieldResolution(TypedDict):
@@ -1354,3 +1372,37 @@ class Verdict(TypedDict):
     """This result's size, as characters / 4."""
     failure: NotRequired[Mismatch]
     """Why not."""
+
+
+class Write(TypedDict):
+    """A request that changes something, or the opening of a WebSocket."""
+    method: str
+    """Its HTTP method, or `WEBSOCKET`."""
+    url: str
+    """Its URL, without the query, and with ids as `:id`."""
+    verdict: WriteVerdict
+    """What became of it."""
+    background: NotRequired[bool]
+    """True if the page made it by itself, and no action is taken to have caused it."""
+    endpoint: NotRequired[str]
+    """Its endpoint, as `[policy] endpoints` and `restrictSession` take it."""
+    fields: NotRequired[list[WriteField]]
+    """What an action's write holds, if it was not sent."""
+    reason: NotRequired[str]
+    """Why it was not sent."""
+    status: NotRequired[int]
+    """The answer's status, once there is one."""
+
+
+class WriteField(TypedDict):
+    """A value in a write's query or body."""
+    name: str
+    """Its name, or its path in JSON."""
+    value: str
+    """Its text, a file's name, or `[hidden]` for a password or a token."""
+    file: NotRequired[bool]
+    """True for a file."""
+
+
+WriteVerdict: TypeAlias = Literal["sent", "held", "stopped"]
+"""What became of a write."""

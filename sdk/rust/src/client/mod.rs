@@ -16,6 +16,7 @@ use tabwire_protocol::methods::{
     ConfigureSession, Configured, Facts, Method, RestrictSession, Secret, SessionUse, SetSecrets,
     Settings, Timeout, facts,
 };
+use tabwire_protocol::policy::{Allowance, WriteLevel};
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId};
 use tabwire_socket::notes;
 use tabwire_socket::transport::Stream;
@@ -50,13 +51,16 @@ impl Client {
         }
         let secrets = std::mem::take(&mut options.secrets);
         let settings = options.settings.take();
-        let is_for_model = options.is_for_model;
+        let Options { is_for_model, is_read_only, .. } = options;
         let client = Self::dial(options).await?;
         if !secrets.is_empty() {
             client.set_secrets(secrets).await?;
         }
         if let Some(settings) = settings {
             client.configure_session(*settings).await?;
+        }
+        if is_read_only {
+            client.restrict_writes(WriteLevel::Deny).await?;
         }
         if is_for_model {
             client.become_model(true).await?;
@@ -71,8 +75,23 @@ impl Client {
     }
 
     async fn become_model(&self, bind: bool) -> Result<(), Error> {
-        let (allow, block) = (Vec::new(), Vec::new());
-        let call = RestrictSession { allow, block, model: Some(true), bind: Some(bind) };
+        self.restrict(RestrictSession { model: Some(true), bind: Some(bind), ..Default::default() })
+            .await
+    }
+
+    /// Lowers what the session may send. It cannot be undone, and this client says so again
+    /// whenever it reconnects.
+    pub async fn restrict_writes(&self, level: WriteLevel) -> Result<(), Error> {
+        self.restrict(RestrictSession { writes: Some(level), ..Default::default() }).await
+    }
+
+    /// Replaces the list of the only writes that the session may make, or with `None` removes it.
+    pub async fn restrict_endpoints(&self, endpoints: Option<Vec<Allowance>>) -> Result<(), Error> {
+        let any_endpoint = endpoints.is_none().then_some(true);
+        self.restrict(RestrictSession { endpoints, any_endpoint, ..Default::default() }).await
+    }
+
+    async fn restrict(&self, call: RestrictSession) -> Result<(), Error> {
         self.exchange(RestrictSession::NAME, &to_value(&self.link.scoped(call))).await.map(drop)
     }
 

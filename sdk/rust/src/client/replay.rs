@@ -19,9 +19,18 @@ impl fmt::Debug for ReplayOnReconnect {
 impl ReplayOnReconnect {
     /// Takes any call that has succeeded.
     pub fn note(&self, method: &str, params: &Value) {
-        // Only the first counts, or a later one could leave out `bind`.
-        if method == RestrictSession::NAME && params["model"] == true && !self.is_model() {
-            self.lock().push((RestrictSession::NAME, params.clone()));
+        if method == RestrictSession::NAME {
+            // Only the first counts, or a later one could leave out `bind`.
+            let makes_model = params["model"] == true && !self.is_model();
+            let level = &params["writes"];
+            if makes_model || !(level.is_null() || self.has_restriction("writes", level)) {
+                let mut params = params.clone();
+                // A list that came back would have its counts afresh.
+                if let Some(params) = params.as_object_mut() {
+                    params.retain(|key, _| !matches!(key.as_str(), "endpoints" | "anyEndpoint"));
+                }
+                self.lock().push((RestrictSession::NAME, params));
+            }
         }
         if let Some(&Facts { name, session: SessionUse::Sets { .. }, .. }) = facts(method) {
             let mut calls = self.lock();
@@ -31,7 +40,11 @@ impl ReplayOnReconnect {
     }
 
     pub fn is_model(&self) -> bool {
-        self.lock().iter().any(|(name, _)| *name == RestrictSession::NAME)
+        self.has_restriction("model", &Value::Bool(true))
+    }
+
+    fn has_restriction(&self, key: &str, value: &Value) -> bool {
+        self.lock().iter().any(|(name, call)| *name == RestrictSession::NAME && call[key] == *value)
     }
 
     pub fn calls(&self) -> Vec<(&'static str, Value)> {

@@ -10,18 +10,20 @@ mod agent;
 mod agent_loop;
 mod bridge;
 mod cli;
+mod gate;
 mod peers;
 mod playwright;
 mod scaling;
 
 type Measure = fn() -> LocalBoxFuture<'static, ()>;
 
-const PARTS: [(&str, Measure); 7] = [
+const PARTS: [(&str, Measure); 8] = [
     ("bridge", || Box::pin(async { bridge::measure(&Rig::start().await).await })),
     ("page", || Box::pin(async { agent_loop::measure(&Rig::start().await).await })),
     ("playwright", || Box::pin(playwright::measure())),
     ("agent", || Box::pin(async { agent::measure(&Rig::start().await).await })),
     ("cli", || Box::pin(async { cli::measure(&Rig::start().await).await })),
+    ("gate", || Box::pin(async { gate::measure(&Rig::start().await).await })),
     ("scaling", || Box::pin(async { scaling::measure(&Rig::start().await).await })),
     ("peers", || Box::pin(peers::measure())),
 ];

@@ -11,7 +11,7 @@ use super::model::{KnownSites, Model};
 
 /// All that decides for one session.
 #[derive(Clone, Copy, Debug)]
-pub struct Gate<'a> {
+pub struct Access<'a> {
     /// The user's policy.
     pub loaded: &'a LoadedPolicy,
     /// The session's own limits.
@@ -35,7 +35,7 @@ pub enum Verdict {
     Deny(RpcError),
 }
 
-/// A gate's verdicts on the web as two lists, for a browser's own request filter.
+/// The verdicts on the web as two lists, for a browser's own request filter.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SiteFilter {
     /// The only sites that may be pages or frames. `None` means all.
@@ -76,7 +76,7 @@ impl Verdict {
     }
 }
 
-impl<'a> Gate<'a> {
+impl<'a> Access<'a> {
     /// Whether no list and no `unlisted` is set, so that every site is simply open.
     pub fn is_unrestricted(&self) -> bool {
         let is_bare = |policy: &Policy| policy.block.is_empty() && policy.for_unlisted().is_none();
@@ -120,7 +120,9 @@ impl<'a> Gate<'a> {
             policy.block.is_empty()
                 && policy.for_unlisted().is_none_or(|mode| mode == Unlisted::Warn)
         };
-        !self.loaded.as_ref().is_ok_and(is_open) || *self.narrowing != Narrowing::NONE
+        !self.loaded.as_ref().is_ok_and(is_open)
+            || self.narrowing.allow.is_some()
+            || !self.narrowing.block.is_empty()
     }
 
     /// The user's policy, unless its file is broken.

@@ -1,0 +1,234 @@
+//! Tells a write from a read, and finds out what a write holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use apollo_parser::Parser;
+use apollo_parser::cst::{Definition, Selection};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tabwire_protocol::policy::{Endpoint, SOCKET, WriteField};
+use url::{Url, form_urlencoded};
+
+use super::fields::{self, words_of};
+
+const READS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
+
+/// Frameworks take these for the request's method.
+const METHOD_HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+/// The usual names of a parameter that chooses what a shared URL does.
+const SELECTORS: [&str; 10] =
+    ["action", "cmd", "command", "do", "method", "op", "operation", "rest_route", "route", "task"];
+
+/// A request that is about to leave.
+#[derive(Clone, Debug, Default)]
+pub struct Outgoing {
+    pub method: String,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    /// `None` if it is not known.
+    pub body: Option<Vec<u8>>,
+}
+
+/// What a write is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub method: String,
+    pub url: Url,
+    /// With `*` for its ids.
+    pub endpoint: Endpoint,
+    /// With its ids, for comparing with lists.
+    pub exact: Endpoint,
+    pub fields: Vec<WriteField>,
+    /// Whether it looks like the renewal of a login, without which the user would be signed out.
+    pub renews_login: bool,
+}
+
+/// Any other key, or a key that is there twice, could make a server run something else.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GraphQl {
+    query: String,
+    #[serde(rename = "operationName")]
+    _name: Option<IgnoredAny>,
+    #[serde(rename = "variables")]
+    _variables: Option<IgnoredAny>,
+    #[serde(rename = "extensions")]
+    _extensions: Option<IgnoredAny>,
+}
+
+/// `None` for a read, and for a URL that is not of the web.
+pub fn classify(request: &Outgoing) -> Option<Change> {
+    let method = method_of(&request.method, &request.headers)?;
+    let url = Url::parse(&request.url).ok()?;
+    let content_type = request.header("content-type").unwrap_or_default();
+    let all = fields::decode(&url, content_type, request.body.as_deref());
+    let mut operation = selectors(&all);
+    let mutations = request.body.as_deref().and_then(|body| mutations_in(content_type, body));
+    match mutations {
+        // Any other server would ignore the query in the body, and do what its URL says.
+        Some(names) if names.is_empty() => {
+            if method == "POST" && operation.is_empty() && is_for_graphql(&url) {
+                return None;
+            }
+            operation.push("query".to_owned());
+        }
+        Some(names) => operation.extend(names),
+        None => {}
+    }
+    let operation = operation.join("&");
+    Some(Change {
+        endpoint: Endpoint::of(&method, &url, Some(operation.clone()))?,
+        exact: Endpoint::exact(&method, &url, Some(operation.clone()))?,
+        renews_login: renews_login(&url, &operation, &all),
+        fields: fields::for_display(all),
+        method,
+        url,
+    })
+}
+
+/// The opening of a WebSocket.
+pub fn socket(url: &str) -> Option<Change> {
+    let url = Url::parse(url).ok()?;
+    let endpoint = Endpoint::of(SOCKET, &url, None)?;
+    let (method, exact) = (SOCKET.to_owned(), endpoint.clone());
+    Some(Change { method, url, endpoint, exact, fields: Vec::new(), renews_login: false })
+}
+
+/// The method that a server would act on, unless that only reads.
+pub fn method_of(method: &str, headers: &BTreeMap<String, String>) -> Option<String> {
+    let is_override = |name: &str| METHOD_HEADERS.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let overrides = headers.iter().filter(|(name, _)| is_override(name)).map(|(_, it)| it.as_str());
+    let mut methods = overrides.chain([method]).map(|method| method.trim().to_ascii_uppercase());
+    methods.find(|method| !method.is_empty() && !READS.contains(&method.as_str()))
+}
+
+impl Outgoing {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+        found.map(|(_, value)| value.as_str())
+    }
+}
+
+fn selectors(fields: &[WriteField]) -> Vec<String> {
+    let is_selector = |field: &&WriteField| {
+        SELECTORS.iter().any(|name| name.eq_ignore_ascii_case(field.name.trim_start_matches('_')))
+    };
+    let spell = |field: &WriteField| {
+        let value: String = form_urlencoded::byte_serialize(field.value.as_bytes()).collect();
+        format!("{}={value}", field.name)
+    };
+    Vec::from_iter(fields.iter().filter(is_selector).map(spell).collect::<BTreeSet<_>>())
+}
+
+fn is_for_graphql(url: &Url) -> bool {
+    let last = url.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    words_of(last).iter().any(|word| ["graphql", "gql"].contains(&word.as_str()))
+        && !url.query_pairs().any(|(name, _)| name == "query")
+}
+
+/// The root fields of all operations that are not queries. `None` unless the body is sound GraphQL.
+fn mutations_in(content_type: &str, body: &[u8]) -> Option<BTreeSet<String>> {
+    let documents = match fields::media_type(content_type).as_str() {
+        "application/graphql" => vec![str::from_utf8(body).ok()?.to_owned()],
+        kind if kind.ends_with("json") => {
+            let one = serde_json::from_slice(body).map(|one: GraphQl| vec![one]);
+            let all = one.or_else(|_| serde_json::from_slice(body)).ok()?;
+            all.into_iter().map(|one| one.query).collect()
+        }
+        _ => return None,
+    };
+    let mut names = BTreeSet::new();
+    for document in &documents {
+        let tree = Parser::new(document).recursion_limit(100).token_limit(100_000).parse();
+        if tree.errors().len() > 0 {
+            return None;
+        }
+        for definition in tree.document().definitions() {
+            let operation = match definition {
+                Definition::OperationDefinition(operation) => operation,
+                Definition::FragmentDefinition(_) => continue,
+                _ => return None,
+            };
+            if operation.operation_type().is_none_or(|kind| kind.query_token().is_some()) {
+                continue;
+            }
+            for selection in operation.selection_set()?.selections() {
+                // A fragment here could hide any field.
+                let Selection::Field(field) = selection else { return None };
+                names.insert(field.name()?.text().to_string());
+            }
+        }
+    }
+    (!documents.is_empty()).then_some(names)
+}
+
+/// It only decides that the user is asked, so a wrong guess lets nothing through.
+fn renews_login(url: &Url, operation: &str, fields: &[WriteField]) -> bool {
+    let words = words_of(&format!("{} {operation}", url.path()));
+    let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let names_token = |text: &str| text.len() < 40 && words_of(text) == ["refresh", "token"];
+    let is_renewal = has(&["refresh", "renew", "extend", "keepalive", "alive", "touch"]);
+    (is_renewal && has(&["token", "tokens", "auth", "oauth", "session", "sessions", "login"]))
+        || url.path().ends_with("/token")
+        || fields.iter().any(|field| names_token(&field.name) || names_token(&field.value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn post(path: &str, content_type: &str, body: &str) -> Outgoing {
+        Outgoing {
+            method: "POST".to_owned(),
+            url: format!("https://a.test{path}"),
+            headers: [("Content-Type".to_owned(), content_type.to_owned())].into(),
+            body: Some(body.into()),
+        }
+    }
+
+    #[test]
+    fn only_a_sound_query_to_a_graphql_server_is_a_read() {
+        let query = r#"{"query":"query A { a } fragment F on T { b }","variables":{}}"#;
+        for (path, body, write) in [
+            ("/graphql", query, None),
+            ("/api/graphql/", r#"[{"query":"{a}"},{"query":"{b}"}]"#, None),
+            ("/delete", query, Some("/delete query")),
+            ("/graphql?action=delete", query, Some("/graphql action=delete&query")),
+            ("/graphql?query=mutation{a}", query, Some("/graphql query")),
+            ("/graphql", r#"{"query":"mutation { x: b a }"}"#, Some("/graphql a&b")),
+            ("/graphql", r#"{"query":"query A { a } mutation B { b }"}"#, Some("/graphql b")),
+            ("/graphql", r#"[{"query":"{a}"},{"query":"mutation{b}"}]"#, Some("/graphql b")),
+            ("/graphql", r#"{"query":"mutation { ...F }"}"#, Some("/graphql")),
+            ("/graphql", r#"{"query":"mutation{b}","query":"{a}"}"#, Some("/graphql")),
+            ("/graphql", r#"{"query":"{a}","id":"stored"}"#, Some("/graphql")),
+            ("/graphql", r#"{"query":"{a"}"#, Some("/graphql")),
+            ("/graphql", r#"{"query":""}"#, Some("/graphql")),
+            ("/graphql", "[]", Some("/graphql")),
+        ] {
+            let found = classify(&post(path, "application/json", body));
+            let wanted = write.map(|rest| format!("POST https://a.test{rest}"));
+            assert_eq!(found.map(|it| it.endpoint.to_string()), wanted, "{path} {body}");
+        }
+        let deep = format!(r#"{{"query":"{}"}}"#, "{a".repeat(50_000));
+        assert!(classify(&post("/graphql", "application/json", &deep)).is_some());
+    }
+
+    #[test]
+    fn a_shared_url_has_an_endpoint_for_each_action_and_a_header_can_name_the_method() {
+        let form = post("/7/?_task=mail", "application/x-www-form-urlencoded", "_action=a+b&to=x");
+        let endpoint = classify(&form).unwrap().endpoint.to_string();
+        assert_eq!(endpoint, "POST https://a.test/*/ _action=a+b&_task=mail");
+        let mut get = Outgoing { method: "GET".to_owned(), ..form };
+        assert_eq!(classify(&get), None);
+        get.headers.insert("X-HTTP-Method-Override".to_owned(), "delete".to_owned());
+        assert_eq!(classify(&get).unwrap().method, "DELETE");
+    }
+
+    #[test]
+    fn the_renewal_of_a_login_is_told_from_polling() {
+        let renews = |path, body| classify(&post(path, "", body)).unwrap().renews_login;
+        assert!(renews("/auth/refresh", "") && renews("/x", r#"{"refreshToken":"a"}"#));
+        assert!(!renews("/?_action=refresh", "") && !renews("/metrics", ""));
+    }
+}

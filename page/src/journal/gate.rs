@@ -1,0 +1,88 @@
+//! What the gate has said of a tab's writes.
+
+use std::collections::VecDeque;
+
+use tabwire_protocol::RpcError;
+use tabwire_protocol::policy::{WriteReport, WriteVerdict};
+
+const MAX_KEPT: usize = 200;
+
+#[derive(Debug, Default)]
+pub struct GatedWrites {
+    /// Those that are held, and those that no result has listed.
+    entries: VecDeque<Entry>,
+    count: u64,
+    /// How often a held write has been sent.
+    pub releases: u64,
+}
+
+#[derive(Debug)]
+struct Entry {
+    report: WriteReport,
+    number: u64,
+    is_listed: bool,
+}
+
+impl Entry {
+    fn is_held(&self) -> bool {
+        self.report.write.verdict == WriteVerdict::Held
+    }
+
+    fn is_background(&self) -> bool {
+        self.report.write.background.is_some()
+    }
+}
+
+impl GatedWrites {
+    pub fn note(&mut self, report: WriteReport) {
+        if let Some(held) = self.entries.iter_mut().find(|entry| entry.report.id == report.id) {
+            self.releases += u64::from(report.write.verdict == WriteVerdict::Sent);
+            (held.report, held.is_listed) = (report, false);
+            return;
+        }
+        let is_repeat = |entry: &Entry| entry.is_background() && entry.report.write == report.write;
+        if self.entries.iter().any(is_repeat) {
+            return;
+        }
+        if self.entries.len() >= MAX_KEPT {
+            self.entries
+                .remove(self.entries.iter().position(Entry::is_background).unwrap_or_default());
+        }
+        self.entries.push_back(Entry { report, number: self.count, is_listed: false });
+        self.count += 1;
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Whether a write that an action caused waits for the user.
+    pub fn holds_since(&self, mark: u64) -> bool {
+        self.caused_since(mark).any(Entry::is_held)
+    }
+
+    /// The first write of an action that was not sent, with the reason unless it is held.
+    pub fn unsent_since(&self, mark: u64) -> Option<(&WriteReport, Option<&RpcError>)> {
+        let stopped = self.caused_since(mark).find(|entry| entry.report.refusal.is_some());
+        let entry = stopped.or_else(|| self.caused_since(mark).find(|entry| entry.is_held()))?;
+        Some((&entry.report, entry.report.refusal.as_ref()))
+    }
+
+    pub fn has_unlisted_of_actions(&self) -> bool {
+        self.caused_since(0).any(|entry| !entry.is_listed)
+    }
+
+    /// What has happened since the last time, with an action's writes first.
+    pub fn take_unlisted(&mut self) -> Vec<WriteReport> {
+        let unlisted = self.entries.iter().filter(|entry| !entry.is_listed);
+        let mut reports: Vec<_> = unlisted.map(|entry| entry.report.clone()).collect();
+        reports.sort_by_key(|report| report.write.background);
+        self.entries.retain(Entry::is_held);
+        self.entries.iter_mut().for_each(|entry| entry.is_listed = true);
+        reports
+    }
+
+    fn caused_since(&self, mark: u64) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.number >= mark && !entry.is_background())
+    }
+}
