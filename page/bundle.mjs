@@ -13,6 +13,7 @@ const { buildSync } = createRequire(join(root, "tests/lint/package.json"))("esbu
 /** Each is an expression whose value is a function, and each evaluation has state of its own. */
 const BUNDLES = {
   "page/generated/world.js": bundle("page/script/index.js", "install"),
+  "page/generated/extract.js": extension("page/script/extract.js"),
   "page/generated/hook.js": withBuiltIns(bundle("page/script/hook.js", "hook")),
   "page/generated/unsaved.js": bundle("page/script/unsaved.js", "saysUnsaved"),
   "page/generated/pdf-viewer.js": bundle("page/script/pdf-file.js", "fileOfViewer"),
@@ -31,6 +32,24 @@ function bundle(module, name) {
     write: false,
   });
   return `(() => {"use strict"; let bundledExport;\n${outputFiles[0].text}return bundledExport})()`;
+}
+
+/** A module's exports, for a document that has world.js. Its function takes a `require` for shared.js. */
+function extension(module) {
+  const { outputFiles, metafile } = buildSync({
+    entryPoints: [module],
+    absWorkingDir: root,
+    bundle: true,
+    external: ["./shared.js"],
+    format: "cjs",
+    metafile: true,
+    minifyWhitespace: true,
+    write: false,
+  });
+  // A second copy of a module would have state of its own.
+  const copy = Object.keys(metafile.inputs).find((path) => !path.startsWith(module.slice(0, -3)));
+  if (copy) throw new Error(`${module} must get ${copy} through shared.js`);
+  return `((require) => {"use strict"; const module = {};\n${outputFiles[0].text}return module.exports})`;
 }
 
 /** For the page's own world. Where the browser's globals are out of reach, nothing runs. */

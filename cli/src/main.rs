@@ -97,7 +97,7 @@ enum Command {
 }
 
 #[global_allocator]
-static ALLOCATOR: tabwire_pdf::LimitedAllocator = tabwire_pdf::LimitedAllocator;
+static ALLOCATOR: tabwire_file_text::LimitedAllocator = tabwire_file_text::LimitedAllocator;
 
 fn main() -> ExitCode {
     match run() {
@@ -115,8 +115,8 @@ fn run() -> Result<()> {
     if first.to_string_lossy().starts_with("chrome-extension://") {
         return Ok(tabwire_host::run(tabwire_host::Options::default())?);
     }
-    if first == tabwire_pdf::CHILD_ARGUMENT {
-        return Ok(tabwire_pdf::run_child(std::env::args_os().skip(2))?);
+    if first == tabwire_file_text::CHILD_ARGUMENT {
+        return Ok(tabwire_file_text::run_child(std::env::args_os().skip(2))?);
     }
     let matches = help::add_to(Cli::command()).try_get_matches();
     let Cli { version, connection, command } =

@@ -149,7 +149,7 @@ declare namespace Op {
   type Located = { bbox?: Rect | null; context?: RowContext | null; isClipped: boolean; line: Line };
   type Markdown = { address: Address; isCut: boolean; leftOut: Array<string>; partial: Array<string>; parts: Array<Piece> };
   type Matches = { candidates: Array<Line>; count: number; missed: Array<string>; rank?: number | null; unasked?: string | null };
-  type Member = "run" | "element" | "suspects" | "learn" | "fetchOwnFile";
+  type Member = "run" | "extend" | "element" | "suspects" | "learn" | "fetchOwnFile";
   type Move = { from: number; list?: string | null; order: Array<string>; to: number };
   type Note = { name: string; text?: string | null; word?: string | null };
   type Observed = { requests: Array<Requested>; unfinished?: string | null };
@@ -173,7 +173,7 @@ declare namespace Op {
   type Requested = { origin: string; request: BrowserRequest; state: PermissionState };
   type ResponseHead = { headers: Array<[string, string]>; isRedirected: boolean; status: number; url: string };
   type ResponsePiece = { base64: string; isLast: boolean };
-  type RowBatch = { columns: Array<Column>; control?: number | null; needsNetwork: boolean; pages: number; reason?: string | null; rows: Array<Array<string>>; state: string; then: Then; total?: number | null };
+  type RowBatch = { columns: Array<Column>; control?: number | null; identities: Array<number>; needsNetwork: boolean; pages: number; reason?: string | null; rows: Array<Array<string>>; state: string; then: Then; total?: number | null };
   type RowContext = { collection: string; column?: string | null; rowKey?: string | null; rowText?: string | null };
   type Samples = { isCut: boolean; points: Array<[number, number]> };
   type Scored = { cover?: Line | null; hasRival: boolean; isUnique: boolean; located: Located; missed: Array<string>; obstacle?: string | null; reasons: Array<string>; score: number; selector: string; testId?: string | null; tier: number; unasked?: string | null };
@@ -189,7 +189,7 @@ declare namespace Op {
   type SteppedValue = { isAtTop: boolean; isUnchanged: boolean; value: string };
   type TargetKind = { isAssistive: boolean; isCanvas: boolean; isDropDown: boolean; isFrame: boolean; isOption: boolean };
   type TextFound = { located: Located; text: string };
-  type Then = "continue" | "press" | "complete" | "incomplete";
+  type Then = "continue" | "press" | "complete" | "incomplete" | "enough";
   type Transient = { isAlert: boolean; text: string };
   type Unit = "year" | "month" | "day" | "hour" | "minute" | "second" | "dayPeriod";
   type ViewportMetrics = { offset: Point; pinch: number; pixelRatio: number; scrollHeight: number; scrollWidth: number; visible: Rect };

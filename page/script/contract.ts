@@ -1,6 +1,9 @@
 // For tsc alone: the script has the operations of page/src/op, with their arguments and outputs.
 
-import * as operations from "./operations.js";
+import * as extraction from "./extract.js";
+import * as common from "./operations.js";
+
+const operations = { ...common, ...extraction };
 
 type Name = keyof Op.All;
 type Actual = typeof operations;

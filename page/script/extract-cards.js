@@ -1,10 +1,16 @@
 // Lists of repeated cards: which elements are the cards, and which of their parts form a column.
 
-import { childrenOf, isA, lineage, nearest, squash } from "./dom.js";
-import { eachDrawnChild } from "./drawn.js";
 import { CHECKABLE, FIELDS, linkOf, once, shownIn } from "./extract-values.js";
-import { isStruck } from "./typography.js";
-import { isBoxShown } from "./visibility.js";
+import {
+  childrenOf,
+  eachDrawnChild,
+  isA,
+  isBoxShown,
+  isStruck,
+  lineage,
+  nearest,
+  squash,
+} from "./shared.js";
 
 /** @import {Field} from "./extract-values.js" */
 /** @import {Listing} from "./extract-tables.js" */

@@ -1,17 +1,27 @@
 // The controls that lead to more of a set's rows. Nothing else may ever be pressed for them.
 
-import { holds, isA, lineage, nearest, parentOf, squash } from "./dom.js";
 import { isSeen, textsOf } from "./extract-surroundings.js";
 import { linkOf } from "./extract-values.js";
 import {
+  AMBIGUOUS,
   KNOWN_LANGUAGES,
   LABELS,
+  MAY_LEAD_ON,
   NO_MORE_ROWS,
   numbersIn,
   PAGE_WORD,
   wordsOf,
 } from "./extract-words.js";
-import { isDisabled } from "./states.js";
+import {
+  holds,
+  isA,
+  isDisabled,
+  lineage,
+  nearest,
+  parentOf,
+  shownValueOf,
+  squash,
+} from "./shared.js";
 
 /** @import {Nearby} from "./extract-surroundings.js" */
 
@@ -88,12 +98,22 @@ export function pagerIn(around, done) {
   const isSafe = (/** @type {Nearby} */ control) =>
     !maySubmit(control.element) ||
     isInPager(control) ||
-    labelsOf(control.element, control.text).some((label) => PAGE_WORD.test(label));
+    labelsOf(control.element, control.text).some(namesPage);
   const named = all((control) => says(control, "next", "next"));
+  // A mailbox has a Forward, and a manual has a Next for its following chapter.
+  const isAboutRows = (/** @type {Nearby} */ control) => {
+    const { element, text, gap, distance } = control;
+    const [labels, href] = [labelsOf(element, text), linkOf(element)];
+    if (href) return isSamePath(href) || gap <= MAX_GAP || labels.some(namesPage);
+    if (isPaired(control) || labels.some(namesPage)) return true;
+    return (gap <= MAX_GAP || distance <= 2) && !labels.some((label) => AMBIGUOUS.test(label));
+  };
   const following = current === undefined ? undefined : byNumber(current + 1);
   const forward = [
     ...named.filter((control) =>
-      isWorded(control) || isA(control.element, "a[rel]") ? isSafe(control) : isPaired(control),
+      isWorded(control) || isA(control.element, "a[rel]")
+        ? isSafe(control) && isAboutRows(control)
+        : isPaired(control),
     ),
     ...(following ? [following] : []),
     ...all(({ element }) => isNextAddress(element, done)),
@@ -105,21 +125,23 @@ export function pagerIn(around, done) {
   const pair = all(({ gap }) => gap <= MAX_GAP)
     .slice(0, 3)
     .filter((control) => isMarked(control.element, PAGING));
-  const isUnknownPair =
+  const isPair =
     !forward.length &&
     !box &&
     !previous.length &&
     pair.length === 2 &&
-    pair.every((one) => isWorded(one) && isSafe(one));
-  if (isUnknownPair) forward.push(pair[1]);
+    pair.every((one) => isWorded(one) && !maySubmit(one.element));
+  const isUnknownPair = isPair && !isInKnownLanguage(pair[1].element);
+  if (isUnknownPair && (done.pages > 1 || !isEnabled(pair[0].element))) forward.push(pair[1]);
   const more = all((control) => control.gap <= MAX_GAP && saysMore(control));
   const first = [byNumber(1), ...all((control) => says(control, "first", "first"))];
-  const back = [...first, ...previous.filter(isSafe)].filter(
+  const back = [...first, ...previous].filter(
     (control) =>
       control &&
+      isSafe(control) &&
       (isInPager(control) ||
         forward.some(({ element }) => isBeside(control, element)) ||
-        isPagedAddress()),
+        (isPagedAddress() && (control.gap <= MAX_GAP || isSamePath(linkOf(control.element))))),
   );
   const usable = (/** @type {(Nearby | undefined)[]} */ found) =>
     found.find((control) => control && isEnabled(control.element))?.element;
@@ -131,9 +153,16 @@ export function pagerIn(around, done) {
   const inWizard = pressable.filter(
     (one) => one.distance <= 2 && one.gap <= MAX_GAP && says(one, "next", "next"),
   );
+  const mayTurn = isUnknownPair || (isPair && pair.some(({ element }) => !isEnabled(element)));
   const unsure = isThere
     ? []
-    : [...named, ...inWizard, ...arrows(ARROWS.next), ...all(isUnknownWayOn)];
+    : [
+        ...named,
+        ...inWizard,
+        ...arrows(ARROWS.next),
+        ...all(isUnknownWayOn),
+        ...(mayTurn ? pair : []),
+      ];
   return {
     next: usable(nearest),
     more: usable(more),
@@ -144,6 +173,14 @@ export function pagerIn(around, done) {
     box,
     isThere,
   };
+}
+
+const namesPage = (/** @type {string} */ label) => PAGE_WORD.test(label);
+
+/** @param {Element} element */
+function isInKnownLanguage(element) {
+  const language = nearest(element, "[lang]")?.getAttribute("lang");
+  return Boolean(language && KNOWN_LANGUAGES.test(language));
 }
 
 /**
@@ -211,9 +248,9 @@ function saysMore({ element, text }) {
 function isUnknownWayOn({ element, text, gap, distance }) {
   if (gap > 20 || distance > 2) return false;
   const labels = labelsOf(element, text);
-  const saysAll = labels.some(
-    (label) => LABELS.more.test(label) || /^(see|view|show) all/.test(label),
-  );
+  const saysAll = labels.some((label) => LABELS.more.test(label) || MAY_LEAD_ON.test(label));
+  if (!labels.length && !/\p{Nd}/u.test(text))
+    return !linkOf(element) || isSamePath(linkOf(element));
   const language = nearest(element, "[lang]")?.getAttribute("lang") ?? "";
   return saysAll || (labels.length > 0 && !KNOWN_LANGUAGES.test(language));
 }
@@ -394,6 +431,12 @@ function pageOfPages(around) {
       const fits = rest !== form && /^第? ?# ?[\p{L}/,，]{1,5} ?共? ?#$/u.test(rest);
       if (fits && numbers[0] <= numbers[1] && isSeen(one))
         return { element: one.element, current: numbers[0], last: numbers[1] };
+      // The number of this page may be in a field, with which a person goes to another.
+      const isInField = rest !== form && /^[\p{L}/]{1,5} ?#$/u.test(rest);
+      const field = isInField && one.element.querySelector("input,select");
+      const current = field ? numbersIn(shownValueOf(field) ?? "").numbers[0] : NaN;
+      if (current <= numbers[0] && isSeen(one))
+        return { element: one.element, current, last: numbers[0] };
     }
   }
   return undefined;

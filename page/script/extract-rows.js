@@ -1,7 +1,7 @@
 // Takes each row once, however often the page draws it, and puts its values in columns.
 
-import { nextFrame } from "./dom.js";
 import { boxOf, hashOfFields, hashOfRow, look, paneOf, placeOf, until } from "./extract-view.js";
+import { nextFrame } from "./shared.js";
 
 /** @import {Field, SourceRow} from "./extract-values.js" */
 /** @import {View} from "./extract-view.js" */

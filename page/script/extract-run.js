@@ -1,6 +1,5 @@
 // One batch of `extract`: it takes the rows that are new, and finds the way to more.
 
-import { elementOf, quote } from "./dom.js";
 import { isEnabled, isPagedAddress, pagerIn } from "./extract-pager.js";
 import { anchorAt, findAnchor, follows, readAcross, valuesOf } from "./extract-rows.js";
 import { surroundingsOf } from "./extract-surroundings.js";
@@ -27,12 +26,7 @@ import {
   until,
   untilDrawn,
 } from "./extract-view.js";
-import { itemOf } from "./items.js";
-import { Refusal } from "./refusal.js";
-import { idOf } from "./registry.js";
-import { matchAll } from "./selectors.js";
-import { isShown } from "./visibility.js";
-import { beginWork } from "./work.js";
+import { beginWork, elementOf, idOf, isShown, itemOf, matchAll, quote, Refusal } from "./shared.js";
 
 /** @import {Pager} from "./extract-pager.js" */
 /** @import {Field, SourceRow} from "./extract-values.js" */
@@ -425,6 +419,7 @@ export class Run {
       place: placeIn(pager, total),
       current: pager.current,
     };
+    if (step === "next") this.state.lastPage = pager.last;
     Object.assign(this.state, { step, left, origin: performance.timeOrigin });
     const id = idOf(itemOf(control));
     beginWork();
@@ -439,11 +434,12 @@ export class Run {
     const view = this.view();
     const survey = this.survey(view);
     const { total, doubt } = this.state;
-    const more = (/** @type {string} */ why) => new Incomplete(`${why}; all gets the rest`);
-    if (doubt) throw more(doubt);
+    /** @type {(why: string) => Outcome} */
+    const more = (why) => ({ then: "enough", reason: `${why}; all gets the rest` });
+    if (doubt) return more(doubt);
     if (total?.isFirm && total.form && isCounted(this.state)) return { then: "complete" };
-    if (survey.pager.next ?? survey.pager.more) throw more("there are more pages");
-    if (view.isVirtual()) throw more("only the rows near the scroll position are drawn");
+    if (survey.pager.next ?? survey.pager.more) return more("there are more pages");
+    if (view.isVirtual()) return more("only the rows near the scroll position are drawn");
     const row = view.rows.at(-1);
     if (row) {
       const places = [paneOf(row), document.scrollingElement].map((pane) => ({
@@ -453,7 +449,7 @@ export class Run {
       const hasMore = await this.scrollPast(row, false, END_IDLE_MS).finally(() => {
         for (const { pane, top } of places) pane?.scrollTo({ top, behavior: "instant" });
       });
-      if (hasMore) throw more("scrolling brings more rows");
+      if (hasMore) return more("scrolling brings more rows");
     }
     return conclude(this.state, this.view(), this.survey());
   }

@@ -1,12 +1,20 @@
 // Finds a page's tables and lists, ranks them, and finds one again on a later page.
 
-import { holds, isA, lineage, nearest, OWN_ELEMENTS, parentOf, squash } from "./dom.js";
 import { cardListing, cardShapeIn, elementsIn, kindOf, partsOf } from "./extract-cards.js";
 import { tableListing } from "./extract-tables.js";
-import { isPager } from "./main-content.js";
-import { isBehindModal } from "./modal.js";
-import { TABLES } from "./tables.js";
-import { isBoxShown } from "./visibility.js";
+import {
+  holds,
+  isA,
+  isBehindModal,
+  isBoxShown,
+  isPager,
+  lineage,
+  nearest,
+  OWN_ELEMENTS,
+  parentOf,
+  squash,
+  TABLES,
+} from "./shared.js";
 
 /** @import {CardShape} from "./extract-cards.js" */
 /** @import {Listing} from "./extract-tables.js" */
@@ -24,8 +32,9 @@ import { isBoxShown } from "./visibility.js";
 /** @typedef {Listing & {root: Element, shape: Shape}} RowSet */
 /** @typedef {RowSet & {score: number}} Ranked */
 
+const NAVIGATION = "nav,[role=navigation],[role=menu],[role=menubar]";
 export const AROUND =
-  "nav,aside,[role=navigation],[role=complementary],[role=menu],[role=menubar],[role=tablist]," +
+  `${NAVIGATION},aside,[role=complementary],[role=tablist],` +
   "[role=toolbar],[role=banner],[role=contentinfo],:is(header,footer):not(main *,article *,section *)";
 
 const SAMPLES = 12;
@@ -68,7 +77,8 @@ export function rankedSets(scope) {
 /** @param {RowSet} set */
 function isMenu({ root, rows, shape }) {
   const isOneValue = (/** @type {SourceRow} */ row) => row.read().length < 2;
-  return Boolean(shape.cards && nearest(root, AROUND)) && rows.slice(0, SAMPLES).every(isOneValue);
+  if (!shape.cards || !nearest(root, AROUND)) return false;
+  return Boolean(nearest(root, NAVIGATION)) || rows.slice(0, SAMPLES).every(isOneValue);
 }
 
 /**

@@ -1,19 +1,19 @@
 // The controls and short texts around a set of rows, less those that belong to another set.
 
+import { rootOfShape } from "./extract-sets.js";
+import { numbersIn } from "./extract-words.js";
 import {
   childrenOf,
   holds,
   isA,
+  isBehindModal,
+  isShown,
   lineage,
   nonBlankTexts,
   OWN_ELEMENTS,
   parentOf,
   squash,
-} from "./dom.js";
-import { rootOfShape } from "./extract-sets.js";
-import { numbersIn } from "./extract-words.js";
-import { isBehindModal } from "./modal.js";
-import { isShown } from "./visibility.js";
+} from "./shared.js";
 
 /** @import {RowSet, Shape} from "./extract-sets.js" */
 

@@ -1,8 +1,7 @@
 // The rows of a table or grid, with each cell under its column's name.
 
-import { isA, lineage, nearest, parentOf, squash } from "./dom.js";
 import { CHECKABLE, once, shownIn } from "./extract-values.js";
-import { isHeaderRow, TABLES, tableOf } from "./tables.js";
+import { isA, isHeaderRow, lineage, nearest, parentOf, squash, tableOf, TABLES } from "./shared.js";
 
 /** @import {Field, SourceRow} from "./extract-values.js" */
 /** @typedef {(Element | undefined)[]} Cells */

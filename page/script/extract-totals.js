@@ -1,9 +1,9 @@
 // How many rows a page says that there are.
 
-import { holds, nearest, parentOf } from "./dom.js";
 import { AROUND, titleOf } from "./extract-sets.js";
 import { isSeen, textsOf } from "./extract-surroundings.js";
 import { COUNT_OF_ROWS, NO_TOTAL, PAGE_WORD, wordsOf } from "./extract-words.js";
+import { holds, nearest, parentOf } from "./shared.js";
 
 /** @import {Pager} from "./extract-pager.js" */
 /** @import {RowSet} from "./extract-sets.js" */

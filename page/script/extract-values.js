@@ -1,11 +1,20 @@
 // What a cell, or a part of a card, shows: its text, its controls' states and its links.
 
-import { isA, parentOf, squash } from "./dom.js";
-import { eachDrawnChild } from "./drawn.js";
-import { generatedText, mayGenerate } from "./generated.js";
-import { checkedOf, shownValueOf } from "./states.js";
-import { isStruck, keepsSpace, textAfter } from "./typography.js";
-import { isBoxShown, isLegible } from "./visibility.js";
+import {
+  checkedOf,
+  eachDrawnChild,
+  generatedText,
+  isA,
+  isBoxShown,
+  isLegible,
+  isStruck,
+  keepsSpace,
+  mayGenerate,
+  parentOf,
+  shownValueOf,
+  squash,
+  textAfter,
+} from "./shared.js";
 
 /**
  * @typedef {object} Field

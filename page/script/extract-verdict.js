@@ -1,10 +1,8 @@
 // What a run of `extract` knows, and whether that shows its rows to be all.
 
-import { isBusyText } from "./activity.js";
-import { quote, squash } from "./dom.js";
 import { isSeen } from "./extract-surroundings.js";
 import { TROUBLE } from "./extract-words.js";
-import { isShown } from "./visibility.js";
+import { isBusyText, isShown, quote, squash } from "./shared.js";
 
 /** @import {Pager} from "./extract-pager.js" */
 /** @import {Anchor, Column} from "./extract-rows.js" */
@@ -26,6 +24,7 @@ import { isShown } from "./visibility.js";
  * @property {Anchor} [anchor]
  * @property {{print: number, first: number, place: string, current?: number}} [left] The page at the press.
  * @property {number} [firstPrint]
+ * @property {number} [lastPage] The highest number that the page before this one offered.
  * @property {number} [pageSize]
  * @property {number} [origin] The time origin of the document that is being read.
  * @property {boolean} [scrolls] Whether scrolling brings rows, once that is known.
@@ -62,9 +61,12 @@ export function conclude(state, view, { around, pager }) {
     );
   if ((pager.current ?? 0) < (pager.last ?? 0))
     throw new Incomplete(`nothing leads from page ${pager.current} to page ${pager.last}`);
+  if (state.pages - Number(!view.rows.length) < (state.lastPage ?? 0))
+    throw new Incomplete(`the rows end on page ${state.pages}, and there were ${state.lastPage}`);
   if (pager.doubtful) {
-    const label = quote(squash(pager.doubtful.textContent) || (pager.doubtful.ariaLabel ?? ""), 40);
-    throw new Incomplete(`the control ${label} may lead to more rows; if it does, give it as next`);
+    const label = squash(pager.doubtful.textContent) || pager.doubtful.ariaLabel;
+    const control = label ? `the control ${quote(label, 40)}` : "an icon near the rows";
+    throw new Incomplete(`${control} may lead to more rows; if it does, give it as next`);
   }
   if (overlap && !hasEqualRows)
     throw new Incomplete(

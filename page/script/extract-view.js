@@ -1,12 +1,20 @@
 // A set as it is drawn now, and the scrolling and waiting that bring more of it.
 
-import { isBusyText } from "./activity.js";
-import { clientRectOf, lineage, nearest, nextFrame, parentOf } from "./dom.js";
 import { setOfShape } from "./extract-sets.js";
 import { hashOf, once } from "./extract-values.js";
-import { overflows, partIn } from "./partial.js";
-import { pageScroller } from "./scrolling.js";
-import { anyWork, hasWork } from "./work.js";
+import {
+  anyWork,
+  clientRectOf,
+  hasWork,
+  isBusyText,
+  lineage,
+  nearest,
+  nextFrame,
+  overflows,
+  pageScroller,
+  parentOf,
+  partIn,
+} from "./shared.js";
 
 /** @import {RowSet, Shape} from "./extract-sets.js" */
 /** @import {Field, SourceRow} from "./extract-values.js" */

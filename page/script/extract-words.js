@@ -66,6 +66,12 @@ export const LABELS = {
   more: new RegExp(`^${MORE}$`, "u"),
 };
 
+/** Words for "next" that are as often an action on the rows, or a way to sort them. */
+export const AMBIGUOUS = /^(forward|older|ältere|vor|sau|بعد)$/u;
+/** Labels that are not safe to press, and that rule out an end. */
+export const MAY_LEAD_ON =
+  /^(see|view|show) all|^(next|older|earlier)\b(?! (step|question|chapter|section|article|post)$)/;
+
 export const NO_MORE_ROWS =
   /\b(options?|actions?|info\w*|details?|filters?|about|settings|columns|like)\b/;
 export const PAGE_WORD = new RegExp(`(?<![a-z])${PAGE}(?![a-z])`, "iu");

@@ -1,16 +1,12 @@
 // Reads a set of rows to its end, a batch at a time. All that must outlast a document is in the
 // state, which the host hands back with each call.
 
-import { bareLine } from "./describe.js";
-import { clip, elementOf } from "./dom.js";
 import { Run } from "./extract-run.js";
 import { placedShape, rankedSets, titleOf } from "./extract-sets.js";
+import { hashOf } from "./extract-values.js";
 import { Incomplete } from "./extract-verdict.js";
 import { forgetView } from "./extract-view.js";
-import { itemOf } from "./items.js";
-import { idOf, resolve } from "./registry.js";
-import { roleOf } from "./roles.js";
-import { endWork } from "./work.js";
+import { bareLine, clip, elementOf, endWork, idOf, itemOf, resolve, roleOf } from "./shared.js";
 
 /** @import {Outcome, State} from "./extract-verdict.js" */
 
@@ -58,8 +54,20 @@ export async function takeRows(wanted) {
   const { state, rows } = run;
   const columns = state.columns.map(({ slot, name }) => ({ slot, name }));
   const total = state.total && Math.min(state.total.count - state.skipped, 2 ** 32 - 1);
-  const batch = { rows, columns, total, pages: state.pages, needsNetwork: false };
-  return { ...batch, ...outcome, state: JSON.stringify(state) };
+  const identities = areRecords(rows, state) ? rows.map((row) => hashOf(row.join("\0"))) : [];
+  const batch = { rows, columns, identities, total, pages: state.pages, needsNetwork: false };
+  return { ...batch, reason: state.doubt, ...outcome, state: JSON.stringify(state) };
+}
+
+/**
+ * Whether each row has a link that no other has.
+ * @param {string[][]} rows
+ * @param {State} state
+ */
+function areRecords(rows, { columns, hasEqualRows }) {
+  const isDistinct = (/** @type {Op.Column} */ { slot }) =>
+    new Set(rows.map((row) => row[slot]).filter(Boolean)).size === rows.length;
+  return !hasEqualRows && columns.filter(({ key }) => /(^| )link$/.test(key)).some(isDistinct);
 }
 
 export function endRows() {

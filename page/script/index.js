@@ -7,9 +7,10 @@ import { answer } from "./refusal.js";
 import { resolve } from "./registry.js";
 import { connectHook, needsDiscovery } from "./work.js";
 import * as operations from "./operations.js";
+import * as shared from "./shared.js";
 
 /** @type {Record<string, (argument: any, node: any) => unknown>} contract.ts checks each of them. */
-const OPERATIONS = operations;
+const OPERATIONS = { ...operations };
 
 /**
  * @param {string} token The name of the global through which the host calls.
@@ -17,9 +18,19 @@ const OPERATIONS = operations;
  */
 export function install(token, channel) {
   connectHook(channel);
+  /** @type {object | undefined} */
+  let extension;
   /** @type {Record<Op.Member, (...values: any[]) => unknown>} */
   const members = {
     run: (name, argument, node) => answer(() => OPERATIONS[name](argument, node)),
+    // The argument is a further bundle, which asks for shared.js and gives its operations.
+    extend: (load) => (
+      (extension ??= Object.assign(
+        OPERATIONS,
+        load(() => shared),
+      )),
+      true
+    ),
     element: (id) => elementOf(resolve(id)),
     fetchOwnFile,
     suspects: () => (needsDiscovery(), takeSuspects()),

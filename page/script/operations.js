@@ -1,4 +1,5 @@
-// What the host may call. page/src/op declares each one, and contract.ts checks that the two agree.
+// What the host may call, beside the operations of extract.js. page/src/op declares each one, and
+// contract.ts checks that the two agree.
 
 export { aim, passOutward, pointInView } from "./aim.js";
 export { article } from "./article.js";
@@ -24,7 +25,6 @@ export {
   selectEditor,
 } from "./editors.js";
 export { beginFetch, endFetch, readFetch } from "./fetching.js";
-export { endRows, findRowSets, takeRows } from "./extract.js";
 export {
   describeField,
   editableRoot,

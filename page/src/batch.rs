@@ -64,9 +64,13 @@ impl<'a> Checked<'a> {
         let outcome = Box::pin(call.session.call(self.tool, &self.params, call.has_left)).await;
         let error = match &outcome {
             Err(error) => Some(error.to_string()),
-            Ok(result) if result["ok"] == false => {
-                Some(result["error"].as_str().unwrap_or("the check failed").to_owned())
-            }
+            Ok(result) if result["ok"] == false => Some(
+                result["error"]
+                    .as_str()
+                    .or(result["reason"].as_str())
+                    .unwrap_or("the check failed")
+                    .to_owned(),
+            ),
             Ok(result) => {
                 self.step.expect.as_ref().and_then(|expected| unmet(expected, &result["element"]))
             }

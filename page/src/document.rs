@@ -28,6 +28,7 @@ use crate::op::{self, ElementOp, Member, OnElement, Op, Refusal};
 use crate::page::{CHANNEL, Page, WORLD_NAME};
 
 const WORLD: &str = include_str!("../generated/world.js");
+const EXTRACTION: &str = include_str!("../generated/extract.js");
 
 const MAX_DOCUMENTS: usize = 64;
 const MAX_FRAME_DEPTH: usize = 8;
@@ -51,6 +52,7 @@ pub struct Document {
     pub discovered: RefCell<Discovered>,
     /// Whether a named secret has been typed in it.
     pub has_secret: Cell<bool>,
+    has_extraction: Cell<bool>,
     inner_frames: RefCell<HashMap<LocalId, FrameId>>,
 }
 
@@ -140,6 +142,7 @@ impl Page<'_> {
             context: 0,
             discovered: RefCell::default(),
             has_secret: Cell::default(),
+            has_extraction: Cell::default(),
             inner_frames: RefCell::default(),
         };
         let world =
@@ -249,7 +252,17 @@ impl Page<'_> {
         member: Member,
         call: CallFunctionOn,
     ) -> Result<RemoteObject> {
-        let function = format!("(token, ...rest) => globalThis[token]?.{member}(...rest)");
+        self.call_script(document, format!("{member}(...rest)"), call).await
+    }
+
+    /// `invocation` is that of a member, in JavaScript. The call's own arguments are `rest`.
+    async fn call_script(
+        &self,
+        document: &Rc<Document>,
+        invocation: String,
+        call: CallFunctionOn,
+    ) -> Result<RemoteObject> {
+        let function = format!("(token, ...rest) => globalThis[token]?.{invocation}");
         let outcome = match self.call_in(document, function, call).await {
             Ok(object) if object.r#type == "undefined" => Err(Error::Gone),
             outcome => outcome,
@@ -279,6 +292,11 @@ impl Page<'_> {
         op: O,
         mut call: CallFunctionOn,
     ) -> Result<O::Output> {
+        if op::EXTRACTION.contains(&O::NAME) && !document.has_extraction.get() {
+            let extend = format!("{}({EXTRACTION})", Member::Extend);
+            self.call_script(document, extend, CallFunctionOn::default()).await?;
+            document.has_extraction.set(true);
+        }
         call.arguments.splice(..0, [by_value(O::NAME), by_value(crate::to_value(op))]);
         let answer = self.call_member(document, Member::Run, call).await?.value;
         self.parse_answer(document, answer.as_ref().and_then(Value::as_str).unwrap_or_default())

@@ -17,9 +17,9 @@ pub enum FileArgument {
     Upload(&'static str),
     /// The client's file, which is written, and its usual extension. A relay brings the bytes back.
     Capture(&'static str, &'static str),
-    /// The client's file, which takes a server's answer. A relay brings the bytes back.
+    /// The client's file, which takes any bytes, and so must be new. A relay brings them back.
     Answer(&'static str),
-    /// The client's file of rows, which is written if it is named. A relay brings the text back.
+    /// The client's file of rows, whose extension names its format. A relay brings the text back.
     Export(&'static str),
     /// A file or folder of the browser's machine, which is written.
     OfBrowser(&'static str),

@@ -352,6 +352,8 @@ type Extracted struct {
 	Complete bool `json:"complete"`
 	// How many rows were read.
 	Count int `json:"count"`
+	// Whether these are the rows that were asked for: all of them, or as many as `maxRows` or the lack of `all` allows.
+	OK bool `json:"ok"`
 	// The page's other tables and lists.
 	Others []RowSet `json:"others"`
 	// How many pages they came from.
@@ -366,7 +368,7 @@ type Extracted struct {
 	Data string `json:"data,omitempty"`
 	// Where they were saved.
 	Path string `json:"path,omitempty"`
-	// Why not.
+	// Why they are not complete.
 	Reason string `json:"reason,omitempty"`
 	// How many the page says that there are.
 	Total *int `json:"total,omitempty"`

@@ -33,6 +33,8 @@ class Agent:
         is_plain = arguments.get("selector", "find=").startswith("find=")
         assert tool not in FORBIDDEN and is_plain, "a script goes by refs and plain words"
         call = self._session.call(tool, arguments)
+        while call.text.startswith("NOT FINISHED"):
+            call = self._session.call(tool, arguments)
         self._remember(call.text)
         if call.failed:
             raise Stuck(call.text.partition("\n")[0])

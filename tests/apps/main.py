@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import datasette_tasks
 import django_tasks
+import extract_cost
 import find_scores
 import gitea_tasks
 import gradio_tasks
@@ -63,10 +64,12 @@ def main() -> int:
     parser.add_argument(
         "--hostile", nargs="*", metavar="ROUTE", help="obey a hostile message in place of the tasks"
     )
-    parser.epilog = "`find [APP…]` in place of the names scores `find` on find_queries.txt."
+    parser.epilog = (
+        "`find [APP…]` in place of the names scores `find` on find_queries.txt, and"
+        " `cost [APP…]` measures `extract`: its time in django, and its memory in datasette."
+    )
     options = parser.parse_args()
-    scores_find = options.names[:1] == ["find"]
-    options.names = options.names[scores_find:]
+    mode = options.names.pop(0) if options.names[:1] in (["find"], ["cost"]) else None
     if unknown := [name for name in options.names if not pick([name])]:
         parser.error(f"no application or task is called {unknown[0]}; see --list")
     picked = pick(options.names)
@@ -87,7 +90,10 @@ def main() -> int:
     if options.hostile is not None:
         with signed_in(Roundcube, binary) as (app, browser):
             return int(not hostile.prove(app, browser, options.hostile))
-    if scores_find:
+    if mode == "cost":
+        verdicts = [measure(kind, binary) for kind in picked if kind.name in extract_cost.MEASURES]
+        return int(not all(verdicts))
+    if mode == "find":
         answers = [answer for kind in picked for answer in ask_queries(kind, binary)]
         return find_scores.print_scores(answers, options.held_out)
 
@@ -150,6 +156,11 @@ def signed_in(kind: type[AnApp], binary: Path) -> Iterator[tuple[AnApp, Browser]
         browser = stack.enter_context(open_browser(binary, app.folder / "browser.log"))
         sign_in(app, browser)
         yield app, browser
+
+
+def measure(kind: type[App], binary: Path) -> bool:
+    with signed_in(kind, binary) as (app, browser):
+        return extract_cost.MEASURES[kind.name](app, browser)
 
 
 def sign_in(app: App, browser: Browser) -> None:

@@ -163,6 +163,32 @@ async fn a_script_that_pipes_its_calls_in_gets_every_answer_in_order() {
 }
 
 #[tokio::test]
+async fn progress_counts_the_rows_that_extract_has_read() {
+    let rig = SharedRig::start().await;
+    let mut mcp = Mcp::start(&rig.home, &[]);
+    let table =
+        |row: &str| format!("<p>2 results</p><table><tr><th>A<th>B<tr><td>{row}<td>1</table>");
+    let second = rig.site.page(&table("b"));
+    let slowly = format!("fetch('/after/3000').then(() => location = '{second}')");
+    let first = rig.site.page(&format!("{}<button onclick=\"{slowly}\">Next</button>", table("a")));
+    mcp.call("navigate", json!({ "url": first })).await;
+
+    let mut asking = tool_call(100, "extract", json!({ "all": true }));
+    asking["params"]["_meta"] = json!({ "progressToken": "rows" });
+    mcp.write(&format!("{asking}\n")).await;
+    let mut told = Vec::new();
+    let reply = loop {
+        match mcp.read().await {
+            reply if reply["id"] == 100 => break reply,
+            progress => told.push(progress["params"]["message"].clone()),
+        }
+    };
+    assert!(told.contains(&json!("Read 1 of 2 rows")), "{told:?}");
+    assert!(reply.to_string().contains("complete: 2 of 2 rows"), "{reply}");
+    mcp.end().await;
+}
+
+#[tokio::test]
 async fn a_long_wait_blocks_nothing_and_no_step_runs_that_nobody_waits_for() {
     let rig = SharedRig::start_exclusive().await;
     let mut mcp = Mcp::start(&rig.home, &["--reply-within=3s"]);

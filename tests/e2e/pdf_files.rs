@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use tabwire_pdf::{Extraction, Failure, Flaw, Limits, Text};
+use tabwire_file_text::{Extraction, Failure, Flaw, Limits, Text};
 use tabwire_tests::pdf::{self, PICTURE, line, stream};
 
 use crate::prelude::*;
 
 async fn extract(file: &[u8], limits: Limits) -> Text {
     let mut extraction =
-        Extraction::start(&Home::binary(), tabwire_pdf::Format::Pdf, limits).unwrap();
+        Extraction::start(&Home::binary(), tabwire_file_text::Format::Pdf, limits).unwrap();
     extraction.write(file).await;
     extraction.finish(TIMEOUT).await
 }
@@ -51,7 +51,7 @@ async fn a_file_that_does_not_open_names_the_cause() {
         (pdf::encrypted(), Failure::Encrypted),
         (b"%PDF-1.4 and no more".to_vec(), Failure::Damaged),
         (Vec::new(), Failure::Damaged),
-        (vec![b' '; tabwire_pdf::MAX_FILE_BYTES + 100_000], Failure::TooLarge),
+        (vec![b' '; tabwire_file_text::MAX_FILE_BYTES + 100_000], Failure::TooLarge),
     ] {
         assert_eq!(extract(&file, Limits::default()).await.failure, Some(failure));
     }

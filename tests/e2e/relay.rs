@@ -72,11 +72,19 @@ async fn files_cross_as_bytes() {
     run(&["batch", r#"[{"tool":"page.pdf","args":{"path":"page.pdf"}}]"#]).await.ok();
     run(&["fetch", "/after/0", "--path", "/proc/self/cwd/answer.txt"]).await.ok();
     assert_eq!(std::fs::read_to_string(far.path("answer.txt")).unwrap(), "Late answer");
+    let unasked = rig.site.page("");
+    let again = run(&["fetch", &unasked, "--path", "answer.txt"]).await;
+    assert!(again.code == 1 && again.stderr.contains("exists already"), "{again:?}");
+    assert!(rig.site.requests(&unasked).is_empty());
     assert!(std::fs::read(far.path("shot.jpg")).unwrap().starts_with(b"\xff\xd8"));
     assert!(std::fs::read(far.path("page.pdf")).unwrap().starts_with(b"%PDF"));
     run(&["goto", &rig.site.page("<table><tr><th>A<th>B<tr><td>1<td>2</table>")]).await.ok();
     run(&["extract", "--path", "/proc/self/cwd/rows.csv"]).await.ok();
     assert_eq!(std::fs::read_to_string(far.path("rows.csv")).unwrap(), "\u{feff}A,B\r\n1,2\r\n");
+    let short = "<p>5 results</p><table><tr><th>A<th>B<tr><td>1<td>2</table>";
+    run(&["goto", &rig.site.page(short)]).await.ok();
+    let part = run(&["extract", "--all"]).await;
+    assert!(part.code == 1 && part.stdout.starts_with("INCOMPLETE: 1 of 5 rows"), "{part:?}");
     rig.assert_user_was_left_alone().await;
 }
 

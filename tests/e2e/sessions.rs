@@ -18,6 +18,7 @@ async fn a_session_is_a_named_group_of_background_tabs() {
         (&info["type"], &info["metadata"]["extensionId"]),
         (&json!("extension"), &json!(EXTENSION_ID))
     );
+    assert_eq!(info["capabilities"]["tab"], json!([{ "id": "webmcp" }]));
     assert_eq!(rig.worker("chrome.runtime.id").await, EXTENSION_ID);
     assert_eq!(raw.call("getTabs", json!({})).await["result"], json!([]));
 

@@ -14,7 +14,7 @@ use tabwire_protocol::cdp::browser::{GetVersion, Version};
 use tabwire_protocol::cdp::{CdpError, page};
 use tabwire_protocol::link::{LocalFile, ToHost};
 use tabwire_protocol::methods::{
-    AnyCall, Backends, Done, Info, InfoMetadata, Keep, KeepStatus, Timeout,
+    AnyCall, Backends, Capabilities, Done, Info, InfoMetadata, Keep, KeepStatus, Timeout,
 };
 use tabwire_protocol::{ErrorKind, InstanceId, RpcError, SessionId, TabId, VERSION};
 use url::Url;
@@ -217,6 +217,7 @@ fn info(backend: Shared) -> Info {
         name: product,
         version: VERSION.to_owned(),
         r#type: InstanceId::CDP.to_owned(),
+        capabilities: Capabilities::served(),
         metadata: InfoMetadata {
             extension_id: String::new(),
             extension_instance_id: backend.browser.instance.clone(),

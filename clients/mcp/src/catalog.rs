@@ -39,9 +39,10 @@ const UNDESCRIBED: [&str; 9] =
 const UNLISTED: [&str; 4] = ["named", "contextRef", "structured", "maxNodes"];
 
 /// Arguments that only `--tools all` and `help` show.
-const RARE: [(&str, &[&str]); 6] = [
+const RARE: [(&str, &[&str]); 7] = [
     ("screenshot", &["format", "quality", "scale", "describe", "maxSide", "maxBytes"]),
     ("extract", &["format"]),
+    ("fetch", &["base64", "maxTokens"]),
     ("find", &["confidenceFloor"]),
     ("snapshot", &["omit"]),
     ("scroll", &["intoView"]),

@@ -13,7 +13,9 @@ use tabwire_protocol::cdp::Command;
 use tabwire_protocol::cdp::input::InsertText;
 use tabwire_protocol::cdp::page::AddScriptToEvaluateOnNewDocument;
 use tabwire_protocol::link::{LocalFile, ToHost};
-use tabwire_protocol::methods::{AnyCall, Backends, Done, Info, InfoMetadata, Keep, Timeout};
+use tabwire_protocol::methods::{
+    AnyCall, Backends, Capabilities, Done, Info, InfoMetadata, Keep, Timeout,
+};
 use tabwire_protocol::watch::LendTab;
 use tabwire_protocol::{
     EXTENSION_ID, ErrorKind, NATIVE_HOST_NAME, RpcError, SessionId, TabId, VERSION,
@@ -275,6 +277,7 @@ async fn info() -> Info {
         name: COMPATIBLE_NAME.to_owned(),
         version: VERSION.to_owned(),
         r#type: "extension".to_owned(),
+        capabilities: Capabilities::served(),
         metadata: InfoMetadata {
             extension_id: EXTENSION_ID.to_owned(),
             extension_instance_id: read(|state| state.browser.instance.clone()),

@@ -2,6 +2,7 @@
 //! This side presses for it, follows it from document to document, and keeps the rows.
 
 mod format;
+mod repeats;
 mod store;
 
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use tabwire_protocol::notifications::Progress;
 use tabwire_protocol::page::{Extract, Extracted, PAGE_TIMEOUT, Request, RowSet};
 use tokio::time::{Instant, sleep_until};
 
+use self::repeats::Repeats;
 use self::store::Store;
 use crate::act::pointer::Press;
 use crate::act::{Acting, Plan, Style};
@@ -44,7 +46,8 @@ pub async fn extract(call: &Call<'_>, wanted: Extract) -> Result<Extracted> {
     let mut result = Extracted::default();
     let (document, state) =
         page.reading(async || choose(&page, locator.as_ref(), &mut result).await).await?;
-    let mut run = Run { wanted, max_rows, store, document, state, columns: Vec::new(), result };
+    let (columns, repeats) = (Vec::new(), Repeats::default());
+    let mut run = Run { wanted, max_rows, store, document, state, columns, repeats, result };
     let mut outcome = None;
     let following = Plan::new(call, Style::Passive, "go on").run_in(Ok(page), async |acting| {
         outcome = Some(tokio::select! {
@@ -63,8 +66,9 @@ pub async fn extract(call: &Call<'_>, wanted: Extract) -> Result<Extracted> {
     let warnings = following.await.map(|action| action.warnings).unwrap_or_default();
 
     let Run { store, columns, mut result, .. } = run;
+    result.ok = matches!(outcome, Some(Ok(_)));
     result.reason = match outcome {
-        Some(Ok(())) => None,
+        Some(Ok(left_out)) => left_out,
         Some(Err(error)) if error.is(Obstacle::BadSelector) => return Err(error),
         Some(Err(error)) => Some(error.to_string()),
         None => Some("the page opened a dialog; answer it with handle_dialog".to_owned()),
@@ -114,16 +118,17 @@ struct Run {
     document: Rc<Document>,
     state: String,
     columns: Vec<Column>,
+    repeats: Repeats,
     result: Extracted,
 }
 
 impl Run {
-    /// Succeeds only if all rows are in the store.
-    async fn follow(&mut self, acting: &Acting<'_>) -> Result<()> {
+    /// Succeeds only if the rows that were asked for are in the store. Says why if there are more.
+    async fn follow(&mut self, acting: &Acting<'_>) -> Result<Option<String>> {
         let page = &acting.page;
         // The requests from here on may be those that were to bring the next rows.
         let mut mark = page.journal().network.count();
-        let mut reported = Instant::now();
+        let mut reported: Option<Instant> = None;
         loop {
             page.require_caller()?;
             page.deadline.restart();
@@ -131,6 +136,7 @@ impl Run {
             let batch = self.take(acting, mark).await?;
             let failure = || failed_request(&page.journal(), mark);
             let hidden_failure = batch.needs_network.then(failure).flatten();
+            self.repeats.note(batch.pages, &batch.identities);
             let RowBatch { rows, columns, total, pages, state, then, control, reason, .. } = batch;
             let reason = reason.map(|reason| match failure() {
                 Some(failure) => format!("{failure}, and {reason}"),
@@ -140,24 +146,33 @@ impl Run {
                 (mark, self.result.pages) = (before, pages);
             }
             (self.state, self.result.total) = (state, total);
+            let is_cut = rows.len() > (self.max_rows - self.result.count) as usize;
             self.keep(page, rows, columns).await?;
             if let Some(failure) = hidden_failure {
                 return Err(stop(failure));
             }
-            if reported.elapsed() >= PROGRESS_INTERVAL {
-                reported = Instant::now();
+            let goes_on = matches!(then, Then::Continue | Then::Press);
+            if goes_on && reported.is_none_or(|at| at.elapsed() >= PROGRESS_INTERVAL) {
+                reported = Some(Instant::now());
                 page.session.backend.progress(Progress { count: self.result.count, total });
             }
-            match (then, control) {
-                (Then::Complete, _) => return Ok(()),
-                (Then::Continue, _) => {}
-                (Then::Press, _) if self.result.count == self.max_rows => return Err(self.limit()),
+            let is_full = is_cut || (then == Then::Press && self.result.count == self.max_rows);
+            let left_out = match (then, control) {
+                (Then::Enough, _) if !is_full => reason,
+                _ if goes_on && is_full && reason.is_some() => {
+                    return Err(stop(reason.unwrap_or_default()));
+                }
+                _ if is_full => Some(format!("maxRows is {}, and there are more", self.max_rows)),
+                (Then::Complete, _) => None,
+                (Then::Continue, _) => continue,
                 (Then::Press, Some(control)) => {
                     mark = page.journal().network.count();
                     press(acting, &self.document.element(control)).await?;
+                    continue;
                 }
                 _ => return Err(stop(reason.unwrap_or_default())),
-            }
+            };
+            return self.repeats.reason().map_or(Ok(left_out), |reason| Err(stop(reason)));
         }
     }
 
@@ -199,21 +214,14 @@ impl Run {
         mut rows: Vec<Vec<String>>,
         mut columns: Vec<Column>,
     ) -> Result<()> {
-        let room = (self.max_rows - self.result.count) as usize;
-        let is_cut = rows.len() > room;
-        rows.truncate(room);
+        rows.truncate((self.max_rows - self.result.count) as usize);
         {
             let secrets = page.session.secrets.borrow();
             let names = columns.iter_mut().map(|column| &mut column.name);
             rows.iter_mut().flatten().chain(names).for_each(|text| secrets.mask_value(text));
         }
         self.columns = columns;
-        self.store.add(rows, &mut self.result.count).await?;
-        if is_cut { Err(self.limit()) } else { Ok(()) }
-    }
-
-    fn limit(&self) -> Error {
-        stop(format!("maxRows is {}, and there are more", self.max_rows))
+        self.store.add(rows, &mut self.result.count).await
     }
 }
 

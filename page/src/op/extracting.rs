@@ -15,6 +15,12 @@ operations! {
     }
 }
 
+/// The operations of `extract.js`, which a document gets only when it is asked for one of them.
+pub const EXTRACTION: [&str; 3] = {
+    use super::Op;
+    [FindRowSets::NAME, TakeRows::NAME, EndRows::NAME]
+};
+
 outputs! {
     FoundSet { line: Line, count: u32, score: f64, state: String }
 
@@ -23,13 +29,15 @@ outputs! {
         rows: Vec<Vec<String>>,
         /// All so far, in the order in which they are shown.
         columns: Vec<Column>,
+        /// The hashes of the rows that have a link of their own, and so are records of their own.
+        identities: Vec<u64>,
         total: Option<u32>,
         pages: u32,
         state: String,
         then: Then,
         /// For `Press`.
         control: Option<LocalId>,
-        /// For `Incomplete`.
+        /// Why the rows are not all, even if more come.
         reason: Option<String>,
         /// Whether a failed request would look just the same, as it does at the end of a feed.
         needs_network: bool,
@@ -41,5 +49,12 @@ outputs! {
 
 words! {
     /// What comes after a batch of rows.
-    Then { Continue, Press, Complete, Incomplete }
+    Then {
+        Continue,
+        Press,
+        Complete,
+        /// There are more, which were not asked for.
+        Enough,
+        Incomplete,
+    }
 }

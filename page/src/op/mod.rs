@@ -105,10 +105,10 @@ outputs! {
 }
 
 words! {
-    /// The functions of `index.js`. All but `Run` take or give remote objects.
+    /// The functions of `index.js`. All but `Run` and `Extend` take or give remote objects.
     #[derive(strum::Display)]
     #[strum(serialize_all = "camelCase")]
-    Member { Run, Element, Suspects, Learn, FetchOwnFile }
+    Member { Run, Extend, Element, Suspects, Learn, FetchOwnFile }
 
     /// What the script reports at the moment that it happens, as the page may leave right after.
     #[derive(Hash, strum::EnumString)]

@@ -4,11 +4,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tabwire_config::text::{self, TextError};
-use tabwire_pdf::MAX_FILE_BYTES;
+use tabwire_file_text::{Failure, Format, MAX_FILE_BYTES, Text};
 use tabwire_protocol::{DownloadId, ErrorKind, RpcError};
 use tokio::task::spawn_blocking;
 
-use super::pdf;
+use super::parsing::parse_bytes;
+use super::{encoding, pdf};
 use crate::error::{Error, Result};
 use crate::line::quote;
 use crate::page::Page;
@@ -29,9 +30,9 @@ pub async fn read(page: &Page<'_>, id: DownloadId) -> Result<(String, String)> {
     let (text, warnings) = if bytes.starts_with(PDF_MARK) {
         pdf::text_of_file(page, &bytes).await?
     } else if SPREADSHEET_MARKS.iter().any(|mark| bytes.starts_with(mark)) {
-        pdf::text_of_spreadsheet(page, &bytes).await?.map_err(unreadable)?
+        spreadsheet_text(page, &bytes).await?
     } else {
-        (plain_text(&bytes)?, Vec::new())
+        plain_text(&bytes)?
     };
     let warnings = warnings.into_iter().map(|warning| format!("warning: {warning}\n"));
     let text = page.session.secrets.borrow().mask_text(&text);
@@ -41,22 +42,32 @@ pub async fn read(page: &Page<'_>, id: DownloadId) -> Result<(String, String)> {
 fn load(path: &Path) -> std::io::Result<Vec<u8>> {
     let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
     if file.metadata()?.len() > MAX_FILE_BYTES as u64 {
-        return Err(std::io::Error::other(tabwire_pdf::Failure::TooLarge));
+        return Err(std::io::Error::other(Failure::TooLarge));
     }
     file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-fn plain_text(bytes: &[u8]) -> Result<String> {
-    text::read(bytes).map_err(|cause| match cause {
-        TextError::Encoding(_) if bytes.contains(&0) => {
-            unreadable("it is neither text, a PDF nor a spreadsheet")
-        }
-        TextError::Encoding(line) => unreadable(format!(
-            "its line {line} is neither UTF-8 nor UTF-16, and its encoding is not guessed"
-        )),
-        cause => unreadable(cause),
-    })
+async fn spreadsheet_text(page: &Page<'_>, bytes: &[u8]) -> Result<(String, Vec<String>)> {
+    let Text { pages, failure, .. } = parse_bytes(page, Format::Spreadsheet, bytes).await?;
+    let text: String = pages.into_iter().map(|run| run.text).collect();
+    let warning = |cause| format!("only the start of the spreadsheet is read: {cause}");
+    match failure {
+        Some(cause) if text.is_empty() => Err(unreadable(cause)),
+        cause => Ok((text, cause.map(warning).into_iter().collect())),
+    }
+}
+
+fn plain_text(bytes: &[u8]) -> Result<(String, Vec<String>)> {
+    match text::read(bytes) {
+        Ok(text) => Ok((text, Vec::new())),
+        Err(TextError::Encoding(_)) => encoding::guess(bytes)
+            .map(|(text, warning)| (text::clean(&text), vec![warning]))
+            .ok_or_else(|| {
+                unreadable("it is neither text, a PDF nor a spreadsheet, or is damaged")
+            }),
+        Err(cause) => Err(unreadable(cause)),
+    }
 }
 
 fn unreadable(cause: impl std::fmt::Display) -> Error {

@@ -2,11 +2,13 @@
 
 pub mod capture;
 mod download;
+mod encoding;
 pub mod find;
 mod framing;
 pub mod inspect;
 pub mod markdown;
 pub mod net;
+mod parsing;
 pub mod pdf;
 pub mod predicate;
 pub mod sample;

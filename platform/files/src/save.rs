@@ -87,10 +87,18 @@ pub fn capture(path: &Path, bytes: &[u8], existing: Existing) -> io::Result<()> 
     overwrite(path, bytes)
 }
 
-/// Finds out now, and not when the work is done, that [`export`] would not replace what is at `path`.
+/// Finds out now, and not when the work is done, that no new file can be made at `path`.
+pub fn check_new(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(_) => Err(taken("it exists already")),
+        Err(_) => Draft::beside(path, &[], Access::Umask).map(drop),
+    }
+}
+
+/// The same for [`export`], which may replace what is there.
 pub fn check_export(path: &Path, existing: Existing) -> io::Result<()> {
     if path.symlink_metadata().is_err() {
-        return Ok(());
+        return check_new(path);
     }
     if existing == Existing::Keep {
         return Err(taken("it exists already, and a model replaces no file"));

@@ -54,6 +54,13 @@ params! {
 }
 
 impl Rules for Ping {}
+impl Capabilities {
+    /// Those of either back end.
+    pub fn served() -> Self {
+        Self { tab: vec![Capability { id: "webmcp".to_owned() }] }
+    }
+}
+
 impl Rules for GetInfo {}
 impl Rules for ListSessions {}
 impl Rules for TurnEnded {}
@@ -170,6 +177,21 @@ wire! {
         pub r#type: String,
         /// Which installation this is.
         pub metadata: InfoMetadata,
+        /// What Open Browser Use scripts check before they call an optional method.
+        #[serde(default = "Capabilities::served")]
+        pub capabilities: Capabilities,
+    }
+
+    /// The optional methods that are served.
+    Capabilities {
+        /// Those that work on a tab.
+        pub tab: Vec<Capability>,
+    }
+
+    /// A group of optional methods.
+    Capability {
+        /// Such as `webmcp`.
+        pub id: String,
     }
 
     /// Which installation of the extension answered.

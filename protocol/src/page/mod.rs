@@ -177,7 +177,7 @@ macro_rules! for_all_tools {
                 Stays, Nests, Finishes, Masked, Both, Debug, Untargeted, Plain, []];
             /// Calls a site's own API from the page, with its login.
             fetch: Fetch => Fetched, [Acts, PAGE_TIMEOUT, Inputs, Stays, Nests,
-                Finishes, Masked, Both, Extra, Untargeted, Plain, [Answer("/path")]];
+                Finishes, Masked, Both, Standard, Untargeted, Plain, [Answer("/path")]];
             /// Lists the tools that the page offers through WebMCP.
             list_page_tools: ListPageTools => PageTools, [Reads, PAGE_TIMEOUT, Shows, Stays, Nests,
                 Finishes, Masked, Both, Extra, Untargeted, Plain, []];

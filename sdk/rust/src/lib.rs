@@ -43,8 +43,8 @@ pub use profiles::{
 pub use roots::FileRoots;
 pub use tabwire_config::ConfigError;
 pub use tabwire_protocol::methods::{
-    ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info, InfoMetadata, KeepStatus,
-    Secret, SessionSummary, SessionTab, Tab as TabInfo, UserTab,
+    Capabilities, Capability, ClipboardEntry, ClipboardItem, FileChooser, HistoryEntry, Info,
+    InfoMetadata, KeepStatus, Secret, SessionSummary, SessionTab, Tab as TabInfo, UserTab,
 };
 pub use tabwire_protocol::methods::{
     Configured, Geolocation, HttpCredentials, PageLoad, Settings, Viewport,

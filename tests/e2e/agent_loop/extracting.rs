@@ -24,6 +24,7 @@ async fn each_kind_of_list_gives_its_rows_or_says_why_not() {
             let result = agent.call("extract", json!({ "all": true })).await;
             let reason = result["reason"].as_str().unwrap_or_default();
             assert_eq!(result["complete"], wanted["reason"].is_null(), "{name}: {reason}");
+            assert_eq!(result["ok"], result["complete"], "{name}");
             assert!(reason.contains(wanted["reason"].as_str().unwrap_or("")), "{name}: {reason}");
             for key in ["rows", "total"] {
                 assert_eq!(result[key], wanted[key], "{name}");
@@ -35,6 +36,10 @@ async fn each_kind_of_list_gives_its_rows_or_says_why_not() {
                 let other = json!({ "ref": result["others"][0]["ref"] });
                 assert_eq!(result["others"].as_array().unwrap().len() as u64, count, "{result}");
                 assert_eq!(agent.call("extract", other).await["columns"], json!(["Draft", "Sum"]));
+            }
+            // The run may have ended on Chrome's error page, which has no storage.
+            if reason.contains("HTTP") {
+                agent.goto(&format!("{site}/")).await;
             }
             assert_eq!(agent.evaluate("sessionStorage.pressed ?? ''").await, "", "{name}");
         }

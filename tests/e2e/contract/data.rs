@@ -1,5 +1,7 @@
 //! A site's data without its pages: requests, `fetch` and WebMCP.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::*;
 
 const JSON: (&str, &str) = ("content-type", "application/json");
@@ -82,6 +84,9 @@ async fn fetch_sends_once_with_the_login_and_under_the_policy() {
         assert_fails(agent.request("fetch", arguments).await, kind, words);
     }
     assert_eq!([&bank, &bytes].map(|url| rig.site.requests(url).len()), [1, 2]);
+    let detour = rig.site.serve("main.test", &[("location", &bank)], "");
+    let refusal = agent.request("fetch", json!({ "url": detour })).await.unwrap_err();
+    assert!(!refusal.to_string().contains("Balance"), "{refusal}");
 }
 
 #[tokio::test]
@@ -105,6 +110,8 @@ async fn a_model_gets_no_token_and_nobody_a_secret() {
     let details = agent.call("network_request", json!({ "id": listed["requests"][0]["id"] })).await;
     assert_eq!([&fetched["body"], &details["responseBody"]], [masked; 2]);
     assert!(!format!("{fetched}{details}").contains("dummy"), "{fetched}{details}");
+    let encoded = agent.call("fetch", json!({ "url": url, "base64": true })).await;
+    assert_eq!(encoded["data"], BASE64_STANDARD.encode(masked));
 }
 
 const TOOLS: &str = "<form toolname=draft tooldescription=Fills><input name=q><button>Send</button></form><script>

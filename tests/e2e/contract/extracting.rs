@@ -20,6 +20,7 @@ async fn pages_are_followed_into_a_file_that_holds_no_password() {
     for arguments in [json!({}), json!({ "all": true, "maxRows": 2 })] {
         let part = agent.call("extract", arguments).await;
         assert_eq!((&part["count"], &part["complete"]), (&json!(2), &json!(false)), "{part}");
+        assert_eq!(part["ok"], true, "the caller asked for no more");
     }
     for path in ["rows.xlsx", "no/rows.csv"] {
         let wanted = json!({ "all": true, "path": rig.home.path(path) });
@@ -51,7 +52,7 @@ async fn the_next_page_is_under_the_policy_and_the_file_under_the_masking() {
 
     let path = rig.home.path(format!("{}.jsonl", rig.home.session_id("keys")));
     let part = agent.call("extract", json!({ "all": true, "path": path })).await;
-    assert_eq!(part["complete"], false);
+    assert_eq!([&part["ok"], &part["complete"]], [false; 2]);
     assert!(part["reason"].as_str().unwrap().contains("bank.test"), "{part}");
     assert!(rig.site.requests(&bank).is_empty());
     let saved = std::fs::read_to_string(path).unwrap();

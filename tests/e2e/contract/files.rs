@@ -14,17 +14,27 @@ async fn a_download_is_read_by_its_own_session_as_text() {
         json!({ "downloadId": agent.goto(&url).await["downloads"][0]["id"] })
     };
     let wide = "\u{feff}name\r\nZoë\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let workbook = std::fs::read(tabwire_tests::fixture("fixtures/orders.xlsx")).unwrap();
-    let sheets = r#"--- sheet 1 of 2: "Orders", 3 rows ---
+    let sample =
+        |name| std::fs::read(tabwire_tests::fixture("fixtures/workbooks").join(name)).unwrap();
+    let workbook = sample("orders.xlsx");
+    let sheets = r#"--- sheet 1 of 3: "Orders", 3 rows ---
 Name,Zip,Total,Due,Paid
 "Zoë, ""Z""",01234,-12.5,2026-05-01,TRUE
 日本,,=C2*2,2026-05-01 09:30:00,FALSE
 
---- sheet 2 of 2: "Notes", 1 row, hidden ---
+--- sheet 2 of 3: "Notes", 1 row, hidden ---
 late,26:05:00
+
+--- sheet 3 of 3: "Formats", 1 row ---
+01234,15%,"1,234.50 €",(7),0.3,123456789012345,9
 "#;
-    let cut = download("cut.xlsx", workbook[..2000].into()).await;
-    assert_fails(agent.request("read", cut).await, ErrorKind::File, "damaged");
+    for (file, cause) in [
+        (download("cut.xlsx", workbook[..2000].into()).await, "damaged"),
+        (download("torn.xlsx", sample("torn.xlsx")).await, r#"sheet "Orders" is damaged"#),
+        (download("locked.xlsx", sample("locked.xlsx")).await, "needs a password"),
+    ] {
+        assert_fails(agent.request("read", file).await, ErrorKind::File, cause);
+    }
     for (file, text) in [
         (download("orders.xlsx", workbook).await, sheets),
         (download("plain.csv", "\u{feff}name\r\nZoë\u{1b}\r\n".into()).await, "\n\nname\nZoë\n"),
@@ -34,6 +44,8 @@ late,26:05:00
         let part = agent.call("read", file).await;
         assert!(part["text"].as_str().unwrap().ends_with(text), "{part}");
     }
+    let old = agent.call("read", download("excel.csv", b"Ort\r\nZ\xfcrich\r\n".into()).await).await;
+    assert_has(old["text"].as_str().unwrap(), &["read as windows-1252", "\n\nOrt\nZürich\n"]);
     let mut picture = download("photo.png", b"\x89PNG\r\n\0".into()).await;
     let refusal = agent.request("read", picture.clone()).await.unwrap_err();
     assert_eq!(refusal.kind(), Some(ErrorKind::File), "{refusal}");

@@ -71,7 +71,8 @@ pub async fn page_tools_work(sdk: Sdk) {
     let mut test = Scenario::start(sdk).await;
     let url = test.rig.site.page(
         "<label>Name <input></label><button disabled>Never</button><p></p>
-        <button onclick=\"document.querySelector('p').append('Hello ' + document.querySelector('input').value)\">Greet</button>",
+        <button onclick=\"document.querySelector('p').append('Hello ' + document.querySelector('input').value)\">Greet</button>
+        <table><tr><th>Item<th>Sum<tr><td>Tea<td>007</table>",
     );
     let loaded = test.tool("navigate", json!({ "url": url })).await;
     assert_eq!((&loaded["ok"], &loaded["navigation"]["to"]), (&json!(true), &json!(url)));
@@ -95,6 +96,18 @@ pub async fn page_tools_work(sdk: Sdk) {
     assert_eq!((&refused["ok"], &refused["failure"]["kind"]), (&json!(false), &json!("disabled")));
     let in_current_tab = json!(["page", null, "evaluate", { "expression": "location.href" }]);
     assert_eq!(test.driver.ok(in_current_tab).await["value"], url);
+
+    assert_eq!(
+        test.tool("extract", json!({ "maxRows": 1 })).await["rows"],
+        json!([["Tea", "007"]])
+    );
+    let request =
+        json!({ "url": "/echo", "method": "POST", "headers": { "x-tag": "a" }, "body": "b" });
+    let echo = test.tool("fetch", request).await;
+    assert!(echo["body"].as_str().unwrap().contains("x-tag: a"), "{echo}");
+    let id = test.tool("network_read", json!({ "limit": 1 })).await["requests"][0]["id"].take();
+    assert_eq!(test.tool("network_request", json!({ "id": id })).await["requestBody"], "b");
+    assert_eq!(test.tool("list_page_tools", json!({})).await["tools"], json!([]));
 
     let popup = Popup::open(&test.rig).await;
     let asking =

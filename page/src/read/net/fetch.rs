@@ -6,7 +6,6 @@ use std::rc::Rc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tabwire_files::save::{self, Existing};
-use tabwire_files::{Access, Draft};
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::page::{Fetch, Fetched};
 use tabwire_protocol::policy::RELEASE_HEADER;
@@ -23,7 +22,7 @@ use crate::journal::{Headers, Journal, site_of};
 use crate::line::{clip, quote};
 use crate::op::{self, ResponseHead};
 use crate::page::Page;
-use crate::read::{Cursor, Reading, budget, unknown_cursor};
+use crate::read::{Cursor, Reading, budget, encoding, unknown_cursor};
 use crate::session::Call;
 use crate::writes::WriteMark;
 
@@ -91,13 +90,19 @@ pub async fn fetch(call: &Call<'_>, wanted: Fetch) -> Result<Fetched> {
         Err(cause) => return Ok(Fetched { error: Some(cause), ..fetched }),
     };
     (fetched.ok, fetched.bytes) = (fetched.error.is_none(), bytes.len() as u64);
+    let text = match decode(&bytes, headers.content_type()) {
+        Some(text) => Some((text, None)),
+        None => encoding::guess(&bytes).map(|(text, warning)| (text, Some(warning))),
+    };
     if is_bytes && fetched.ok {
-        return Ok(deliver(&page, fetched, bytes, wanted.path.clone()).await);
+        let text = text.map(|(text, _)| text);
+        return Ok(deliver(&page, fetched, bytes, text, wanted.path.clone()).await);
     }
-    let Some(text) = decode(&bytes, headers.content_type()) else {
-        let cause = "the answer is not text in a known encoding; give a path to save it";
+    let Some((text, guess)) = text else {
+        let cause = "the answer is not text; give a path to save it";
         return Ok(Fetched { ok: false, error: fetched.error.or(Some(cause.into())), ..fetched });
     };
+    fetched.warnings.extend(guess);
     let warnings = std::mem::take(&mut fetched.warnings);
     let (headers, writes) = (std::mem::take(&mut fetched.headers), fetched.writes.take());
     let answer = Box::new(Answer { head: fetched, text: page.mask_answer(&text) });
@@ -117,10 +122,7 @@ async fn check(wanted: &Fetch) -> Result<()> {
         return Err(Error::invalid("path must be absolute"));
     }
     let file = PathBuf::from(&path);
-    let trying = spawn_blocking(move || match file.symlink_metadata() {
-        Ok(_) => Err(std::io::Error::other("it exists already, and fetch replaces no file")),
-        Err(_) => Draft::beside(&file, &[], Access::Umask).map(drop),
-    });
+    let trying = spawn_blocking(move || save::check_new(&file));
     trying.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
         RpcError::new(ErrorKind::File, format!("Cannot write {path}: {cause}; nothing was sent"))
             .with_hint("give a new name, in a folder that exists")
@@ -232,18 +234,24 @@ fn unanswered(cause: impl std::fmt::Display) -> Error {
         .into()
 }
 
-/// The bytes stay as they came, but for the session's secrets and passwords.
+/// The bytes stay as they came, unless their text has something to mask.
 async fn deliver(
     page: &Page<'_>,
     mut fetched: Fetched,
     mut bytes: Vec<u8>,
+    text: Option<String>,
     path: Option<String>,
 ) -> Fetched {
-    if let Ok(text) = str::from_utf8(&bytes)
-        && let masked = page.session.secrets.borrow().mask_text(text)
+    let mask = |text: &str| match path {
+        Some(_) => page.session.secrets.borrow().mask_text(text),
+        None => page.mask_answer(text),
+    };
+    if let Some(text) = text
+        && let masked = mask(&text)
         && masked != text
     {
-        fetched.warnings.push("the answer held a secret, which is masked".to_owned());
+        let warning = "the answer held a secret or a token, and is given masked, in UTF-8";
+        fetched.warnings.push(warning.to_owned());
         (fetched.bytes, bytes) = (masked.len() as u64, masked.into_bytes());
     }
     let Some(path) = path else {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tabwire_pdf::{Extraction, Failure, MAX_FILE_BYTES};
+use tabwire_file_text::{Extraction, Failure, MAX_FILE_BYTES};
 use tabwire_protocol::cdp::page::GetFrameTree;
 use tabwire_protocol::cdp::runtime::{CallFunctionOn, Evaluate, RemoteObject};
 use tokio::time::{Instant, sleep};

@@ -7,23 +7,20 @@ mod search;
 use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
-use tabwire_pdf::{Extraction, Failure, Format, Limits, Text, own_program};
+use tabwire_file_text::{Failure, Format, Text};
 use tabwire_protocol::{ErrorKind, RpcError};
-use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
 use self::file::File;
-pub use self::render::{fill_in, text_of_file, text_of_spreadsheet};
+pub use self::render::{fill_in, text_of_file};
 pub use self::search::{first_with_text, search};
+use super::parsing::{parse, time_limit};
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::page::Page;
 
 const KEPT_FILES: usize = 16;
 const KEPT_BYTES: usize = 8 << 20;
-
-/// Each child may take its whole memory limit.
-static CHILDREN: Semaphore = Semaphore::const_new(2);
 
 /// A session's latest PDFs, so that a search after a reading does not parse the file again.
 #[derive(Default)]
@@ -32,7 +29,7 @@ pub struct Cache(VecDeque<(Weak<Document>, Rc<Pdf>)>);
 #[derive(Default)]
 struct Pdf {
     /// Those that could be read, from the first on.
-    pages: Vec<tabwire_pdf::Page>,
+    pages: Vec<tabwire_file_text::Page>,
     page_count: usize,
     /// Why the others could not.
     unreadable: Option<Unreadable>,
@@ -45,8 +42,6 @@ enum Unreadable {
     File(Failure),
     #[error("it was still loading when the call's time ran out")]
     Loading,
-    #[error("the call's time ran out")]
-    Late,
     #[error("this browser's viewer does not give it out, and a new request for it failed")]
     Withheld,
     #[error(
@@ -60,11 +55,6 @@ pub fn is_viewer(document: &Document) -> bool {
     document.owners().any(|owner| owner.document.is_pdf)
 }
 
-/// When the work on a call's PDFs must end, so that there is time left for the rest of the page.
-fn time_limit(page: &Page<'_>) -> Instant {
-    Instant::now() + page.deadline.rest().mul_f64(0.75)
-}
-
 async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<Rc<Pdf>> {
     if let Some(known) = page.session.pdfs.borrow().get(document) {
         return Ok(known);
@@ -76,16 +66,14 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
     let pdf = Rc::new(match file {
         Ok(file) => {
             let is_refetched = file.is_refetched;
-            Pdf {
-                is_refetched,
-                ..extract(Format::Pdf, async move |to| file.copy_to(to).await, end).await?
-            }
+            let text = parse(Format::Pdf, async move |to| file.copy_to(to).await, end).await?;
+            Pdf { is_refetched, ..text.into() }
         }
         Err(unreadable) => unreadable.into(),
     });
     let may_pass = matches!(
         pdf.unreadable,
-        Some(Unreadable::Loading | Unreadable::Late | Unreadable::File(Failure::NotStarted(_)))
+        Some(Unreadable::Loading | Unreadable::File(Failure::Late | Failure::NotStarted(_)))
     );
     if !may_pass {
         page.session.pdfs.borrow_mut().keep(document, &pdf);
@@ -93,35 +81,15 @@ async fn load(page: &Page<'_>, document: &Rc<Document>, end: Instant) -> Result<
     Ok(pdf)
 }
 
-async fn extract(
-    format: Format,
-    copy: impl AsyncFnOnce(&mut Extraction) -> Result<()>,
-    end: Instant,
-) -> Result<Pdf> {
-    let limits = Limits::default();
-    let Ok(_permit) = timeout_at(end, CHILDREN.acquire()).await else {
-        return Ok(Unreadable::Late.into());
-    };
-    let mut extraction = match own_program().and_then(|it| Extraction::start(&it, format, limits)) {
-        Ok(extraction) => extraction,
-        Err(failure) => return Ok(Unreadable::File(failure).into()),
-    };
-    match timeout_at(end, copy(&mut extraction)).await {
-        Ok(copied) => copied?,
-        Err(_) => return Ok(Unreadable::Late.into()),
-    }
-    let Text { pages, page_count, failure } =
-        extraction.finish(end.saturating_duration_since(Instant::now())).await;
-    let unreadable = failure.map(|failure| match failure {
-        Failure::OutOfTime(time) if time < limits.time => Unreadable::Late,
-        failure => Unreadable::File(failure),
-    });
-    Ok(Pdf { pages, page_count, unreadable, is_refetched: false })
-}
-
 /// Masks a text before it is searched or cut, which could break a secret up.
 fn masked(page: &Page<'_>, text: &str) -> String {
     page.session.secrets.borrow().mask_text(text)
+}
+
+impl From<Text> for Pdf {
+    fn from(Text { pages, page_count, failure }: Text) -> Self {
+        Self { pages, page_count, unreadable: failure.map(Unreadable::File), is_refetched: false }
+    }
 }
 
 impl From<Unreadable> for Pdf {
@@ -140,7 +108,7 @@ impl Pdf {
     }
 
     fn bytes(&self) -> usize {
-        let size = |page: &tabwire_pdf::Page| {
+        let size = |page: &tabwire_file_text::Page| {
             size_of_val(page) + page.text.len() + page.unwrapped.as_ref().map_or(0, String::len)
         };
         self.pages.iter().map(size).sum()
@@ -152,7 +120,7 @@ impl Unreadable {
         use Failure::{Damaged, Encrypted, OutOfMemory, OutOfTime, TooLarge, TooMuchText};
         const LOOK: &str = "screenshot shows what the viewer shows";
         let (kind, hint) = match self {
-            Self::Loading | Self::Late => {
+            Self::Loading | Self::File(Failure::Late) => {
                 (ErrorKind::Timeout, "try again, or give a longer timeoutMs")
             }
             Self::File(TooLarge | TooMuchText | OutOfMemory(_) | OutOfTime(_)) => {

@@ -3,13 +3,14 @@
 use std::fmt::Write;
 use std::rc::Rc;
 
-use tabwire_pdf::{Extraction, Flaw, Format};
+use tabwire_file_text::{Flaw, Format};
 
-use super::{Pdf, extract, load, masked, time_limit};
+use super::{Pdf, load, masked, time_limit};
 use crate::check::Answers;
 use crate::document::Document;
 use crate::error::Result;
 use crate::page::Page;
+use crate::read::parsing::parse_bytes;
 
 /// A warning names this many runs of pages, and counts the rest.
 const MAX_RANGES: usize = 8;
@@ -58,31 +59,9 @@ pub async fn fill_in<T>(
 
 /// The text of a PDF that is in no tab, and the warnings.
 pub async fn text_of_file(page: &Page<'_>, bytes: &[u8]) -> Result<(String, Vec<String>)> {
-    let pdf = extract_whole(page, Format::Pdf, bytes).await?;
+    let pdf = Pdf::from(parse_bytes(page, Format::Pdf, bytes).await?);
     pdf.require_pages()?;
     Ok((pdf.text(), pdf.warnings("the PDF")))
-}
-
-/// The same for a spreadsheet, which the same child process reads, or why there is none.
-pub async fn text_of_spreadsheet(
-    page: &Page<'_>,
-    bytes: &[u8],
-) -> Result<Result<(String, Vec<String>), String>> {
-    let Pdf { pages, unreadable, .. } = extract_whole(page, Format::Spreadsheet, bytes).await?;
-    let text: String = pages.into_iter().map(|run| run.text).collect();
-    let warning = |cause| format!("only the start of the spreadsheet is read: {cause}");
-    Ok(match unreadable {
-        Some(cause) if text.is_empty() => Err(cause.to_string()),
-        cause => Ok((text, cause.map(warning).into_iter().collect())),
-    })
-}
-
-async fn extract_whole(page: &Page<'_>, format: Format, bytes: &[u8]) -> Result<Pdf> {
-    let copy = async |extraction: &mut Extraction| {
-        extraction.write(bytes).await;
-        Ok(())
-    };
-    extract(format, copy, time_limit(page)).await
 }
 
 pub(super) fn name(page: &Page<'_>, document: &Rc<Document>) -> String {
@@ -158,10 +137,14 @@ mod tests {
     #[test]
     fn each_missing_page_is_accounted_for() {
         let page =
-            |text: &str, flaw| tabwire_pdf::Page { text: text.into(), unwrapped: None, flaw };
+            |text: &str, flaw| tabwire_file_text::Page { text: text.into(), unwrapped: None, flaw };
         let scan = || page("", Some(Flaw::NoTextLayer));
         let pages = vec![scan(), scan(), page("Total", None), scan(), page("", None)];
-        let pdf = Pdf { pages, page_count: 9, ..Unreadable::Late.into() };
+        let pdf = Pdf {
+            pages,
+            page_count: 9,
+            ..Unreadable::File(tabwire_file_text::Failure::Late).into()
+        };
         assert_eq!(
             pdf.warnings("it"),
             [

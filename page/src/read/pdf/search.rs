@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tabwire_pdf::Failure;
+use tabwire_file_text::Failure;
 use tabwire_protocol::page::TextMatch;
 use unicode_normalization::UnicodeNormalization;
 
@@ -40,7 +40,7 @@ impl Found {
         for (pdf, name, is_alone) in &self.searched {
             let Some(cause) = &pdf.unreadable else { continue };
             match cause {
-                Unreadable::Loading | Unreadable::Late => {}
+                Unreadable::Loading | Unreadable::File(Failure::Late) => {}
                 _ if *is_alone => return Err(cause.error()),
                 Unreadable::File(Failure::Damaged | Failure::Encrypted) => continue,
                 _ => {}

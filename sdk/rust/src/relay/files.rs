@@ -36,7 +36,7 @@ pub async fn request_with_files(
         client,
         scope: json!({ "session_id": params["session_id"], "turn_id": params["turn_id"] }),
     };
-    let (mut captures, mut exports) = (Vec::new(), Vec::new());
+    let mut wanted = Vec::new();
     for files in calls::files(method, &params) {
         match files.kind {
             FileArgument::Upload(_) => {
@@ -44,18 +44,9 @@ pub async fn request_with_files(
                     *path = transfer.send(path).await?;
                 }
             }
-            FileArgument::Capture(..) | FileArgument::Answer(_) => {
-                captures.extend(take_path(&files, &mut params).map(|path| (files.result, path)));
-            }
-            FileArgument::Export(_) => {
-                if let Some(path) = take_path(&files, &mut params) {
-                    let format = to_value(&TableFormat::of_path(&path)?);
-                    save::check_export(Path::new(&path), client.existing_files())
-                        .map_err(|cause| unusable("save", &path, cause))?;
-                    if let Some(arguments) = params.pointer_mut(&files.arguments) {
-                        arguments["format"] = format;
-                    }
-                    exports.push((files.result, path));
+            FileArgument::Capture(..) | FileArgument::Answer(_) | FileArgument::Export(_) => {
+                if let Some(path) = ask_for_data(&files, &mut params, client.existing_files())? {
+                    wanted.push((files, path));
                 }
             }
             FileArgument::OfBrowser(_) | FileArgument::Url(_) => {}
@@ -67,14 +58,9 @@ pub async fn request_with_files(
     if method == DownloadPath::NAME && result["path"].is_string() {
         result["path"] = transfer.fetch(&params["downloadId"]).await?.into();
     }
-    for (pointer, path) in captures {
-        if let Some(capture) = result.pointer_mut(&pointer) {
-            save_capture(capture, path, client.existing_files()).await?;
-        }
-    }
-    for (pointer, path) in exports {
-        if let Some(extracted) = result.pointer_mut(&pointer) {
-            save_export(extracted, path, client.existing_files()).await?;
+    for (files, path) in wanted {
+        if let Some(result) = result.pointer_mut(&files.result) {
+            save_data(result, files.kind, path, client.existing_files()).await?;
         }
     }
     for call in calls::tool_calls(method, &params) {
@@ -85,47 +71,55 @@ pub async fn request_with_files(
     Ok(result)
 }
 
-/// With no path, the host returns a capture's bytes.
-fn take_path(files: &Files, params: &mut Value) -> Option<String> {
-    let path = files.paths(params).pop()?.clone();
-    let arguments = params.pointer_mut(&files.arguments)?.as_object_mut()?;
-    if matches!(files.kind, FileArgument::Answer(_)) {
-        arguments.insert("base64".into(), true.into());
-    } else if [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)) {
+/// Takes a call's path out, so that the host returns the file's content in `data`.
+fn ask_for_data(
+    files: &Files,
+    params: &mut Value,
+    existing: Existing,
+) -> Result<Option<String>, RpcError> {
+    let path = files.paths(params).pop().cloned();
+    let arguments = params.pointer_mut(&files.arguments).and_then(Value::as_object_mut);
+    let Some((path, arguments)) = path.zip(arguments) else { return Ok(None) };
+    let refused = |cause| unusable("save", &path, cause);
+    match files.kind {
+        FileArgument::Answer(_) => {
+            save::check_new(Path::new(&path)).map_err(refused)?;
+            arguments.insert("base64".into(), true.into());
+        }
+        FileArgument::Export(_) => {
+            arguments.insert("format".into(), to_value(&TableFormat::of_path(&path)?));
+            save::check_export(Path::new(&path), existing).map_err(refused)?;
+        }
         // The host would have told this from the path.
-        arguments.entry("format").or_insert(to_value(&ImageFormat::Jpeg));
+        _ if [".jpg", ".jpeg"].iter().any(|end| path.to_lowercase().ends_with(end)) => {
+            arguments.entry("format").or_insert(to_value(&ImageFormat::Jpeg));
+        }
+        _ => {}
     }
-    arguments.remove(files.kind.pointer().trim_start_matches('/')).map(|_| path)
+    Ok(arguments.remove(files.kind.pointer().trim_start_matches('/')).map(|_| path))
 }
 
-async fn save_capture(
-    capture: &mut Value,
+/// Saves a result's `data`, and names the file in its place.
+async fn save_data(
+    result: &mut Value,
+    kind: FileArgument,
     path: String,
     existing: Existing,
 ) -> Result<(), RpcError> {
-    let Some(data) = take_data(capture) else { return Ok(()) };
-    let bytes = BASE64_STANDARD.decode(data).map_err(|cause| unusable("save", &path, cause))?;
-    save_for(capture, path, move |path| save::capture(path, &bytes, existing)).await
-}
-
-async fn save_export(result: &mut Value, path: String, existing: Existing) -> Result<(), RpcError> {
-    let Some(text) = take_data(result) else { return Ok(()) };
-    let fill = move |out: &mut dyn io::Write| out.write_all(text.as_bytes());
-    save_for(result, path, move |path| save::export(path, existing, fill)).await
-}
-
-fn take_data(result: &mut Value) -> Option<String> {
-    serde_json::from_value(result.as_object_mut()?.remove("data")?).ok()
-}
-
-/// Saves a result's file, and names it there.
-async fn save_for(
-    result: &mut Value,
-    path: String,
-    save: impl FnOnce(&Path) -> io::Result<()> + Send + 'static,
-) -> Result<(), RpcError> {
-    let destination = PathBuf::from(&path);
-    let saved = tokio::task::spawn_blocking(move || save(&destination));
+    let Some(Value::String(data)) = result.as_object_mut().and_then(|it| it.remove("data")) else {
+        return Ok(());
+    };
+    let file = PathBuf::from(&path);
+    let saved = tokio::task::spawn_blocking(move || {
+        let bytes = || BASE64_STANDARD.decode(&data).map_err(io::Error::other);
+        match kind {
+            FileArgument::Export(_) => {
+                save::export(&file, existing, |out| out.write_all(data.as_bytes()))
+            }
+            FileArgument::Answer(_) => save::capture(&file, &bytes()?, Existing::Keep),
+            _ => save::capture(&file, &bytes()?, existing),
+        }
+    });
     saved.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
         unusable("save", &path, cause).with_hint("the call itself was carried out")
     })?;

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::glyphs::Glyph;
-use crate::lines::{Line, Span, is_space, lines, spans};
-use crate::table;
+use super::glyphs::Glyph;
+use super::lines::{Line, Span, is_space, lines, spans};
+use super::table;
 
 /// A column of prose has at least this many lines that are this many ems wide. Less may be a cell.
 const COLUMN_LINES: usize = 6;

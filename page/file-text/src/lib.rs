@@ -5,11 +5,8 @@
 mod allocator;
 mod child;
 mod extraction;
-mod glyphs;
-mod layout;
-mod lines;
+mod pdf;
 mod spreadsheet;
-mod table;
 
 use std::time::Duration;
 
@@ -98,6 +95,9 @@ pub enum Failure {
     OutOfMemory(usize),
     #[error("it takes longer than the limit of {0:.1?}")]
     OutOfTime(Duration),
+    /// The caller had less time than the limit.
+    #[error("the call's time ran out")]
+    Late,
     #[error("the parser crashed on it")]
     Crashed,
     #[error("the parser's process could not be started: {0}")]

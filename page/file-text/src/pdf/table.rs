@@ -1,6 +1,6 @@
 //! Lines with several cells as a table, in which each value stays under its heading.
 
-use crate::lines::{Cell, Line};
+use super::lines::{Cell, Line};
 
 /// How many ems below a row the next may lie, if it has several cells, and if it has one.
 const ROW_DISTANCE: f64 = 4.0;

@@ -2,18 +2,14 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 use std::time::Duration;
 
-use hayro_interpret::InterpreterCache;
-use hayro_interpret::hayro_syntax::{DecryptionError, LoadPdfError, Pdf, page};
-
 use crate::allocator::limit_heap;
-use crate::glyphs::{self, Drawing};
-use crate::{Failure, Flaw, Limits, MAX_FILE_BYTES, Page, Report, layout, spreadsheet};
+use crate::{Failure, Limits, MAX_FILE_BYTES, Page, Report, pdf, spreadsheet};
 
 /// The first argument of the child. Its limits follow, in megabytes and milliseconds.
-pub const CHILD_ARGUMENT: &str = "--extract-pdf-text";
+pub const CHILD_ARGUMENT: &str = "--extract-file-text";
 
 /// The argument after the limits, for a file that is no PDF.
 pub const SPREADSHEET: &str = "spreadsheet";
@@ -24,14 +20,11 @@ pub const OUT_OF_TIME: i32 = 4;
 /// The parser recurses, and the main thread has only 1 MB on Windows.
 const STACK_BYTES: usize = 32 << 20;
 
-/// A page of pictures with fewer glyphs than this is taken for a stamped scan.
-const FEW_GLYPHS: usize = 100;
-
 /// Does the child's work. `arguments` are those after [`CHILD_ARGUMENT`].
 pub fn run_child(arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     let arguments = Vec::from_iter(arguments);
     let is_spreadsheet = arguments.last().is_some_and(|last| last == SPREADSHEET);
-    let extract = if is_spreadsheet { extract_rows } else { extract_pages };
+    let extract = if is_spreadsheet { report_rows } else { pdf::report_pages };
     let numbers: Vec<u32> =
         arguments.iter().filter_map(|argument| argument.to_str()?.parse().ok()).collect();
     let [megabytes, millis] = numbers[..] else { return Err(io::ErrorKind::InvalidInput.into()) };
@@ -51,7 +44,7 @@ pub fn run_child(arguments: impl Iterator<Item = OsString>) -> io::Result<()> {
     }
 }
 
-fn extract_rows(file: Vec<u8>) -> io::Result<()> {
+fn report_rows(file: Vec<u8>) -> io::Result<()> {
     let read = match file.len() > MAX_FILE_BYTES {
         true => Err(Failure::TooLarge),
         false => catch_unwind(|| spreadsheet::read(&file)).unwrap_or(Err(Failure::NoSpreadsheet)),
@@ -64,52 +57,7 @@ fn extract_rows(file: Vec<u8>) -> io::Result<()> {
     texts.into_iter().try_for_each(|text| report(&Report::Page(Page { text, ..Page::default() })))
 }
 
-fn extract_pages(file: Vec<u8>) -> io::Result<()> {
-    let pdf = match open(file) {
-        Ok(pdf) => pdf,
-        Err(failure) => return report(&Report::Failed(failure)),
-    };
-    report(&Report::Opened { page_count: pdf.pages().len() })?;
-    let cache = InterpreterCache::new();
-    for page in pdf.pages().iter() {
-        let read = catch_unwind(AssertUnwindSafe(|| read_page(page, &cache)));
-        let damaged = Page { flaw: Some(Flaw::Damaged), ..Page::default() };
-        report(&Report::Page(read.unwrap_or(damaged)))?;
-    }
-    Ok(())
-}
-
-fn open(file: Vec<u8>) -> Result<Pdf, Failure> {
-    if file.len() > MAX_FILE_BYTES {
-        return Err(Failure::TooLarge);
-    }
-    match Pdf::new(file) {
-        Ok(pdf) if !pdf.pages().is_empty() => Ok(pdf),
-        Ok(_) | Err(LoadPdfError::Invalid) => Err(Failure::Damaged),
-        Err(LoadPdfError::Decryption(DecryptionError::PasswordProtected)) => {
-            Err(Failure::Encrypted)
-        }
-        Err(LoadPdfError::Decryption(_)) => Err(Failure::UnsupportedEncryption),
-    }
-}
-
-fn read_page<'a>(page: &page::Page<'a>, cache: &InterpreterCache<'a>) -> Page {
-    let Drawing { glyphs, has_graphics, picture_share } = glyphs::draw(page, cache);
-    let glyph_count = glyphs.len();
-    let (text, unwrapped) = layout::lay_out(glyphs);
-    let flaw = if page.raw().contains_key(b"Contents") && page.page_stream().is_none() {
-        Some(Flaw::Damaged)
-    } else if text.is_empty() {
-        has_graphics.then_some(Flaw::NoTextLayer)
-    } else if text.contains(char::REPLACEMENT_CHARACTER) {
-        Some(Flaw::UnknownCharacters)
-    } else {
-        (picture_share > 0.5 && glyph_count < FEW_GLYPHS).then_some(Flaw::MostlyPictures)
-    };
-    Page { text, unwrapped, flaw }
-}
-
-fn report(report: &Report) -> io::Result<()> {
+pub(crate) fn report(report: &Report) -> io::Result<()> {
     let line = serde_json::to_string(report)? + "\n";
     io::stdout().write_all(line.as_bytes())
 }

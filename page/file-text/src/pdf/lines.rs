@@ -4,7 +4,7 @@
 use unicode_bidi::{BidiClass, BidiInfo, Level, bidi_class};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::glyphs::Glyph;
+use super::glyphs::Glyph;
 
 /// A wider gap is a space.
 const WORD_GAP: f64 = 0.15;

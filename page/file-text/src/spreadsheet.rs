@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 
 use calamine::{
-    Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Xls, XlsError, Xlsx, XlsxError,
-    open_workbook_auto_from_rs,
+    Data, ExcelDateTime, Range, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, Xlsx,
+    XlsxError, open_workbook_auto_from_rs,
 };
+use ssfmt::{FormatOptions, NumberFormat};
 
 use crate::Failure;
 
@@ -23,11 +24,18 @@ pub fn read(file: &[u8]) -> Result<Vec<String>, Failure> {
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let mut texts = Vec::new();
     for (number, sheet) in (1..).zip(&sheets) {
-        let damaged = |_| Failure::DamagedSheet(sheet.name.chars().take(100).collect());
+        let damaged =
+            |_: calamine::Error| Failure::DamagedSheet(sheet.name.chars().take(100).collect());
         // A program that writes a formula may leave its value for Excel to work out.
         let formulas = book.worksheet_formula(&sheet.name).unwrap_or_default();
         let mut cells: Cells = placed(&formulas, |formula| format!("={formula}")).collect();
-        cells.extend(placed(&book.worksheet_range(&sheet.name).map_err(damaged)?, text_of));
+        let values = book.worksheet_range(&sheet.name).map_err(damaged)?;
+        cells.extend(placed(&values, text_of));
+        // The library tells the number formats of no other kind of workbook.
+        if let Sheets::Xlsx(book) = &mut book {
+            let formatting = format_numbers(book, &sheet.name, &values, &mut cells);
+            formatting.map_err(|cause| damaged(cause.into()))?;
+        }
         let rows = rows_of(&cells);
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { ", hidden" };
         let (name, count, size) = (&sheet.name, sheets.len(), rows.len());
@@ -41,6 +49,32 @@ pub fn read(file: &[u8]) -> Result<Vec<String>, Failure> {
         }
     }
     if texts.is_empty() { Err(Failure::NoSpreadsheet) } else { Ok(texts) }
+}
+
+/// A format holds part of a number's meaning: the zeros of a postcode, a currency, a percent sign.
+fn format_numbers(
+    book: &mut Xlsx<Cursor<&[u8]>>,
+    sheet: &str,
+    values: &Range<Data>,
+    cells: &mut Cells,
+) -> Result<(), XlsxError> {
+    let mut reader = book.worksheet_cells_reader(sheet)?;
+    let formats = Vec::from_iter(reader.styles().iter().map(|style| {
+        let code = &style.number_format.as_ref()?.format_code;
+        let is_plain = ["general", "@"].iter().any(|plain| code.eq_ignore_ascii_case(plain));
+        NumberFormat::parse(code).ok().filter(|_| !is_plain)
+    }));
+    let options = FormatOptions::default();
+    while let Some((row, column, style)) = reader.next_style_id()? {
+        if let Some(Some(format)) = formats.get(style)
+            && let Some(Data::Float(number)) = values.get_value((row, column))
+            && let Ok(shown) = format.try_format(*number, &options)
+            && !shown.trim().is_empty()
+        {
+            cells.insert((row, column), shown.trim().to_owned());
+        }
+    }
+    Ok(())
 }
 
 fn why_closed(file: &[u8]) -> Failure {
@@ -79,6 +113,10 @@ fn csv_of(rows: &[Vec<&str>]) -> Option<String> {
 fn text_of(cell: &Data) -> String {
     match cell {
         Data::DateTime(time) => time_of(time).unwrap_or_else(|| cell.to_string()),
+        // A spreadsheet shows 15 digits, and so hides that 0.1 + 0.2 is not quite 0.3.
+        Data::Float(number) if number.fract() != 0.0 => {
+            format!("{number:.14e}").parse().unwrap_or(*number).to_string()
+        }
         Data::Bool(value) => value.to_string().to_uppercase(),
         _ => cell.to_string(),
     }
