@@ -65,7 +65,6 @@ declare namespace Args {
   type Markable = { isWholePage: boolean };
   type NeedsDiscovery = null;
   type NextFrame = null;
-  type UntilSlid = null;
   type NoteOrder = { id: number };
   type OffersTyped = { id: number; option: string };
   type OpenChooser = { id: number };
@@ -112,6 +111,7 @@ declare namespace Args {
   type TakeRows = { isAll: boolean; next?: string; state: string; timeoutMs: number };
   type TypeSecret = { id: number; isSlow: boolean; staysCovered: boolean; text: string; values: Array<string> };
   type Uncover = null;
+  type UntilSlid = null;
   type UntilStill = null;
   type Viewport = null;
 }
@@ -262,7 +262,6 @@ declare namespace Op {
     markable: { args: Args.Markable; output: Array<Line> };
     needsDiscovery: { args: Args.NeedsDiscovery; output: boolean };
     nextFrame: { args: Args.NextFrame; output: void };
-    untilSlid: { args: Args.UntilSlid; output: void };
     noteOrder: { args: Args.NoteOrder; output: void };
     offersTyped: { args: Args.OffersTyped; output: boolean };
     openChooser: { args: Args.OpenChooser; output: void };
@@ -309,6 +308,7 @@ declare namespace Op {
     takeRows: { args: Args.TakeRows; output: RowBatch };
     typeSecret: { args: Args.TypeSecret; output: void };
     uncover: { args: Args.Uncover; output: void };
+    untilSlid: { args: Args.UntilSlid; output: void };
     untilStill: { args: Args.UntilStill; output: boolean };
     viewport: { args: Args.Viewport; output: ViewportMetrics };
   }

@@ -250,7 +250,7 @@ function isUnknownWayOn({ element, text, gap, distance }) {
   const labels = labelsOf(element, text);
   const saysAll = labels.some((label) => LABELS.more.test(label) || MAY_LEAD_ON.test(label));
   if (!labels.length && !/\p{Nd}/u.test(text))
-    return !linkOf(element) || isSamePath(linkOf(element));
+    return !linkOf(element) || (isSamePath(linkOf(element)) && !isA(element, "[href^='#']"));
   const language = nearest(element, "[lang]")?.getAttribute("lang") ?? "";
   return saysAll || (labels.length > 0 && !KNOWN_LANGUAGES.test(language));
 }

@@ -134,7 +134,8 @@ export class Run {
     Object.assign(state, { total, left: undefined, pageSize: view.rows.length });
     await this.openPage();
     state.firstPrint = this.view().print();
-    return undefined;
+    // Only the host can tell whether an earlier page is still on its way.
+    return hasMoved ? undefined : { then: "continue" };
   }
 
   /** Waits for the rows that a press was to bring. Returns whether they are other ones. */

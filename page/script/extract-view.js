@@ -119,9 +119,12 @@ export function isPlaceholder(row) {
   );
 }
 
+/** The rest of the rows, and the pager, may be yet to arrive. */
+const isParsing = () => document.readyState === "loading";
+
 /** @param {View} view */
 export function isLoading({ root, rows, message }) {
-  if (nearest(root, "[aria-busy=true]")) return true;
+  if (isParsing() || nearest(root, "[aria-busy=true]")) return true;
   return rows.length ? rows.slice(0, PRINTED_ROWS).every(isPlaceholder) : isBusyText(message ?? "");
 }
 
@@ -199,7 +202,7 @@ export function sidePaneOf({ root, rows, shape }) {
 export async function until(isReady, { idleMs, end }) {
   const start = performance.now();
   for (let busyAt = start; performance.now() < end; await nextFrame()) {
-    const isWorking = hasWork();
+    const isWorking = hasWork() || isParsing();
     if (isReady(isWorking)) return "ready";
     const now = performance.now();
     if (isWorking) busyAt = now;

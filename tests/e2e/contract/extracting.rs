@@ -38,6 +38,20 @@ async fn pages_are_followed_into_a_file_that_holds_no_password() {
 }
 
 #[tokio::test]
+async fn rows_that_the_parser_has_not_reached_are_waited_for() {
+    let rig = Rig::start().await;
+    let late = "<script src=/after/3000></script>";
+    let url = rig.site.page(&format!("<table><tr><th>A<th>B<tr><td>1<td>2{late}<tr><td>3<td>4"));
+    let agent = Agent::on(&rig, "").await;
+    for (tool, mut arguments) in [("navigate", json!({ "url": url })), ("hover", at("table"))] {
+        arguments["timeoutMs"] = json!(500);
+        agent.call(tool, arguments).await;
+    }
+    let whole = agent.call("extract", json!({})).await;
+    assert_eq!((&whole["count"], &whole["complete"]), (&json!(2), &json!(true)), "{whole}");
+}
+
+#[tokio::test]
 async fn the_next_page_is_under_the_policy_and_the_file_under_the_masking() {
     let rig = Rig::start().await;
     let bank = rig.site.page_on("bank.test", "<title>Bank</title>");

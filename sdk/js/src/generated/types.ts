@@ -11,6 +11,18 @@ export interface Allowance {
   count: number;
 }
 
+/** The optional methods that are served. */
+export interface Capabilities {
+  /** Those that work on a tab. */
+  tab: Array<Capability>;
+}
+
+/** A group of optional methods. */
+export interface Capability {
+  /** Such as `webmcp`. */
+  id: string;
+}
+
 /** An event of an attached tab. `P` is the form of its payload. */
 export interface CdpEvent {
   /** Where it happened. */
@@ -151,6 +163,8 @@ export interface Info {
   type: string;
   /** Which installation this is. */
   metadata: InfoMetadata;
+  /** What Open Browser Use scripts check before they call an optional method. */
+  capabilities: Capabilities;
 }
 
 /** Which installation of the extension answered. */
@@ -587,6 +601,8 @@ export interface Extracted {
   complete: boolean;
   /** How many rows were read. */
   count: number;
+  /** Whether these are the rows that were asked for: all of them, or as many as `maxRows` or the lack of `all` allows. */
+  ok: boolean;
   /** The page's other tables and lists. */
   others: Array<RowSet>;
   /** How many pages they came from. */
@@ -601,7 +617,7 @@ export interface Extracted {
   data?: string;
   /** Where they were saved. */
   path?: string;
-  /** Why not. */
+  /** Why they are not complete. */
   reason?: string;
   /** How many the page says that there are. */
   total?: number;

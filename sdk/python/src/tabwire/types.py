@@ -18,6 +18,18 @@ class Allowance(TypedDict):
     """How many times."""
 
 
+class Capabilities(TypedDict):
+    """The optional methods that are served."""
+    tab: list[Capability]
+    """Those that work on a tab."""
+
+
+class Capability(TypedDict):
+    """A group of optional methods."""
+    id: str
+    """Such as `webmcp`."""
+
+
 class CdpEvent(TypedDict):
     """An event of an attached tab. `P` is the form of its payload."""
     source: EventSource
@@ -160,6 +172,8 @@ class Info(TypedDict):
     """The kind of back end: `extension`, or `cdp` under `tabwire connect`."""
     metadata: InfoMetadata
     """Which installation this is."""
+    capabilities: Capabilities
+    """What Open Browser Use scripts check before they call an optional method."""
 
 
 class InfoMetadata(TypedDict):
@@ -604,6 +618,8 @@ class Extracted(TypedDict):
     """Whether the page's own total, or a real end, shows that these are all."""
     count: int
     """How many rows were read."""
+    ok: bool
+    """Whether these are the rows that were asked for: all of them, or as many as `maxRows` or the lack of `all` allows."""
     others: list[RowSet]
     """The page's other tables and lists."""
     pages: int
@@ -619,7 +635,7 @@ class Extracted(TypedDict):
     path: NotRequired[str]
     """Where they were saved."""
     reason: NotRequired[str]
-    """Why not."""
+    """Why they are not complete."""
     total: NotRequired[int]
     """How many the page says that there are."""
 
