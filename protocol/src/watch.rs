@@ -26,6 +26,9 @@ pub struct WatchTab {
     /// What the tool is about to do, which the user's own work in the tab may forbid.
     #[serde(default)]
     pub intent: Intent,
+    /// The tool's name, for a question about a write that it causes.
+    #[serde(default)]
+    pub tool: String,
     /// How long to wait for the user to stop typing there.
     #[serde(default)]
     pub wait_ms: u32,

@@ -26,7 +26,7 @@ impl<B: Browser> Backend<B> {
         let Some(tab) = call.tab_id.or(current) else { return Ok(None) };
         self.read(|state| state.permit(session, tab))?;
         self.admit_tool(tab, call.intent, call.wait_ms).await?;
-        self.begin_tool(tab, call.intent, call.wait_ms).await?;
+        self.begin_tool(tab, &call).await?;
         if call.select {
             self.write(|state| state.durable.sessions.set_current(session, Some(tab)));
         }

@@ -8,11 +8,11 @@ use tabwire_protocol::TabId;
 use tabwire_protocol::cdp::page::GetFrameTree;
 use tabwire_protocol::cdp::runtime::CallFunctionOn;
 use tabwire_protocol::methods::Timeout;
-use tabwire_protocol::watch::Intent;
+use tabwire_protocol::watch::{Intent, WatchTab};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 use crate::debugger::{Command, Script, is_script};
-use crate::state::writes::Tool;
+use crate::state::writes::{Timing, Tool};
 use crate::{Backend, Browser, CdpTarget, Payload, Result};
 
 /// A busy page gets its input all the same, and the question then names no element.
@@ -49,13 +49,9 @@ impl<B: Browser> Drop for Step<B> {
 }
 
 impl<B: Browser> Backend<B> {
-    /// Comes before each of the host's tools. It waits `millis` at most.
-    pub(crate) async fn begin_tool(
-        &'static self,
-        tab: TabId,
-        intent: Intent,
-        millis: u32,
-    ) -> Result<()> {
+    /// Comes before each of the host's tools.
+    pub(crate) async fn begin_tool(&'static self, tab: TabId, call: &WatchTab) -> Result<()> {
+        let WatchTab { intent, wait_ms: millis, .. } = *call;
         if !self.read(|state| state.is_gated(tab)) {
             return Ok(());
         }
@@ -70,8 +66,17 @@ impl<B: Browser> Backend<B> {
         })?;
         self.write(|state| {
             let tab = state.writes.of(tab);
-            (tab.cause.tool, tab.is_typing) =
-                (if intent == Intent::Act { Tool::Begun } else { Tool::None }, false);
+            let (tool, action) = match call.tool.as_str() {
+                _ if intent != Intent::Act => (Tool::None, None),
+                "evaluate" => (Tool::Script, Some("run a script".to_owned())),
+                "fetch" => (Tool::Script, Some("send a request".to_owned())),
+                "call_page_tool" => (Tool::Script, None),
+                // Until its own input, a write still follows from the action before it.
+                _ if tab.cause.timing(B::now()) > Timing::Unprompted => (Tool::Input, None),
+                name => (Tool::Input, Some(name.replace('_', " "))),
+            };
+            (tab.cause.tool, tab.is_typing) = (tool, false);
+            action.into_iter().for_each(|action| tab.action = action);
         });
         Ok(())
     }
@@ -101,7 +106,7 @@ impl<B: Browser> Backend<B> {
         let is_known = self.write(|state| {
             let is_filtered = state.write_filter(tab).is_some();
             let writes = state.writes.get_mut(tab)?;
-            writes.cause.begin_page();
+            writes.cause.begin_page(B::now());
             (writes.top_frame, writes.may_have_sockets) = (Some(frame.to_owned()), !is_filtered);
             Some(())
         });
@@ -146,8 +151,7 @@ impl<B: Browser> Command<'_, B> {
             return None;
         }
         backend.end_users_turn(tab);
-        // After its input, a tool only waits and looks.
-        let is_direct = is_input || !self.is_inner || tool == Tool::Begun;
+        let is_direct = is_input || !self.is_inner || tool == Tool::Script;
         backend.write(|state| {
             let writes = state.writes.of(tab);
             let action = match method {
@@ -156,8 +160,7 @@ impl<B: Browser> Command<'_, B> {
                 "WebMCP.invokeTool" => Some("call one of the page's tools"),
                 "Page.reload" => Some("reload the page"),
                 // Playwright runs scripts of its own after each click.
-                _ if is_code && !self.is_inner && writes.cause.has_fresh_input(B::now()) => None,
-                _ if is_code => is_direct.then_some("run a script"),
+                _ if is_code => (!self.is_inner && !writes.cause.has_fresh_input(B::now())).then_some("run a script"),
                 _ if is_departure => Some("open a page"),
                 _ => None,
             };

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use tabwire_protocol::cdp::runtime::RunIfWaitingForDebugger;
 use tabwire_protocol::cdp::{fetch, network};
 use tabwire_protocol::json::to_text;
-use tabwire_protocol::{CdpSessionId, TabId};
+use tabwire_protocol::{CdpSessionId, SessionId, TabId};
 
 use super::requests::PARKING_URL;
 use crate::debugger::{Answer, Script, WORLD, hold_children};
@@ -14,6 +14,9 @@ use crate::{Backend, Browser, CdpTarget, Lock, Result};
 
 /// After this, the tab's next command switches the gate on.
 const START_MS: u32 = 2_000;
+
+/// How long a popup gets to make its request again.
+const REPEAT_MS: u32 = 5_000;
 
 const DRAIN_ROUNDS: usize = 3;
 
@@ -131,6 +134,24 @@ impl<B: Browser> Backend<B> {
         if !client_waits && self.read(|state| state.writes.get(child.tab).is_some()) {
             drop(self.send(&child, RunIfWaitingForDebugger {}));
         }
+    }
+
+    /// A form has opened a popup, whose request the browser's filter stopped before the gate was there.
+    pub fn repeat_under_gate(&'static self, session: SessionId, tab: TabId) {
+        self.write(|state| state.writes.of(tab).is_repeating = true);
+        B::spawn(async move {
+            B::warn_on_error(self.attach_for(&session, tab).await);
+            B::timeout(REPEAT_MS, async {
+                self.repeat_request(tab).await;
+                self.until_repeated(tab).await;
+            })
+            .await;
+            self.write(|state| state.writes.get_mut(tab).map(|tab| tab.is_repeating = false));
+        });
+    }
+
+    pub(crate) async fn until_repeated(&self, tab: TabId) {
+        self.until(|state| state.writes.get(tab).is_none_or(|tab| !tab.is_repeating).then_some(())).await;
     }
 
     /// Comes before we detach, since Chrome then sends whatever waits in `Fetch`.

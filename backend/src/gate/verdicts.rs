@@ -41,6 +41,8 @@ pub struct Pending {
     pub origin: Option<Site>,
     pub network_id: Option<String>,
     pub is_background: bool,
+    /// Whether it is asked about all the same, as the page may not start without it.
+    pub is_for_opening: bool,
 }
 
 impl<B: Browser> Backend<B> {
@@ -129,13 +131,14 @@ impl<B: Browser> Backend<B> {
                 return None;
             }
             let origin = request.header("origin").and_then(Site::parse);
-            let needed = if state.writes.has_stopped(&change.endpoint) {
-                Timing::Direct
-            } else {
-                Timing::Recent
-            };
+            let is_routine = change.sounds_routine || state.writes.has_stopped(&change.endpoint);
+            let needed = if is_routine { Timing::Direct } else { Timing::Recent };
             let is_background = !is_navigation
                 && (timing < needed || is_telemetry(event, &request, origin.as_ref()));
+            let is_for_opening = is_background
+                && !is_routine
+                && is_api_call(event, &request)
+                && writes.is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, B::now()));
             let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
             let opener =
                 state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());
@@ -148,6 +151,7 @@ impl<B: Browser> Backend<B> {
                 change,
                 origin,
                 is_background,
+                is_for_opening,
             })
         })
     }
@@ -155,7 +159,7 @@ impl<B: Browser> Backend<B> {
     pub(super) fn ruling(&self, write: &Pending) -> Ruling {
         self.read(|state| match state.require_active(&write.session) {
             Ok(()) => {
-                state.rule_on(write.tab, &write.change, write.origin.as_ref(), write.is_background)
+                state.rule_on(write.tab, &write.change, write.origin.as_ref(), write.is_background && !write.is_for_opening)
             }
             Err(_) => Ruling::Stop(RpcError::new(ErrorKind::Blocked, "the session is paused")),
         })
@@ -173,6 +177,9 @@ impl<B: Browser> Backend<B> {
             refusal
         };
         self.park(request).and_then(|()| self.require_first(request)).map_err(refuse)?;
+        if write.is_for_opening {
+            self.write(|state| state.writes.of(write.tab).cause.note_asked_on_opening(&write.change.endpoint));
+        }
         self.report(write, WriteVerdict::Held, None);
         let lost = async { Err(refuse(self.until_lost(request).await)) };
         race(lost, self.ask_about(write, ANSWER_TIME)).await?;
@@ -214,6 +221,7 @@ impl<B: Browser> Backend<B> {
             _ if write.is_background && change.renews_login => {
                 "the page, to stay signed in".to_owned()
             }
+            _ if write.is_for_opening => "the page, as it opens".to_owned(),
             Some(action) if !write.is_background => action,
             _ => "the page, by itself".to_owned(),
         };
@@ -323,6 +331,7 @@ impl<B: Browser> Backend<B> {
             Some(write.session.clone()),
             &TabEvent::<()>::Write { tab: write.source, report },
         );
+        self.write(|state| state.writes.get_mut(write.tab).map(|tab| tab.is_repeating = false));
     }
 
     pub(super) fn audit_write(&self, write: &Pending, outcome: Outcome) {
@@ -379,4 +388,15 @@ fn is_telemetry(event: &RequestPaused, request: &Outgoing, origin: Option<&Site>
             && request.method == "POST"
             && request.header("content-type").is_none_or(|kind| kind.starts_with("text/plain"))
             && request.header("cookie").or(request.header("authorization")).is_none())
+}
+
+/// A script's POST with a token of its own, which telemetry seldom has.
+fn is_api_call(event: &RequestPaused, request: &Outgoing) -> bool {
+    let is_token = |name: &String| {
+        let name = name.to_ascii_lowercase();
+        name == "authorization" || name.contains("csrf") || name.contains("xsrf")
+    };
+    matches!(event.resource_type.as_str(), "XHR" | "Fetch")
+        && request.method == "POST"
+        && request.headers.keys().any(is_token)
 }

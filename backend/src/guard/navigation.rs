@@ -99,6 +99,7 @@ impl<B: Browser> Backend<B> {
 
     pub(crate) async fn review(&self, session: &SessionId, call: ReviewTab) -> Result<Review> {
         let tab = call.tab_id;
+        B::timeout(call.timeout_ms.millis(), self.until_repeated(tab)).await;
         let asking =
             |state: &crate::state::State<B::State>| match state.pages.get(tab)?.status.as_ref()? {
                 NavigationStatus::Asking(site) if state.permit_page(session, tab).is_ok() => {

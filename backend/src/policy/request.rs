@@ -20,6 +20,11 @@ const METHOD_HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x
 const SELECTORS: [&str; 10] =
     ["action", "cmd", "command", "do", "method", "op", "operation", "rest_route", "route", "task"];
 
+/// These only choose between a question and a stop, so they let nothing through.
+const ROUTINE_WORDS: [&str; 11] = [
+    "analytics", "beacon", "collect", "heartbeat", "metrics", "ping", "poll", "presence", "rum", "stats", "telemetry",
+];
+
 /// A request that is about to leave.
 #[derive(Clone, Debug, Default)]
 pub struct Outgoing {
@@ -42,6 +47,8 @@ pub struct Change {
     pub fields: Vec<WriteField>,
     /// Whether it looks like the renewal of a login, without which the user would be signed out.
     pub renews_login: bool,
+    /// Whether it has the name of something that pages send all the time.
+    pub sounds_routine: bool,
 }
 
 /// Any other key, or a key that is there twice, could make a server run something else.
@@ -77,10 +84,12 @@ pub fn classify(request: &Outgoing) -> Option<Change> {
         None => {}
     }
     let operation = operation.join("&");
+    let words = words_of(&format!("{} {operation}", url.path()));
     Some(Change {
         endpoint: Endpoint::of(&method, &url, Some(operation.clone()))?,
         exact: Endpoint::exact(&method, &url, Some(operation.clone()))?,
-        renews_login: renews_login(&url, &operation, &all),
+        renews_login: renews_login(&url, &words, &all),
+        sounds_routine: words.iter().any(|word| ROUTINE_WORDS.contains(&word.as_str())),
         fields: fields::for_display(all),
         method,
         url,
@@ -92,7 +101,7 @@ pub fn socket(url: &str) -> Option<Change> {
     let url = Url::parse(url).ok()?;
     let endpoint = Endpoint::of(SOCKET, &url, None)?;
     let (method, exact) = (SOCKET.to_owned(), endpoint.clone());
-    Some(Change { method, url, endpoint, exact, fields: Vec::new(), renews_login: false })
+    Some(Change { method, url, endpoint, exact, fields: Vec::new(), renews_login: false, sounds_routine: false })
 }
 
 /// The method that a server would act on, unless that only reads.
@@ -164,8 +173,7 @@ fn mutations_in(content_type: &str, body: &[u8]) -> Option<BTreeSet<String>> {
 }
 
 /// It only decides that the user is asked, so a wrong guess lets nothing through.
-fn renews_login(url: &Url, operation: &str, fields: &[WriteField]) -> bool {
-    let words = words_of(&format!("{} {operation}", url.path()));
+fn renews_login(url: &Url, words: &[String], fields: &[WriteField]) -> bool {
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     let names_token = |text: &str| text.len() < 40 && words_of(text) == ["refresh", "token"];
     let is_renewal = has(&["refresh", "renew", "extend", "keepalive", "alive", "touch"]);

@@ -17,6 +17,10 @@ const RECENT: Millis = 2_000.0;
 /// The same for an endpoint that the page also writes to by itself.
 const DIRECT: Millis = 700.0;
 
+/// How long a large application may take to start.
+const OPENING: Millis = 45_000.0;
+
+const MAX_ASKED_ON_OPENING: usize = 4;
 const MAX_STOPPED: usize = 200;
 const MAX_SOCKETS: usize = 256;
 
@@ -57,6 +61,8 @@ pub struct TabWrites {
     /// Whether the page has run while its sockets were not blocked.
     pub may_have_sockets: bool,
     pub requests: Requests,
+    /// Whether it is a popup whose first request was stopped unseen, and is on its way to the gate.
+    pub is_repeating: bool,
 }
 
 #[derive(Debug, Default)]
@@ -68,15 +74,20 @@ pub struct Cause {
     last_step: Millis,
     last_direct: Millis,
     last_input: Millis,
+    page_came: Millis,
+    /// The endpoints that this page has asked about as it opened.
+    asked_on_opening: Vec<Endpoint>,
 }
 
-/// How far the host's latest tool is, if it is one that acts.
+/// The kind of the host's latest tool, if it is one that acts.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Tool {
     #[default]
     None,
-    Begun,
-    HasGivenInput,
+    /// It gives input. Its own scripts only look, and wait for what follows.
+    Input,
+    /// Its script is what acts.
+    Script,
 }
 
 /// The part that outlives the extension's worker.
@@ -113,9 +124,6 @@ impl Cause {
 
     pub fn note_input(&mut self, now: Millis) {
         self.last_input = now;
-        if self.tool == Tool::Begun {
-            self.tool = Tool::HasGivenInput;
-        }
     }
 
     pub fn has_fresh_input(&self, now: Millis) -> bool {
@@ -132,8 +140,19 @@ impl Cause {
         }
     }
 
-    pub fn begin_page(&mut self) {
-        *self = Self { page: self.page.wrapping_add(1), ..Self::default() };
+    pub fn begin_page(&mut self, now: Millis) {
+        *self = Self { page: self.page.wrapping_add(1), page_came: now, ..Self::default() };
+    }
+
+    /// Whether the page is new, and has not asked about this endpoint yet.
+    pub fn may_ask_on_opening(&self, endpoint: &Endpoint, now: Millis) -> bool {
+        now - self.page_came < OPENING
+            && self.asked_on_opening.len() < MAX_ASKED_ON_OPENING
+            && !self.asked_on_opening.contains(endpoint)
+    }
+
+    pub fn note_asked_on_opening(&mut self, endpoint: &Endpoint) {
+        self.asked_on_opening.push(endpoint.clone());
     }
 }
 

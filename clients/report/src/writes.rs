@@ -12,8 +12,9 @@ const MAX_FIELDS: usize = 12;
 /// Takes the requests that never left out of `network`, where they look failed or under way. Returns
 /// the writes that its lines do not tell of.
 pub fn beside(network: &mut NetworkReport, mut writes: Vec<Write>) -> Vec<Write> {
+    // A header may have named another method than the request's own.
     let is_same = |write: &Write, request: &Request| {
-        (&write.method, &write.url) == (&request.method, &request.url)
+        write.url == request.url && (write.method == request.method || request.method == "POST")
     };
     let is_unsent = |request: &Request| {
         let mut unsent = writes.iter().filter(|write| write.verdict != WriteVerdict::Sent);
@@ -35,8 +36,12 @@ pub fn write_unsent(mut writes: Vec<Write>, text: &mut Text) {
 }
 
 pub fn write_all(writes: &[Write], text: &mut Text) {
-    for Write { method, url, verdict, status, reason, background, fields, .. } in writes {
-        let request = format!("{} {}", text.word(method), text.quote(url));
+    for Write { method, url, verdict, status, reason, background, fields, endpoint } in writes {
+        // Its endpoint is what the user would allow, and tells apart what shares a URL.
+        let request = match endpoint.as_ref().filter(|_| background.is_some()) {
+            Some(endpoint) => text.quote(endpoint),
+            None => format!("{} {}", text.word(method), text.quote(url)),
+        };
         let status = status.map(|status| format!(" {status}")).unwrap_or_default();
         let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         text.line(format!(

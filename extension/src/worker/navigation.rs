@@ -116,12 +116,11 @@ fn repeat_if_caught(tab: TabId, frame: FrameId, url: &str) {
     });
     if is_our_doing {
         settle_owner(tab);
+        if let Some(session) = read(|state| state.owner(tab).filter(|_| state.is_gated(tab))) {
+            return backend().repeat_under_gate(session, tab);
+        }
         Chrome::spawn(async move {
             Chrome::warn_on_error(request_rules::update().await);
-            // The gate must be there, to judge a form that a session's page has sent to a popup.
-            if let Some(session) = read(|state| state.owner(tab).filter(|_| state.is_gated(tab))) {
-                Chrome::warn_on_error(backend().attach_for(&session, tab).await);
-            }
             backend().repeat_request(tab).await;
         });
     }

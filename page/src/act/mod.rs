@@ -238,8 +238,7 @@ impl<'s> Acting<'s> {
         let following = async {
             if style != Style::Passive && (outcome.is_ok() || self.is_committed.get()) {
                 self.settle_once().await;
-                self.follow_held_writes().await;
-                verdict = self.check_policy().await;
+                verdict = self.follow_approvals().await;
             }
             // A heavy page makes a result later, for as long as the call has time.
             let spare = if outcome.is_ok() { page.deadline.left() } else { Default::default() };

@@ -32,11 +32,15 @@ pub async fn ask(call: &Call<'_>, AskUser { message }: AskUser) -> Result<Action
 
 impl Acting<'_> {
     /// Waits for the user's answers to the action's writes, and for what follows from a yes.
-    pub async fn follow_held_writes(&self) {
+    /// It fails as [`Self::check_policy`] does.
+    pub async fn follow_approvals(&self) -> Result<()> {
+        self.check_policy().await?;
         let mut mark = self.marks.borrow().writes;
         while self.page.is_gated && self.page.until_writes_are_answered(&mut mark).await {
             self.settle().await;
+            self.check_policy().await?;
         }
+        Ok(())
     }
 
     /// An action that went on while the user types would move their caret.
@@ -51,9 +55,9 @@ impl Acting<'_> {
 
     /// Fails if the action led to a page that the policy refused. While the user is asked about one,
     /// this waits, and then follows it.
-    pub async fn check_policy(&self) -> Result<()> {
+    async fn check_policy(&self) -> Result<()> {
         let page = &self.page;
-        if !page.is_restricted || page.journal().is_closed {
+        if !(page.is_restricted || page.is_gated) || page.journal().is_closed {
             return Ok(());
         }
         loop {

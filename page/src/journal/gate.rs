@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use tabwire_protocol::RpcError;
-use tabwire_protocol::policy::{WriteReport, WriteVerdict};
+use tabwire_protocol::policy::{SOCKET, WriteReport, WriteVerdict};
 
 const MAX_KEPT: usize = 200;
 
@@ -39,6 +39,10 @@ impl GatedWrites {
             self.releases += u64::from(report.write.verdict == WriteVerdict::Sent);
             (held.report, held.is_listed) = (report, false);
             return;
+        }
+        // A socket that has got through makes its earlier tries old news.
+        if report.write.verdict == WriteVerdict::Sent && report.write.method == SOCKET {
+            self.entries.retain(|entry| entry.report.write.endpoint != report.write.endpoint);
         }
         let is_repeat = |entry: &Entry| entry.is_background() && entry.report.write == report.write;
         if self.entries.iter().any(is_repeat) {

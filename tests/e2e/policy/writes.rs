@@ -265,7 +265,14 @@ async fn what_no_action_caused_asks_nothing_but_a_login_and_a_socket_do() {
     until("the login is renewed", async || rig.site.requests(&login) == ["refresh_token=abc"])
         .await;
 
-    // One that the user's own tab has open stays open, and needs a yes before an action.
+    let starting = rig.site.page(&format!(
+        "<script>fetch('{login}?action=start', {{method: 'POST', body: 'start', headers: {{'X-CSRF-Token': 'a'}}}})</script>"
+    ));
+    let (_, asked) = tokio::join!(agent.goto(&starting), user.answers("Once"));
+    assert_eq!(asked["action"], "the page, as it opens");
+    until("the page has started", async || rig.site.requests(&login).len() == 2).await;
+
+    // A socket that the user's own tab has open stays open, and needs a yes before an action.
     let live = rig.site.page(&format!(
         "<button>Run</button><script>(function open() {{ (socket = new WebSocket('{}')).onclose = () => setTimeout(open, 100) }})()</script>",
         sockets.url
