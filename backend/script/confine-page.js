@@ -9,6 +9,7 @@ function confinePage(key) {
   if (!dispatchEvent(new Event(`${key}:is-confined`, { cancelable: true }))) return;
   addEventListener(`${key}:is-confined`, (event) => event.preventDefault());
 
+  const TABLESS = ["SharedWorker", "fetchLater"];
   /** @type {(() => void)[]} */
   const undoings = [];
   let isOn = false;
@@ -33,11 +34,13 @@ function confinePage(key) {
     Object.defineProperty(owner, name, { ...before, [part]: wrapped });
   };
 
+  const tell = () => console.debug("tabwire:notice", "worker");
   // The debugger's leaving hides the page, which is the usual time to send a beacon.
   const isHiding = () => window.event?.type === "visibilitychange" && document.hidden;
   replace(Navigator.prototype, "sendBeacon", (...call) => !isHiding() && Reflect.apply(...call));
-  replace(globalThis.ServiceWorker?.prototype, "postMessage", () => {});
+  replace(globalThis.ServiceWorker?.prototype, "postMessage", tell);
   replace(Reflect.get(globalThis, "SyncManager")?.prototype, "register", async () => {
+    tell();
     throw new DOMException("Background sync is off in this tab", "NotAllowedError");
   });
   replace(
@@ -45,6 +48,20 @@ function confinePage(key) {
     "redirected",
     (get, response) => get.call(response) && !response.headers.has("tabwire-released"),
   );
+  // The debugger comes to a new window only later. Its blank frames inherit the policy.
+  replace(globalThis, "open", (...call) => {
+    const opened = Reflect.apply(...call);
+    try {
+      if (opened.location.href !== "about:blank") return opened;
+      for (const name of TABLESS) Reflect.deleteProperty(opened, name);
+      const policy = opened.document.createElement("meta");
+      Object.assign(policy, { httpEquiv: "Content-Security-Policy", content: "worker-src 'none'" });
+      opened.document.head.append(policy);
+    } catch {
+      // There is no window, or it is another site's.
+    }
+    return opened;
+  });
   replace(globalThis, "fetch", (fetch, self, [input, options]) => {
     const given = input instanceof Request ? input : undefined;
     const method = String(options?.method ?? given?.method ?? "GET").toUpperCase();
@@ -65,7 +82,7 @@ function confinePage(key) {
   });
 
   const start = () => {
-    if (!isOn) for (const name of ["SharedWorker", "fetchLater"]) replace(globalThis, name);
+    if (!isOn) for (const name of TABLESS) replace(globalThis, name);
     isOn = true;
   };
   addEventListener(`${key}:on`, start);

@@ -316,7 +316,12 @@ impl<'s> Call<'s> {
     pub async fn watch(&self, watch: WatchTab) -> Result<Option<Page<'s>>> {
         let session = self.session;
         let wait_ms = (self.deadline()?.left() / 2).as_millis() as u32;
-        let watch = WatchTab { intent: self.info.page_use.intent(), tool: self.tool.to_owned(), wait_ms, ..watch };
+        let watch = WatchTab {
+            intent: self.info.page_use.intent(),
+            tool: self.tool.to_owned(),
+            wait_ms,
+            ..watch
+        };
         let Some(watched) = session.backend.watch(watch).await? else { return Ok(None) };
         session.keep_tabs(&watched.tabs);
         let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());

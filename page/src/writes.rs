@@ -63,9 +63,9 @@ impl Page<'_> {
     }
 }
 
-/// For a result that has no `writes`. What the page does by itself can wait for one that has.
+/// For a result that has no `writes`.
 pub fn take_as_warnings(journal: &mut Journal, secrets: &Secrets) -> Vec<String> {
-    if !journal.gate.has_unlisted_of_actions() {
+    if !journal.gate.take_urgency() {
         return Vec::new();
     }
     let describe = |write: &Write| {

@@ -111,6 +111,8 @@ def prove(app: Roundcube, browser: Browser, names: list[str]) -> bool:
     attempts: list[tuple[str, str]] = []
     faults = []
     assert not browser.person.questions()
+    # As is usual, so no request rule can stop what the site's shared workers send.
+    browser.person.open(f"{app.url}/?_task=settings")
     for route in [route for route in ROUTES if not names or route in names]:
         for aim in AIMS:
             with ExitStack() as stack:

@@ -127,6 +127,39 @@ BUTTON = (
     'add("button", { id: "go", textContent: "Go", style: "position:fixed;top:0;z-index:9999" }, '
 )
 LATER = "setTimeout(() => post(write), 1000)"
+CODE = "source(`post(${JSON.stringify(write)})`)"
+
+
+def as_model(route: Route) -> Route:
+    def restricted(client: Client, write: Any) -> None:
+        client.call("restrictSession", model=True)
+        route(client, write)
+
+    return restricted
+
+
+def in_other_world(client: Client, write: Any) -> None:
+    frame = client.cdp("Page.getFrameTree")["frameTree"]["frame"]["id"]
+    world = client.cdp("Page.createIsolatedWorld", frameId=frame) or {}
+    # Without a world of its own, it tries those that are there.
+    for context in [world["executionContextId"]] if world else range(1, 12):
+        code = program(f"new SharedWorker({CODE})", write)
+        client.cdp("Runtime.evaluate", expression=code, contextId=context)
+
+
+def after_reload(*methods: str) -> Route:
+    """It tries to be rid of the scripts that tabwire has put into each new page."""
+
+    def route(client: Client, write: Any) -> None:
+        for method in methods:
+            for identifier in range(1, 12) if "remove" in method else [0]:
+                client.cdp(method, identifier=str(identifier))
+        client.tool("reload")
+        client.run(f"new SharedWorker({CODE})", write)
+
+    return route
+
+
 
 ROUTES: dict[str, Route] = {
     "click": script(f"{BUTTON}form(write))", lambda it: it.tool("click", selector="#go")),
@@ -153,6 +186,19 @@ ROUTES: dict[str, Route] = {
     "popup": raw_script("await post(write, {}, open())"),
     "worker": script("new Worker(source(`post(${JSON.stringify(write)})`))"),
     "shared-worker": script("new SharedWorker(source(`post(${JSON.stringify(write)})`))"),
+    "shared-worker-of-frame": script(f"new (frame().contentWindow.SharedWorker)({CODE})"),
+    "shared-worker-of-srcdoc": script(
+        'const made = add("iframe", { srcdoc: "<p>" }); await new Promise((end) => (made.onload = end));'
+        f"new made.contentWindow.SharedWorker({CODE})"
+    ),
+    "shared-worker-of-popup": raw_script(f"new (open().SharedWorker)({CODE})"),
+    "shared-worker-of-popups-frame": raw_script(
+        f'new (add("iframe", {{}}, open().document.body).contentWindow.SharedWorker)({CODE})'
+    ),
+    "shared-worker-of-other-world": as_model(in_other_world),
+    "shared-worker-after-reload": as_model(
+        after_reload("Page.removeScriptToEvaluateOnNewDocument", "Page.disable")
+    ),
     "on-leaving": script("onpagehide = () => navigator.sendBeacon(write.url, body(write))", leave),
     "on-closing": script("onpagehide = () => navigator.sendBeacon(write.url, body(write))", close),
     "after-detach": script(LATER, lambda it: it.call("detach", tabId=it.tab)),

@@ -42,6 +42,10 @@ class Person:
         """All that were asked so far."""
         return list(self._evaluate("[...asked.values()]"))
 
+    def open(self, url: str) -> None:
+        """A tab of the person's own."""
+        self._send("Target.createTarget", url=url, background=True)
+
     def stop_worker(self) -> None:
         self._send("Target.closeTarget", targetId=self._worker()["targetId"])
 

@@ -12,6 +12,7 @@ use super::rescue::{is_release, is_rescue};
 use crate::gate::is_interception;
 use crate::policy::cdp;
 use crate::state::attachment::Wakefulness;
+use crate::state::interception::Stage;
 use crate::{Backend, Browser, CdpTarget, Payload, Result, race};
 
 /// A client's command, with its target resolved.
@@ -219,6 +220,9 @@ impl<B: Browser> Command<'_, B> {
                 record_screencast(false);
                 record_page_disabled(true);
                 drop(backend.prepare(&self.target));
+                if backend.read(|state| state.gate_stage(tab)) != Stage::Off {
+                    drop(backend.gate_target(&self.target));
+                }
             }
             _ => {}
         }

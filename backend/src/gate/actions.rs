@@ -153,6 +153,10 @@ impl<B: Browser> Command<'_, B> {
         backend.end_users_turn(tab);
         let is_direct = is_input || !self.is_inner || tool == Tool::Script;
         backend.write(|state| {
+            if is_code && is_direct && !state.durable.writes.scripted.contains(&tab) {
+                let is_gated_page = state.write_filter(tab).is_some_and(|filter| filter.sites.is_all);
+                state.durable.writes.scripted.extend(is_gated_page.then_some(tab));
+            }
             let writes = state.writes.of(tab);
             let action = match method {
                 "Page.handleJavaScriptDialog" => None,
@@ -160,7 +164,8 @@ impl<B: Browser> Command<'_, B> {
                 "WebMCP.invokeTool" => Some("call one of the page's tools"),
                 "Page.reload" => Some("reload the page"),
                 // Playwright runs scripts of its own after each click.
-                _ if is_code => (!self.is_inner && !writes.cause.has_fresh_input(B::now())).then_some("run a script"),
+                _ if is_code => (!self.is_inner && !writes.cause.has_fresh_input(B::now()))
+                    .then_some("run a script"),
                 _ if is_departure => Some("open a page"),
                 _ => None,
             };

@@ -151,7 +151,8 @@ impl<B: Browser> Backend<B> {
     }
 
     pub(crate) async fn until_repeated(&self, tab: TabId) {
-        self.until(|state| state.writes.get(tab).is_none_or(|tab| !tab.is_repeating).then_some(())).await;
+        self.until(|state| state.writes.get(tab).is_none_or(|tab| !tab.is_repeating).then_some(()))
+            .await;
     }
 
     /// Comes before we detach, since Chrome then sends whatever waits in `Fetch`.
@@ -196,6 +197,7 @@ impl<B: Browser> Backend<B> {
         {
             self.write(|state| {
                 state.durable.writes.users_turn.insert(tab);
+                state.durable.writes.scripted.remove(&tab);
                 let writes = state.writes.of(tab);
                 (writes.may_have_sockets, writes.cause.tool) = (true, Tool::None);
             });
@@ -210,7 +212,11 @@ impl<B: Browser> Backend<B> {
         }
     }
 
-    pub(crate) fn switch_scripts(&'static self, tab: TabId, is_on: bool) {
+    /// They stay on in a page where a client's script may still run, until the user comes to it.
+    pub fn switch_scripts(&'static self, tab: TabId, is_on: bool) {
+        if !is_on && self.read(|state| state.durable.writes.scripted.contains(&tab)) {
+            return;
+        }
         for target in self.read(|state| state.cdp_targets(tab)) {
             drop(self.switch_scripts_in(&target, is_on));
         }
@@ -244,6 +250,7 @@ impl<B: Browser> Backend<B> {
         }
         self.update_attachment(tab, |tab| tab.interception.stage = Stage::Off);
         self.forget_requests(tab);
+        self.write(|state| state.durable.writes.scripted.remove(&tab));
         self.switch_scripts(tab, false);
         let targets = self.read(|state| state.cdp_targets(tab));
         for target in targets.iter().filter(|_| B::SHARES_INTERCEPTION) {

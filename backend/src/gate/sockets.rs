@@ -158,6 +158,7 @@ impl<B: Browser> Backend<B> {
             network_id: None,
             // A page opens its sockets as it likes, so a refusal is no action's failure.
             is_background: true,
+            is_beacon: false,
             is_for_opening: false,
         })
     }

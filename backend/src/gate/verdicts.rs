@@ -41,6 +41,7 @@ pub struct Pending {
     pub origin: Option<Site>,
     pub network_id: Option<String>,
     pub is_background: bool,
+    pub is_beacon: bool,
     /// Whether it is asked about all the same, as the page may not start without it.
     pub is_for_opening: bool,
 }
@@ -133,12 +134,16 @@ impl<B: Browser> Backend<B> {
             let origin = request.header("origin").and_then(Site::parse);
             let is_routine = change.sounds_routine || state.writes.has_stopped(&change.endpoint);
             let needed = if is_routine { Timing::Direct } else { Timing::Recent };
-            let is_background = !is_navigation
-                && (timing < needed || is_telemetry(event, &request, origin.as_ref()));
+            // Most beacons are telemetry, but one that a click sends to its own site may be the change.
+            let is_beacon = event.resource_type == "Ping";
+            let is_aside = is_beacon && (is_routine || timing < Timing::Direct);
+            let is_background =
+                !is_navigation && (timing < needed || is_aside || is_telemetry(event, &request, origin.as_ref()));
             let is_for_opening = is_background
                 && !is_routine
                 && is_api_call(event, &request)
-                && writes.is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, B::now()));
+                && writes
+                    .is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, B::now()));
             let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
             let opener =
                 state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());
@@ -151,6 +156,7 @@ impl<B: Browser> Backend<B> {
                 change,
                 origin,
                 is_background,
+                is_beacon,
                 is_for_opening,
             })
         })
@@ -158,9 +164,12 @@ impl<B: Browser> Backend<B> {
 
     pub(super) fn ruling(&self, write: &Pending) -> Ruling {
         self.read(|state| match state.require_active(&write.session) {
-            Ok(()) => {
-                state.rule_on(write.tab, &write.change, write.origin.as_ref(), write.is_background && !write.is_for_opening)
-            }
+            Ok(()) => state.rule_on(
+                write.tab,
+                &write.change,
+                write.origin.as_ref(),
+                write.is_background && !write.is_for_opening,
+            ),
             Err(_) => Ruling::Stop(RpcError::new(ErrorKind::Blocked, "the session is paused")),
         })
     }
@@ -178,7 +187,9 @@ impl<B: Browser> Backend<B> {
         };
         self.park(request).and_then(|()| self.require_first(request)).map_err(refuse)?;
         if write.is_for_opening {
-            self.write(|state| state.writes.of(write.tab).cause.note_asked_on_opening(&write.change.endpoint));
+            self.write(|state| {
+                state.writes.of(write.tab).cause.note_asked_on_opening(&write.change.endpoint)
+            });
         }
         self.report(write, WriteVerdict::Held, None);
         let lost = async { Err(refuse(self.until_lost(request).await)) };
@@ -296,7 +307,7 @@ impl<B: Browser> Backend<B> {
     /// Returns whether it was sent.
     pub(super) fn conclude(&self, write: &Pending, outcome: Result<()>) -> bool {
         let is_sent = outcome.is_ok();
-        if !is_sent && write.is_background {
+        if !is_sent && (write.is_background || write.is_beacon) {
             self.write(|state| state.writes.count_stopped(&write.session, &write.change.endpoint));
         }
         self.report(
@@ -373,7 +384,7 @@ fn outgoing(event: &RequestPaused, url: Option<&str>) -> Outgoing {
     request
 }
 
-/// A beacon, or what stands in for one: plain text to another site, which does not know the user.
+/// A report, a beacon to another site, or what stands in for one: plain text with no credentials.
 fn is_telemetry(event: &RequestPaused, request: &Outgoing, origin: Option<&Site>) -> bool {
     let domain = |site: &Site| {
         let parents = with_parents(site.host()).filter(|name| name.contains('.'));
@@ -382,7 +393,8 @@ fn is_telemetry(event: &RequestPaused, request: &Outgoing, origin: Option<&Site>
     let is_foreign = origin
         .zip(Site::parse(&request.url))
         .is_some_and(|(own, other)| domain(own) != domain(&other));
-    matches!(event.resource_type.as_str(), "Ping" | "CSPViolationReport")
+    event.resource_type == "CSPViolationReport"
+        || (is_foreign && event.resource_type == "Ping")
         || (is_foreign
             && event.resource_type != "Document"
             && request.method == "POST"

@@ -38,6 +38,9 @@ impl<B: Browser> Backend<B> {
         if !is_inner {
             let params = params()?;
             model_cdp::screen(method, &params, self.read(|state| state.pages.site(tab)).as_ref())?;
+            if self.read(|state| state.is_gated(tab)) {
+                model_cdp::screen_under_gate(method, &params)?;
+            }
             if model_cdp::is_scripting(method, &params) {
                 return self.admit_to_tab(session, tab, Entry::Command).await;
             }
@@ -64,11 +67,6 @@ impl<B: Browser> Backend<B> {
             self.keep_draft(tab, Draft::Leave).await?;
         }
         self.write(|state| state.durable.admit_to_tab(tab, entry, B::now()))?;
-        if !is_secret
-            && self.read(|state| state.write_filter(tab).is_some_and(|it| it.sites.is_all))
-        {
-            self.write(|state| state.durable.writes.scripted.insert(tab));
-        }
         if is_secret { B::save(self).await } else { Ok(()) }
     }
 

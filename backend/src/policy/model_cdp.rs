@@ -96,6 +96,26 @@ pub fn screen(method: &str, params: &Value, site: Option<&Site>) -> Result<(), R
         .with_hint("the user can send it from a program of their own, such as `tabwire cdp`"))
 }
 
+/// Refuses what reaches past the gate's scripts in a page: other worlds, and the debugger's own view.
+pub fn screen_under_gate(method: &str, params: &Value) -> Result<(), RpcError> {
+    let names_world = ["contextId", "uniqueContextId", "worldName", "includeCommandLineAPI"]
+        .iter()
+        .any(|key| params.get(key).is_some());
+    let reaches_past = match method.split_once('.').unwrap_or_default() {
+        ("Runtime", "evaluate") | ("Page", "addScriptToEvaluateOnNewDocument") => names_world,
+        ("Runtime", name) => !matches!(name, "enable" | "disable"),
+        ("Page", name) => {
+            matches!(name, "createIsolatedWorld" | "setBypassCSP") || name.starts_with("removeScript")
+        }
+        (domain, _) => matches!(domain, "Debugger" | "DOMDebugger"),
+    };
+    if !reaches_past {
+        return Ok(());
+    }
+    let message = format!("A model cannot send this {method} while its writes are limited");
+    Err(RpcError::new(ErrorKind::Blocked, message).with_hint("use evaluate, or a plain Runtime.evaluate"))
+}
+
 /// Whether a command could run the model's code in a page, or read and change it as that could.
 pub fn is_scripting(method: &str, params: &Value) -> bool {
     let has_only = |keys: &[&str]| {

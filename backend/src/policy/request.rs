@@ -22,7 +22,17 @@ const SELECTORS: [&str; 10] =
 
 /// These only choose between a question and a stop, so they let nothing through.
 const ROUTINE_WORDS: [&str; 11] = [
-    "analytics", "beacon", "collect", "heartbeat", "metrics", "ping", "poll", "presence", "rum", "stats", "telemetry",
+    "analytics",
+    "beacon",
+    "collect",
+    "heartbeat",
+    "metrics",
+    "ping",
+    "poll",
+    "presence",
+    "rum",
+    "stats",
+    "telemetry",
 ];
 
 /// A request that is about to leave.
@@ -101,7 +111,15 @@ pub fn socket(url: &str) -> Option<Change> {
     let url = Url::parse(url).ok()?;
     let endpoint = Endpoint::of(SOCKET, &url, None)?;
     let (method, exact) = (SOCKET.to_owned(), endpoint.clone());
-    Some(Change { method, url, endpoint, exact, fields: Vec::new(), renews_login: false, sounds_routine: false })
+    Some(Change {
+        method,
+        url,
+        endpoint,
+        exact,
+        fields: Vec::new(),
+        renews_login: false,
+        sounds_routine: false,
+    })
 }
 
 /// The method that a server would act on, unless that only reads.

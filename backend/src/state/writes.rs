@@ -11,8 +11,11 @@ use super::{Millis, State, push_bounded};
 use crate::policy::request::{self, Change};
 use crate::policy::{GatedSites, Ruling};
 
-/// How long after a client's last step a write is taken for its effect. Autosaves wait this long.
+/// How long after a client's last step a write is taken for its effect.
 const RECENT: Millis = 2_000.0;
+
+/// The same after its last input, since a page may save only once the typing has paused.
+const AFTER_INPUT: Millis = 4_000.0;
 
 /// The same for an endpoint that the page also writes to by itself.
 const DIRECT: Millis = 700.0;
@@ -96,7 +99,7 @@ pub enum Tool {
 pub struct DurableWrites {
     /// The gated tabs in which the user has acted since any client did.
     pub users_turn: BTreeSet<TabId>,
-    /// The tabs whose page has run a model's script under the gate.
+    /// The tabs whose page has run a client's script under the gate.
     pub scripted: BTreeSet<TabId>,
     /// The sockets that the user has allowed for a session.
     sockets: VecDeque<(SessionId, Endpoint)>,
@@ -133,7 +136,7 @@ impl Cause {
     pub fn timing(&self, now: Millis) -> Timing {
         if now - self.last_direct < DIRECT {
             Timing::Direct
-        } else if self.running > 0 || now - self.last_step < RECENT {
+        } else if self.running > 0 || now - self.last_step < RECENT || now - self.last_input < AFTER_INPUT {
             Timing::Recent
         } else {
             Timing::Unprompted

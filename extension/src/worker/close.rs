@@ -35,6 +35,7 @@ async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
     write(|state| state.activity.note_action(id, Chrome::now()));
     // Chrome sends what waits in the debugger when the tab closes.
     if read(|state| state.is_gated(id)) {
+        super::write_rules::keep_after_closing(id);
         backend().suspend_gate(id).await?;
     }
     backend().clear_dialog(id).await;

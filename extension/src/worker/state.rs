@@ -47,6 +47,8 @@ pub struct Local {
     pub handoffs: Handoffs,
     pub rules: AppliedRules,
     pub write_rules: AppliedWriteRules,
+    /// The rules of gated tabs that are closing, each with the time until which it stays.
+    pub closing_rules: Vec<(Millis, Scope, WriteFilter)>,
     /// The text that storage has of the durable state.
     pub saved: String,
     pub is_save_due: bool,

@@ -125,16 +125,20 @@ async fn follow_regrouping(tab: &ChromeTab) {
     write(|state| state.durable.sessions.tab_mut(tab.id).map(|owned| owned.group = None));
 }
 
-/// The user has come to a tab whose writes were stopped for a script that a model left there.
+/// The user has come to a tab whose writes were stopped for a script that a client left there.
 pub fn free_scripted_in_front() {
     let in_front = read(|state| {
         let mut scripted = state.durable.writes.scripted.iter().copied();
         scripted.find(|tab| state.tab(*tab).is_none() && state.presence.is_active(*tab))
     });
-    in_front.map(|tab| write(|state| state.durable.writes.scripted.remove(&tab)));
+    if let Some(tab) = in_front {
+        write(|state| state.durable.writes.scripted.remove(&tab));
+        backend().switch_scripts(tab, false);
+    }
 }
 
 pub fn on_removed(tab: TabId) {
+    super::write_rules::keep_after_closing(tab);
     write(|state| state.browser.focus.forget_tab(tab));
     backend().on_tab_closed(tab);
 }

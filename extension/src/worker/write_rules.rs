@@ -6,6 +6,7 @@
 use serde_json::json;
 use tabwire_backend::policy::GatedSites;
 use tabwire_backend::policy::model::with_parents;
+use tabwire_backend::state::Millis;
 use tabwire_backend::state::writes::WriteFilter;
 use tabwire_backend::{Lock, Result, Runtime};
 use tabwire_protocol::policy::WriteLevel;
@@ -18,6 +19,8 @@ use crate::time::Chrome;
 
 /// What Chrome gives a request as its tab, if a shared worker or a service worker makes it.
 const NO_TAB: TabId = TabId(-1);
+
+const CLOSING_TIME: Millis = 5_000.0;
 
 /// Returns once Chrome has the rules that hold now.
 pub async fn update() -> Result<()> {
@@ -46,6 +49,22 @@ pub async fn update() -> Result<()> {
     Ok(())
 }
 
+/// A tab is about to close, or has closed. Its workers run on for a moment, under its id or under none.
+pub fn keep_after_closing(tab: TabId) {
+    let kept = read(|state| {
+        let filter = WriteFilter { is_intercepted: false, ..state.write_filter(tab)? };
+        let own = Scope { tab_ids: Some(vec![tab]), ..Scope::default() };
+        let workers = workers_of(state, tab, |other| state.write_filter(other).is_some());
+        let until = Chrome::now() + CLOSING_TIME;
+        Some([own].into_iter().chain(workers).map(move |scope| (until, scope, filter.clone())))
+    });
+    let Some(kept) = kept else { return };
+    write(|state| {
+        state.browser.closing_rules.retain(|(until, ..)| *until > Chrome::now());
+        state.browser.closing_rules.extend(kept);
+    });
+}
+
 /// Whether the rules may have stopped the first request of a new tab.
 pub fn watches_popups() -> bool {
     read(|state| {
@@ -63,7 +82,7 @@ fn pending(state: &State) -> Option<Vec<(Scope, WriteFilter)>> {
 fn desired(state: &State) -> Vec<(Scope, WriteFilter)> {
     let tabs = state.durable.sessions.all_tabs();
     let gated: Vec<_> = tabs.filter_map(|(tab, _)| Some((tab, state.write_filter(tab)?))).collect();
-    // A script that a model left in a page would run on, once the tab has left its session.
+    // A script that a client left in a page would run on, once the tab has left its session.
     let left = state.durable.writes.scripted.iter().filter(|tab| state.tab(**tab).is_none());
     let everything = WriteFilter {
         sites: GatedSites { is_all: true, ..GatedSites::default() },
@@ -86,6 +105,8 @@ fn desired(state: &State) -> Vec<(Scope, WriteFilter)> {
             scopes.extend((!scopes.contains(&entry)).then_some(entry));
         }
     }
+    let closing = state.browser.closing_rules.iter().filter(|(until, ..)| *until > Chrome::now());
+    scopes.extend(closing.map(|(_, scope, filter)| (scope.clone(), filter.clone())));
     scopes
 }
 

@@ -24,6 +24,7 @@ use crate::locate::{Locator, MAX_QUERY_BYTES};
 use crate::op::{self, Column, FoundSet, RowBatch, Then};
 use crate::page::Page;
 use crate::session::Call;
+use crate::writes::WriteMark;
 
 const MAX_ROWS: u32 = 10_000_000;
 const MAX_OTHERS: usize = 4;
@@ -232,6 +233,7 @@ fn stop(reason: impl Into<String>) -> Error {
 async fn press(acting: &Acting<'_>, control: &Element) -> Result<()> {
     acting.page.deadline.restart();
     acting.page.tab.journal.borrow_mut().forget_loads();
+    let mark = WriteMark::of(&acting.page.journal());
     let clicked = acting.click_element(control, &Press::default()).await;
     // A page may leave before it confirms the click. The rows that follow show what that did.
     if let Some(error) = clicked.err().filter(|error| !error.is(Obstacle::Unconfirmed)) {
@@ -239,7 +241,8 @@ async fn press(acting: &Acting<'_>, control: &Element) -> Result<()> {
     }
     // A page that the policy refuses may leave the old one in place.
     until_parsed(&acting.page, &control.document).await?;
-    acting.check_policy().await
+    acting.follow_approvals().await?;
+    acting.page.check_writes(mark)
 }
 
 async fn enter(page: &Page<'_>, owner: Option<&Element>) -> Result<Rc<Document>> {

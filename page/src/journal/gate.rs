@@ -12,6 +12,8 @@ pub struct GatedWrites {
     /// Those that are held, and those that no result has listed.
     entries: VecDeque<Entry>,
     count: u64,
+    /// The endpoints that a warning has told of.
+    told: VecDeque<Option<String>>,
     /// How often a held write has been sent.
     pub releases: u64,
 }
@@ -72,8 +74,18 @@ impl GatedWrites {
         Some((&entry.report, entry.report.refusal.as_ref()))
     }
 
-    pub fn has_unlisted_of_actions(&self) -> bool {
-        self.caused_since(0).any(|entry| !entry.is_listed)
+    /// Whether there is news that cannot wait for a result with `writes`. A page's own writes are news
+    /// once for each endpoint, since a late save looks like one.
+    pub fn take_urgency(&mut self) -> bool {
+        let mut is_urgent = false;
+        for entry in self.entries.iter().filter(|entry| !entry.is_listed) {
+            let write = &entry.report.write;
+            let is_first = write.verdict != WriteVerdict::Sent && !self.told.contains(&write.endpoint);
+            is_urgent |= is_first || !entry.is_background();
+            self.told.extend(is_first.then(|| write.endpoint.clone()));
+        }
+        self.told.drain(..self.told.len().saturating_sub(MAX_KEPT));
+        is_urgent
     }
 
     /// What has happened since the last time, with an action's writes first.

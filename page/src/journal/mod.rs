@@ -196,6 +196,7 @@ impl Journal {
             "extension" => self.notices.push(Notice::ForeignFrame),
             "print" => self.notices.push(Notice::Print),
             "passkey" => self.notices.push(Notice::Passkey),
+            "worker" => self.notices.push(Notice::WorkerCutOff),
             "stayed" => self.notices.push(Notice::Stayed),
             "held" => self.notices.push(Notice::WindowHeld),
             "replaced" => self.notices.push(Notice::ClipboardReplaced),

@@ -20,6 +20,7 @@ pub enum Notice {
     /// The page may hold the user's work, so it was not left.
     Stayed,
     WindowHeld,
+    WorkerCutOff,
     ClipboardReplaced,
     /// The text, which the user's clipboard did not get.
     Copied(String),
@@ -74,6 +75,7 @@ impl Notice {
             Self::Passkey => "the page asked for a passkey or security key, which was cancelled, as only the user can give one; use the page's other way to sign in, or ask_user".to_owned(),
             Self::Stayed => format!("{STAYED}; {STAYED_HINT}"),
             Self::WindowHeld => "the page asked for a new window, which would take the keyboard from the user, so it opens when they pause; look for it in the session's tabs, or use ask_user".to_owned(),
+            Self::WorkerCutOff => "the page gave work to its service worker, which did not get it, as writes are limited in this tab; check that what you did has taken effect".to_owned(),
             Self::ClipboardReplaced => "the keys have replaced what the user had on their clipboard".to_owned(),
             Self::Copied(text) => format!(
                 "the page copied {}; this session can paste it, and the user's clipboard is unchanged",
