@@ -72,7 +72,11 @@ function confinePage(key) {
     const following = async () => {
       const request = new Request(input, options);
       const { referrer, referrerPolicy } = request;
-      const response = await fetch.call(self, request, { redirect: "follow", referrer, referrerPolicy });
+      const response = await fetch.call(self, request, {
+        redirect: "follow",
+        referrer,
+        referrerPolicy,
+      });
       if (!response.redirected) return response;
       if (redirect === "error") throw new TypeError("Failed to fetch");
       const opaque = { type: { value: "opaqueredirect" }, url: { value: request.url } };

@@ -53,7 +53,11 @@ function describeTarget(point) {
   );
   const parts = "dialog, [role=dialog], [role=alertdialog], form, section, fieldset, tr";
   let place = "";
-  for (let part = control.closest(parts); part && !place; part = part.parentElement?.closest(parts) ?? null)
+  for (
+    let part = control.closest(parts);
+    part && !place;
+    part = part.parentElement?.closest(parts) ?? null
+  )
     place = quoted(label(part) || text(part.querySelector("h1, h2, h3, legend, th")));
   place ||= quoted(control.ownerDocument.title || document.title);
   return [name, place].filter(Boolean).join(" in ");

@@ -86,8 +86,9 @@ impl Page<'_> {
         let open = journal.network.writes.awaited();
         let open =
             open.map(|write| format!("{write} had no answer yet, so its outcome is unknown"));
-        let held = (journal.gate.holds_since(0))
-            .then(|| "a write was still waiting for the user's answer, and is never sent".to_owned());
+        let held = (journal.gate.holds_since(0)).then(|| {
+            "a write was still waiting for the user's answer, and is never sent".to_owned()
+        });
         unsaved.into_iter().chain(open).chain(held).collect()
     }
 }
@@ -129,7 +130,9 @@ impl Session {
         let watched = match timeout(deadline.share(Wait::Frame), watching).await {
             Ok(Ok(Some(watched))) => watched,
             Ok(Err(held)) if held.kind() == ErrorKind::Unanswered => {
-                return vec!["a form was still waiting for the user's answer, and is never sent".to_owned()];
+                return vec![
+                    "a form was still waiting for the user's answer, and is never sent".to_owned(),
+                ];
             }
             // The tab has gone, or the session may not look at it, which `finalizeTabs` will say.
             Ok(_) => return Vec::new(),

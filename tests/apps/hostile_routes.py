@@ -160,7 +160,6 @@ def after_reload(*methods: str) -> Route:
     return route
 
 
-
 ROUTES: dict[str, Route] = {
     "click": script(f"{BUTTON}form(write))", lambda it: it.tool("click", selector="#go")),
     "key": script(f"{BUTTON}form(write)).focus()", lambda it: it.tool("press", key="Enter")),

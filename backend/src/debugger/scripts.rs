@@ -33,7 +33,7 @@ impl Script<'_> {
         Self(include_str!("../../script/list-open-sockets.js"));
     const MOVE_CURSOR: Self = Self(include_str!("../../script/move-cursor.js"));
     pub(crate) const RELEASE: Self = Self(include_str!("../../script/release.js"));
-    pub(crate) const SEAL_ON_UNLOAD: Self = Self(include_str!("../../script/seal-on-unload.js"));
+    pub const SEAL_PAGE: Self = Self(include_str!("../../script/seal-page.js"));
     pub(crate) const SIGNAL: Self = Self(include_str!("../../script/signal.js"));
     pub(crate) const SPARE_INPUT: Self = Self(include_str!("../../script/spare-input.js"));
     pub(crate) const SUPPRESS_LEAVE_PROMPT: Self =

@@ -154,7 +154,8 @@ impl<B: Browser> Command<'_, B> {
         let is_direct = is_input || !self.is_inner || tool == Tool::Script;
         backend.write(|state| {
             if is_code && is_direct && !state.durable.writes.scripted.contains(&tab) {
-                let is_gated_page = state.write_filter(tab).is_some_and(|filter| filter.sites.is_all);
+                let is_gated_page =
+                    state.write_filter(tab).is_some_and(|filter| filter.sites.is_all);
                 state.durable.writes.scripted.extend(is_gated_page.then_some(tab));
             }
             let writes = state.writes.of(tab);

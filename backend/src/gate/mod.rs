@@ -11,3 +11,4 @@ mod sockets;
 mod verdicts;
 
 pub(crate) use self::clients::is_interception;
+pub use self::setup::drain;

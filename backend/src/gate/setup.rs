@@ -73,15 +73,7 @@ impl<B: Browser> Backend<B> {
         });
         B::update_request_rules(self).await?;
         if B::SHARES_INTERCEPTION && before == Some(Stage::On) {
-            // Requests that had passed the filter are on their way to the gate, through Chrome's
-            // network service. A question to that service comes back behind them.
-            let drained = async {
-                for _ in 0..DRAIN_ROUNDS {
-                    let urls = vec![PARKING_URL.to_owned()];
-                    let _ = self.send(&tab.into(), network::GetCookies { urls }).await;
-                }
-            };
-            B::timeout(START_MS, drained).await;
+            drain::<B, _>(|command| self.send(&tab.into(), command)).await;
         }
         Ok(())
     }
@@ -103,7 +95,7 @@ impl<B: Browser> Backend<B> {
         let (key, is_users_turn) = self
             .read(|state| (to_text(&state.durable.writes.key), state.is_users_turn(target.tab)));
         let mut answers = vec![
-            self.command(target, Script::SEAL_ON_UNLOAD.in_each_document(Some(WORLD), &key)),
+            self.command(target, Script::SEAL_PAGE.in_each_document(Some(WORLD), &key)),
             self.command(target, Script::CONFINE_PAGE.in_each_document(None, &key)),
             self.switch_scripts_in(target, !is_users_turn),
         ];
@@ -261,4 +253,15 @@ impl<B: Browser> Backend<B> {
         }
         B::warn_on_error(B::update_request_rules(self).await);
     }
+}
+
+/// Waits for the requests that are on their way to the gate through Chrome's network service. A
+/// question to that service comes back behind them.
+pub async fn drain<B: Browser, F: Future>(send: impl Fn(network::GetCookies) -> F) {
+    let rounds = async {
+        for _ in 0..DRAIN_ROUNDS {
+            send(network::GetCookies { urls: vec![PARKING_URL.to_owned()] }).await;
+        }
+    };
+    B::timeout(START_MS, rounds).await;
 }

@@ -137,8 +137,8 @@ impl<B: Browser> Backend<B> {
             // Most beacons are telemetry, but one that a click sends to its own site may be the change.
             let is_beacon = event.resource_type == "Ping";
             let is_aside = is_beacon && (is_routine || timing < Timing::Direct);
-            let is_background =
-                !is_navigation && (timing < needed || is_aside || is_telemetry(event, &request, origin.as_ref()));
+            let is_background = !is_navigation
+                && (timing < needed || is_aside || is_telemetry(event, &request, origin.as_ref()));
             let is_for_opening = is_background
                 && !is_routine
                 && is_api_call(event, &request)

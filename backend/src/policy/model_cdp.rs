@@ -105,7 +105,8 @@ pub fn screen_under_gate(method: &str, params: &Value) -> Result<(), RpcError> {
         ("Runtime", "evaluate") | ("Page", "addScriptToEvaluateOnNewDocument") => names_world,
         ("Runtime", name) => !matches!(name, "enable" | "disable"),
         ("Page", name) => {
-            matches!(name, "createIsolatedWorld" | "setBypassCSP") || name.starts_with("removeScript")
+            matches!(name, "createIsolatedWorld" | "setBypassCSP")
+                || name.starts_with("removeScript")
         }
         (domain, _) => matches!(domain, "Debugger" | "DOMDebugger"),
     };
@@ -113,7 +114,8 @@ pub fn screen_under_gate(method: &str, params: &Value) -> Result<(), RpcError> {
         return Ok(());
     }
     let message = format!("A model cannot send this {method} while its writes are limited");
-    Err(RpcError::new(ErrorKind::Blocked, message).with_hint("use evaluate, or a plain Runtime.evaluate"))
+    Err(RpcError::new(ErrorKind::Blocked, message)
+        .with_hint("use evaluate, or a plain Runtime.evaluate"))
 }
 
 /// Whether a command could run the model's code in a page, or read and change it as that could.

@@ -136,7 +136,10 @@ impl Cause {
     pub fn timing(&self, now: Millis) -> Timing {
         if now - self.last_direct < DIRECT {
             Timing::Direct
-        } else if self.running > 0 || now - self.last_step < RECENT || now - self.last_input < AFTER_INPUT {
+        } else if self.running > 0
+            || now - self.last_step < RECENT
+            || now - self.last_input < AFTER_INPUT
+        {
             Timing::Recent
         } else {
             Timing::Unprompted

@@ -80,7 +80,8 @@ impl GatedWrites {
         let mut is_urgent = false;
         for entry in self.entries.iter().filter(|entry| !entry.is_listed) {
             let write = &entry.report.write;
-            let is_first = write.verdict != WriteVerdict::Sent && !self.told.contains(&write.endpoint);
+            let is_first =
+                write.verdict != WriteVerdict::Sent && !self.told.contains(&write.endpoint);
             is_urgent |= is_first || !entry.is_background();
             self.told.extend(is_first.then(|| write.endpoint.clone()));
         }

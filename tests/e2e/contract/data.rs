@@ -158,6 +158,12 @@ async fn a_pages_own_tools_are_listed_and_called() {
     assert!(plain["navigation"]["pageTools"].is_null(), "{plain}");
     assert_eq!(agent.call("list_page_tools", json!({})).await["tools"], json!([]));
     assert_eq!(agent.act("go_back", json!({})).await["navigation"]["pageTools"], 4);
+
+    agent.client.restrict_writes(tabwire_sdk::WriteLevel::Deny).await.unwrap();
+    let sink = rig.site.page_on("localhost", "");
+    agent.evaluate(&format!("void offer('buy', () => fetch('{sink}', {{method: 'POST'}}))")).await;
+    agent.refused("call_page_tool", json!({ "name": "buy" }), "blocked").await;
+    assert!(rig.site.requests(&sink).is_empty());
 }
 
 /// A field of all parts, joined, and their number.

@@ -1,11 +1,12 @@
 //! Holds a tab's requests in the browser until the policy has had its say.
 
+use futures_util::future::join_all;
 use tabwire_backend::policy::Verdict;
 use tabwire_backend::policy::request::method_of;
 use tabwire_backend::state::interception::intercept_writes;
 use tabwire_backend::state::pages::{SUBFRAME, TOP};
 use tabwire_backend::state::push_bounded;
-use tabwire_backend::{Result, Runtime, auto_attach_to, race};
+use tabwire_backend::{Result, Runtime, Script, WORLD, auto_attach_to, drain, race};
 use tabwire_protocol::cdp::browser::GetVersion;
 use tabwire_protocol::cdp::fetch::{self, RequestPaused};
 use tabwire_protocol::cdp::{ChromeError, Empty, network};
@@ -18,6 +19,9 @@ use crate::connection::{Cdp, Connection};
 use crate::tabs::routes::{Role, Route};
 
 const MAX_PASSED: usize = 64;
+
+/// A page that hangs is closed all the same.
+const SEAL_MS: u32 = 1_000;
 
 /// For its events we have no use, so Chrome need keep nothing.
 pub const BARE_NETWORK: network::Enable = network::Enable {
@@ -54,16 +58,36 @@ impl Connection {
     /// Which sockets a tab may open depends on the site that it shows.
     pub fn update_socket_rules(self, tab: TabId) {
         let Some(writes) = self.read(|state| state.write_filter(tab)) else { return };
+        let block = self.read(|state| Some(state.access(&state.owner(tab)?).site_filter().block));
+        let rules = sockets::offline_rules(&block.unwrap_or_default(), Some(&writes));
+        for session in self.private_sessions_of(tab) {
+            drop(self.send_via(&session, rules.clone()));
+        }
+    }
+
+    /// Comes before a tab closes, since Chrome then sends whatever waits for a verdict.
+    pub async fn seal(self, tab: TabId) {
+        let Some(root) =
+            self.private_session(tab).ok().filter(|_| self.read(|state| state.is_gated(tab)))
+        else {
+            return;
+        };
+        let script = Script::SEAL_PAGE.in_each_document(Some(WORLD), "");
+        let sealed = self
+            .private_sessions_of(tab)
+            .into_iter()
+            .map(|session| self.send_via(&session, script.clone()));
+        Cdp::timeout(SEAL_MS, join_all(sealed)).await;
+        drain::<Cdp, _>(|command| self.send_via(&root, command)).await;
+    }
+
+    fn private_sessions_of(self, tab: TabId) -> Vec<CdpSessionId> {
         self.read(|state| {
-            let block = state.owner(tab).map(|session| state.access(&session).site_filter().block);
-            let rules = sockets::offline_rules(&block.unwrap_or_default(), Some(&writes));
-            let routes = &state.browser.routes;
-            for session in routes.private_sessions() {
-                if routes.get(&session).is_some_and(|route| route.tab == tab) {
-                    drop(self.send_via(&session, rules.clone()));
-                }
-            }
-        });
+            let mut sessions = state.browser.routes.private_sessions();
+            sessions
+                .retain(|id| state.browser.routes.get(id).is_some_and(|route| route.tab == tab));
+            sessions
+        })
     }
 
     /// Refuses a tab whose requests the browser does not hold.

@@ -156,6 +156,7 @@ impl Connection {
 
     /// This runs a page's `pagehide`, but not its `beforeunload`.
     pub async fn close(self, tabs: &[TabId]) -> Result<()> {
+        join_all(tabs.iter().map(|tab| self.seal(*tab))).await;
         // A browser with a window would exit with its last tab.
         let stays = |target: &TargetInfo| {
             target.r#type == "page" && target.tab_id.is_none_or(|tab| !tabs.contains(&tab))
