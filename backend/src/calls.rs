@@ -79,12 +79,13 @@ impl<B: Browser> Backend<B> {
                 _ = self
                     .write(|state| state.writes.masking.get_mut(&id).map(|it| *it = Some(texts)))
             }
-            ToExtension::Tool(session, name) => {
-                self.write(|state| state.recent.note(&session, &name, B::now()))
+            ToExtension::Step(session, step) => {
+                self.write(|state| state.recent.report(&session, &step, B::now()))
             }
             ToExtension::Welcome(_)
             | ToExtension::Fatal(_)
             | ToExtension::Chunk(_)
+            | ToExtension::Reply(..)
             | ToExtension::EditFailed(_) => {}
         }
     }
@@ -100,6 +101,7 @@ impl<B: Browser> Backend<B> {
             // No one is left to hear what became of them.
             state.questions.withdraw(|open| matches!(open.subject, Subject::Write(..)));
             state.writes.masking.clear();
+            state.recent.interrupt_all();
             state.calls.take_all().values().for_each(InFlight::cancel);
         });
     }

@@ -1,5 +1,6 @@
 // Chrome loses the event that woke a worker unless its listener is added in the first turn, and
 // never starts a worker that awaits at the top level. So events queue here until the WASM runs.
+import { openPanel } from "./open-panel.js";
 import init, { onEvent, startWorker } from "./tabwire.js";
 
 const MAX_QUEUED = 10_000;
@@ -38,6 +39,8 @@ for (const [name, event] of Object.entries(events)) {
     },
   );
 }
+
+chrome.commands.onCommand.addListener((_name, tab) => void openPanel(tab?.windowId));
 
 async function start() {
   // After an upgrade, this cached script no longer fits the WASM in the folder.

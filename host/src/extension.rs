@@ -16,7 +16,7 @@ use crate::hub::Hub;
 use crate::pace::Pace;
 use crate::pages::Pages;
 use crate::router::{Effect, Router};
-use crate::{policy, uploads};
+use crate::{panel, policy, uploads};
 
 const HELLO_DEADLINE: Duration = Duration::from_secs(8);
 
@@ -85,7 +85,7 @@ fn items(message: &str) -> Vec<ToHost<&RawValue>> {
     })
 }
 
-fn carry_out(effect: Effect, hub: &Rc<Hub>, pages: &Pages) {
+fn carry_out(effect: Effect, hub: &Rc<Hub>, pages: &Rc<Pages>) {
     match effect {
         Effect::Introduced(instance) => _ = hub.instance.send_replace(Some(instance)),
         Effect::EditPolicy(edit) => {
@@ -95,6 +95,9 @@ fn carry_out(effect: Effect, hub: &Rc<Hub>, pages: &Pages) {
         Effect::Mask { id, session, texts } => {
             let texts = pages.mask(hub, &session, texts);
             hub.update(|router| router.send_to_extension(&ToExtension::Masked(id, texts)));
+        }
+        Effect::Request(request) => {
+            _ = spawn_local(panel::serve(Rc::clone(hub), Rc::clone(pages), request))
         }
         Effect::ReadFile { call, file, offset } => {
             let hub = Rc::clone(hub);

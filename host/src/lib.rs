@@ -12,6 +12,7 @@ mod intake;
 mod log;
 mod pace;
 mod pages;
+mod panel;
 mod policy;
 mod publication;
 mod recorder;

@@ -76,7 +76,9 @@ declare namespace Args {
   type Passwords = null;
   type PasteText = { text: string };
   type PdfFrame = null;
+  type PicturedArea = null;
   type PointInView = { id: number };
+  type PointedAt = { point: { x: number; y: number } };
   type PollQuiet = { watchId: string };
   type PopupState = { id: number };
   type Probe = { id: number; isOwn: boolean };
@@ -148,6 +150,7 @@ declare namespace Op {
   type Line = { depth: number; id: number; isActionable: boolean; name: string; notes: Array<Note>; rank?: number; role: string };
   type Located = { bbox?: Rect | null; context?: RowContext | null; isClipped: boolean; line: Line };
   type Markdown = { address: Address; isCut: boolean; leftOut: Array<string>; partial: Array<string>; parts: Array<Piece> };
+  type MarkedTarget = { kind: TargetKind; name?: string | null };
   type Matches = { candidates: Array<Line>; count: number; missed: Array<string>; rank?: number | null; unasked?: string | null };
   type Member = "run" | "extend" | "element" | "suspects" | "learn" | "fetchOwnFile";
   type Move = { from: number; list?: string | null; order: Array<string>; to: number };
@@ -162,6 +165,7 @@ declare namespace Op {
   type PermissionState = "granted" | "prompt" | "denied";
   type Piece = string | number;
   type Point = { x: number; y: number };
+  type PointedElement = { isFrame: boolean; line: Line; rect: Rect };
   type Popup = { isInDialog: boolean; isOpen: boolean; needsConfirming: boolean; takesEscape: boolean };
   type Prepared = { isEmpty: boolean; isOneLine: boolean };
   type Probe = { checked?: boolean | null; container?: Container | null; displayText?: string | null; files?: Array<string> | null; focused?: boolean | null; healed?: boolean | null; hit?: Hits | null; moved?: Move | null; ownerControl?: OwnerControl | null; ref?: string | null; scroll?: ScrollPosition | null; stillAttached: boolean; value?: string | null; valueRequested?: string | null };
@@ -258,7 +262,7 @@ declare namespace Op {
     leaveField: { args: Args.LeaveField; output: void };
     lines: { args: Args.Lines; output: Array<Line | null> };
     location: { args: Args.Location; output: Address };
-    markTarget: { args: Args.MarkTarget; output: TargetKind };
+    markTarget: { args: Args.MarkTarget; output: MarkedTarget };
     markable: { args: Args.Markable; output: Array<Line> };
     needsDiscovery: { args: Args.NeedsDiscovery; output: boolean };
     nextFrame: { args: Args.NextFrame; output: void };
@@ -273,7 +277,9 @@ declare namespace Op {
     passwords: { args: Args.Passwords; output: Array<string> };
     pasteText: { args: Args.PasteText; output: boolean };
     pdfFrame: { args: Args.PdfFrame; output: PdfWrapper };
+    picturedArea: { args: Args.PicturedArea; output: Rect };
     pointInView: { args: Args.PointInView; output: Point | null | undefined };
+    pointedAt: { args: Args.PointedAt; output: PointedElement };
     pollQuiet: { args: Args.PollQuiet; output: QuietState };
     popupState: { args: Args.PopupState; output: Popup };
     probe: { args: Args.Probe; output: Probed };

@@ -58,6 +58,7 @@ export { dragEffect, noteOrder, untilSlid, untilStill } from "./order.js";
 export { frameOwners, lines, outline } from "./outline.js";
 export { pdfFrame } from "./pdf.js";
 export { selectedText, selectPhrase } from "./phrases.js";
+export { picturedArea, pointedAt } from "./pointing.js";
 export {
   activate,
   address as location,

@@ -17,10 +17,11 @@ import {
 } from "./dom.js";
 import { surfacesOf } from "./hit-test.js";
 import { itemOf, nameOfItem, textIn } from "./items.js";
+import { nameOf } from "./names.js";
 import { afterRedraw, placeInTree } from "./redraw.js";
 import { Refusal } from "./refusal.js";
 import { acceptOwnChanges, idOf, peek, resolve, takeHealed } from "./registry.js";
-import { isDropDown, roleOf, testIdOf } from "./roles.js";
+import { CONTROL_ROLES, isDropDown, roleOf, testIdOf } from "./roles.js";
 import { rowOf } from "./rows.js";
 import { pageScroller } from "./scrolling.js";
 import { plainTest } from "./selectors.js";
@@ -50,8 +51,25 @@ const USUAL_STYLES =
  * @param {Element | undefined} element
  */
 function briefText(element) {
-  const isSmall = element && !descendants(element).drop(150).next().value;
-  return (isSmall && clip(textIn(element), 200)) || undefined;
+  return (element && isSmall(element) && clip(textIn(element), 200)) || undefined;
+}
+
+/** @param {Element} element */
+function isSmall(element) {
+  return !descendants(element).drop(150).next().value;
+}
+
+/**
+ * A long name is left out and not cut, as half a secret could not be masked.
+ * @param {Node} node
+ */
+function briefName(node) {
+  const element = elementOf(node);
+  const role = roleOf(element);
+  let name = "";
+  if (node instanceof Text || isSmall(element)) name = nameOfItem(itemOf(node));
+  else if (CONTROL_ROLES.has(role)) name = nameOf(element, role);
+  return name && name.length <= 200 ? name.toWellFormed() : undefined;
 }
 
 /** @param {Node} node */
@@ -86,13 +104,14 @@ export function markTarget({ id }) {
   beforeAction.set(id, { ...surroundingsOf(node), place: placeInTree(node) });
   beginStillnessCheck(node);
   const select = node instanceof HTMLOptionElement ? node.closest("select") : node;
-  return {
+  const kind = {
     isOption: node instanceof HTMLOptionElement,
     isDropDown: Boolean(select && isDropDown(select)),
     isFrame: node instanceof Element && isFrame(node),
     isAssistive: isAssistiveSwitch(node),
     isCanvas: elementOf(node).localName === "canvas",
   };
+  return { kind, name: briefName(node) };
 }
 
 /**

@@ -8,6 +8,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 use tabwire_protocol::methods::{Settings, Tab, Target};
 use tabwire_protocol::notifications::Progress;
+use tabwire_protocol::steps::StepReport;
 use tabwire_protocol::watch::{Entry, Review, WatchTab, Watched};
 use tabwire_protocol::{DownloadId, RpcError, TabId};
 use tabwire_secrets::Vault;
@@ -64,6 +65,9 @@ pub trait Backend {
 
     /// Tells the session's clients how far a long call is.
     fn progress(&self, progress: Progress);
+
+    /// Shows the user a step, or how it has gone on.
+    fn report_step(&self, step: StepReport);
 
     /// Records each tool that has run, alone or as a step: the page that it was about, and
     /// `ok` or the kind of its failure.

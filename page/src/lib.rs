@@ -17,10 +17,12 @@ mod line;
 mod locate;
 mod op;
 mod page;
+mod pointing;
 mod read;
 mod refs;
 mod secrets;
 mod session;
+mod steps;
 mod writes;
 
 pub use backend::{Backend, Reply};

@@ -10,16 +10,19 @@ use serde_json::Value;
 use tabwire_protocol::page::{
     self as p, AnyTool, CallOptions, DialogPolicy, MAX_TIMEOUT_MS, Named, NamedRef, Ref, ToolInfo,
 };
-use tabwire_protocol::watch::{TabEvent, WatchTab};
+use tabwire_protocol::steps::Stage;
+use tabwire_protocol::watch::{TabEvent, WatchTab, Watched};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
 use crate::backend::Backend;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result, within};
 use crate::page::{Page, Tab};
+use crate::pointing::WaitingNote;
 use crate::read::{Cursors, pdf};
 use crate::refs::Refs;
 use crate::secrets::Secrets;
+use crate::steps::Step;
 use crate::{act, batch, extract, read};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = p::PAGE_TIMEOUT;
@@ -35,6 +38,7 @@ pub struct Session {
     /// Held while a navigation looks for a tab, and makes one if there is none.
     pub(crate) first_tab: tokio::sync::Mutex<()>,
     pub(crate) tabs: RefCell<HashMap<TabId, Rc<Tab>>>,
+    pub(crate) user_notes: RefCell<Vec<WaitingNote>>,
 }
 
 /// A call's options, and what else decides its tab and its deadline.
@@ -57,10 +61,16 @@ struct Record<'s> {
     url: RefCell<Option<String>>,
     tab: RefCell<Option<Rc<Tab>>>,
     verdict: RefCell<String>,
+    step: Step<'s>,
 }
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
+        self.step.report(match self.verdict.borrow().as_str() {
+            "ok" => Stage::Done,
+            "abandoned" => Stage::Interrupted,
+            _ => Stage::Failed,
+        });
         let url = self.url.take().or_else(|| Some(self.tab.take()?.journal.borrow().url.clone()));
         self.backend.record(self.tool, &url.unwrap_or_default(), &self.verdict.take());
     }
@@ -78,6 +88,7 @@ impl Session {
             dialog_policy: RefCell::default(),
             first_tab: tokio::sync::Mutex::default(),
             tabs: RefCell::default(),
+            user_notes: RefCell::default(),
         }
     }
 
@@ -90,15 +101,17 @@ impl Session {
         has_left: &dyn Fn() -> bool,
     ) -> Result<Value, RpcError> {
         let destination = params["url"].as_str().filter(|_| name == <p::Navigate as p::Tool>::NAME);
+        self.secrets.borrow_mut().named = self.backend.secrets().unwrap_or_default();
         let record = Record {
             backend: &*self.backend,
             tool: name,
             url: RefCell::new(destination.map(str::to_owned)),
             tab: RefCell::default(),
             verdict: RefCell::new("abandoned".to_owned()),
+            step: Step::begin(self, name, params),
         };
-        self.secrets.borrow_mut().named = self.backend.secrets().unwrap_or_default();
         let outcome = self.execute(params, has_left, &record).await;
+        outcome.iter().for_each(|result| record.step.note_result(result));
         record.verdict.replace(match &outcome {
             Ok(result) if result["ok"] == false => {
                 result["failure"]["kind"].as_str().unwrap_or("failed").to_owned()
@@ -211,6 +224,18 @@ impl Session {
         }
     }
 
+    pub(crate) fn open_page<'s>(
+        &'s self,
+        watched: Watched,
+        deadline: Deadline,
+        has_left: &'s dyn Fn() -> bool,
+    ) -> Page<'s> {
+        self.keep_tabs(&watched.tabs);
+        let tab = Rc::clone(self.tabs.borrow_mut().entry(watched.tab_id).or_default());
+        tab.reconcile(&watched);
+        Page::new(self, watched, tab, deadline, has_left)
+    }
+
     /// A tab's URL as a result may show it.
     pub(crate) async fn url_of(&self, id: TabId) -> Result<String> {
         let tabs = self.backend.tabs().await?;
@@ -303,6 +328,10 @@ impl<'s> Call<'s> {
         Ok(Deadline::new(millis.map(|millis| Duration::from_secs_f64(millis / 1000.0)), default))
     }
 
+    pub fn step(&self) -> &'s Step<'s> {
+        &self.record.step
+    }
+
     /// The call's tab.
     pub async fn page(&self) -> Result<Page<'s>> {
         let watch =
@@ -323,17 +352,17 @@ impl<'s> Call<'s> {
             ..watch
         };
         let Some(watched) = session.backend.watch(watch).await? else { return Ok(None) };
-        session.keep_tabs(&watched.tabs);
-        let tab = Rc::clone(session.tabs.borrow_mut().entry(watched.tab_id).or_default());
-        tab.reconcile(&watched);
+        let is_fresh = watched.is_fresh;
+        let page = session.open_page(watched, self.deadline()?, self.has_left);
+        let tab = Rc::clone(&page.tab);
         if self.info.page_use.gives_input() {
             tab.journal.borrow_mut().network.note_input();
         }
-        if self.record.tab.replace(Some(Rc::clone(&tab))).is_none() && !watched.is_fresh {
+        if self.record.tab.replace(Some(Rc::clone(&tab))).is_none() && !is_fresh {
             let url = Some(tab.journal.borrow().url.clone()).filter(|url| !url.is_empty());
             self.record.url.replace_with(|known| known.take().or(url));
         }
-        Ok(Some(Page::new(session, watched, tab, self.deadline()?, self.has_left)))
+        Ok(Some(page))
     }
 }
 

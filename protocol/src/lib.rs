@@ -15,8 +15,10 @@ pub mod methods;
 pub mod notifications;
 #[cfg(feature = "page")]
 pub mod page;
+pub mod panel;
 pub mod policy;
 pub mod scripts;
+pub mod steps;
 pub mod text;
 pub mod watch;
 

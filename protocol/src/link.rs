@@ -4,9 +4,11 @@
 //! An item is an object with one key, its kind. Each side skips the kinds that it does not know.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::chunk::Chunk;
 use crate::policy::{Edit, LoadedPolicy, Outcome};
+use crate::steps::StepReport;
 use crate::{CallId, InstanceId, RpcError, SessionId, TabId};
 
 /// Raised only when a change leaves older peers unable to work. [`Hello`] and [`Welcome`] keep
@@ -45,8 +47,10 @@ pub enum ToExtension<P> {
     EditFailed(String),
     /// The answer to [`ToHost::Mask`], with its id.
     Masked(String, Vec<String>),
-    /// A tool of the agent loop has begun, for the popup to show.
-    Tool(SessionId, String),
+    /// A tool of the agent loop has begun, found its target or ended, for the user to see.
+    Step(SessionId, StepReport),
+    /// The answer to the [`HostRequest`] with this id.
+    Reply(String, Result<Value, RpcError>),
 }
 
 /// An item from the extension. `P` is the form of an opaque payload.
@@ -90,6 +94,8 @@ pub enum ToHost<P> {
         /// What the user is about to be shown.
         texts: Vec<String>,
     },
+    /// The side panel asks something of the host.
+    Request(HostRequest),
     /// A session's tab shows another page.
     Site {
         /// The tab.
@@ -108,6 +114,17 @@ pub enum ToHost<P> {
         /// What was decided.
         verdict: Outcome,
     },
+}
+
+/// A call of one of the methods in [`crate::panel`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostRequest {
+    /// Random, since several panels may be open.
+    pub id: String,
+    /// The method's name.
+    pub method: String,
+    /// Its parameters.
+    pub params: Value,
 }
 
 /// The extension introduces itself.

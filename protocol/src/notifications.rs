@@ -125,3 +125,36 @@ impl std::fmt::Display for Progress {
         write!(formatter, "{}{total} rows", self.count)
     }
 }
+
+wire! {
+    /// The user has pointed at an element in the side panel.
+    UserNote {
+        /// The user's own words, which may be none.
+        pub note: String,
+        /// The element's tab.
+        pub tab_id: TabId,
+        /// The element's ref.
+        pub r#ref: String,
+        /// The element as a line of a snapshot. Its quoted text is the page's.
+        pub element: String,
+    }
+}
+
+impl UserNote {
+    /// The field of a tool's result that lists the notes since the last result.
+    pub const RESULT_FIELD: &str = "userNotes";
+}
+
+impl Notify for UserNote {
+    const NAME: &'static str = "onUserNote";
+}
+
+impl std::fmt::Display for UserNote {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the user points at {} in tab {}", self.element, self.tab_id)?;
+        match self.note.as_str() {
+            "" => Ok(()),
+            note => write!(formatter, ", and says: {note}"),
+        }
+    }
+}

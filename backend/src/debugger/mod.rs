@@ -6,6 +6,7 @@ mod commits;
 mod console;
 mod events;
 mod lease;
+mod preview;
 mod rescue;
 mod scripts;
 mod targets;

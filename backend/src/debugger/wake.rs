@@ -11,7 +11,7 @@ use tabwire_protocol::cdp::emulation::SetFocusEmulationEnabled;
 use tabwire_protocol::cdp::{ChromeError, Command, inspector, network, page, runtime};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
-use super::{Script, auto_attach_to};
+use super::{Script, auto_attach_to, preview};
 use crate::state::attachment::Wakefulness;
 use crate::state::interception::Stage;
 use crate::{Backend, Browser, CdpTarget, Result, race};
@@ -57,12 +57,14 @@ impl<B: Browser> Backend<B> {
     }
 
     pub(crate) fn rest(&'static self, tab: TabId, depth: Wakefulness) {
-        let has_client_screencast = self.update_attachment(tab, |tab| {
+        let screencasts = self.update_attachment(tab, |tab| {
             tab.wakefulness = depth;
-            tab.has_client_screencast
+            (tab.has_client_screencast, tab.has_preview)
         });
-        if has_client_screencast == Some(false) {
-            drop(self.send(&tab.into(), page::StopScreencast {}));
+        if let Some((false, has_preview)) = screencasts {
+            if !has_preview {
+                drop(self.send(&tab.into(), page::StopScreencast {}));
+            }
             if depth == Wakefulness::Asleep {
                 drop(self.send(&tab.into(), SetFocusEmulationEnabled { enabled: false }));
             }
@@ -186,15 +188,10 @@ impl<B: Browser> Backend<B> {
         .await;
     }
 
-    /// A screencast that sends no frames.
     async fn keep_painting(&'static self, root: &CdpTarget) -> Result<()> {
-        let screencast = page::StartScreencast {
-            format: "jpeg".into(),
-            quality: 1,
-            max_width: Some(16),
-            max_height: Some(16),
-            every_nth_frame: Some(1_000_000),
-        };
+        let has_preview =
+            self.read(|state| state.attachment(root.tab).is_some_and(|tab| tab.has_preview));
+        let screencast = preview::screencast(has_preview);
         let start = async || match self.command(root, screencast.clone()).await {
             Err(error) if error.is(ChromeError::ScreencastActive) => Ok(()),
             outcome => outcome,

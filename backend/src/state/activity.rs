@@ -83,6 +83,12 @@ impl Activity {
         self.time_since_gesture(tab, now) < DOZE_AFTER
     }
 
+    /// When a call was last at work in the tab.
+    pub fn last_call(&self, tab: TabId) -> Millis {
+        let last = self.tabs.get(&tab).map_or(0.0, |tab| tab.last_call);
+        if self.has_call(tab) { Millis::INFINITY } else { last }
+    }
+
     pub fn has_call(&self, tab: TabId) -> bool {
         self.calls.contains_key(&tab)
     }

@@ -39,6 +39,12 @@ pub struct Attachment {
     pub dialog: Option<Dialog>,
     /// Chrome allows one screencast. A client's keeps the tab painting just as ours does.
     pub has_client_screencast: bool,
+    /// Whether our screencast sends frames, for the user to watch.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_preview: bool,
+    /// Chrome's number for the last screencast of ours that sent any.
+    #[serde(skip)]
+    pub preview_id: Option<i64>,
     /// Cross-site frames whose set-up is on its way.
     #[serde(skip)]
     pub frames_in_setup: u32,

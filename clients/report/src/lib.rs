@@ -14,8 +14,10 @@ mod tests;
 mod text;
 mod writes;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tabwire_protocol::notifications::UserNote;
 use tabwire_protocol::{for_all_tools, page};
 
 pub use self::text::Text;
@@ -40,6 +42,8 @@ struct Call<'a> {
 pub fn describe(tool: &str, arguments: &Value, result: &Value) -> Text {
     let mut text = Text::default();
     write(Call { tool, arguments }, result, &mut text);
+    let notes = Vec::<UserNote>::deserialize(&result[UserNote::RESULT_FIELD]).unwrap_or_default();
+    notes.iter().for_each(|note| text.page_line(note.to_string()));
     text
 }
 

@@ -7,7 +7,7 @@ use super::{failure, from_js, settle};
 
 #[wasm_bindgen]
 extern "C" {
-    #[derive(Clone, Debug)]
+    #[derive(Clone, Debug, PartialEq)]
     pub type Port;
     #[wasm_bindgen(method, catch, js_name = postMessage)]
     pub fn post(port: &Port, message: &JsValue) -> Result<(), JsValue>;

@@ -10,14 +10,13 @@ use tabwire_backend::{Browser, Result, Runtime};
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::watch::LendTab;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
-use wasm_bindgen::JsValue;
 
 use super::state::{backend, read, write};
-use super::{claim, known, outbox, persist, presence, status};
+use super::{claim, host_calls, known, outbox, persist, pictures, presence, status};
 use crate::chrome::runtime::{self, Port, listener};
 use crate::chrome::{from_js, origin, tabs};
-use crate::popup::model::{LinkStatus, Request};
 use crate::time::Chrome;
+use crate::ui::model::{LinkStatus, Request};
 
 #[derive(Deserialize)]
 struct Sender {
@@ -26,26 +25,29 @@ struct Sender {
 }
 
 pub fn on_popup_connected(port: Port) {
-    // What follows is for the user alone, so only the popup is heard, and not in a session's tab.
+    // What follows is for the user alone, so only our pages are heard, and not in a session's tab.
     let is_users = |sender: Sender| {
-        sender.url == runtime::url("popup.html")
+        ["popup.html", "panel.html"].iter().any(|page| sender.url == runtime::url(page))
             && sender.tab.is_none_or(|tab| read(|state| state.tab(tab.id).is_none()))
     };
     if !from_js(port.sender()).is_ok_and(is_users) {
         return;
     }
-    port.on_message().add_listener(&listener(|request| {
-        let Ok(request) = from_js(request) else { return };
+    let page = port.clone();
+    port.on_message().add_listener(&listener(move |request| {
+        let (Ok(request), page) = (from_js(request), page.clone()) else { return };
         write(|state| state.browser.shown.complaint = None);
-        Chrome::spawn(async {
-            carry_out(request).await.unwrap_or_else(|cause| status::complain(cause.to_string()));
+        Chrome::spawn(async move {
+            carry_out(&page, request)
+                .await
+                .unwrap_or_else(|cause| status::complain(cause.to_string()));
             status::publish();
         });
     }));
     port.on_disconnect().add_listener(&listener(|closed| {
-        write(|state| {
-            state.browser.shown.popups.retain(|port| *AsRef::<JsValue>::as_ref(port) != closed)
-        });
+        let closed = Port::from(closed);
+        write(|state| state.browser.shown.popups.retain(|port| *port != closed));
+        pictures::set_viewer(&closed, false);
     }));
     write(|state| {
         state.browser.shown.popups.push(port);
@@ -80,7 +82,7 @@ pub async fn lend(session: &SessionId, call: LendTab) -> Result<()> {
     Ok(())
 }
 
-async fn carry_out(request: Request) -> Result<()> {
+async fn carry_out(page: &Port, request: Request) -> Result<()> {
     match request {
         Request::PauseAll(is_paused) => {
             write(|state| state.durable.is_paused = is_paused);
@@ -89,7 +91,11 @@ async fn carry_out(request: Request) -> Result<()> {
         Request::Hold(session, hold) => set_hold(&session, hold).await?,
         Request::Share(session) => share(session).await?,
         Request::Unshare => write(|state| state.durable.offered = None),
-        Request::HandBack(tab) => presence::hand_back(tab),
+        Request::TakeOver(tab) => take_over(tab).await?,
+        Request::HandBack(tab) => hand_back(tab).await?,
+        Request::WatchPictures(is_watching) => pictures::set_viewer(page, is_watching),
+        Request::CallHost(request) => host_calls::begin(page, request),
+        Request::RevokeSite(session, site) => backend().revoke_site(&session, &site),
         Request::Show(tab) => show(tab).await?,
         Request::Answer(id, answer) => backend().on_answer(&id, answer),
         Request::AnswerWithLevel(id, answer, level) => {
@@ -108,10 +114,34 @@ async fn carry_out(request: Request) -> Result<()> {
     Ok(())
 }
 
+/// The session is paused meanwhile, so that it can neither act nor watch what the user types.
+async fn take_over(tab: TabId) -> Result<()> {
+    let Some(session) = read(|state| state.owner(tab)) else { return Ok(()) };
+    presence::take_over(tab);
+    if read(|state| state.durable.holds.get(&session).is_none()) {
+        set_hold(&session, Some(Hold::Paused)).await?;
+        write(|state| state.browser.shown.paused_for.insert(tab));
+    }
+    show(tab).await
+}
+
+async fn hand_back(tab: TabId) -> Result<()> {
+    presence::hand_back(tab);
+    let paused =
+        write(|state| state.browser.shown.paused_for.remove(&tab).then(|| state.owner(tab)));
+    match paused.flatten() {
+        Some(session) => set_hold(&session, None).await,
+        None => Ok(()),
+    }
+}
+
 async fn set_hold(session: &SessionId, hold: Option<Hold>) -> Result<()> {
     let is_stopped = hold == Some(Hold::Stopped);
     write(|state| {
         state.durable.holds.set(session, hold);
+        let is_others =
+            |tab: &TabId| state.durable.sessions.tab(*tab).is_some_and(|it| it.session != *session);
+        state.browser.shown.paused_for.retain(is_others);
         state.questions.withdraw(|open| is_stopped && open.session == *session);
     });
     cut_off_paused().await;

@@ -10,7 +10,7 @@ use wasm_bindgen::prelude::*;
 use super::state::{backend, write};
 use super::{
     control, diversion, downloads, focus, foreign_frames, known, navigation, opening, persist,
-    popups, presence, request_rules, tabs,
+    pictures, popups, presence, request_rules, tabs,
 };
 use crate::chrome::web_navigation::Navigation;
 use crate::chrome::{self, Opaque, from_js};
@@ -112,7 +112,9 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
 fn on_cdp(source: Target, method: String, params: Opaque) -> Result<(), RpcError> {
     let Some(tab) = source.tab_id else { return Ok(()) };
     let from = CdpTarget { tab, child: source.session_id };
-    if diversion::take_event(&from, &method, &params) || opening::take_event(tab, &method, &params)?
+    if pictures::take_event(&from, &method, &params)
+        || diversion::take_event(&from, &method, &params)
+        || opening::take_event(tab, &method, &params)?
     {
         return Ok(());
     }

@@ -10,11 +10,11 @@ use tabwire_protocol::{ErrorKind, NATIVE_HOST_NAME, RpcError, VERSION};
 use wasm_bindgen::prelude::*;
 
 use super::state::{backend, read, write};
-use super::{outbox, status};
+use super::{host_calls, outbox, status};
 use crate::chrome::runtime::{self, listener};
 use crate::chrome::{Opaque, failure, from_js};
-use crate::popup::model::LinkStatus;
 use crate::time::{self, Chrome};
+use crate::ui::model::LinkStatus;
 
 #[wasm_bindgen]
 extern "C" {
@@ -54,6 +54,7 @@ fn connect() {
 fn on_disconnect(cause: Option<String>) {
     outbox::set_port(None);
     backend().on_host_lost();
+    host_calls::on_host_lost();
     let old = write(|state| {
         let old = std::mem::take(&mut state.browser.link);
         state.browser.link.failures = old.failures + 1;
@@ -96,6 +97,7 @@ fn receive(item: JsValue) {
         ToExtension::EditFailed(cause) => {
             status::complain(format!("The change was not saved: {cause}"))
         }
+        ToExtension::Reply(id, outcome) => host_calls::finish(id, outcome),
         ToExtension::Fatal(cause) => {
             write(|state| state.browser.link.fatal = Some(format!("The host stopped: {cause}.")))
         }

@@ -5,11 +5,13 @@ mod state;
 mod write_rules;
 
 mod outbox;
+mod pictures;
 mod request_rules;
 mod status;
 
 mod focus;
 mod foreign_frames;
+mod host_calls;
 mod known;
 mod persist;
 
@@ -86,5 +88,6 @@ fn sweep() {
     clipboard::forget_ended();
     navigation::settle_new_tabs();
     request_rules::update_soon();
+    pictures::sync();
     status::publish();
 }

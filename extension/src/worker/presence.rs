@@ -218,7 +218,7 @@ fn note_input(tab: TabId) {
     }
 }
 
-fn take_over(tab: TabId) {
+pub fn take_over(tab: TabId) {
     backend().begin_users_turn(tab);
     if !read(|state| state.is_taken_over(tab)) {
         write(|state| state.durable.sessions.tab_mut(tab).map(|tab| tab.is_taken_over = true));

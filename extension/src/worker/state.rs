@@ -13,11 +13,11 @@ use web_sys::MessagePort;
 
 use crate::chrome::Opaque;
 use crate::chrome::runtime::Port;
-use crate::popup::model::{LinkStatus, Status};
 use crate::state::focus::Focus;
 use crate::state::handoffs::Handoffs;
 use crate::state::rules::Scope;
 use crate::time::Chrome;
+use crate::ui::model::{LinkStatus, Status};
 
 pub type State = tabwire_backend::state::State<Local>;
 
@@ -43,6 +43,7 @@ pub struct Local {
     pub link: Link,
     pub outbox: Outbox,
     pub shown: Shown,
+    pub pictures: Pictures,
     pub focus: Focus,
     pub handoffs: Handoffs,
     pub rules: AppliedRules,
@@ -96,6 +97,19 @@ pub struct Shown {
     pub has_questions: bool,
     pub popups: Vec<Port>,
     pub sent: Option<Status>,
+    /// The panel that waits for each reply of the host.
+    pub callers: HashMap<String, Port>,
+    /// The tabs whose sessions were paused by Take over, which Hand back undoes.
+    pub paused_for: BTreeSet<TabId>,
+}
+
+#[derive(Default)]
+pub struct Pictures {
+    /// The side panels that can be seen.
+    pub viewers: Vec<Port>,
+    /// The last frame of each tab with a preview.
+    pub last: HashMap<TabId, Opaque>,
+    pub unsent: BTreeSet<TabId>,
 }
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! What the user sees of the worker: the toolbar badge, the popup and the system's notification.
+//! What the user sees of the worker: the badge, the popup, the side panel and the system's notification.
 
 use indexmap::IndexSet;
 use serde_json::json;
@@ -9,10 +9,11 @@ use tabwire_backend::state::strip::ChromeTab;
 use tabwire_protocol::SessionId;
 use tabwire_protocol::text::prefix;
 
+use super::pictures;
 use super::state::{State, read, write};
 use crate::chrome::{self, tabs, to_js};
-use crate::popup::model::{LinkStatus, Session, Status, Tab};
 use crate::time::Chrome;
+use crate::ui::model::{LinkStatus, Session, Status, Tab};
 
 const MAX_SHOWN_BYTES: usize = 300;
 const NOTIFICATION: &str = "question";
@@ -37,7 +38,7 @@ pub fn announce_question(subject: &Subject) {
         "type": "basic",
         "iconUrl": "icon-128.png",
         "title": title,
-        "message": "Answer in the tabwire popup in the toolbar.",
+        "message": "Answer in the tabwire popup or side panel.",
     });
     Chrome::spawn(async {
         drop(chrome::run("notifications.create", (NOTIFICATION, options)).await)
@@ -116,10 +117,14 @@ fn describe(state: &State, open: &[ChromeTab]) -> Status {
                     url,
                     is_claimed: owned.is_claimed(),
                     is_taken_over: owned.is_taken_over,
+                    is_live: state.attachment(id).is_some_and(|tab| tab.has_preview),
                 })
             })
             .collect(),
-        actions: recent.of(id),
+        current: pictures::shown_tab(state, id),
+        steps: recent.of(id).cloned().collect(),
+        sites: durable.limits.approved_sites(id),
+        uses_tools: recent.uses_tools(id),
     };
     Status {
         link: shown.link.clone(),

@@ -16,7 +16,7 @@ use tabwire_page::{Backend, Reply, Session};
 use tabwire_protocol::cdp::{self, Command};
 use tabwire_protocol::envelope::RequestId;
 use tabwire_protocol::frame::{Decoder, Frame};
-use tabwire_protocol::link::LocalFile;
+use tabwire_protocol::link::{LocalFile, ToExtension};
 use tabwire_protocol::methods::{
     CreateTab, DownloadPath, ExecuteCdp, GetTabs, ListSessions, Method, SessionTab,
     SetFileChooserFiles, Settings, Tab, Target, Timeout, WaitForFileChooser,
@@ -24,6 +24,7 @@ use tabwire_protocol::methods::{
 use tabwire_protocol::notifications::{
     CdpEvent, DownloadChange, DownloadStatus, EventsDropped, Notify as _, Progress,
 };
+use tabwire_protocol::steps::StepReport;
 use tabwire_protocol::watch::{
     AdmitToTab, CheckUrl, Entry, LendTab, Review, ReviewTab, TabEvent, WatchTab, Watched,
 };
@@ -353,6 +354,11 @@ impl Backend for Bridge {
     fn progress(&self, progress: Progress) {
         let params = json::to_text(&progress);
         self.hub().update(|router| router.notify_clients(self.session(), Progress::NAME, &params));
+    }
+
+    fn report_step(&self, step: StepReport) {
+        let item = ToExtension::Step(self.0.session.clone(), step);
+        self.0.hub.update(|router| router.send_to_extension(&item));
     }
 
     fn record(&self, tool: &str, url: &str, verdict: &str) {

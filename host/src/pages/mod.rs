@@ -12,7 +12,6 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use tabwire_page::{Backend, Session};
 use tabwire_protocol::envelope::Request;
-use tabwire_protocol::link::ToExtension;
 use tabwire_protocol::methods::{FinalizeTabs, Finalized, Keep};
 use tabwire_protocol::page::{PREFIX, ToolInfo};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json, methods};
@@ -101,11 +100,6 @@ impl Pages {
         });
         let Some(call) = admitted else { return Ok(()) };
         let tool = ToolInfo::named(name).ok();
-        if let Some(tool) = tool {
-            hub.update(|router| {
-                router.send_to_extension(&ToExtension::Tool(id, tool.name.to_owned()))
-            });
-        }
         let (hub, name) = (Rc::clone(hub), name.to_owned());
         spawn_local(async move {
             let has_left = || !hub.read(|router| router.is_awaited(call));
@@ -116,7 +110,11 @@ impl Pages {
             };
             let outcome = match adapter {
                 Some(adapter) => outcome.and_then(|result| adapter.result(result)),
-                None => outcome,
+                None if has_left() => outcome,
+                None => outcome.map(|mut result| {
+                    agent.session.deliver_user_notes(&mut result);
+                    result
+                }),
             };
             let outcome = outcome.map(|result| result.to_string());
             hub.update(|router| {
@@ -170,6 +168,14 @@ impl Pages {
                 pages.0.borrow_mut().shift_remove(&id);
             }
         });
+    }
+
+    /// The agent loop of a session that has called a tool.
+    pub fn known(&self, id: &SessionId) -> Result<Rc<Session>, RpcError> {
+        let session = self.0.borrow().get(id).map(|agent| Rc::clone(&agent.session));
+        session.ok_or_else(|| {
+            RpcError::new(ErrorKind::Unsupported, "This session uses no tool that takes a ref.")
+        })
     }
 
     fn of(&self, hub: &Rc<Hub>, id: &SessionId) -> Result<Rc<AgentLoop>, RpcError> {

@@ -17,7 +17,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use serde_json::value::RawValue;
 use tabwire_protocol::envelope::{self, Rejection, RequestId};
-use tabwire_protocol::link::{self, Hello, LINK_VERSION, LocalFile, ToExtension, ToHost, Welcome};
+use tabwire_protocol::link::{
+    self, Hello, HostRequest, LINK_VERSION, LocalFile, ToExtension, ToHost, Welcome,
+};
 use tabwire_protocol::notifications::Notify;
 use tabwire_protocol::policy::Edit;
 use tabwire_protocol::watch::TabEvent;
@@ -66,6 +68,7 @@ pub enum Effect {
     Introduced(InstanceId),
     EditPolicy(Edit),
     Mask { id: String, session: SessionId, texts: Vec<String> },
+    Request(HostRequest),
     ReadFile { call: CallId, file: LocalFile, offset: u64 },
 }
 
@@ -251,6 +254,7 @@ impl Router {
             ToHost::Mask { id, session, texts } => {
                 return Some(Effect::Mask { id, session, texts });
             }
+            ToHost::Request(request) => return Some(Effect::Request(request)),
             ToHost::Site { tab, site } => self.audit.note_site(tab, site),
             ToHost::Verdict { session, action, site, verdict } => {
                 let subject = Subject { site, ..Subject::of(&format!("policy.{action}")) };

@@ -87,7 +87,7 @@ pub fn switch(bridge: &Bridge, target: &CdpTarget, settings: &Settings, is_on: b
             quality: 70,
             max_width: Some(1920),
             max_height: Some(1920),
-            every_nth_frame: None,
+            ..Default::default()
         };
         switcher.send("recordingDir", on, page::StopScreencast {});
     }

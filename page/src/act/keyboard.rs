@@ -91,11 +91,14 @@ impl Acting<'_> {
         let mut document = page.main_document().await?;
         while let Some(id) = page.run(&document, op::FocusedId).await? {
             let element = document.element(id);
-            let kind = page.ask(&element, op::MarkTarget).await?;
+            let op::MarkedTarget { kind, name } = page.ask(&element, op::MarkTarget).await?;
             self.subject.replace(Some(element.clone()));
             match kind.is_frame {
                 true => document = page.inner_document(&element).await?,
-                false => return Ok(Some(element)),
+                false => {
+                    self.step.note_target(name);
+                    return Ok(Some(element));
+                }
             }
         }
         Ok(None)

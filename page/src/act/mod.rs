@@ -40,9 +40,10 @@ use crate::document::{Document, Element};
 use crate::error::{Error, Obstacle, Result};
 use crate::line::{clip, tokens};
 use crate::locate::Locator;
-use crate::op::{self, Confirmation, Observing, Probed, TargetKind};
+use crate::op::{self, Confirmation, MarkedTarget, Observing, Probed, TargetKind};
 use crate::page::Page;
 use crate::session::Call;
+use crate::steps::Step;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
@@ -72,6 +73,7 @@ pub struct Plan<'c, 's> {
 /// An action under way.
 pub struct Acting<'s> {
     pub page: Page<'s>,
+    step: &'s Step<'s>,
     options: CallOptions,
     page_use: PageUse,
     result: RefCell<ActionResult>,
@@ -165,6 +167,7 @@ impl<'c, 's> Plan<'c, 's> {
         }
         let marks = RefCell::new(Marks::of(&page.journal()));
         let acting = Acting {
+            step: self.call.step(),
             page_use: self.call.info.page_use,
             result: RefCell::new(ActionResult { tab_id: Some(page.id), ..self.blank() }),
             options: self.call.options.clone(),
@@ -346,10 +349,12 @@ impl<'s> Acting<'s> {
         let mut attempt = async |turn| {
             let element = self.locate_one(locator).await?;
             let prepared = async {
-                let kind = match self.marked.take().filter(|(marked, _)| *marked == element) {
-                    Some((_, answer)) => page.parse_answer(&element.document, &answer)?,
-                    None => page.ask(&element, op::MarkTarget).await?,
-                };
+                let MarkedTarget { kind, name } =
+                    match self.marked.take().filter(|(marked, _)| *marked == element) {
+                        Some((_, answer)) => page.parse_answer(&element.document, &answer)?,
+                        None => page.ask(&element, op::MarkTarget).await?,
+                    };
+                self.step.note_target(name);
                 self.subject.replace(Some(element.clone()));
                 prepare(&element, kind, turn).await
             };

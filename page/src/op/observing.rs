@@ -19,7 +19,7 @@ operations! {
         "endObserving": EndObserving => Observed,
     }
     ElementOp {
-        "markTarget": MarkTarget => TargetKind,
+        "markTarget": MarkTarget => MarkedTarget,
         "probe": Probe { is_own: bool } => Probed,
     }
 }
@@ -31,6 +31,9 @@ outputs! {
         /// The answer of `markTarget`, as JSON.
         marked: Option<String>,
     }
+
+    /// `name` is for the user to read.
+    MarkedTarget { kind: TargetKind, name: Option<String> }
 
     #[derive(Clone, Copy)]
     TargetKind {

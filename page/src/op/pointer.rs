@@ -3,11 +3,14 @@
 use tabwire_protocol::page::{self as protocol, Distance, Edge, Hit, Move, Point, Rect};
 
 use crate::document::LocalId;
+use crate::line::Line;
 
 operations! {
     Op {
         "hitAt": HitAt { point: Point } => HitTest,
         "idAt": IdAt { point: Point } => LocalId,
+        "picturedArea": PicturedArea => Rect,
+        "pointedAt": PointedAt { point: Point } => PointedElement,
         "hoverHost": HoverHost {
             id: Option<LocalId>, selector: Option<String>, scope: Option<LocalId>,
         } => Option<LocalId>,
@@ -49,6 +52,8 @@ operations! {
 
 outputs! {
     HitTest { hit: Option<Hit>, has_focus_moved: bool }
+
+    PointedElement { line: Line, rect: Rect, is_frame: bool }
 
     /// How a frame's viewport lies in its parent's.
     Geometry { x: f64, y: f64, scale: Point, visible: Option<Rect> }

@@ -120,7 +120,7 @@ fn usual(step: &str, params: &Value) -> Value {
             json!({ "candidates": [line], "count": 1, "rank": 0, "missed": [] })
         }
         "markTarget" => {
-            json!({ "isOption": false, "isDropDown": false, "isFrame": false, "isAssistive": false, "isCanvas": false })
+            json!({ "kind": { "isOption": false, "isDropDown": false, "isFrame": false, "isAssistive": false, "isCanvas": false } })
         }
         "aim" => point,
         "takeGuard" => json!("hit"),
@@ -259,6 +259,8 @@ impl Backend for Player {
     }
 
     fn progress(&self, _: tabwire_protocol::notifications::Progress) {}
+
+    fn report_step(&self, _: tabwire_protocol::steps::StepReport) {}
 
     fn record(&self, _: &str, _: &str, _: &str) {}
 }

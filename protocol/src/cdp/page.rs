@@ -18,7 +18,7 @@ domain! {
         #[derive(serde::Deserialize)] "Page.removeScriptToEvaluateOnNewDocument": RemoveScriptToEvaluateOnNewDocument { identifier: String } => Empty,
         "Page.handleJavaScriptDialog": HandleJavaScriptDialog { accept: bool, prompt_text: Option<String> } => Empty,
         "Page.setInterceptFileChooserDialog": SetInterceptFileChooserDialog { enabled: bool } => Empty,
-        "Page.startScreencast": StartScreencast { format: String, quality: u32, max_width: Option<u32>, max_height: Option<u32>, every_nth_frame: Option<u32> } => Empty,
+        "Page.startScreencast": StartScreencast { format: String, quality: u32, max_width: Option<u32>, max_height: Option<u32>, every_nth_frame: Option<u32>, max_frames_in_flight: Option<u32>, send_last_frame: Option<bool> } => Empty,
         "Page.stopScreencast": StopScreencast {} => Empty,
         "Page.getLayoutMetrics": GetLayoutMetrics {} => LayoutMetrics,
         "Page.captureScreenshot": CaptureScreenshot { format: String, quality: Option<u32>, clip: Option<Viewport>, capture_beyond_viewport: Option<bool> } => Captured,

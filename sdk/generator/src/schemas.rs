@@ -5,7 +5,9 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value};
 use tabwire_protocol::methods::{Facts, METHODS};
-use tabwire_protocol::notifications::{CdpEvent, DownloadChange, EventsDropped, Progress};
+use tabwire_protocol::notifications::{
+    CdpEvent, DownloadChange, EventsDropped, Progress, UserNote,
+};
 use tabwire_protocol::page::{CallOptions, TOOLS};
 
 use crate::model::{Body, Call, Field, Shape, Type};
@@ -37,7 +39,7 @@ pub fn methods() -> Result<(Vec<Call>, Vec<Type>)> {
         calls.push(Call { name, help, arguments, result });
     }
     generator
-        .subschema_for::<(CdpEvent<Map<String, Value>>, DownloadChange, EventsDropped, Progress)>();
+        .subschema_for::<(CdpEvent<Map<String, Value>>, DownloadChange, EventsDropped, Progress, UserNote)>();
     // A field with a default is still always sent, so only one that may be null may be absent.
     let record = |schema: &Value| {
         let field = |field: Field| Field {

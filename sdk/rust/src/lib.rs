@@ -50,7 +50,7 @@ pub use tabwire_protocol::methods::{
     Configured, Geolocation, HttpCredentials, PageLoad, Settings, Viewport,
 };
 pub use tabwire_protocol::notifications::{
-    CdpEvent, DownloadChange, DownloadStatus, EventSource, Progress,
+    CdpEvent, DownloadChange, DownloadStatus, EventSource, Progress, UserNote,
 };
 pub use tabwire_protocol::policy::{Allowance, Endpoint, Pattern, PatternError, WriteLevel};
 pub use tabwire_protocol::{

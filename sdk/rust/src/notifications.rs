@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tabwire_protocol::json::{from_str_lossy, to_value};
 use tabwire_protocol::notifications::{
-    CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify, Progress,
+    CdpEvent, DownloadChange, EventsDropped, Heartbeat, Notify, Progress, UserNote,
 };
 use tokio::sync::broadcast::{self, error::RecvError};
 
@@ -20,6 +20,8 @@ pub enum Notification {
     Download(DownloadChange),
     /// How far an `extract` call is.
     Progress(Progress),
+    /// The user has pointed at an element in the side panel.
+    UserNote(UserNote),
     /// The extension is alive.
     Heartbeat,
     /// This many notifications were lost because they were read too slowly.
@@ -41,6 +43,7 @@ impl Notification {
             CdpEvent::<Value>::NAME => from_str_lossy(params).map(Self::Cdp).ok(),
             DownloadChange::NAME => from_str_lossy(params).map(Self::Download).ok(),
             Progress::NAME => from_str_lossy(params).map(Self::Progress).ok(),
+            UserNote::NAME => from_str_lossy(params).map(Self::UserNote).ok(),
             Heartbeat::NAME => Some(Self::Heartbeat),
             EventsDropped::NAME => {
                 from_str_lossy(params).map(|lost: EventsDropped| Self::Dropped(lost.count)).ok()
@@ -60,6 +63,7 @@ impl Notification {
             Self::Cdp(event) => (CdpEvent::<Value>::NAME, to_value(&event)),
             Self::Download(change) => (DownloadChange::NAME, to_value(&change)),
             Self::Progress(progress) => (Progress::NAME, to_value(&progress)),
+            Self::UserNote(note) => (UserNote::NAME, to_value(&note)),
             Self::Heartbeat => {
                 (Heartbeat::NAME, to_value(&Heartbeat { at: jiff::Timestamp::now().to_string() }))
             }

@@ -26,7 +26,7 @@ async fn the_user_pauses_resumes_and_stops_a_session_and_shares_a_tab() {
 
     client.name_session("<b>Errand</b>").await.unwrap();
     agent.act("fill", json!({ "selector": "input", "value": "typed words" })).await;
-    for words in [markup, "<b>Errand</b>", "fill"] {
+    for words in [markup, "<b>Errand</b>", "Filled a field"] {
         popup.shows(words).await;
     }
     assert_eq!(popup.evaluate("document.querySelectorAll('main img, main b').length").await, 0);

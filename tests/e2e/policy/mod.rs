@@ -6,6 +6,7 @@ mod data;
 mod drafts;
 mod fence;
 mod models;
+mod panel;
 pub mod writes;
 
 use crate::prelude::*;

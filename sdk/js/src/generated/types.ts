@@ -298,6 +298,18 @@ export interface TabInfo {
   active: boolean;
 }
 
+/** The user has pointed at an element in the side panel. */
+export interface UserNote {
+  /** The user's own words, which may be none. */
+  note: string;
+  /** The element's tab. */
+  tabId: number;
+  /** The element's ref. */
+  ref: string;
+  /** The element as a line of a snapshot. Its quoted text is the page's. */
+  element: string;
+}
+
 /** Any tab in the browser. */
 export interface UserTab {
   /** Its id. */

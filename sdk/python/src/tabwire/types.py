@@ -308,6 +308,18 @@ class TabInfo(TypedDict):
     """Whether it is the session's current tab. This is not Chrome's active tab."""
 
 
+class UserNote(TypedDict):
+    """The user has pointed at an element in the side panel."""
+    note: str
+    """The user's own words, which may be none."""
+    tabId: int
+    """The element's tab."""
+    ref: str
+    """The element's ref."""
+    element: str
+    """The element as a line of a snapshot. Its quoted text is the page's."""
+
+
 class UserTab(TypedDict):
     """Any tab in the browser."""
     id: int

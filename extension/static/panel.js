@@ -1,0 +1,4 @@
+import init, { startPanel } from "./tabwire.js";
+
+await init();
+startPanel();
