@@ -56,6 +56,9 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         let (mut marked, mut legend) = Default::default();
         let picture = page.with_secrets_covered(async || {
             let framing = Framing::of(&page, locator.as_ref(), &wanted, &mut warnings).await?;
+            if framing.view().beyond_viewport {
+                warnings.extend(warn_of_undrawn_frames(&page).await?);
+            }
             if wanted.annotate == Some(true) {
                 (marked, legend) = draw_marks(&page, full_page).await?;
             }
@@ -75,6 +78,28 @@ pub async fn screenshot(call: &Call<'_>, wanted: Screenshot) -> Result<Capture> 
         Ok(Capture { full_page, caption, warnings, ..picture })
     });
     deliver(&page, capture.await?, wanted.path).await
+}
+
+/// Chrome stops drawing a cross-site frame while it is off screen.
+async fn warn_of_undrawn_frames(page: &Page<'_>) -> Result<Option<String>> {
+    if page.journal().children.is_empty() {
+        return Ok(None);
+    }
+    let (documents, _) = page.run_everywhere(None, |_| op::Location).await?.partial();
+    let mut refs = Vec::new();
+    for (document, _) in documents {
+        let is_cross_site = page.journal().children.contains_key(&document.frame);
+        if let Some(outermost) = document.owners().last().filter(|_| is_cross_site)
+            && page.ask(outermost, op::FrameGeometry).await?.visible.is_none()
+        {
+            refs.push(page.ref_of(outermost.clone()).to_string());
+        }
+    }
+    refs.dedup();
+    Ok((!refs.is_empty()).then(|| {
+        let refs = refs.join(", ");
+        format!("off-screen frames from other sites may be blank; take a screenshot of each: {refs}")
+    }))
 }
 
 /// One that is too large is taken again as a JPEG, and then smaller.

@@ -9,6 +9,7 @@ mod contexts;
 mod downloads;
 mod enabled;
 mod events;
+mod joining;
 mod message;
 mod page;
 mod popups;
@@ -36,6 +37,7 @@ pub use self::contexts::ContextMode;
 use self::contexts::Contexts;
 pub use self::downloads::Delivery;
 use self::downloads::Downloads;
+use self::joining::FirstTab;
 use self::message::{Caller, Command, Failure, NOTHING};
 use self::sessions::{Scope, Session, SessionKey};
 pub use self::tabs::Listing;
@@ -76,6 +78,7 @@ pub struct Emulator {
     sessions: BTreeMap<SessionKey, Session>,
     targets: IndexMap<Address, Target>,
     tab_list: TabList,
+    first_tab: FirstTab,
     contexts: Contexts,
     downloads: Downloads,
     calls: Calls,

@@ -22,7 +22,7 @@ use super::page::{is_data_url, require_data_url_loaded};
 use super::popups::Start;
 use super::sessions::Scope;
 use super::targets::{Address, Filter, Target};
-use super::{ClientId, Effect, Emulator, Outcome, read};
+use super::{ClientId, Emulator, Outcome, read};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const FAST_POLL_INTERVAL: Duration = Duration::from_millis(15);
@@ -33,7 +33,7 @@ const POPUP_POLLS: u8 = 40;
 /// How long a page has to answer one of our own commands.
 const ANSWER_MS: u32 = 30_000;
 
-const BLANK: &str = "about:blank";
+pub const BLANK: &str = "about:blank";
 
 #[derive(Debug, Default)]
 pub struct TabList {
@@ -45,15 +45,11 @@ pub struct TabList {
     /// How many new tabs have yet to answer `Target.getTargetInfo`, which names their opener.
     describing: usize,
     /// They wait for those answers, but no longer than until the next tick.
-    waiters: Vec<Waiter>,
+    pub waiters: Vec<Waiter>,
     polls_in_flight: usize,
     fast_polls: u8,
     /// Whether the tabs have been polled since the first of the present clients came.
     is_current: bool,
-    /// Whether a first tab is on its way, for which joining clients wait.
-    is_opening_first: bool,
-    /// The first tab, for as long as no client has used it.
-    unused_first: Option<TabId>,
 }
 
 /// Who needs the tabs as they are now.
@@ -172,8 +168,12 @@ impl Emulator {
     }
 
     pub(super) fn create_tab(&mut self, caller: Caller, purpose: Purpose) {
+        self.create_tab_then(Step::Created(caller, purpose));
+    }
+
+    pub(super) fn create_tab_then(&mut self, step: Step) {
         self.tab_list.creating += 1;
-        self.calls.push(Call::of(&CreateTab {}), Then::Tabs(Step::Created(caller, purpose)));
+        self.calls.push(Call::of(&CreateTab {}), Then::Tabs(step));
     }
 
     pub(super) fn close_tab(&mut self, caller: Caller, tab: TabId, result: Reply) {
@@ -183,31 +183,9 @@ impl Emulator {
     pub(super) fn release_tabs_if_no_clients(&mut self) {
         if self.clients.is_empty() {
             self.tab_list.is_current = false;
-            if let Some(tab) = self.tab_list.unused_first.take()
-                && self.page(tab).is_some_and(|page| page.info.url == BLANK && !page.is_hidden)
-            {
-                self.tab_list.pending.insert(tab);
-                self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
-                self.remove_target(&tab.into());
-            }
+            self.close_unused_first_tab();
             self.tabs().into_iter().for_each(|tab| self.release_tab(tab));
         }
-    }
-
-    /// Notes a command that may put something into a blank page.
-    pub(super) fn note_use(&mut self, tab: TabId, method: &str) {
-        let starts = [
-            "DOM.set",
-            "Input.",
-            "Page.navigate",
-            "Page.setDoc",
-            "Runtime.call",
-            "Runtime.evaluate",
-        ];
-        let is_use = |first: &mut TabId| {
-            *first == tab && starts.iter().any(|start| method.starts_with(start))
-        };
-        self.tab_list.unused_first.take_if(is_use);
     }
 
     pub(super) fn resume_tabs(&mut self, step: Step, outcome: Outcome<'_>) {
@@ -227,14 +205,7 @@ impl Emulator {
             }
             Step::CreatedFirst(client) => {
                 self.tab_list.creating -= 1;
-                self.tab_list.unused_first = parse::<Tab>(outcome).ok().map(|tab| tab.id);
-                match outcome {
-                    Ok(_) => self.poll(Some(Waiter::AfterFirstTab(client))),
-                    Err(error) => {
-                        self.tab_list.is_opening_first = false;
-                        self.dismiss(client, &error.to_string());
-                    }
-                }
+                self.on_first_tab(client, parse(outcome));
             }
             Step::Created(caller, purpose) => {
                 self.tab_list.creating -= 1;
@@ -245,14 +216,14 @@ impl Emulator {
             }
             Step::LoadedData(caller, tab) => match outcome.map(require_data_url_loaded) {
                 Ok(Err(failure)) => {
-                    self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+                    self.discard(tab);
                     self.fail(caller, &failure);
                 }
                 _ => self.resume_tabs(Step::Loaded(caller, tab), outcome),
             },
             Step::Loaded(caller, tab) => match outcome {
                 Err(error) if error.kind() != ErrorKind::Timeout => {
-                    self.discard(caller, tab, outcome)
+                    self.discard_and_reply(caller, tab, outcome)
                 }
                 _ => self.ask(tab, &GetTargetInfo::default(), Step::Identified(caller, tab)),
             },
@@ -264,9 +235,9 @@ impl Emulator {
                     self.adopt(tab, target_info, true, Start::Running);
                     self.reply(caller, &result);
                 }
-                Err(error) => self.discard(caller, tab, Err(&error)),
+                Err(error) => self.discard_and_reply(caller, tab, Err(&error)),
             },
-            Step::RanCommand(caller, tab) => self.discard(caller, tab, outcome),
+            Step::RanCommand(caller, tab) => self.discard_and_reply(caller, tab, outcome),
             Step::Discarded(tab) => {
                 self.tab_list.pending.remove(&tab);
                 self.contexts.members.remove(&tab);
@@ -290,10 +261,7 @@ impl Emulator {
                 match waiter {
                     Some(Waiter::GetTargets(caller, _)) => self.relay_reply(caller, Err(&error)),
                     Some(Waiter::Joining(client, _)) => self.dismiss(client, &error.to_string()),
-                    Some(Waiter::AfterFirstTab(client)) => {
-                        self.tab_list.is_opening_first = false;
-                        self.dismiss(client, &error.to_string());
-                    }
+                    Some(Waiter::AfterFirstTab(client)) => self.on_first_tab(client, Err(error.clone())),
                     None => {}
                 }
                 (if error.kind() == ErrorKind::Stopped { known } else { Vec::new() }, None)
@@ -432,39 +400,10 @@ impl Emulator {
                 Waiter::AfterFirstTab(_) if self.tab_list.describing > 0 => {
                     self.tab_list.waiters.push(waiter);
                 }
-                Waiter::AfterFirstTab(client) => {
-                    self.tab_list.is_opening_first = false;
-                    self.effects.push_back(Effect::Admit(client));
-                    self.release_tabs_if_no_clients();
-                }
+                Waiter::AfterFirstTab(client) => self.admit_after_first_tab(client),
                 Waiter::Joining(client, Some(page)) => self.admit_to_page(client, &page),
             }
         }
-    }
-
-    /// A browser starts with a tab, and clients count on one: some set up only the tabs that they find.
-    fn admit_to_browser(&mut self, client: ClientId) {
-        if self.tab_list.is_opening_first {
-            self.tab_list.waiters.push(Waiter::Joining(client, None));
-        } else if self.targets.is_empty() && self.clients.contains_key(&client) {
-            self.tab_list.is_opening_first = true;
-            self.tab_list.creating += 1;
-            self.calls.push(Call::of(&CreateTab {}), Then::Tabs(Step::CreatedFirst(client)));
-        } else {
-            self.effects.push_back(Effect::Admit(client));
-        }
-    }
-
-    fn admit_to_page(&mut self, client: ClientId, page: &TargetId) {
-        let found = self.find(page);
-        let root = self.clients.get(&client).and_then(|root| self.sessions.get_mut(root));
-        let (Some(Scope::Real(address)), Some(root)) = (found, root) else {
-            return self
-                .dismiss(client, "The session has no such page. /json/list names its pages.");
-        };
-        root.scope = Scope::Real(address.clone());
-        self.open(&address);
-        self.effects.push_back(Effect::Admit(client));
     }
 
     /// A page is announced once it has its URL, so that a refusal leaves no trace.
@@ -472,7 +411,7 @@ impl Emulator {
         self.tab_list.pending.insert(tab);
         if let Purpose::Page { context: Some(context), .. } = &purpose {
             if let Err(ended) = self.contexts.resolve(Some(context)) {
-                self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+                self.discard(tab);
                 return self.fail(caller, &ended);
             }
             self.contexts.members.insert(tab, context.clone());
@@ -496,8 +435,14 @@ impl Emulator {
         self.calls.push(timed(tab, command), Then::Tabs(step));
     }
 
-    fn discard(&mut self, caller: Caller, tab: TabId, outcome: Outcome<'_>) {
+    /// Closes a tab that clients are not to see.
+    pub(super) fn discard(&mut self, tab: TabId) {
+        self.tab_list.pending.insert(tab);
         self.calls.push(closing(tab), Then::Tabs(Step::Discarded(tab)));
+    }
+
+    fn discard_and_reply(&mut self, caller: Caller, tab: TabId, outcome: Outcome<'_>) {
+        self.discard(tab);
         self.relay_reply(caller, outcome);
     }
 }
