@@ -356,7 +356,7 @@ function isNextAddress(element, { count }) {
 function pageNumbers(around, pages) {
   const atoms = around.flatMap((one) => {
     const { numbers, form } = numbersIn(one.isControl ? one.text : one.ownText);
-    const rest = form.replace(PAGE_WORD, "").replace(/\(?current\)?|[\s[\]|]/gi, "");
+    const rest = form.replace(PAGE_WORD, "").replace(/\(?current\)?|\.{2,}|[\s[\]|…]/gi, "");
     return rest === "#" ? [{ ...one, number: numbers[0] }] : [];
   });
   const boxOf = (/** @type {Numbered} */ { element }) =>
@@ -369,7 +369,10 @@ function pageNumbers(around, pages) {
     ([, [one]], [, [other]]) => one.distance - other.distance,
   );
   for (const [box, group] of groups) {
-    const numbered = group.filter(isSeen);
+    const numbered = group.filter((one) => isSeen(one) && one.element !== box);
+    // The number of this page may be bare text among the links, and then has no place of its own.
+    const bare = group.find(({ element }) => element === box);
+    if (bare) numbered.splice(numbered.filter((one) => one.number < bare.number).length, 0, bare);
     if (!box || !arePageNumbers(numbered, isMarked(box, PAGING))) continue;
     const isCalendar = numbered.length >= 28 && nearest(box, "table,[role=grid]");
     if (isCalendar || isMarked(box, NO_PAGING) || nearest(box, "[role=tablist],[role=radiogroup]"))

@@ -207,10 +207,17 @@ export class Run {
     checkTotal(state, total);
     if (isAdded) {
       const added = view.rows.slice(at + 1).map(hashOfRow);
+      state.firstAdded ??= added[0];
       if (overlaps(anchor?.tail ?? [], added)) state.overlap ??= state.count + 1;
       Object.assign(state, { step: "reading", origin: performance.timeOrigin });
       return undefined;
     }
+    // Beside "load more", the next page may be one that it has already brought.
+    if (!isStuck && !state.hasEqualRows && hashOfRow(view.rows[0]) === state.firstAdded) {
+      state.pages = Math.ceil(state.count / (state.pageSize || 1));
+      return conclude(state, view, { around, pager: { isThere: true } });
+    }
+    state.firstAdded = undefined;
     // Past its last page, a site may go on counting pages and show the same rows.
     const hasTurned = placeIn(pager, total) !== left?.place && Boolean(total ?? pager.last);
     if (isStuck && !hasTurned) {

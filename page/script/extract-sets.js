@@ -2,16 +2,19 @@
 
 import { cardListing, cardShapeIn, elementsIn, kindOf, partsOf } from "./extract-cards.js";
 import { tableListing } from "./extract-tables.js";
+import { EMPTY } from "./extract-words.js";
 import {
   holds,
   isA,
   isBehindModal,
   isBoxShown,
   isPager,
+  isShown,
   lineage,
   nearest,
   OWN_ELEMENTS,
   parentOf,
+  quote,
   squash,
   TABLES,
 } from "./shared.js";
@@ -36,6 +39,8 @@ const NAVIGATION = "nav,[role=navigation],[role=menu],[role=menubar]";
 export const AROUND =
   `${NAVIGATION},aside,[role=complementary],[role=tablist],` +
   "[role=toolbar],[role=banner],[role=contentinfo],:is(header,footer):not(main *,article *,section *)";
+
+const NAMED_MENU = ":is(#menu,#nav,#sidebar,.menu,.nav,.navbar,.sidebar):not(html,body,:has(main))";
 
 const SAMPLES = 12;
 const MAX_ROW_TEXT = 160;
@@ -77,8 +82,30 @@ export function rankedSets(scope) {
 /** @param {RowSet} set */
 function isMenu({ root, rows, shape }) {
   const isOneValue = (/** @type {SourceRow} */ row) => row.read().length < 2;
-  if (!shape.cards || !nearest(root, AROUND)) return false;
-  return Boolean(nearest(root, NAVIGATION)) || rows.slice(0, SAMPLES).every(isOneValue);
+  const isOnlyLinks = (/** @type {SourceRow} */ row) => row.read().every(({ link }) => link);
+  const samples = rows.slice(0, SAMPLES);
+  if (!shape.cards) return false;
+  if (nearest(root, NAMED_MENU) && samples.every(isOnlyLinks)) return true;
+  if (!nearest(root, AROUND)) return false;
+  return Boolean(nearest(root, NAVIGATION)) || samples.every(isOneValue);
+}
+
+/**
+ * A page whose own list is empty says so, and what is left on it only looks like rows.
+ * @param {RowSet} set
+ */
+export function doubtAbout({ root, rows, shape }) {
+  if (!shape.cards || rows.length > SAMPLES) return undefined;
+  const notice = [...document.querySelectorAll("p,div,span,h2,h3,h4")].find(
+    (element) =>
+      !element.firstElementChild &&
+      EMPTY.test(squash(element.textContent)) &&
+      !nearest(element, AROUND) &&
+      (element.parentElement === root || !holds(root, element)) &&
+      isShown(element),
+  );
+  const said = notice && quote(squash(notice.textContent), 40);
+  return said && `the page says ${said}; if this is the list that you want, give it as the target`;
 }
 
 /**
@@ -197,9 +224,11 @@ function scoreOf({ root, rows, shape }) {
   const isDeclared = isA(root, "ul,ol,[role=list],[role=feed],[role=listbox]");
   const cards = samples.map(({ parts }) => parts[0]);
   const isProse = cards.every((card) => isA(card, "p,pre,span,label,button,a")) && width < 2;
+  const isParagraphs = rows.length < 3 && cards.every((card) => isA(card, "p"));
   const isForm = fields.every((row, at) => row.length < 3 && cards[at].querySelector("label"));
   const isPaging = isPager(root) && mean(lengths) < 8;
-  if (isProse || isPaging || (!isDeclared && rows.length < 3 && width < 2)) return 0;
+  if (isProse || isParagraphs || isPaging || (!isDeclared && rows.length < 3 && width < 2))
+    return 0;
   // The sections of a page are alike too.
   if (isForm || cards.some((card) => card.querySelector(`${TABLES},main,h1`))) score /= 30;
   if (width < 2 && fields.every((row) => row.every(({ link }) => link))) score /= 4;

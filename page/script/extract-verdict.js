@@ -24,6 +24,7 @@ import { isBusyText, isShown, quote, squash } from "./shared.js";
  * @property {Anchor} [anchor]
  * @property {{print: number, first: number, place: string, current?: number}} [left] The page at the press.
  * @property {number} [firstPrint]
+ * @property {number} [firstAdded] The first row that a press has added to this page.
  * @property {number} [lastPage] The highest number that the page before this one offered.
  * @property {number} [pageSize]
  * @property {number} [origin] The time origin of the document that is being read.

@@ -112,3 +112,11 @@ export function numbersIn(text) {
   const numbers = (plain.match(NUMBER) ?? []).map((number) => Number(number.replace(/\D/g, "")));
   return { numbers, form: plain.replace(NUMBER, "#") };
 }
+
+/** The whole text with which a page says that its list has no rows. */
+export const EMPTY = new RegExp(
+  "^((there are )?no (\\p{L}+ )?(rows|results|records|items|entries|data|matches)( (were )?found| to (show|display))?" +
+    "|no \\p{L}+ (were )?found|nothing (was )?found|keine (ergebnisse|einträge|daten|treffer)( gefunden)?" +
+    "|aucun résultat|(sin|no hay) resultados|nenhum resultado|nessun risultato)\\W*$",
+  "iu",
+);

@@ -2,7 +2,7 @@
 // state, which the host hands back with each call.
 
 import { Run } from "./extract-run.js";
-import { placedShape, rankedSets, titleOf } from "./extract-sets.js";
+import { doubtAbout, placedShape, rankedSets, titleOf } from "./extract-sets.js";
 import { hashOf } from "./extract-values.js";
 import { Incomplete } from "./extract-verdict.js";
 import { forgetView } from "./extract-view.js";
@@ -30,6 +30,7 @@ export function findRowSets({ scope }) {
     ];
     /** @type {State} */
     const state = { shape, rivals, step: "start", columns: [], count: 0, pages: 1, skipped: 0 };
+    state.doubt = scope ? undefined : doubtAbout(set);
     const role = /table|grid|list|feed/.test(roleOf(root))
       ? roleOf(root)
       : shape.cards

@@ -98,7 +98,9 @@ async fn warn_of_undrawn_frames(page: &Page<'_>) -> Result<Option<String>> {
     refs.dedup();
     Ok((!refs.is_empty()).then(|| {
         let refs = refs.join(", ");
-        format!("off-screen frames from other sites may be blank; take a screenshot of each: {refs}")
+        format!(
+            "off-screen frames from other sites may be blank; take a screenshot of each: {refs}"
+        )
     }))
 }
 

@@ -30,7 +30,11 @@ async fn pictures_show_the_viewport_the_page_or_an_element() {
     assert_eq!(shoot(json!({})).await["data"], plain["data"]);
     let whole = shoot(json!({ "fullPage": true })).await;
     assert!(size(&whole).1 > 3000 && size(&plain).1 < 2000);
-    assert!(whole["warnings"][0].as_str().unwrap().contains("may be blank"), "{}", whole["warnings"]);
+    assert!(
+        whole["warnings"][0].as_str().unwrap().contains("may be blank"),
+        "{}",
+        whole["warnings"]
+    );
 
     let small = shoot(json!({ "maxSide": 400 })).await;
     let scale = small["view"]["scale"].as_f64().unwrap();

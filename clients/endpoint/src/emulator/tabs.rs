@@ -261,7 +261,9 @@ impl Emulator {
                 match waiter {
                     Some(Waiter::GetTargets(caller, _)) => self.relay_reply(caller, Err(&error)),
                     Some(Waiter::Joining(client, _)) => self.dismiss(client, &error.to_string()),
-                    Some(Waiter::AfterFirstTab(client)) => self.on_first_tab(client, Err(error.clone())),
+                    Some(Waiter::AfterFirstTab(client)) => {
+                        self.on_first_tab(client, Err(error.clone()))
+                    }
                     None => {}
                 }
                 (if error.kind() == ErrorKind::Stopped { known } else { Vec::new() }, None)
