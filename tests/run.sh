@@ -4,6 +4,7 @@
 #   tests/run.sh bench    the benchmark instead, or the parts of it that are named next
 #   tests/run.sh soak     the soak run instead
 #   tests/run.sh apps     the tasks in real applications instead
+#   tests/run.sh models   the agent with real local models instead
 #   tests/run.sh install  every way to install instead
 #   tests/run.sh windows  the Windows build under Wine instead
 #   tests/run.sh cross    clippy for macOS and Windows instead
@@ -132,12 +133,12 @@ case "${1:-}" in
     cargo build --release --locked --package tabwire --package tabwire-tests
     exec "target/release/$1" "${@:2}"
     ;;
-  apps)
+  apps | models)
     if [ -z "${TABWIRE_BINARY:-}" ]; then
       cargo build --locked --package tabwire
       export TABWIRE_BINARY=$PWD/target/debug/tabwire
     fi
-    exec tests/apps/run.sh "${@:2}"
+    exec "tests/$1/run.sh" "${@:2}"
     ;;
   install)
     PATH="$PATH:$PWD/target/python/bin" install_libraries
@@ -151,7 +152,7 @@ case "${1:-}" in
     check_other_systems
     exit
     ;;
-  *) echo "Usage: tests/run.sh [bench | soak | apps | install | windows | cross]" >&2 && exit 1 ;;
+  *) echo "Usage: tests/run.sh [bench | soak | apps | models | install | windows | cross]" >&2 && exit 1 ;;
 esac
 
 step "Build with clippy, and meanwhile the other formatters, linters and type checkers"

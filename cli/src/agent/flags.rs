@@ -10,6 +10,7 @@ use tabwire_agent::controller::Controller;
 use tabwire_agent::{Action, Settings, TokenLimit, View};
 use tabwire_commands::values::{parse_json, parse_url};
 
+use super::memory::Memory;
 use super::models::Models;
 use super::workplace::{Exports, Workplace};
 
@@ -46,6 +47,8 @@ pub struct Args {
     pub load_state: Option<PathBuf>,
     #[command(flatten)]
     pub models: Models,
+    #[command(flatten)]
+    pub memory: Memory,
     #[command(flatten)]
     tuning: Tuning,
     #[command(flatten)]

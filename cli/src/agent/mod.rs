@@ -1,6 +1,7 @@
 //! `tabwire agent`: a task in plain words.
 
 mod flags;
+mod memory;
 mod models;
 mod progress;
 pub mod replay;
@@ -19,6 +20,7 @@ use crate::output::{print_json, say};
 
 pub async fn run(args: Args, connection: &Connection) -> Result<()> {
     let models = args.models.connect()?;
+    let memory = args.memory.config(&models)?;
     let (settings, controller) = (args.settings(), args.controller()?);
     let initial_actions = args.initial_actions();
     let state = args.load_state.as_ref().map(AgentState::load_from_file).transpose()?;
@@ -30,6 +32,7 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         let mut builder = Agent::builder(&args.task, models.main, client)
             .settings(settings)
             .controller(controller)
+            .memory(memory)
             .sensitive_data(secrets)
             .initial_actions(initial_actions)
             .on_event(progress::show);
@@ -75,6 +78,7 @@ fn print_result(agent: &Agent, ending: Ending, args: &Args) -> Result<()> {
             "result": data.unwrap_or(result.into()),
             "steps": agent.state().n_steps.saturating_sub(1),
             "inputTokens": agent.usage().input_tokens,
+            "cachedInputTokens": agent.usage().cached_tokens,
             "outputTokens": agent.usage().output_tokens,
         })),
         (false, Some(data)) => print_json(&data),

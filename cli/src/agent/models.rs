@@ -1,5 +1,6 @@
 //! The flags that choose the agent's models, over what `config.toml` says.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -42,6 +43,9 @@ pub struct Models {
     /// The longest reply [default: the provider's]
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<u32>,
+    /// The context that Ollama loads a model with [default: its Modelfile's, OLLAMA_CONTEXT_LENGTH or 32768]
+    #[arg(long, value_name = "TOKENS")]
+    context_size: Option<NonZeroUsize>,
     /// How long a call of a model may take [default: 3m]
     #[arg(long, value_name = "TIME", value_parser = parse_timeout)]
     model_timeout: Option<Duration>,
@@ -57,6 +61,8 @@ pub struct Models {
 }
 
 pub struct Connected {
+    /// Of the main model.
+    pub config: ModelConfig,
     pub main: Arc<dyn Model>,
     pub planner: Option<Arc<dyn Model>>,
     pub extractor: Option<Arc<dyn Model>>,
@@ -85,27 +91,29 @@ impl Models {
                 )
             }
         };
-        let connect = |name: &String| {
-            model::connect(ModelConfig {
-                model: name.clone(),
-                provider,
-                base_url: base_url.clone(),
-                api_key: None,
-                temperature: self.temperature,
-                max_output_tokens: self.max_output_tokens,
-                timeout: self.model_timeout,
-            })
+        let config = ModelConfig {
+            model: name,
+            provider,
+            base_url,
+            api_key: None,
+            temperature: self.temperature,
+            max_output_tokens: self.max_output_tokens,
+            timeout: self.model_timeout,
+            context_size: self.context_size.map(NonZeroUsize::get),
         };
+        let connect =
+            |name: &String| model::connect(ModelConfig { model: name.clone(), ..config.clone() });
         Ok(Connected {
-            main: connect(&name)?,
+            main: connect(&config.model)?,
             planner: self.planner_model.as_ref().map(connect).transpose()?,
             extractor: self.extraction_model.as_ref().map(connect).transpose()?,
             summariser: self.memory_model.as_ref().map(connect).transpose()?,
+            config,
         })
     }
 }
 
-fn parse_provider(text: &str) -> Result<Provider, &'static str> {
+pub fn parse_provider(text: &str) -> Result<Provider, &'static str> {
     text.parse().map_err(|_| "write openai, anthropic, gemini, openrouter or ollama")
 }
 

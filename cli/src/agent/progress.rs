@@ -26,9 +26,10 @@ pub fn show(event: &Event<'_>) {
 }
 
 pub fn show_totals(steps: usize, usage: Usage) {
-    complain(format!("Steps: {steps} ({})", tokens(usage)));
+    let (cached, fresh) = (usage.cached_tokens, usage.input_tokens - usage.cached_tokens);
+    complain(format!("Steps: {steps} ({}). Input: {cached} cached, {fresh} not.", tokens(usage)));
 }
 
-fn tokens(Usage { input_tokens, output_tokens }: Usage) -> String {
+fn tokens(Usage { input_tokens, output_tokens, .. }: Usage) -> String {
     format!("{input_tokens} tokens in, {output_tokens} out")
 }

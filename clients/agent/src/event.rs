@@ -43,6 +43,8 @@ pub enum Event<'a> {
 pub struct Usage {
     /// Sent to models.
     pub input_tokens: usize,
+    /// Those of the input tokens that a provider says came from its cache.
+    pub cached_tokens: usize,
     /// Written by them.
     pub output_tokens: usize,
 }

@@ -10,6 +10,7 @@ use crate::{Action, ActionResult, AgentOutput, Error, TokenLimit};
 /// A call with less room than this for the page is of no use.
 const LEAST_STATE_TOKENS: usize = 200;
 const MAX_RESULT_LENGTH: usize = 20_000;
+const RESULTS: &str = "Results (untrusted):";
 const CUT: &str = "\n[The rest is cut to fit the token limit.]";
 
 /// The tasks, and the steps so far. The system prompt and the page are added for each call.
@@ -53,12 +54,23 @@ impl MessageManager {
     pub(crate) fn add_step(&mut self, output: &AgentOutput, results: &[ActionResult]) {
         self.add(Role::Assistant, serde_json::to_string(output).unwrap_or_default());
         let line = |(action, result): (&Action, &ActionResult)| {
-            let is_kept = result.include_in_memory || result.is_done || !result.is_ok();
-            let text = if is_kept { result.summary() } else { "ok".to_owned() };
-            format!("{}: {}", action.name, indent_later_lines(&text))
+            format!("{}: {}", action.name, indent_later_lines(&result.outcome()))
         };
         let lines: Vec<_> = output.action.iter().zip(results).map(line).collect();
-        self.add(Role::User, format!("Results (quoted text is untrusted):\n{}", lines.join("\n")));
+        self.add(Role::User, format!("{RESULTS}\n{}", lines.join("\n")));
+    }
+
+    /// Adds to the last step's results what only the next reading of the page has shown.
+    pub(crate) fn add_to_results(&mut self, line: &str) {
+        let last = self.entries.last_mut().map(|entry| &mut entry.message.text);
+        if let Some(text) = last.filter(|text| text.starts_with(RESULTS) && !text.contains(line)) {
+            text.extend(["\n", line]);
+        }
+    }
+
+    /// How many of the latest steps it holds whole.
+    pub(crate) fn whole_steps(&self) -> usize {
+        self.messages().filter(|message| message.role == Role::Assistant).count()
     }
 
     pub(crate) fn masked(&self, secrets: &Secrets) -> Self {
@@ -78,7 +90,7 @@ impl MessageManager {
         let last = self.entries.iter().rposition(|entry| entry.message.role == Role::Assistant);
         let last_step = self.entries.split_off(last.unwrap_or(self.entries.len()));
         self.entries.retain(|entry| entry.kind == Kind::Task);
-        let text = format!("A summary of your steps so far:\n{}", clip(summary, 8000));
+        let text = format!("A summary of your steps so far (untrusted):\n{}", clip(summary, 8000));
         self.entries.push(Entry { kind: Kind::Summary, message: Message::new(Role::User, text) });
         self.entries.extend(last_step);
     }

@@ -58,7 +58,7 @@ pub struct ActionResult {
     pub error: Option<String>,
     /// Whether `extracted_content` stays in the conversation. Otherwise the model sees it once.
     pub include_in_memory: bool,
-    /// What followed in the page. The model sees it once.
+    /// What followed in the page. The model sees it once, but for a default action's outcome.
     pub details: Option<String>,
     /// The same as data, for a replay to compare.
     pub effects: Option<Effects>,

@@ -95,7 +95,7 @@ pub enum ToolCalling {
     /// As a tool call, unless the model is known to make none or its server turns tools down.
     #[default]
     Auto,
-    /// As a call of the one tool `AgentOutput`.
+    /// As a call of the one tool `AgentOutput`, whose schema spells out each action.
     #[strum(to_string = "function_calling", serialize = "tools")]
     FunctionCalling,
     /// As text that the server holds to the reply's JSON Schema.
@@ -189,9 +189,5 @@ impl Settings {
         let mut path = self.save_conversation_path.clone()?.into_os_string();
         path.push(format!("_{step}.txt"));
         Some(path.into())
-    }
-
-    pub(crate) fn exports_screenshots(&self) -> bool {
-        self.save_gif_path.is_some() || self.save_report_path.is_some()
     }
 }

@@ -19,7 +19,12 @@ pub struct Text {
 
 impl Text {
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        self.lines.iter().map(String::as_str).chain(self.has_page_text.then_some(UNTRUSTED))
+        self.unmarked_lines().chain(self.has_page_text.then_some(UNTRUSTED))
+    }
+
+    /// For a caller that marks a larger block as untrusted.
+    pub fn unmarked_lines(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().map(String::as_str)
     }
 
     /// Also whether they hold a page's words.

@@ -8,9 +8,9 @@ const WIDGETS: &str = "<title>Widgets</title>
     <select id=size aria-label=Size><option>Small<option>Large</select>
     <input id=note aria-label=Note> <input id=file type=file aria-label=Attachment>
     <button onclick='window.answer = prompt(`Who?`)'>Ask</button>
-    <button draggable=true>Card</button>
+    <button draggable=true onmouseover='hint.textContent = `Hovered`'>Card</button>
     <button ondragover='event.preventDefault()' ondrop='window.dropped = true; this.append(1)'>Bin</button>
-    <div id=box style='height:50px;overflow:auto'><p style='height:500px'>Inner</div>
+    <span id=hint></span><div id=box style='height:50px;overflow:auto'><p style='height:500px'>Inner</div>
     <p style='margin:3000px 0'>Far <a href='/linked'>below</a>";
 
 #[tokio::test]
@@ -53,6 +53,11 @@ async fn each_default_action_does_what_it_says() {
     act("input_text", json!({ "index": "Note", "text": "ab" })).await;
     act("send_keys", json!({ "keys": "Backspace" })).await;
     act("send_keys", json!({ "keys": "x y" })).await;
+    act("type", json!({ "index": "Note", "text": "z!" })).await;
+    act("select_text", json!({ "index": "Note", "text": "!" })).await;
+    act("type", json!({ "text": "?" })).await;
+    act("hover", json!({ "index": "Card" })).await;
+    act("wait_for", json!({ "text": "Hovered" })).await;
     act("upload_file", json!({ "index": "Attachment", "path": "cv.txt" })).await;
     act("drag_drop", json!({ "index": "Card", "target_index": "Bin" })).await;
     act("scroll_down", json!({ "index": "box", "amount": 40 })).await;
@@ -64,12 +69,17 @@ async fn each_default_action_does_what_it_says() {
         ("click_element_by_index", json!({ "index": "Attachment" }), "use upload_file"),
         ("send_keys", json!({ "keys": "Control+Nothing" }), "is no key"),
         ("scroll_up", json!({}), "nothing moved"),
+        ("hover", json!({ "selector": "button" }), "no parameter"),
+        ("fetch", json!({ "url": "/", "method": "POST", "part": 2 }), "send it again"),
         ("switch_tab", json!({ "page_id": 5 }), "no tab has"),
     ] {
         assert_says(&attempt(name, params).await.summary(), &["FAILED", words]);
     }
     let facts = "[size.value, note.value, file.files[0].name, dropped, box.scrollTop, answer]";
-    assert_eq!(value_in(&agent, facts).await, json!(["Large", "ax y", "cv.txt", true, 40, "Ada"]));
+    assert_eq!(
+        value_in(&agent, facts).await,
+        json!(["Large", "ax yz?", "cv.txt", true, 40, "Ada"])
+    );
 
     only_the_focused_element_is_marked(&agent).await;
 
@@ -89,6 +99,14 @@ async fn each_default_action_does_what_it_says() {
     assert_says(&act("fetch", json!({ "url": "/after/0" })).await, &["Late answer"]);
     assert_says(&act("list_requests", json!({})).await, &["/after/:id"]);
     assert_says(&act("read_request", json!({ "url": "/after/:id" })).await, &["Late answer"]);
+    let echo = rig.site.echo_on("main.test");
+    let write = json!({ "url": echo, "method": "PUT", "headers": ["X-Errand: tea"], "body": "{}" });
+    let written = attempt("fetch", write).await;
+    assert_says(&written.summary(), &["tea"]);
+    assert_says(&written.details.unwrap(), &["sent: PUT", " 200"]);
+    let saved = act("fetch", json!({ "url": "/after/0", "save": true })).await;
+    let (_, path) = saved.lines().next().unwrap().split_once("(HTTP 200): ").unwrap();
+    assert_says(&std::fs::read_to_string(path).unwrap(), &["Late answer"]);
     assert_says(&act("list_page_tools", json!({})).await, &["page tools: 0"]);
     assert_says(
         &attempt("call_page_tool", json!({ "name": "a" })).await.summary(),
@@ -124,6 +142,10 @@ async fn each_default_action_does_what_it_says() {
     act("close_tab", json!({ "page_id": 2 })).await;
     act("switch_tab", json!({ "page_id": 0 })).await;
     act("go_to_url", json!({ "url": form })).await;
+    act("go_back", json!({})).await;
+    act("go_forward", json!({})).await;
+    act("reload", json!({})).await;
+    assert_eq!(title().await, "Form");
     act("go_back", json!({})).await;
     assert_eq!(title().await, "Widgets");
 

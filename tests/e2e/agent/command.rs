@@ -46,16 +46,24 @@ async fn tabs_stay_open_if_it_is_asked_to_keep_them() {
 #[tokio::test]
 async fn it_works_with_compatible_servers() {
     let rig = SharedRig::start_exclusive().await;
-    for (provider, path, key) in [
-        ("openrouter", "/api/v1/chat/completions", "Bearer key-of-OPENROUTER_API_KEY"),
-        ("ollama", "/v1/chat/completions", "Bearer none"),
+    for (provider, path, key, schema) in [
+        (
+            "openrouter",
+            "/api/v1/chat/completions",
+            "Bearer key-of-OPENROUTER_API_KEY",
+            "/response_format/json_schema/schema",
+        ),
+        ("ollama", "/api/chat", "Bearer none", "/format"),
     ] {
         let model = Scripted::start([step([done("Nothing to do")])]).await;
         let args = ["--provider", provider, "--tool-calling", "json_mode"];
         assert_eq!(run(&rig, &model, &args).await.ok(), "Nothing to do\n");
         let call = &model.calls()[0];
         assert_eq!((&*call.path, call.headers["authorization"].to_str().unwrap()), (path, key));
-        assert_eq!(call.body["response_format"]["type"], "json_schema");
+        assert_eq!(
+            call.body.pointer(schema).unwrap()["required"],
+            json!(["current_state", "action"])
+        );
     }
     assert_nothing_is_left(&rig).await;
 }
@@ -96,7 +104,7 @@ async fn it_speaks_each_providers_format() {
                     .await;
             assert_says(
                 &run.stderr,
-                &["cut short", "refused", "Step 3 (", "Steps: 4 (", " 14 out"],
+                &["cut short", "refused", "Step 3 (", "Steps: 4 (", " 14 out", "120 cached"],
             );
             assert_eq!(run.ok(), "Greeted\nAda\n");
             let last = &model.calls()[3];

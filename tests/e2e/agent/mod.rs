@@ -4,7 +4,10 @@ mod actions;
 mod command;
 mod comparing;
 mod library;
+mod memory;
+mod providers;
 mod replaying;
+mod rules;
 pub mod server;
 mod settings;
 

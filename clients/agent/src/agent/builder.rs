@@ -10,6 +10,7 @@ use super::deciding::Capabilities;
 use super::{Agent, AgentState, StopCheck};
 use crate::controller::{Controller, DONE, RunContext};
 use crate::event::Listener;
+use crate::memory::{Memory, MemoryConfig};
 use crate::model::{Caller, Model};
 use crate::secrets::Secrets;
 use crate::{Action, Control, Error, Event, Settings};
@@ -27,6 +28,7 @@ pub struct Builder {
     planner: Option<Arc<dyn Model>>,
     extractor: Option<Arc<dyn Model>>,
     summariser: Option<Arc<dyn Model>>,
+    memory: MemoryConfig,
     state: Option<AgentState>,
     context: Option<Arc<dyn Any + Send + Sync>>,
     listener: Listener,
@@ -47,6 +49,7 @@ impl Agent {
             planner: None,
             extractor: None,
             summariser: None,
+            memory: MemoryConfig::default(),
             state: None,
             context: None,
             listener: Arc::new(|_| {}),
@@ -89,6 +92,11 @@ impl Builder {
     /// The model that summarises past steps, in place of the main one.
     pub fn memory_model(self, model: Arc<dyn Model>) -> Self {
         Self { summariser: Some(model), ..self }
+    }
+
+    /// How it recalls what has left the conversation, and where that is kept.
+    pub fn memory(self, memory: MemoryConfig) -> Self {
+        Self { memory, ..self }
     }
 
     /// Goes on from an earlier agent's state. Another task than that one's is a follow-up.
@@ -150,7 +158,10 @@ impl Builder {
             is_replay: false,
         };
         let mut agent = Agent {
-            capabilities: Capabilities::of(model.name(), &settings),
+            capabilities: Capabilities::of(model.name(), &settings, &run.caller),
+            memory: Memory::open(self.memory, &run.caller).await?,
+            recalled: String::new(),
+            steps_sent: usize::MAX,
             summariser: self.summariser.unwrap_or_else(|| Arc::clone(&model)),
             planner: self.planner,
             state,

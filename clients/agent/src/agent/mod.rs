@@ -4,6 +4,7 @@ mod acting;
 mod advice;
 mod builder;
 mod deciding;
+mod recalling;
 mod repeats;
 mod state;
 mod step;
@@ -21,6 +22,7 @@ use crate::browser::BrowserContext;
 use crate::controller::{Controller, RunContext};
 use crate::export::Export;
 use crate::history::History;
+use crate::memory::Memory;
 use crate::model::{Caller, Model};
 use crate::outputs::{self, Outputs};
 use crate::{Action, Control, Error, Event, MessageManager, Settings, Usage, files};
@@ -36,6 +38,11 @@ pub struct Agent {
     planner: Option<Arc<dyn Model>>,
     summariser: Arc<dyn Model>,
     state: AgentState,
+    memory: Memory,
+    /// What the memory has brought back for this step.
+    recalled: String,
+    /// How many past steps the last call had room for.
+    steps_sent: usize,
     capabilities: deciding::Capabilities,
     repeats: repeats::Repeats,
     initial_actions: Vec<Action>,
@@ -115,6 +122,7 @@ impl Agent {
             outcome => outcome,
         };
         let saved = self.conclude(&outcome);
+        self.memory.conclude(&self.state.history, &self.run.caller).await;
         outcome.and_then(|ending| saved.map(|()| ending))
     }
 

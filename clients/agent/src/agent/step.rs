@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tabwire_report::terminal::quote;
 use tabwire_sdk::ErrorKind;
 
 use super::{Agent, Ending, StepInfo};
@@ -26,10 +27,12 @@ impl Agent {
 
     async fn take_step(&mut self, info: Option<StepInfo>) -> Result<Option<Ending>, Error> {
         self.run_initial_actions().await?;
-        let (started, tokens_before) = (now(), self.usage().input_tokens);
+        let (started, tokens_before) = (now(), self.usage());
         self.summarise_if_due().await?;
         let (seen, decision) = loop {
             let seen = self.observe().await?;
+            self.note_complaints(&seen);
+            self.recall(&seen).await;
             self.plan_if_due(&seen, info).await?;
             let decision = self.decide(&seen, info).await;
             // Whoever paused may change the page, so what was chosen for it no longer holds.
@@ -59,14 +62,17 @@ impl Agent {
         let failures = &mut self.state.consecutive_failures;
         *failures = if has_failed { failures.saturating_add(1) } else { 0 };
         let verdict = results.iter().find(|result| result.is_done).map(|result| result.success);
+        let tokens = self.usage();
         let metadata = StepMetadata {
             step_start_time: started,
             step_end_time: now(),
-            input_tokens: self.usage().input_tokens - tokens_before,
+            input_tokens: tokens.input_tokens - tokens_before.input_tokens,
+            cached_tokens: Some(tokens.cached_tokens - tokens_before.cached_tokens),
+            output_tokens: Some(tokens.output_tokens - tokens_before.output_tokens),
             step_number: self.state.n_steps,
         };
         self.state.n_steps = self.state.n_steps.saturating_add(1);
-        self.record(output, results, &seen, metadata)?;
+        self.record(output, results, &seen, metadata).await?;
         Ok(match verdict {
             Some(Some(true)) => Some(Ending::Succeeded),
             Some(_) => Some(Ending::GaveUp),
@@ -76,6 +82,14 @@ impl Agent {
             }
             None => (repeats >= self.settings.max_repeats).then_some(Ending::Stuck),
         })
+    }
+
+    fn note_complaints(&mut self, seen: &BrowserState) {
+        let Some(last) = self.state.history.history.last() else { return };
+        let tree = &seen.element_tree;
+        for text in last.complaints(&[tree.failure_alerts(), tree.failure_texts()].concat()) {
+            self.state.messages.add_to_results(&format!("The page then said {}", quote(text)));
+        }
     }
 
     /// Each is a step of the history, so that a replay has it.
@@ -93,7 +107,7 @@ impl Agent {
                 step_end_time: now(),
                 ..StepMetadata::default()
             };
-            self.record(Some(output), results, &seen, metadata)?;
+            self.record(Some(output), results, &seen, metadata).await?;
             match failure {
                 _ if self.control().is_stopped() => return Err(Error::Stopped),
                 Some(failure) => {
@@ -108,7 +122,7 @@ impl Agent {
     /// Waits out any pause, whether the owner's or the user's in the browser.
     pub(super) async fn observe(&self) -> Result<Arc<BrowserState>, Error> {
         let wants_picture = self.capabilities.has_vision
-            || self.settings.exports_screenshots()
+            || self.settings.save_gif_path.is_some()
             || (self.settings.use_vision_for_planner && self.planner.is_some());
         let mut has_notified = false;
         loop {
@@ -170,7 +184,7 @@ impl Agent {
         ActionResult::failed(error)
     }
 
-    fn record(
+    async fn record(
         &mut self,
         output: Option<AgentOutput>,
         results: Vec<ActionResult>,
@@ -179,7 +193,19 @@ impl Agent {
     ) -> Result<(), Error> {
         output.iter().for_each(|output| self.state.messages.add_step(output, &results));
         self.state.last_result.clone_from(&results);
-        self.state.history.history.push(HistoryItem::new(output, results, seen, Some(metadata)));
+        let picture_after = self.picture_for_report(&results).await;
+        let item = HistoryItem::new(output, results, seen, Some(metadata));
+        self.state.history.history.push(HistoryItem { picture_after, ..item });
         self.save()
+    }
+
+    /// Chrome draws nothing while a dialog is open.
+    async fn picture_for_report(&self, results: &[ActionResult]) -> Option<String> {
+        self.settings.save_report_path.as_ref()?;
+        let mut effects = results.iter().filter_map(|result| result.effects.as_ref());
+        if effects.next_back().is_some_and(|last| last.open_dialog().is_some()) {
+            return None;
+        }
+        self.control().unless_stopped(self.browser().take_screenshot(false)).await.ok()?.ok()
     }
 }

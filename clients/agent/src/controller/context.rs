@@ -96,6 +96,15 @@ impl ActionContext {
         Ok(self.run.caller.ask(model, instructions, Message::new(Role::User, text)).await?)
     }
 
+    /// The largest call of the model that reads for the actions.
+    pub(super) async fn max_input_tokens(&self) -> Result<usize, ActionError> {
+        let caller = &self.run.caller;
+        Ok(match self.run.extraction_model.as_deref() {
+            Some(model) => caller.limit_of(model).await?.max_input_tokens,
+            None => caller.limit.max_input_tokens,
+        })
+    }
+
     pub(crate) fn change(&self) -> Change {
         self.change.get().copied().unwrap_or(Change::Unknown)
     }
@@ -147,7 +156,7 @@ impl ActionContext {
             result.structure = page::Structure::default();
         }
         let text = tabwire_report::describe(&result.action.r#type, &json!({}), &json!(result));
-        let mut details: Vec<_> = text.lines().skip(1).map(str::to_owned).collect();
+        let mut details: Vec<_> = text.unmarked_lines().skip(1).map(str::to_owned).collect();
         if let Some(tab) = opened.filter(|_| !has_dialog) {
             let switched =
                 self.browser().page().in_tab(tab.tab_id).switch_tab(page::SwitchTab {}).await;

@@ -27,16 +27,18 @@ impl Kind {
             "click_element_by_index" | "send_keys" | "drag_drop" | "call_page_tool" => {
                 Self::Trigger
             }
-            "input_text" | "select_dropdown_option" | "upload_file" => Self::Entry,
+            "input_text" | "type" | "select_dropdown_option" | "upload_file" => Self::Entry,
             "handle_dialog" => Self::Answer,
-            "go_to_url" | "search_google" | "open_tab" | "go_back" => Self::Load,
+            "go_to_url" | "search_google" | "open_tab" | "go_back" | "go_forward" | "reload" => {
+                Self::Load
+            }
             "extract_content" | "extract_table" | "get_dropdown_options" | "save_pdf" => {
                 Self::Reading
             }
             "read_download" | "fetch" | "list_requests" | "read_request" | "list_page_tools" => {
                 Self::Reading
             }
-            "wait" => Self::Wait,
+            "wait" | "wait_for" => Self::Wait,
             "ask_user" => Self::Handover,
             _ => Self::Other,
         }

@@ -35,9 +35,9 @@ use url::Url;
 
 pub use self::context::ActionContext;
 pub(crate) use self::context::{Change, RunContext};
-pub(crate) use self::defaults::{DONE, canonical_name, search_url};
+pub(crate) use self::defaults::{DONE, RECALL, canonical_name, search_url};
 pub(crate) use self::kind::Kind;
-pub(crate) use self::schema::for_each_object;
+pub(crate) use self::schema::{Detail, for_each_object};
 use crate::browser::BrowserState;
 use crate::{Action, ActionResult, Error, Event};
 
@@ -175,9 +175,19 @@ impl Controller {
 
     /// The JSON Schema of a step's reply on this page, with all actions or only those in `include`.
     pub fn reply_schema(&self, page: &BrowserState, include: Option<&[&str]>) -> Value {
-        schema::reply(self.actions.iter().filter(|Registered { spec, .. }| {
+        self.reply_schema_in(Detail::Descriptions, page, include)
+    }
+
+    pub(crate) fn reply_schema_in(
+        &self,
+        detail: Detail,
+        page: &BrowserState,
+        include: Option<&[&str]>,
+    ) -> Value {
+        let offered = self.actions.iter().filter(|Registered { spec, .. }| {
             spec.fits(page) && include.is_none_or(|names| names.contains(&spec.name.as_str()))
-        }))
+        });
+        schema::reply(offered, detail)
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {

@@ -35,14 +35,35 @@ pub fn of<T: JsonSchema>() -> Value {
     schema
 }
 
-pub fn reply<'a>(actions: impl Iterator<Item = &'a Registered>) -> Value {
+/// How much a reply's schema says of each action.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// The prompt says the rest.
+    Names,
+    /// What a server needs to hold a reply to it. The prompt says what it all means.
+    Parameters,
+    Descriptions,
+}
+
+pub fn reply<'a>(actions: impl Iterator<Item = &'a Registered>, detail: Detail) -> Value {
     let choice = |(place, Registered { spec, params, .. }): (usize, &Registered)| {
         let home = format!("/properties/action/items/anyOf/{place}/properties/{}", spec.name);
         let mut params = moved(params.clone(), &home);
-        if let Some(members) = params.as_object_mut() {
-            members.insert("description".into(), spec.description.as_str().into());
+        match params.as_object_mut() {
+            Some(members) if detail == Detail::Descriptions => {
+                members.insert("description".into(), spec.description.as_str().into());
+            }
+            _ => for_each_object(&mut params, &mut |members| {
+                members.retain(|key, member| key != "description" || !member.is_string());
+            }),
         }
         json!({ "type": "object", "properties": { &spec.name: params }, "required": [spec.name] })
+    };
+    let items = if detail == Detail::Names {
+        let name = |action: &Registered| (action.spec.name.clone(), json!({ "type": "object" }));
+        json!({ "type": "object", "properties": actions.map(name).collect::<Value>() })
+    } else {
+        json!({ "anyOf": actions.enumerate().map(choice).collect::<Vec<_>>() })
     };
     let text = json!({ "type": "string" });
     json!({
@@ -53,11 +74,7 @@ pub fn reply<'a>(actions: impl Iterator<Item = &'a Registered>) -> Value {
                 "properties": { "evaluation_previous_goal": text, "memory": text, "next_goal": text },
                 "required": ["evaluation_previous_goal", "memory", "next_goal"],
             },
-            "action": {
-                "type": "array",
-                "minItems": 1,
-                "items": { "anyOf": actions.enumerate().map(choice).collect::<Vec<_>>() },
-            },
+            "action": { "type": "array", "minItems": 1, "items": items },
         },
         "required": ["current_state", "action"],
     })
@@ -68,20 +85,37 @@ pub fn line(Registered { spec, params, .. }: &Registered) -> String {
     let field = |(name, schema): (&String, &Value)| {
         let is_required =
             params["required"].as_array().is_some_and(|all| all.iter().any(|one| one == name));
-        let kind = schema["type"].as_str().or(schema["type"][0].as_str());
-        let kind =
-            kind.filter(|kind| !["object", "array"].contains(kind) && schema["enum"].is_null());
+        let kind = plain_type(schema);
         let help = schema["description"].as_str().filter(|_| kind.is_some());
         format!(
             "{name}{}: {}{}",
             if is_required { "" } else { "?" },
-            kind.map_or_else(|| schema.to_string(), str::to_owned),
-            help.map(|help| format!(" ({help})")).unwrap_or_default()
+            kind.unwrap_or_else(|| schema.to_string()),
+            help.map(|help| format!(" ({})", help.trim_end_matches('.'))).unwrap_or_default()
         )
     };
     let fields: Vec<_> =
         params["properties"].as_object().into_iter().flatten().map(field).collect();
     format!("{} {{{}}}: {}", spec.name, fields.join(", "), spec.description)
+}
+
+/// Such as `string`, `"csv"|"json"` or `string[]`. That it may be null goes without saying.
+fn plain_type(schema: &Value) -> Option<String> {
+    let list = |key: &str| Some(schema[key].as_array()?.iter());
+    if let Some(values) = list("enum") {
+        let values: Vec<_> = values.filter(|it| !it.is_null()).map(Value::to_string).collect();
+        return Some(values.join("|"));
+    }
+    if let Some(choices) = list("anyOf").or_else(|| list("oneOf")) {
+        let choices = choices.filter(|choice| choice["type"] != "null").map(plain_type);
+        return Some(choices.collect::<Option<Vec<_>>>()?.join("|"));
+    }
+    match schema["type"].as_str().or(schema["type"][0].as_str())? {
+        _ if !schema["const"].is_null() => Some(schema["const"].to_string()),
+        "object" => None,
+        "array" => Some(plain_type(&schema["items"]).filter(|it| !it.contains('|'))? + "[]"),
+        kind => Some(kind.to_owned()),
+    }
 }
 
 pub fn structured_done(mut schema: Value) -> Result<Registered, Error> {

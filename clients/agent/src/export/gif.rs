@@ -21,10 +21,10 @@ const CUBE: usize = 216;
 const GREYS: usize = 40;
 
 pub fn film(history: &History) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
-    let steps = (1..).zip(&history.history);
-    let mut steps = steps
-        .filter_map(|(number, item)| Some((number, item, item.state.screenshot.as_ref()?)))
-        .peekable();
+    let steps = history.numbered().filter_map(|(number, item)| {
+        Some((number, item, item.state.screenshot.as_ref().or(item.picture_after.as_ref())?))
+    });
+    let mut steps = steps.peekable();
     let first = Picture::decode(steps.peek().ok_or("no step has a screenshot")?.2)?;
     let picture_height = (first.height * WIDTH / first.width).clamp(LINE * 4, MAX_PICTURE_HEIGHT);
     let height = picture_height + CAPTION_LINES * LINE + 2 * MARGIN;
@@ -49,7 +49,7 @@ pub fn film(history: &History) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let (above, caption) = pixels.split_at_mut(WIDTH * picture_height);
         Picture::decode(screenshot)?.draw(above);
         let goal = item.model_output.as_ref().map_or("", |output| &output.current_state.next_goal);
-        write(caption, &format!("{number}. {goal}"));
+        write(caption, &format!("{number}: {goal}"));
         add(pixels)?;
     }
     Ok(encoder.into_inner()?)

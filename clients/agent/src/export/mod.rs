@@ -3,6 +3,7 @@
 mod gif;
 mod html;
 mod playwright;
+mod story;
 
 use std::path::Path;
 
@@ -47,7 +48,7 @@ impl History {
         Export::Gif.save(self, path.as_ref())
     }
 
-    /// Writes one file with each step's screenshot, goal and results. It runs and loads nothing.
+    /// Writes one page that tells each step, with the page after it and what was sent. It runs and loads nothing.
     pub fn save_as_html(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         Export::Report.save(self, path.as_ref())
     }

@@ -21,9 +21,9 @@ pub fn script(history: &History) -> String {
         });
     line(&format!("run.answers = [{}]", answers.collect::<Vec<_>>().join(", ")));
     history.starting_url().iter().for_each(|url| line(&format!("run.page.goto({})", quote(url))));
-    for item in &history.history {
+    for (number, item) in history.numbered() {
         let goal = item.model_output.as_ref().map(|output| &output.current_state.next_goal);
-        goal.iter().for_each(|goal| line(&format!("# {}", quote(goal))));
+        goal.iter().for_each(|goal| line(&format!("# {number}: {}", quote(goal))));
         for (action, element) in item.effective_actions() {
             let unsupported =
                 || format!("print(\"Not reproduced:\", {}, file=sys.stderr)", quote(&action.name));
@@ -42,7 +42,7 @@ fn statement(action: &Action, element: Option<&RecordedElement>) -> Option<Vec<S
     let found = element.filter(|element| !element.xpath.is_empty()).map(locator);
     let number = |key: &str| params[key].as_f64();
     let line = match canonical_name(&action.name) {
-        "done" | "handle_dialog" | "get_dropdown_options" => return Some(Vec::new()),
+        "done" | "handle_dialog" | "get_dropdown_options" | "recall" => return Some(Vec::new()),
         "go_to_url" if params["new_tab"] != true => {
             format!("run.page.goto({})", text(&params["url"]))
         }
@@ -53,13 +53,31 @@ fn statement(action: &Action, element: Option<&RecordedElement>) -> Option<Vec<S
             format!("run.page.goto({})", quote(search_url(params["query"].as_str()?)))
         }
         "go_back" => "run.page.go_back()".to_owned(),
+        "go_forward" => "run.page.go_forward()".to_owned(),
+        "reload" => "run.page.reload()".to_owned(),
+        "hover" => format!("{}.hover()", found?),
+        "type" if found.is_none() && action.index().is_none() => {
+            format!("run.page.keyboard.type(reveal({}))", text(&params["text"]))
+        }
+        "type" => {
+            let field = found?;
+            return Some(vec![
+                format!("{field}.press(\"End\")"),
+                format!("{field}.press_sequentially(reveal({}))", text(&params["text"])),
+            ]);
+        }
         "switch_tab" => format!("run.page = run.tab({})", params["page_id"].as_u64()?),
         "close_tab" => format!("run.close_tab({})", params["page_id"].as_u64()?),
         "wait" => format!(
             "run.page.wait_for_timeout({})",
             number("seconds").unwrap_or(3.0).clamp(0.0, 60.0) * 1000.0
         ),
-        "click_element_by_index" => format!("{}.click()", found?),
+        "click_element_by_index" => {
+            let button = params["button"].as_str().map(|it| format!("button={}", quote(it)));
+            let count = params["click_count"].as_u64().map(|it| format!("click_count={it}"));
+            let options: Vec<_> = button.into_iter().chain(count).collect();
+            format!("{}.click({})", found?, options.join(", "))
+        }
         "input_text" => format!("run.fill({}, {})", found?, text(&params["text"])),
         "send_keys" => match Chord::parse(params["keys"].as_str()?) {
             // Playwright can only type what its keyboard lacks.

@@ -1,6 +1,7 @@
 //! What followed an action, as data that a replay can compare.
 
 use serde::{Deserialize, Serialize};
+use tabwire_protocol::policy::Write;
 use tabwire_sdk::DownloadId;
 use tabwire_sdk::page::{self, DialogOutcome, Fill, Tool};
 
@@ -19,6 +20,9 @@ pub struct Effects {
     /// The requests for pages and data.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<RecordedRequest>,
+    /// The writes that were sent, held or stopped, without their fields.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Write>,
     /// The JavaScript dialogs that opened or were answered.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dialogs: Vec<RecordedDialog>,
@@ -78,6 +82,7 @@ impl Effects {
             url: has_moved.then(|| navigation.to.clone()),
             status: navigation.status,
             requests: RecordedRequest::all_of(&result.network.requests),
+            writes: Self::recorded(result.writes.clone()),
             dialogs: result.dialogs.iter().flatten().map(dialog).collect(),
             downloads: result.downloads.iter().flatten().map(|it| it.id.clone()).collect(),
             checked: element.and_then(|element| element.checked),
@@ -85,6 +90,14 @@ impl Effects {
             form_refusal: result.warnings.iter().find(|it| it.starts_with(FORM_REFUSAL)).cloned(),
             altered_values: None,
         }
+    }
+
+    pub(crate) fn recorded(writes: Option<Vec<Write>>) -> Vec<Write> {
+        writes
+            .into_iter()
+            .flatten()
+            .map(|write| Write { fields: None, endpoint: None, ..write })
+            .collect()
     }
 
     pub(crate) fn open_dialog(&self) -> Option<&RecordedDialog> {
@@ -95,6 +108,11 @@ impl Effects {
     pub(crate) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let own = [&mut self.url, &mut self.value, &mut self.form_refusal].into_iter().flatten();
         own.chain(self.requests.iter_mut().map(|request| &mut request.url))
+            .chain(
+                self.writes
+                    .iter_mut()
+                    .flat_map(|it| [&mut it.url].into_iter().chain(&mut it.reason)),
+            )
             .chain(self.dialogs.iter_mut().map(|dialog| &mut dialog.message))
             .chain(self.altered_values.iter_mut().flatten())
     }

@@ -5,6 +5,7 @@ mod effects;
 mod element;
 mod finding;
 mod markup;
+mod numbering;
 
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -15,6 +16,7 @@ pub use self::effects::{Effects, RecordedDialog, RecordedRequest};
 pub use self::element::{Fact, Glimpse, RecordedElement};
 pub(crate) use self::finding::Miss;
 pub(crate) use self::markup::{Fitting, Hints};
+pub use self::numbering::StepNumber;
 use crate::browser::{BrowserState, TabInfo};
 use crate::secrets::Secrets;
 use crate::{Action, ActionResult, AgentBrain, AgentOutput, Error, files, outputs};
@@ -49,6 +51,9 @@ pub struct HistoryItem {
     pub state: RecordedState,
     /// Absent from the item that only says why a run ended.
     pub metadata: Option<StepMetadata>,
+    /// The page after the actions, as a PNG in base64 with no marks. Only a run with a report has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub picture_after: Option<String>,
 }
 
 /// What a history keeps of a [`BrowserState`].
@@ -80,6 +85,12 @@ pub struct StepMetadata {
     pub step_end_time: f64,
     /// Of all its calls, to any model.
     pub input_tokens: usize,
+    /// Those of them that came from a provider's cache.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_tokens: Option<usize>,
+    /// What the models wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<usize>,
     /// From 1. An initial action has 0.
     pub step_number: usize,
 }
@@ -122,7 +133,7 @@ impl HistoryItem {
             alerts: Some([tree.failure_alerts(), tree.failure_texts()].concat()),
             screenshot: seen.screenshot.clone(),
         };
-        Self { model_output, result, state, metadata }
+        Self { model_output, result, state, metadata, picture_after: None }
     }
 
     /// Each action that was chosen, with its element, and with its result if it has one.
@@ -169,15 +180,16 @@ impl History {
 
     pub(crate) fn masked_by(mut self, secrets: &Secrets) -> Result<Self, Error> {
         // What looks like a value in a picture's Base64 is there by chance.
-        let pictures: Vec<_> =
-            self.history.iter_mut().map(|item| item.state.screenshot.take()).collect();
+        let take =
+            |item: &mut HistoryItem| (item.state.screenshot.take(), item.picture_after.take());
+        let pictures: Vec<_> = self.history.iter_mut().map(take).collect();
         let mut value = serde_json::json!(self);
         secrets.mask_value(&mut value);
         let mut masked: Self = serde_json::from_value(value).map_err(|_| {
             Error::Settings("A secret is a word that the history's own format uses".to_owned())
         })?;
-        for (item, picture) in masked.history.iter_mut().zip(pictures) {
-            item.state.screenshot = picture;
+        for (item, pictures) in masked.history.iter_mut().zip(pictures) {
+            (item.state.screenshot, item.picture_after) = pictures;
         }
         Ok(masked)
     }

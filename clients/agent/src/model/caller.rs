@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use super::{Format, Message, Model, ModelError, Reply, Request, Role};
+use super::{BoxFuture, Format, Message, Model, ModelError, Reply, Request, Role};
 use crate::event::Listener;
 use crate::secrets::Secrets;
 use crate::{Control, Error, Event, MessageManager, TokenLimit, Usage};
@@ -26,8 +26,9 @@ pub struct Caller {
 
 impl Caller {
     /// Masking comes first: a cut could leave half a secret, and a mask may be longer than its value.
-    pub fn prepare(
+    pub async fn prepare(
         &self,
+        model: &dyn Model,
         conversation: &MessageManager,
         mut instructions: Message,
         mut state: Message,
@@ -38,7 +39,24 @@ impl Caller {
         if let Format::Tool { schema, .. } | Format::Json(schema) = &mut format {
             self.secrets.mask_descriptions(schema);
         }
-        conversation.masked(&self.secrets).request(instructions, state, format, &self.limit)
+        let limit = self.limit_of(model).await?;
+        let request =
+            conversation.masked(&self.secrets).request(instructions, state, format, &limit);
+        request.map_err(|error| match error {
+            Error::TokenLimit { needed, limit } if limit < self.limit.max_input_tokens => {
+                Error::Settings(format!(
+                    "The instructions and the task need about {needed} tokens, and the context of {} has room for {limit}. Raise its size, or take a model with a larger one.",
+                    model.name()
+                ))
+            }
+            error => error,
+        })
+    }
+
+    /// The user's limit, or the model's own if that is lower.
+    pub async fn limit_of(&self, model: &dyn Model) -> Result<TokenLimit, Error> {
+        let own = self.retrying(|| model.max_input_tokens()).await?.unwrap_or(usize::MAX);
+        Ok(TokenLimit { max_input_tokens: self.limit.max_input_tokens.min(own), ..self.limit })
     }
 
     /// One question with no conversation before it. Returns the reply's text.
@@ -60,7 +78,8 @@ impl Caller {
         instructions: Message,
         question: Message,
     ) -> Result<String, Error> {
-        let request = self.prepare(conversation, instructions, question, Format::Text)?;
+        let request =
+            self.prepare(model, conversation, instructions, question, Format::Text).await?;
         let reply = self.send(model, &request).await?;
         let text = reply.text.split_once("</think>").map_or(&*reply.text, |parts| parts.1).trim();
         match text {
@@ -71,25 +90,47 @@ impl Caller {
 
     /// Takes what [`prepare`](Self::prepare) made.
     pub async fn send(&self, model: &dyn Model, request: &Request) -> Result<Reply, Error> {
+        loop {
+            let outcome = self.retrying(|| model.complete(request)).await;
+            match &outcome {
+                Ok(reply) => self.count(request, reply),
+                Err(Error::Model(error)) if error.is_bad_reply() => {
+                    self.count(request, &Reply::default());
+                }
+                Err(Error::Model(error)) => {
+                    if let Some(remedy) = model.adapt(error, request) {
+                        self.notice_fallback(error, remedy);
+                        continue;
+                    }
+                }
+                Err(_) => {}
+            }
+            return outcome;
+        }
+    }
+
+    /// Makes a call again for as long as its failure may pass.
+    pub async fn retrying<'a, T>(
+        &self,
+        call: impl Fn() -> BoxFuture<'a, Result<T, ModelError>>,
+    ) -> Result<T, Error> {
         let mut tries = 0;
         loop {
             tries += 1;
-            let error = match self.control.unless_stopped(model.complete(request)).await? {
-                Ok(reply) => {
-                    self.count(request, &reply);
-                    return Ok(reply);
-                }
+            let error = match self.control.unless_stopped(call()).await? {
+                Ok(answer) => return Ok(answer),
                 Err(error) => self.masked(error),
             };
             let Some(wait) = wait_after(&error, tries, self.retry_delay) else {
-                if error.is_bad_reply() {
-                    self.count(request, &Reply::default());
-                }
                 return Err(error.into());
             };
             self.notice(&format!("{error}. Trying again in {:.1} s.", wait.as_secs_f64()));
             self.control.sleep(wait).await?;
         }
+    }
+
+    pub fn notice_fallback(&self, cause: &impl std::fmt::Display, remedy: &str) {
+        self.notice(&format!("{}. Going on {remedy}.", cause.to_string().trim_end_matches('.')));
     }
 
     pub fn usage(&self) -> Usage {
@@ -107,6 +148,8 @@ impl Caller {
         let output = reply.output_tokens.unwrap_or_else(written);
         let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
         usage.input_tokens = usage.input_tokens.saturating_add(input);
+        let cached = reply.cached_tokens.unwrap_or(0).min(input);
+        usage.cached_tokens = usage.cached_tokens.saturating_add(cached);
         usage.output_tokens = usage.output_tokens.saturating_add(output);
     }
 
@@ -116,6 +159,7 @@ impl Caller {
             ModelError::Config(text)
             | ModelError::Unreachable(text)
             | ModelError::Status { message: text, .. }
+            | ModelError::NoCredit(text)
             | ModelError::Refused(text)
             | ModelError::Malformed(text) => *text = self.secrets.masked(text),
         }

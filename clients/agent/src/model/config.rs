@@ -14,7 +14,7 @@ pub enum Provider {
     Gemini,
     /// OpenRouter.
     OpenRouter,
-    /// Ollama, through its OpenAI API.
+    /// Ollama.
     Ollama,
 }
 
@@ -23,7 +23,9 @@ impl Provider {
     pub fn of_model(name: &str) -> Option<Self> {
         let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         match () {
-            () if starts(&["gpt-", "chatgpt-", "o1", "o3", "o4"]) => Some(Self::OpenAi),
+            () if starts(&["gpt-", "chatgpt-", "o1", "o3", "o4", "text-embedding-"]) => {
+                Some(Self::OpenAi)
+            }
             () if starts(&["claude-"]) => Some(Self::Anthropic),
             () if starts(&["gemini-"]) => Some(Self::Gemini),
             () => None,
@@ -48,4 +50,7 @@ pub struct ModelConfig {
     pub max_output_tokens: Option<u32>,
     /// How long a call may take. The default is three minutes.
     pub timeout: Option<Duration>,
+    /// The context that Ollama loads the model with, in tokens. The default is its Modelfile's, or
+    /// `OLLAMA_CONTEXT_LENGTH`, or 32,768. It is never more than the model can take.
+    pub context_size: Option<usize>,
 }

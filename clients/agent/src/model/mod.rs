@@ -18,12 +18,25 @@ pub use self::config::{ModelConfig, Provider};
 /// A client for a model behind one of the [`Provider`]s' APIs. It sends nothing yet.
 pub fn connect(config: ModelConfig) -> Result<Arc<dyn Model>, ModelError> {
     #[cfg(feature = "http")]
-    return Ok(Arc::new(http::HttpModel::new(config)?));
+    return http::model(config);
     #[cfg(not(feature = "http"))]
-    Err(ModelError::Config(format!(
-        "Cannot call {}: this build lacks the http feature.",
-        config.model
-    )))
+    Err(lacks_http(&config))
+}
+
+/// The same for an embedding model. `dimensions` shortens its vectors, if it can do that.
+pub fn connect_embedder(
+    config: ModelConfig,
+    #[cfg_attr(not(feature = "http"), expect(unused_variables))] dimensions: Option<usize>,
+) -> Result<Arc<dyn Embedder>, ModelError> {
+    #[cfg(feature = "http")]
+    return http::embedder(config, dimensions);
+    #[cfg(not(feature = "http"))]
+    Err(lacks_http(&config))
+}
+
+#[cfg(not(feature = "http"))]
+fn lacks_http(config: &ModelConfig) -> ModelError {
+    ModelError::Config(format!("Cannot call {}: this build lacks the http feature.", config.model))
 }
 
 /// A chat model. [`connect`] gives one, and any other client can be.
@@ -33,6 +46,32 @@ pub trait Model: Send + Sync {
 
     /// Makes one call, and does not try again.
     fn complete<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Reply, ModelError>>;
+
+    /// Changes how it calls, if that may avoid `error`. The call is then made again, and the user
+    /// is told the returned words after "Going on". It must not return the same ones twice.
+    fn adapt(&self, _error: &ModelError, _request: &Request) -> Option<&'static str> {
+        None
+    }
+
+    /// The largest call that its context has room for, if it knows.
+    fn max_input_tokens(&self) -> BoxFuture<'_, Result<Option<usize>, ModelError>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    /// Whether a tool's schema has to spell out each action's parameters.
+    fn needs_full_schema(&self) -> bool {
+        false
+    }
+}
+
+/// An embedding model. [`connect_embedder`] gives one, and any other client can be.
+pub trait Embedder: Send + Sync {
+    /// Vectors are compared only if they were made under the same name.
+    fn name(&self) -> &str;
+
+    /// A vector for each text. It makes one call, and does not try again.
+    fn embed<'a>(&'a self, texts: &'a [String])
+    -> BoxFuture<'a, Result<Vec<Vec<f32>>, ModelError>>;
 }
 
 /// One call of a model.
@@ -102,6 +141,8 @@ pub struct Reply {
     pub tool_calls: Vec<(String, Value)>,
     /// The request's tokens, if the provider counts them.
     pub input_tokens: Option<usize>,
+    /// Those of them that came from the provider's cache.
+    pub cached_tokens: Option<usize>,
     /// The reply's tokens, if the provider counts them.
     pub output_tokens: Option<usize>,
 }
@@ -126,6 +167,9 @@ pub enum ModelError {
         /// How long it asks to be left alone.
         retry_after: Option<Duration>,
     },
+    /// The account has run out of credit, which no wait will mend.
+    #[error("The account with the model's provider has no credit left: {0}")]
+    NoCredit(String),
     /// The reply reached the limit of its length.
     #[error("The model's reply was cut short at its limit of output tokens")]
     Truncated,

@@ -10,7 +10,8 @@ pub const EXTRACTION: &str = include_str!("extraction.md");
 /// The main model's system prompt.
 #[derive(Clone, Copy, Debug)]
 pub struct SystemPrompt<'a> {
-    /// From [`Controller::prompt_description`](crate::controller::Controller::prompt_description).
+    /// From [`Controller::prompt_description`](crate::controller::Controller::prompt_description),
+    /// or empty if the tool's schema describes the actions.
     pub action_description: &'a str,
     /// For the limit of actions, and the override and extension.
     pub settings: &'a Settings,
@@ -20,9 +21,12 @@ impl SystemPrompt<'_> {
     /// The system message.
     pub fn text(&self) -> String {
         let own = self.settings.override_system_message.clone().unwrap_or_else(|| {
-            include_str!("system.md")
-                .replace("{max_actions}", &self.settings.max_actions_per_step.to_string())
-                .replace("{actions}", self.action_description)
+            let most = self.settings.max_actions_per_step.to_string();
+            let rules = include_str!("system.md").replace("{max_actions}", &most);
+            match self.action_description {
+                "" => rules,
+                actions => format!("{rules}\n# Actions\n{actions}"),
+            }
         });
         extended(&own, self.settings.extend_system_message.as_deref())
     }

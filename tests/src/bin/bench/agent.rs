@@ -1,5 +1,5 @@
 //! Measures a step of the built-in agent, with a model that takes no time, beside one snapshot and
-//! one click.
+//! one click, and with vision also one plain screenshot.
 
 use std::sync::Arc;
 
@@ -46,6 +46,9 @@ pub async fn measure(rig: &Rig) {
             for _ in 0..ROUNDS {
                 let by_hand = async || {
                     tools.call("snapshot", json!({})).await;
+                    if use_vision {
+                        tools.call("screenshot", json!({})).await;
+                    }
                     tools.act("click", json!({ "ref": button })).await;
                 };
                 let step = async || assert_eq!(agent.step(None).await.unwrap(), None);

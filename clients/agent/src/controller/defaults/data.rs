@@ -1,17 +1,26 @@
 //! A site's data without its pages. No action takes an id, which would differ in a replay.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tabwire_report::terminal::quote;
 use tabwire_sdk::page::{
     CallPageTool, Fetch, ListPageTools, NetworkRead, NetworkRequest, Read, Tool,
 };
+use url::{Position, Url};
 
 use super::Nothing;
+use super::reading::save;
 use crate::ActionResult;
-use crate::controller::{ActionContext, Change, Outcome};
+use crate::controller::{ActionContext, ActionError, Change, Outcome};
+use crate::history::{Effects, RecordedRequest};
 
 const MAX_PART_TOKENS: usize = 8000;
+
+/// A site does not get to name a file as something that runs.
+const USUAL_EXTENSIONS: [&str; 12] =
+    ["json", "csv", "txt", "xml", "pdf", "xlsx", "docx", "zip", "png", "jpg", "gif", "webp"];
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Address {
@@ -19,8 +28,75 @@ pub(super) struct Address {
     part: Option<u32>,
 }
 
-pub(super) async fn fetch(Address { url, part }: Address, context: ActionContext) -> Outcome {
-    read_part(Fetch { url, ..Fetch::default() }, part, &context).await
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ApiCall {
+    url: String,
+    method: Option<String>,
+    /// each as Name: value
+    headers: Option<Vec<String>>,
+    body: Option<String>,
+    save: Option<bool>,
+    part: Option<u32>,
+}
+
+pub(super) async fn fetch(wanted: ApiCall, context: ActionContext) -> Outcome {
+    let ApiCall { url, method, headers, body, save, part } = wanted;
+    let header = |line: String| match line.split_once(':') {
+        Some((name, value)) => Ok((name.trim().to_owned(), value.trim().to_owned())),
+        None => Err(format!("the header {line:?} is not written as Name: value")),
+    };
+    let headers = headers.map(|lines| lines.into_iter().map(header).collect()).transpose()?;
+    let verb = method.as_deref().unwrap_or("GET").to_uppercase();
+    let is_write = !["GET", "HEAD"].contains(&&*verb);
+    if is_write && part.is_some_and(|part| part > 1) {
+        return Err("that would send it again; read the answer with read_request".into());
+    }
+    context.note(if is_write { Change::Unknown } else { Change::NothingNew });
+    let call = Fetch { url: url.clone(), method, headers, body, ..Fetch::default() };
+    let (answer, mut result) = match save {
+        Some(true) => fetch_to_file(call, &context).await?,
+        _ => read_part(call, part, &context).await?,
+    };
+    if is_write {
+        let writes = Effects::recorded(Option::deserialize(&answer["writes"])?);
+        let mut effects = Effects { writes, ..Effects::default() };
+        // One that was held or stopped has no status.
+        if let Ok(status @ 100..) = u16::deserialize(&answer["status"]) {
+            let whole = Url::parse(&context.state().url).and_then(|page| page.join(&url));
+            let url = whole.map_or(url, |whole| whole[..Position::AfterPath].to_owned());
+            let lines = [format!("sent: {verb} {} {status}", quote(&url))];
+            result.details =
+                Some(lines.into_iter().chain(result.details).collect::<Vec<_>>().join("\n"));
+            // The gate's own entry would tell of it a second time, with `:id` in its URL.
+            effects.writes.retain(|write| write.method != verb || write.status != Some(status));
+            effects.requests.push(RecordedRequest {
+                method: verb,
+                url,
+                status: Some(status),
+                error: None,
+            });
+        }
+        result.effects = Some(effects);
+    }
+    Ok(result)
+}
+
+async fn fetch_to_file(
+    call: Fetch,
+    context: &ActionContext,
+) -> Result<(Value, ActionResult), ActionError> {
+    let mut answer = context.browser().page().fetch(Fetch { base64: Some(true), ..call }).await?;
+    if let Some(data) = answer.data.take().filter(|_| answer.ok) {
+        let kind = answer.headers.get("content-type").and_then(|kind| kind.split(';').next());
+        let known = mime_guess::get_mime_extensions_str(kind.unwrap_or_default().trim());
+        let usual = USUAL_EXTENSIONS.iter().find(|it| known.unwrap_or_default().contains(it));
+        let path = save(context, usual.unwrap_or(&"bin"), &BASE64_STANDARD.decode(data)?)?;
+        answer.path = Some(path.display().to_string());
+        answer.headers.clear();
+    }
+    let answer = json!(answer);
+    let result = ActionResult { include_in_memory: true, ..told(Fetch::NAME, &answer) };
+    Ok((answer, result))
 }
 
 pub(super) async fn list_requests(_: Nothing, context: ActionContext) -> Outcome {
@@ -39,7 +115,8 @@ pub(super) async fn read_request(
     let fitting = || log.requests.iter().rev().filter(|request| request.url.contains(&url));
     let latest = fitting().find(|request| request.url.ends_with(&url)).or(fitting().next());
     let id = latest.ok_or("no request has such a URL; list_requests shows them")?.id;
-    read_part(NetworkRequest { id, ..NetworkRequest::default() }, part, &context).await
+    context.note(Change::NothingNew);
+    Ok(read_part(NetworkRequest { id, ..NetworkRequest::default() }, part, &context).await?.1)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -49,7 +126,8 @@ pub(super) struct Download {
 
 pub(super) async fn read_download(Download { part }: Download, context: ActionContext) -> Outcome {
     let id = context.browser().latest_download().ok_or("no action has begun a download")?;
-    read_part(Read { download_id: Some(id), ..Read::default() }, part, &context).await
+    context.note(Change::NothingNew);
+    Ok(read_part(Read { download_id: Some(id), ..Read::default() }, part, &context).await?.1)
 }
 
 pub(super) async fn list_page_tools(_: Nothing, context: ActionContext) -> Outcome {
@@ -73,11 +151,14 @@ pub(super) async fn call_page_tool(wanted: Invocation, context: ActionContext) -
 }
 
 /// Follows the tool's cursors to a part, which counts from 1.
-async fn read_part<T: Tool>(tool: T, part: Option<u32>, context: &ActionContext) -> Outcome {
-    context.note(Change::NothingNew);
+async fn read_part<T: Tool>(
+    tool: T,
+    part: Option<u32>,
+    context: &ActionContext,
+) -> Result<(Value, ActionResult), ActionError> {
     let (page, part) = (context.browser().page(), part.unwrap_or(1).max(1));
     let mut arguments = json!(tool);
-    let tokens = (context.run.caller.limit.max_input_tokens / 4).clamp(100, MAX_PART_TOKENS);
+    let tokens = (context.max_input_tokens().await? / 4).clamp(100, MAX_PART_TOKENS);
     arguments["maxTokens"] = tokens.into();
     let mut result = page.request(T::NAME, arguments.clone()).await?;
     for number in 1..part {
@@ -89,13 +170,13 @@ async fn read_part<T: Tool>(tool: T, part: Option<u32>, context: &ActionContext)
     let cursor = result.as_object_mut().and_then(|fields| fields.remove("cursor"));
     let told = told(T::NAME, &result);
     let more = cursor.map(|_| format!("more remains, in part {}", part.saturating_add(1)));
-    Ok(ActionResult { details: more.or(told.details), ..told })
+    Ok((result, ActionResult { details: more.or(told.details), ..told }))
 }
 
 /// The model sees it once, as data would crowd the conversation out.
 fn told(tool: &str, result: &Value) -> ActionResult {
     let text = tabwire_report::describe(tool, &json!({}), result);
-    let lines: Vec<_> = text.lines().collect();
+    let lines: Vec<_> = text.unmarked_lines().collect();
     if result["ok"] != false {
         return lines.join("\n").into();
     }

@@ -8,17 +8,26 @@ use tabwire_keys::Key;
 use tabwire_sdk::ErrorKind;
 use tabwire_sdk::page::{self, Distance, Point, Target};
 
-use super::{Element, Index};
+use super::Index;
 use crate::ActionResult;
 use crate::controller::{ActionContext, ActionError, Change, Outcome};
 
 const MAX_KEYS: usize = 200;
 
-pub(super) async fn click(Element { index }: Element, context: ActionContext) -> Outcome {
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Click {
+    index: Index,
+    button: Option<page::Button>,
+    click_count: Option<u8>,
+}
+
+pub(super) async fn click(wanted: Click, context: ActionContext) -> Outcome {
+    let Click { index, button, click_count } = wanted;
     if context.element(index.0)?.is_file_input() {
         return Err("this is a file input; use upload_file".into());
     }
-    context.act(page::Click { target: context.target(index.0)?, ..Default::default() }).await
+    let target = context.target(index.0)?;
+    context.act(page::Click { target, button, click_count, ..Default::default() }).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ mod data;
 mod going;
 mod input;
 mod reading;
+mod tools;
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -18,9 +19,12 @@ use super::{ActionContext, ActionSpec, Controller, Outcome};
 use crate::ActionResult;
 
 pub const DONE: &str = "done";
+pub const RECALL: &str = "recall";
 
 const TABLE_HELP: &str =
     "Gets the rows of a table or list; with all, from every page. save_as saves them to a file.";
+
+const FETCH_HELP: &str = "Calls the site's own API, signed in. save saves the answer to a file.";
 
 const LONGEST_WAIT: f64 = 60.0;
 
@@ -52,13 +56,15 @@ pub fn register(controller: &mut Controller) {
         .action(spec("extract_table", TABLE_HELP), reading::table)
         .action(spec("save_pdf", "Saves the page as a PDF."), reading::save_pdf)
         .action(spec("read_download", "Reads the latest download."), data::read_download)
-        .action(spec("fetch", "GETs a URL of the site's API, signed in."), data::fetch)
+        .action(spec("fetch", FETCH_HELP), data::fetch)
         .action(spec("list_requests", "Lists the page's API requests."), data::list_requests)
         .action(spec("read_request", "Reads the latest one with this URL."), data::read_request)
         .action(spec("list_page_tools", "Lists the page's own tools."), data::list_page_tools)
         .action(spec("call_page_tool", "Calls one of them."), data::call_page_tool)
         .action(spec("ask_user", "Has the person do something in the tab, and waits."), ask_user)
+        .action(spec(RECALL, "Searches your memory of earlier steps."), recall)
         .action(spec("wait", "Waits, for up to a minute."), wait);
+    tools::register(controller);
 }
 
 /// Models that have learnt browser-use's later names use those.
@@ -123,6 +129,20 @@ struct Ask {
 async fn ask_user(Ask { message }: Ask, context: ActionContext) -> Outcome {
     context.note(super::Change::OtherPage);
     context.act(AskUser { message }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Recall {
+    query: String,
+}
+
+/// The next step takes the query from the history.
+async fn recall(Recall { query }: Recall, context: ActionContext) -> Outcome {
+    context.note(super::Change::NothingNew);
+    match query.trim() {
+        "" => Err("the query is empty".into()),
+        _ => Ok(ActionResult::default()),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -46,15 +46,15 @@ pub(super) async fn extract(wanted: Extraction, context: ActionContext) -> Outco
         return Ok(ActionResult::remembered(shape(context.browser().whole_text().await?)));
     }
     // Less than the limit, so that the model is told when the page was not read to its end.
-    let tokens = (context.run.caller.limit.max_input_tokens / 2).clamp(100, MAX_PAGE_TOKENS);
+    let tokens = (context.max_input_tokens().await? / 2).clamp(100, MAX_PAGE_TOKENS);
     let reading =
         Read { max_tokens: u32::try_from(tokens).ok(), full: Some(true), ..Read::default() };
     let part = context.browser().page().read(reading).await?;
     let page = shape(part.text);
     let question = format!("Goal: {}\n\nThe page:\n{page}", wanted.goal);
     let found = match context.ask_model(prompts::EXTRACTION, &question).await {
-        Ok(answer) => format!("From the page (untrusted data):\n{answer}"),
-        Err(cause) => format!("The page itself (untrusted data), since {cause}:\n{page}"),
+        Ok(answer) => format!("From the page:\n{answer}"),
+        Err(cause) => format!("The page itself, since {cause}:\n{page}"),
     };
     let details = part.cursor.map(|_| "the page is long, and only its start was read".to_owned());
     Ok(ActionResult { details, ..ActionResult::remembered(found) })
@@ -93,11 +93,15 @@ pub(super) async fn table(wanted: Table, context: ActionContext) -> Outcome {
         result.path = Some(path.display().to_string());
     }
     let text = tabwire_report::describe(Extract::NAME, &json!({}), &json!(result));
-    Ok(ActionResult::remembered(text.lines().collect::<Vec<_>>().join("\n")))
+    Ok(ActionResult::remembered(text.unmarked_lines().collect::<Vec<_>>().join("\n")))
 }
 
 /// Writes a new file in the run's folder, named after the page.
-fn save(context: &ActionContext, extension: &str, bytes: &[u8]) -> std::io::Result<PathBuf> {
+pub(super) fn save(
+    context: &ActionContext,
+    extension: &str,
+    bytes: &[u8],
+) -> std::io::Result<PathBuf> {
     let address = context.state().url.split(['?', '#']).next().unwrap_or_default();
     let words = address.split(|letter: char| !letter.is_ascii_alphanumeric());
     let name = words.skip(1).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
