@@ -53,12 +53,14 @@ function describeTarget(point) {
   );
   const parts = "dialog, [role=dialog], [role=alertdialog], form, section, fieldset, tr";
   let place = "";
+  /** @param {Element} part */
+  const heading = (part) => part.querySelector(part.matches("tr") ? "th" : "h1, h2, h3, legend");
   for (
     let part = control.closest(parts);
     part && !place;
     part = part.parentElement?.closest(parts) ?? null
   )
-    place = quoted(label(part) || text(part.querySelector("h1, h2, h3, legend, th")));
+    place = quoted(label(part) || text(heading(part)));
   place ||= quoted(control.ownerDocument.title || document.title);
   return [name, place].filter(Boolean).join(" in ");
 }

@@ -16,7 +16,7 @@ use crate::state::writes::{Timing, Tool};
 use crate::{Backend, Browser, CdpTarget, Payload, Result};
 
 /// A busy page gets its input all the same, and the question then names no element.
-const DESCRIBE_MS: u32 = 500;
+const DESCRIBE_MS: u32 = 3_000;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

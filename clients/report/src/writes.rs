@@ -48,8 +48,9 @@ pub fn write_all(writes: &[Write], text: &mut Text) {
             "{verdict}{}: {request}{status}{reason}",
             flag("(background)", background.is_some())
         ));
-        let filled: Vec<_> =
-            fields.iter().flatten().filter(|field| !field.value.is_empty()).collect();
+        // An empty field may erase a value, but says less than a filled one.
+        let mut fields: Vec<_> = fields.iter().flatten().collect();
+        fields.sort_by_key(|field| field.value.is_empty());
         let mut describe = |WriteField { name, value, file }: &WriteField| {
             format!(
                 "{}={}{}",
@@ -59,9 +60,9 @@ pub fn write_all(writes: &[Write], text: &mut Text) {
             )
         };
         let mut shown: Vec<_> =
-            filled.iter().take(MAX_FIELDS).map(|field| describe(field)).collect();
+            fields.iter().take(MAX_FIELDS).map(|field| describe(field)).collect();
         shown.extend(
-            Some(filled.len() - shown.len())
+            Some(fields.len() - shown.len())
                 .filter(|more| *more > 0)
                 .map(|more| format!("and {more} more")),
         );

@@ -229,7 +229,11 @@ async fn exports(rig: &Rig, shop: &Shop, expected: &[&str]) {
     let viewer = tabwire_tests::Agent::new(rig, "viewer").await;
     viewer.goto(&show("text/html", "run.html")).await;
     let facts = "[document.scripts.length, document.querySelectorAll('body b').length, [...document.images].filter(image => image.naturalWidth).length]";
-    assert_eq!(viewer.evaluate(facts).await, json!([0, 0, 3]), "a fourth is the same as the one above it");
+    assert_eq!(
+        viewer.evaluate(facts).await,
+        json!([0, 0, 3]),
+        "a fourth is the same as the one above it"
+    );
     assert_says(
         viewer.evaluate("document.body.innerText").await.as_str().unwrap(),
         &[HOSTILE, "<b>Shop", "Not done, since a dialog had opened", "The page looks as above"],

@@ -168,6 +168,7 @@ impl Builder {
             initial_actions: self.initial_actions,
             stop_check: self.stop_check,
             repeats: super::repeats::Repeats::default(),
+            notifications: run.browser.client().notifications(),
             run: Arc::new(run),
             outputs: Default::default(),
             earlier_tabs,

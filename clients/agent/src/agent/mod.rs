@@ -50,6 +50,7 @@ pub struct Agent {
     outputs: Mutex<Outputs>,
     /// The session had these before the agent came.
     earlier_tabs: Vec<TabId>,
+    notifications: tabwire_sdk::Notifications,
 }
 
 /// Where a step is in its run.

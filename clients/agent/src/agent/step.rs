@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tabwire_report::terminal::quote;
-use tabwire_sdk::ErrorKind;
+use tabwire_sdk::{ErrorKind, Notification};
+use tokio::task::coop::unconstrained;
 
 use super::{Agent, Ending, StepInfo};
 use crate::browser::BrowserState;
@@ -32,6 +34,7 @@ impl Agent {
         let (seen, decision) = loop {
             let seen = self.observe().await?;
             self.note_complaints(&seen);
+            self.take_user_notes();
             self.recall(&seen).await;
             self.plan_if_due(&seen, info).await?;
             let decision = self.decide(&seen, info).await;
@@ -89,6 +92,16 @@ impl Agent {
         let tree = &seen.element_tree;
         for text in last.complaints(&[tree.failure_alerts(), tree.failure_texts()].concat()) {
             self.state.messages.add_to_results(&format!("The page then said {}", quote(text)));
+        }
+    }
+
+    fn take_user_notes(&mut self) {
+        // Tokio would otherwise end the loop early, to give other tasks a turn.
+        while let Some(Some(next)) = unconstrained(self.notifications.next()).now_or_never() {
+            if let Notification::UserNote(note) = next {
+                let text = self.caller().secrets.masked(&note.to_string());
+                self.state.messages.add(Role::User, text);
+            }
         }
     }
 
