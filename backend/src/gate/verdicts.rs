@@ -139,11 +139,12 @@ impl<B: Browser> Backend<B> {
             let is_aside = is_beacon && (is_routine || timing < Timing::Direct);
             let is_background = !is_navigation
                 && (timing < needed || is_aside || is_telemetry(event, &request, origin.as_ref()));
+            let is_in_use = state.activity.rest_due(tab, B::now()).is_none();
             let is_for_opening = is_background
                 && !is_routine
                 && is_api_call(event, &request)
                 && writes
-                    .is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, B::now()));
+                    .is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, is_in_use, B::now()));
             let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
             let opener =
                 state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());

@@ -20,8 +20,8 @@ const AFTER_INPUT: Millis = 4_000.0;
 /// The same for an endpoint that the page also writes to by itself.
 const DIRECT: Millis = 700.0;
 
-/// How long a large application may take to start.
-const OPENING: Millis = 45_000.0;
+/// How long a page counts as starting in any case.
+const OPENING: Millis = 15_000.0;
 
 const MAX_ASKED_ON_OPENING: usize = 4;
 const MAX_STOPPED: usize = 200;
@@ -150,9 +150,10 @@ impl Cause {
         *self = Self { page: self.page.wrapping_add(1), page_came: now, ..Self::default() };
     }
 
-    /// Whether the page is new, and has not asked about this endpoint yet.
-    pub fn may_ask_on_opening(&self, endpoint: &Endpoint, now: Millis) -> bool {
-        now - self.page_came < OPENING
+    /// Whether the page is still starting, and has not asked about this endpoint yet. A slow one
+    /// counts as starting for as long as a client `is_waiting` to give it its first input.
+    pub fn may_ask_on_opening(&self, endpoint: &Endpoint, is_waiting: bool, now: Millis) -> bool {
+        (now - self.page_came < OPENING || (is_waiting && self.last_input < self.page_came))
             && self.asked_on_opening.len() < MAX_ASKED_ON_OPENING
             && !self.asked_on_opening.contains(endpoint)
     }
