@@ -143,8 +143,9 @@ impl<B: Browser> Backend<B> {
             let is_for_opening = is_background
                 && !is_routine
                 && is_api_call(event, &request)
-                && writes
-                    .is_some_and(|tab| tab.cause.may_ask_on_opening(&change.endpoint, is_in_use, B::now()));
+                && writes.is_some_and(|tab| {
+                    tab.cause.may_ask_on_opening(&change.endpoint, is_in_use, B::now())
+                });
             let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
             let opener =
                 state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());
@@ -403,13 +404,13 @@ fn is_telemetry(event: &RequestPaused, request: &Outgoing, origin: Option<&Site>
             && request.header("cookie").or(request.header("authorization")).is_none())
 }
 
-/// A script's POST with a token of its own, which telemetry seldom has.
+/// A script's call with a token of its own, which telemetry seldom has. A PUT mostly saves a layout.
 fn is_api_call(event: &RequestPaused, request: &Outgoing) -> bool {
     let is_token = |name: &String| {
         let name = name.to_ascii_lowercase();
         name == "authorization" || name.contains("csrf") || name.contains("xsrf")
     };
     matches!(event.resource_type.as_str(), "XHR" | "Fetch")
-        && request.method == "POST"
+        && matches!(request.method.as_str(), "POST" | "PATCH")
         && request.headers.keys().any(is_token)
 }
