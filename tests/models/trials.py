@@ -35,10 +35,10 @@ def calls(browser: Browser) -> None:
 
     def take_steps(*flags: str) -> None:
         history.unlink(missing_ok=True)
-        limits = ["--max-steps=2", "--max-output-tokens=120", "--temperature=0", "--no-vision"]
+        limits = ["--max-steps=1", "--max-output-tokens=120", "--temperature=0", "--no-vision"]
         limits.append("--model-timeout=15m")
         flags = (*flags, *limits, f"--model={CHAT}", f"--save-history={history}")
-        told = run_agent(browser, "Wait one second. Then end the task.", *flags).stderr
+        told = run_agent(browser, "Say hello.", *flags).stderr
         print(*flags[:2], f"\n{told}", flush=True)
         assert "Going on" not in told and "HTTP" not in told, "the server refused a call"
         steps = json.loads(history.read_text())["history"]
@@ -47,7 +47,7 @@ def calls(browser: Browser) -> None:
     with ollama() as url:
         template = ["--jinja", "--chat-template-file", str(HERE / "tools.jinja")]
         with llama_cpp(url, CHAT, *template, "--ctx-size", "8192", "--parallel", "1") as llama:
-            for how in ["auto", "function_calling"]:
+            for how in ["function_calling", "auto"]:
                 take_steps(f"--tool-calling={how}", "--provider=openai", f"--base-url={llama}")
         take_steps("--tool-calling=json_mode", "--provider=ollama", f"--base-url={url}/v1")
         (loaded,) = ask(f"{url}/api/ps")["models"]

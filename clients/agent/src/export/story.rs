@@ -149,8 +149,9 @@ fn words(action: &Action, element: Option<&RecordedElement>, stage: Stage) -> St
         name => (tool_of(name), params.clone()),
     };
     let name = element.map(|element| &*element.name);
+    // A form's lines pass for rows too, and a field's label says enough.
     let row = element
-        .filter(|it| it.is_in_list)
+        .filter(|it| it.is_in_list && tool != "fill")
         .and_then(RecordedElement::row_key)
         .map(|key| format!(" in the row of {key}"));
     in_words(tool, &arguments, name, stage) + &row.unwrap_or_default()
