@@ -192,7 +192,8 @@ impl<B: Browser> Backend<B> {
             Some(Progress::Dropped) => Some("the page gave it up while it was held"),
             Some(_) => None,
         });
-        RpcError::new(ErrorKind::Unanswered, why.await).with_hint("do the action again")
+        RpcError::new(ErrorKind::Unanswered, why.await)
+            .with_hint("do the action again, unless the user has paused the session")
     }
 
     /// Returns once the request has left.

@@ -73,7 +73,7 @@ pub fn for_display(mut fields: Vec<WriteField>) -> Vec<WriteField> {
     let count = fields.len();
     if count > MAX_FIELDS {
         fields.retain(|field| !field.value.is_empty());
-        fields.truncate(MAX_FIELDS - 1);
+        fields = spread(fields, MAX_FIELDS - 1);
     }
     for WriteField { name, value, file } in &mut fields {
         let is_hidden = file.is_none() && !value.is_empty() && is_secret(name);
@@ -84,6 +84,20 @@ pub fn for_display(mut fields: Vec<WriteField>) -> Vec<WriteField> {
         fields.push(field("…", format!("{more} more fields")));
     }
     fields
+}
+
+/// Keeps `room` fields in their order. A long list under one name must not crowd out the button
+/// that follows it, so each name gets its first value before any gets a second.
+fn spread(fields: Vec<WriteField>, room: usize) -> Vec<WriteField> {
+    let mut seen = std::collections::HashMap::new();
+    let turn_of = |(at, field): (usize, WriteField)| {
+        (*seen.entry(field.name.clone()).and_modify(|turn| *turn += 1).or_insert(0), at, field)
+    };
+    let mut ranked: Vec<_> = fields.into_iter().enumerate().map(turn_of).collect();
+    ranked.sort_by_key(|(turn, at, _)| (*turn, *at));
+    ranked.truncate(room);
+    ranked.sort_by_key(|(_, at, _)| *at);
+    ranked.into_iter().map(|(.., field)| field).collect()
 }
 
 pub fn media_type(content_type: &str) -> String {
@@ -202,5 +216,8 @@ mod tests {
     fn a_long_form_keeps_its_values_and_says_what_is_left_out() {
         let lines = shown("application/x-www-form-urlencoded", &("e=&".repeat(100) + "last=1"));
         assert_eq!(lines, ["to=é", "last=1", "…=100 more fields"]);
+        let ticked = (0..100).map(|id| field("ids", id.to_string()));
+        let shown = for_display(ticked.chain([field("delete", "Delete".to_owned())]).collect());
+        assert_eq!([&shown[58].name, &shown[59].value], ["delete", "42 more fields"]);
     }
 }

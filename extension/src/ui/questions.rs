@@ -10,7 +10,7 @@ use web_sys::Element;
 use super::dom::{self, View, button, labelled, radio, text, view};
 use super::model::{Request, Status};
 use super::writes::LEVELS;
-use super::{count, listen, redraw};
+use super::{listen, redraw};
 
 thread_local! {
     /// The level that the user has picked for each open question.
@@ -139,7 +139,7 @@ fn change(write: &WriteQuestion) -> View {
     // Apart from the facts, so that a field named "To" cannot pass for one.
     let fields = (!write.fields.is_empty()).then(|| {
         [
-            text("p", "quiet", format!("With {}:", count(write.fields.len(), "field"))),
+            text("p", "quiet", "With these fields:"),
             view("dl", "fields").with("tabindex", "0").holding(write.fields.iter().flat_map(field)),
         ]
     });
