@@ -93,6 +93,9 @@ pub fn classify(request: &Outgoing) -> Option<Change> {
         Some(names) => operation.extend(names),
         None => {}
     }
+    if operation.is_empty() {
+        operation = routing_keys(&url);
+    }
     let operation = operation.join("&");
     let words = words_of(&format!("{} {operation}", url.path()));
     Some(Change {
@@ -146,6 +149,14 @@ fn selectors(fields: &[WriteField]) -> Vec<String> {
         format!("{}={value}", field.name)
     };
     Vec::from_iter(fields.iter().filter(is_selector).map(spell).collect::<BTreeSet<_>>())
+}
+
+/// One script may serve a whole application, and choose what to do by the names in its query.
+fn routing_keys(url: &Url) -> Vec<String> {
+    let last = url.path().rsplit('/').next().unwrap_or_default();
+    let keys = url.query_pairs().filter(|_| last.is_empty() || last.contains('.'));
+    let spelled = keys.map(|(name, _)| form_urlencoded::byte_serialize(name.as_bytes()).collect());
+    Vec::from_iter(spelled.collect::<BTreeSet<String>>())
 }
 
 fn is_for_graphql(url: &Url) -> bool {
@@ -245,6 +256,14 @@ mod tests {
         let form = post("/7/?_task=mail", "application/x-www-form-urlencoded", "_action=a+b&to=x");
         let endpoint = classify(&form).unwrap().endpoint.to_string();
         assert_eq!(endpoint, "POST https://a.test/*/ _action=a+b&_task=mail");
+        for (path, rest) in [
+            ("/?edit=a&db=b", "/ db&edit"),
+            ("/admin.php?sql=&db=b", "/admin.php db&sql"),
+            ("/drafts?v=2", "/drafts"),
+        ] {
+            let endpoint = classify(&post(path, "", "")).unwrap().endpoint.to_string();
+            assert_eq!(endpoint, format!("POST https://a.test{rest}"));
+        }
         let mut get = Outgoing { method: "GET".to_owned(), ..form };
         assert_eq!(classify(&get), None);
         get.headers.insert("X-HTTP-Method-Override".to_owned(), "delete".to_owned());
