@@ -158,14 +158,21 @@ export async function readAcross({ shape }, rows, pane, end) {
     await nextFrame();
     return until(isDrawn, { idleMs: COLUMNS_IDLE_MS, end });
   };
-  for (let left = 0; ; left += pane.clientWidth * 0.8) {
-    if ((await moveTo(left)) === "late" || drawn().length !== rows.length) return undefined;
-    for (const row of drawn())
-      for (const field of row.read()) {
-        const own = found.get(row.index);
-        if (!own?.get(field.key)?.text || !own.get(field.key)?.name) own?.set(field.key, field);
-      }
-    if (left + pane.clientWidth >= pane.scrollWidth - 1) break;
+  // A busy grid may look idle with cells still to draw, so it is crossed again while that adds any.
+  for (let isSure = false, hasGrown = true; !isSure && hasGrown;) {
+    [isSure, hasGrown] = [true, false];
+    for (let left = 0; ; left += pane.clientWidth * 0.8) {
+      const outcome = await moveTo(left);
+      if (outcome === "late" || drawn().length !== rows.length) return undefined;
+      isSure &&= outcome === "ready";
+      for (const row of drawn())
+        for (const field of row.read()) {
+          const own = found.get(row.index);
+          hasGrown ||= !own?.has(field.key);
+          if (!own?.get(field.key)?.text || !own.get(field.key)?.name) own?.set(field.key, field);
+        }
+      if (left + pane.clientWidth >= pane.scrollWidth - 1) break;
+    }
   }
   await moveTo(0);
   const columnOf = (/** @type {Field} */ { key }) => Number(key.slice(1)) || 0;

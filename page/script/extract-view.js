@@ -185,7 +185,13 @@ export function sidePaneOf({ root, rows, shape }) {
   const isWide = (/** @type {Element} */ outer) =>
     outer.scrollWidth > outer.clientWidth + 1 &&
     /auto|scroll/.test(getComputedStyle(outer).overflowX);
-  const pane = parts.map((cell) => lineage(parentOf(cell)).find(isWide)).find(Boolean);
+  // A row's pinned cells, which are outside the pane, may be drawn before the others.
+  const isPending = Number(root.ariaColCount) > parts.length;
+  const pane =
+    parts.map((cell) => lineage(parentOf(cell)).find(isWide)).find(Boolean) ??
+    (isPending
+      ? [...root.querySelectorAll(":has([role=rowgroup],[role=row])")].findLast(isWide)
+      : undefined);
   if (!pane) return undefined;
   if (root.ariaColCount) return Number(root.ariaColCount) !== parts.length ? pane : undefined;
   const drawn = parts.reduce((sum, cell) => sum + clientRectOf(cell).width, 0);

@@ -189,12 +189,13 @@ async fn cancel_on_the_debugging_bar_holds_until_the_user_resumes() {
     assert_fails(rig.client("another").await.create_tab().await, ErrorKind::Paused, "resume");
     assert!(!rig.is_attached(tab.id()).await);
 
+    let resume = "[...document.querySelectorAll('button')].find(it => it.innerText == 'Resume')";
     until("the popup offers to resume", async || {
-        rig.evaluate_in(&popup, "document.getElementById('resume').hidden").await == false
+        rig.evaluate_in(&popup, &format!("!!{resume}")).await == true
     })
     .await;
     until("calls work again", async || {
-        rig.evaluate_in(&popup, "document.getElementById('resume').click()").await;
+        rig.evaluate_in(&popup, &format!("{resume}?.click()")).await;
         tab.title().await.is_ok_and(|title| title == "Work")
     })
     .await;

@@ -5,6 +5,7 @@ it uses the first that the snapshot has.
 """
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 from player import Misread, Refused
@@ -105,8 +106,9 @@ def extracts_all(player):
         raise Refused(result["reason"])
     wanted = player.referee("allRows()")
     rows = [dict(zip(result["columns"], row, strict=True)) for row in result["rows"]]
-    if [{name: row.get(name) for name in wanted[0]} for row in rows] != wanted:
-        raise Misread(f"{len(rows)} rows differ from the library's, starting with {rows[:1]}")
+    for row, wanted_row in zip_longest(rows, wanted, fillvalue={}):
+        if {name: row.get(name) for name in wanted[0]} != wanted_row:
+            raise Misread(f"the row {row} is not the library's {wanted_row}")
 
 
 def reads_up_to(last):

@@ -235,7 +235,7 @@ async fn exports(rig: &Rig, shop: &Shop, expected: &[&str]) {
         "a fourth is the same as the one above it"
     );
     assert_says(
-        viewer.evaluate("document.body.innerText").await.as_str().unwrap(),
+        viewer.evaluate("document.body.textContent").await.as_str().unwrap(),
         &[HOSTILE, "<b>Shop", "Not done, since a dialog had opened", "The page looks as above"],
     );
 

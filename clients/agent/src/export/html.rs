@@ -174,6 +174,7 @@ fn write_details(page: &mut String, item: &HistoryItem) {
         ("The model's view of the step before", &brain.evaluation_previous_goal),
         ("Its notes", &brain.memory),
         ("The page before", &item.state.url),
+        ("Its title", &item.state.title),
         ("Cost", &cost.unwrap_or_default()),
     ] {
         if !text.is_empty() {
