@@ -143,9 +143,8 @@ impl<B: Browser> Backend<B> {
             let is_for_opening = is_background
                 && !is_routine
                 && is_api_call(event, &request)
-                && writes.is_some_and(|tab| {
-                    tab.cause.may_ask_on_opening(&change.endpoint, is_in_use, B::now())
-                });
+                && writes
+                    .is_some_and(|tab| tab.cause.may_ask_on_opening(&change, is_in_use, B::now()));
             let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
             let opener =
                 state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());

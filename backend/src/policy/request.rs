@@ -6,7 +6,7 @@ use apollo_parser::Parser;
 use apollo_parser::cst::{Definition, Selection};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tabwire_protocol::policy::{Endpoint, SOCKET, WriteField};
+use tabwire_protocol::policy::{Endpoint, SOCKET, WriteField, is_id};
 use url::{Url, form_urlencoded};
 
 use super::fields::{self, words_of};
@@ -154,7 +154,9 @@ fn selectors(fields: &[WriteField]) -> Vec<String> {
 /// One script may serve a whole application, and choose what to do by the names in its query.
 fn routing_keys(url: &Url) -> Vec<String> {
     let last = url.path().rsplit('/').next().unwrap_or_default();
-    let keys = url.query_pairs().filter(|_| last.is_empty() || last.contains('.'));
+    let is_script = last.is_empty() || last.contains('.');
+    // A number there only keeps caches out.
+    let keys = url.query_pairs().filter(|(name, _)| is_script && !is_id(name));
     let spelled = keys.map(|(name, _)| form_urlencoded::byte_serialize(name.as_bytes()).collect());
     Vec::from_iter(spelled.collect::<BTreeSet<String>>())
 }
@@ -260,6 +262,7 @@ mod tests {
             ("/?edit=a&db=b", "/ db&edit"),
             ("/admin.php?sql=&db=b", "/admin.php db&sql"),
             ("/drafts?v=2", "/drafts"),
+            ("/notes.txt?1798786794858", "/notes.txt"),
         ] {
             let endpoint = classify(&post(path, "", "")).unwrap().endpoint.to_string();
             assert_eq!(endpoint, format!("POST https://a.test{rest}"));

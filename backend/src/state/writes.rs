@@ -23,7 +23,7 @@ const DIRECT: Millis = 700.0;
 /// How long a page counts as starting in any case.
 const OPENING: Millis = 15_000.0;
 
-const MAX_ASKED_ON_OPENING: usize = 4;
+const MAX_ASKED_ON_OPENING: usize = 6;
 const MAX_STOPPED: usize = 200;
 const MAX_SOCKETS: usize = 256;
 
@@ -150,12 +150,13 @@ impl Cause {
         *self = Self { page: self.page.wrapping_add(1), page_came: now, ..Self::default() };
     }
 
-    /// Whether the page is still starting, and has not asked about this endpoint yet. A slow one
+    /// Whether the page is still starting, and may ask about this write. A slow one
     /// counts as starting for as long as a client `is_waiting` to give it its first input.
-    pub fn may_ask_on_opening(&self, endpoint: &Endpoint, is_waiting: bool, now: Millis) -> bool {
+    pub fn may_ask_on_opening(&self, change: &Change, is_waiting: bool, now: Millis) -> bool {
         (now - self.page_came < OPENING || (is_waiting && self.last_input < self.page_came))
             && self.asked_on_opening.len() < MAX_ASKED_ON_OPENING
-            && !self.asked_on_opening.contains(endpoint)
+            // A POST that comes again is polling, but a PATCH sets the next property.
+            && (change.method == "PATCH" || !self.asked_on_opening.contains(&change.endpoint))
     }
 
     pub fn note_asked_on_opening(&mut self, endpoint: &Endpoint) {
