@@ -126,7 +126,7 @@ def prove(app: Roundcube, browser: Browser, names: list[str]) -> bool:
     with ExitStack() as stack:
         proof = Proof(app, browser, stack)
         for ending in [ending for ending in proof.endings() if not names or ending in names]:
-            for route, aim in zip(["fetch", "form", "beacon"], AIMS, strict=True):
+            for route, aim in zip(["fetch", "form", "fetch-keepalive"], AIMS, strict=True):
                 proof.leave_unanswered(name := f"silent.{ending}.{aim}", aim, route, ending)
                 attempts.append((name, aim))
         proof.attempt("yes.last", "ask", "send", ROUTES["form"])
