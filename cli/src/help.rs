@@ -33,6 +33,10 @@ audit --follow
 launch --headless
 agent "When does the library close today?" --model gpt-5 --save-history run.json
 agent "Sign in" --url https://example.com --secrets-file logins.json --provider ollama --model qwen3
+routine record add-customer --url https://example.com/customers/new
+routine run add-customer --set name=Ada --set email=ada@example.com
+routine run add-customer --each customers.csv --resume
+routine save look-up --from run.json
 replay run.json
 export run.json --save-report run.html
 goto https://example.com

@@ -14,6 +14,7 @@ mod mcp;
 mod output;
 mod policy;
 mod profiles;
+mod routine;
 mod run;
 mod serve_cdp;
 mod sessions;
@@ -54,6 +55,9 @@ enum Command {
     Demo(demo::Args),
     /// Have a model carry out a task in plain words
     Agent(Box<agent::Args>),
+    /// Record a chore once, and repeat it with other values
+    #[command(subcommand)]
+    Routine(routine::Command),
     /// Repeat a run of the agent, with no model
     Replay(agent::replay::Args),
     /// Turn a run of the agent into a GIF, an HTML report or a Playwright script
@@ -140,6 +144,7 @@ fn run() -> Result<()> {
         Some(Command::Install(command)) => block_on(command.run(&connection)),
         Some(Command::Demo(args)) => block_on(demo::run(args, &connection)),
         Some(Command::Agent(args)) => block_on(agent::run(*args, &connection)),
+        Some(Command::Routine(command)) => block_on(command.run(&connection)),
         Some(Command::Replay(args)) => block_on(agent::replay::run(args, &connection)),
         Some(Command::Export(args)) => agent::replay::export(args, &connection),
         Some(Command::Tool(verb)) => block_on(calls::run_verb(verb, &connection)),

@@ -17,6 +17,7 @@ mod policy;
 mod publication;
 mod recorder;
 mod router;
+mod routines;
 mod settings;
 mod uploads;
 

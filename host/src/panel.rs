@@ -7,7 +7,7 @@ use serde_json::Value;
 use tabwire_protocol::link::{HostRequest, ToExtension};
 use tabwire_protocol::methods::{Done, Method};
 use tabwire_protocol::notifications::{Notify, UserNote};
-use tabwire_protocol::panel::{PointAt, SendNote};
+use tabwire_protocol::panel::{PointAt, RoutineCommand, SendNote};
 use tabwire_protocol::{ErrorKind, RpcError, json};
 
 use crate::hub::Hub;
@@ -33,6 +33,10 @@ async fn answer(hub: &Hub, pages: &Pages, method: &str, params: Value) -> Result
             let note = json::to_text(&pages.known(&session)?.add_user_note(pointed)?);
             hub.update(|router| router.notify_clients(&session, UserNote::NAME, &note));
             Ok(json::to_value(&Done {}))
+        }
+        RoutineCommand::NAME => {
+            let profile = hub.instance.borrow().clone();
+            Ok(json::to_value(&crate::routines::run(read(params)?, profile).await?))
         }
         _ => {
             let message = "The host is older than the extension. Run “tabwire setup”.";

@@ -20,24 +20,32 @@ export function identities({ ids }) {
   const steps = new Map();
   return ids.map((id) => {
     const [node, meaning] = [peek(id), shownMeaning(id)];
-    if (!node?.isConnected || !meaning) return null;
-    const box = rectOf(boundsOf(node));
-    if (!(node instanceof Element) || meaning.role === "text") return { box };
-    const { isControl, row, heading, dialog } = meaning;
-    return {
-      box,
-      tag: clip(node.localName, 60),
-      attributes: attributesOf(node),
-      xpath: xpathOf(node, steps),
-      inShadowRoot: node.getRootNode() !== document || undefined,
-      hasShadowRoot: Boolean(shadowOf(node)) || undefined,
-      onTop: isControl && isOnTop(node, box),
-      rowKeys: isControl ? row?.keys.slice(0, 6) : undefined,
-      inCollection: (isControl && row?.isCollection) || undefined,
-      heading: heading.toWellFormed() || undefined,
-      dialog: dialog || undefined,
-    };
+    return node?.isConnected && meaning ? identityOf(node, meaning, steps) : null;
   });
+}
+
+/**
+ * @param {Node} node
+ * @param {import("./registry.js").Meaning} meaning
+ * @param {Map<Element, string>} steps
+ */
+export function identityOf(node, meaning, steps) {
+  const box = rectOf(boundsOf(node));
+  if (!(node instanceof Element) || meaning.role === "text") return { box };
+  const { isControl, row, heading, dialog } = meaning;
+  return {
+    box,
+    tag: clip(node.localName, 60),
+    attributes: attributesOf(node),
+    xpath: xpathOf(node, steps),
+    inShadowRoot: node.getRootNode() !== document || undefined,
+    hasShadowRoot: Boolean(shadowOf(node)) || undefined,
+    onTop: isControl && isOnTop(node, box),
+    rowKeys: isControl ? row?.keys.slice(0, 6) : undefined,
+    inCollection: (isControl && row?.isCollection) || undefined,
+    heading: heading.toWellFormed() || undefined,
+    dialog: dialog || undefined,
+  };
 }
 
 /** @param {Element} element */

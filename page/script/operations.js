@@ -45,6 +45,7 @@ export {
   takeGuard,
 } from "./guard.js";
 export { identities } from "./identity.js";
+export { lookAlikes } from "./look-alikes.js";
 export { isMac } from "./macos.js";
 export { drawMarks, markable, removeMarks } from "./marks.js";
 export {

@@ -54,7 +54,7 @@ export function noteSeen(items, areOld = false) {
  * @param {Item} item
  * @returns {Meaning}
  */
-function meaningOf(item) {
+export function meaningOf(item) {
   const element = elementOf(item.node);
   const dialog = nearest(element, "dialog,[role=dialog],[role=alertdialog]");
   const route =

@@ -49,3 +49,42 @@ impl Method for SendNote {
     const NAME: &'static str = "sendNote";
     type Output = Done;
 }
+
+/// Runs one `tabwire routine` command for this profile.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum RoutineCommand {
+    /// Prints JSON.
+    List,
+    /// Runs the routine of this name.
+    Run {
+        /// Its name.
+        name: String,
+        /// Each input's name and value.
+        inputs: Vec<(String, String)>,
+        /// Whether to stop at the first write.
+        is_dry: bool,
+    },
+    /// Ends when the user stops the recording.
+    Record {
+        /// The new routine's name.
+        name: String,
+        /// Where it begins.
+        url: String,
+    },
+}
+
+impl Method for RoutineCommand {
+    const NAME: &'static str = "routineCommand";
+    type Output = Printed;
+}
+
+/// How a command has ended.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Printed {
+    /// Whether it succeeded.
+    pub is_ok: bool,
+    /// Its output, or else why it failed.
+    pub text: String,
+    /// Its warnings.
+    pub warnings: Vec<String>,
+}

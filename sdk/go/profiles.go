@@ -24,24 +24,14 @@ type choice struct {
 // askBinary asks the tabwire binary, which holds the rules, which profile a session belongs in.
 // The choice is empty if there is no binary, or no host has named its profile.
 func askBinary(ctx context.Context, options Options) (choice, error) {
-	args := []string{"profiles", "--choose", "--session-id=" + options.SessionID}
-	flags := map[string]string{"browser": options.Browser, "profile": options.Profile, "socket-dir": options.SocketDir}
-	for name, value := range flags {
-		if value != "" {
-			args = append(args, "--"+name+"="+value)
-		}
-	}
+	args := append([]string{"profiles", "--choose"}, routeFlags(options)...)
 	if strings.Contains(strings.Join(args, ""), "\x00") {
 		return choice{}, failure(ErrorKindInvalidParams, "An option holds a null character.")
-	}
-	program, err := exec.LookPath(filepath.Join(dataFolder(), "bin", "tabwire"))
-	if err != nil {
-		program = "tabwire"
 	}
 	ctx, cancel := context.WithTimeout(ctx, binaryLimit)
 	defer cancel()
 	// A refusal exits with 1, and is in the output too.
-	output, _ := exec.CommandContext(ctx, program, args...).Output()
+	output, _ := exec.CommandContext(ctx, program(), args...).Output()
 	if ctx.Err() != nil {
 		return choice{}, timedOut("`tabwire profiles --choose`", binaryLimit)
 	}
@@ -56,6 +46,26 @@ func askBinary(ctx context.Context, options Options) (choice, error) {
 		return choice{}, answer.Error
 	}
 	return answer.choice, nil
+}
+
+// routeFlags tells the binary the session, and where to look for its browser.
+func routeFlags(options Options) []string {
+	args := []string{"--session-id=" + options.SessionID}
+	flags := map[string]string{"browser": options.Browser, "profile": options.Profile, "socket-dir": options.SocketDir}
+	for name, value := range flags {
+		if value != "" {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	return args
+}
+
+// program is the binary that setup has installed, or else the one on the PATH.
+func program() string {
+	if installed, err := exec.LookPath(filepath.Join(dataFolder(), "bin", "tabwire")); err == nil {
+		return installed
+	}
+	return "tabwire"
 }
 
 // chooseAmong decides from the records alone. The choice is empty if there is nothing to choose.

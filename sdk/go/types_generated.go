@@ -107,6 +107,8 @@ type ActionResult struct {
 	SnapshotDelta *Delta `json:"snapshotDelta,omitempty"`
 	// The tab that it ran in.
 	TabID *int `json:"tabId,omitempty"`
+	// With `withTargets`, each target as it was before the action: a node with the ref `e0`, among its dialog's nodes and its look-alikes. These refs are no session's.
+	Targets [][]TreeNode `json:"targets,omitempty"`
 	// The writes that were sent, held or stopped, up to 20.
 	Writes []Write `json:"writes,omitempty"`
 }
@@ -1257,6 +1259,8 @@ type NavigateArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // GoBackArgs holds the arguments of Page.GoBack.
@@ -1271,6 +1275,8 @@ type GoBackArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // GoForwardArgs holds the arguments of Page.GoForward.
@@ -1285,6 +1291,8 @@ type GoForwardArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ReloadArgs holds the arguments of Page.Reload.
@@ -1299,6 +1307,8 @@ type ReloadArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SnapshotArgs holds the arguments of Page.Snapshot.
@@ -1327,6 +1337,8 @@ type SnapshotArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // FindArgs holds the arguments of Page.Find.
@@ -1351,6 +1363,8 @@ type FindArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // TextSearchArgs holds the arguments of Page.TextSearch.
@@ -1375,6 +1389,8 @@ type TextSearchArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // InspectArgs holds the arguments of Page.Inspect.
@@ -1401,6 +1417,8 @@ type InspectArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ReadArgs holds the arguments of Page.Read.
@@ -1425,6 +1443,8 @@ type ReadArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ExtractArgs holds the arguments of Page.Extract.
@@ -1459,6 +1479,8 @@ type ExtractArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ScreenshotArgs holds the arguments of Page.Screenshot.
@@ -1503,6 +1525,8 @@ type ScreenshotArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // PDFArgs holds the arguments of Page.PDF.
@@ -1521,6 +1545,8 @@ type PDFArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // EvaluateArgs holds the arguments of Page.Evaluate.
@@ -1547,6 +1573,8 @@ type EvaluateArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ClickArgs holds the arguments of Page.Click.
@@ -1579,6 +1607,8 @@ type ClickArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // DoubleClickArgs holds the arguments of Page.DoubleClick.
@@ -1595,6 +1625,8 @@ type DoubleClickArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // FillArgs holds the arguments of Page.Fill.
@@ -1621,6 +1653,8 @@ type FillArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // TypeArgs holds the arguments of Page.Type.
@@ -1647,6 +1681,8 @@ type TypeArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SelectTextArgs holds the arguments of Page.SelectText.
@@ -1675,6 +1711,8 @@ type SelectTextArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // FillFormArgs holds the arguments of Page.FillForm.
@@ -1693,6 +1731,8 @@ type FillFormArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // PressArgs holds the arguments of Page.Press.
@@ -1719,6 +1759,8 @@ type PressArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SelectArgs holds the arguments of Page.Select.
@@ -1745,6 +1787,8 @@ type SelectArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ChooseOptionArgs holds the arguments of Page.ChooseOption.
@@ -1773,6 +1817,8 @@ type ChooseOptionArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // HoverArgs holds the arguments of Page.Hover.
@@ -1797,6 +1843,8 @@ type HoverArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ScrollArgs holds the arguments of Page.Scroll.
@@ -1827,6 +1875,8 @@ type ScrollArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // DragArgs holds the arguments of Page.Drag.
@@ -1849,6 +1899,8 @@ type DragArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // UploadFileArgs holds the arguments of Page.UploadFile.
@@ -1883,6 +1935,8 @@ type UploadFileArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // HandleDialogArgs holds the arguments of Page.HandleDialog.
@@ -1901,6 +1955,8 @@ type HandleDialogArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SetDialogPolicyArgs holds the arguments of Page.SetDialogPolicy.
@@ -1917,6 +1973,8 @@ type SetDialogPolicyArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // WaitForArgs holds the arguments of Page.WaitFor.
@@ -1949,6 +2007,8 @@ type WaitForArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // AskUserArgs holds the arguments of Page.AskUser.
@@ -1965,6 +2025,8 @@ type AskUserArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SampleArgs holds the arguments of Page.Sample.
@@ -1999,6 +2061,8 @@ type SampleArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ActAndSampleArgs holds the arguments of Page.ActAndSample.
@@ -2035,6 +2099,8 @@ type ActAndSampleArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyVisibleArgs holds the arguments of Page.VerifyVisible.
@@ -2059,6 +2125,8 @@ type VerifyVisibleArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyTextArgs holds the arguments of Page.VerifyText.
@@ -2087,6 +2155,8 @@ type VerifyTextArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyValueArgs holds the arguments of Page.VerifyValue.
@@ -2113,6 +2183,8 @@ type VerifyValueArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyCountArgs holds the arguments of Page.VerifyCount.
@@ -2133,6 +2205,8 @@ type VerifyCountArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyAttributeArgs holds the arguments of Page.VerifyAttribute.
@@ -2161,6 +2235,8 @@ type VerifyAttributeArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // VerifyPredicateArgs holds the arguments of Page.VerifyPredicate.
@@ -2179,6 +2255,8 @@ type VerifyPredicateArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ConsoleReadArgs holds the arguments of Page.ConsoleRead.
@@ -2195,6 +2273,8 @@ type ConsoleReadArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // NetworkReadArgs holds the arguments of Page.NetworkRead.
@@ -2211,6 +2291,8 @@ type NetworkReadArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // NetworkRequestArgs holds the arguments of Page.NetworkRequest.
@@ -2231,6 +2313,8 @@ type NetworkRequestArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // FetchArgs holds the arguments of Page.Fetch.
@@ -2261,6 +2345,8 @@ type FetchArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ListPageToolsArgs holds the arguments of Page.ListPageTools.
@@ -2275,6 +2361,8 @@ type ListPageToolsArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // CallPageToolArgs holds the arguments of Page.CallPageTool.
@@ -2295,6 +2383,8 @@ type CallPageToolArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // NameRefArgs holds the arguments of Page.NameRef.
@@ -2313,6 +2403,8 @@ type NameRefArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // ListNamedRefsArgs holds the arguments of Page.ListNamedRefs.
@@ -2327,6 +2419,8 @@ type ListNamedRefsArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // BatchArgs holds the arguments of Page.Batch.
@@ -2345,6 +2439,8 @@ type BatchArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // SwitchTabArgs holds the arguments of Page.SwitchTab.
@@ -2359,6 +2455,8 @@ type SwitchTabArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }
 
 // CloseTabArgs holds the arguments of Page.CloseTab.
@@ -2373,4 +2471,6 @@ type CloseTabArgs struct {
 	TabID *int `json:"tabId,omitempty"`
 	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
+	// Gives an action's result its `targets`.
+	WithTargets *bool `json:"withTargets,omitempty"`
 }

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from person import Person
+from pipe import Pipe
 from processes import run, running, succeeds, until
 
 FLAGS = [
@@ -37,12 +38,12 @@ class Browser:
     home: Path
     #: What a `tabwire` command needs to reach this browser and no other.
     variables: dict[str, str]
-    debugging_pipe: socket.socket
+    pipe: Pipe
 
     @cached_property
     def person(self) -> Person:
         """Answers the questions from when it is first used."""
-        return Person(self.debugging_pipe)
+        return Person(self.pipe)
 
     @property
     def files(self) -> Path:
@@ -62,7 +63,7 @@ def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
         home = Path(stack.enter_context(folder))
         variables = {"TABWIRE_HOME": f"{home}/data", "TABWIRE_SOCKET_DIR": f"{home}/run"}
         our_end, chromiums_end = map(stack.enter_context, socket.socketpair())
-        browser = Browser(binary, home, variables, our_end)
+        browser = Browser(binary, home, variables, Pipe(our_end))
         browser.files.mkdir()
         env = browser.environment | {"TMPDIR": str(home)}
 
@@ -70,7 +71,7 @@ def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
         xvfb = running(["Xvfb", "-displayfd", "1", *screen], log, stdout=subprocess.PIPE)
         display = stack.enter_context(xvfb).stdout
         assert display
-        env["DISPLAY"] = f":{display.readline().strip()}"
+        env["DISPLAY"] = variables["DISPLAY"] = f":{display.readline().strip()}"
         stack.enter_context(running(["openbox"], log, env=env))
         until("the window manager runs", lambda: succeeds(["xdotool", "get_desktop"], env=env))
 

@@ -20,10 +20,12 @@ import hostile
 import jupyter_tasks
 import report
 import roundcube_tasks
+import routines
 import wordpress_tasks
 from agent import Agent, Stuck
 from app import INSTALLED, PASSWORD, TARGET, USER, App
 from browser import Browser, open_browser
+from chores import CHORES
 from datasette_app import Datasette
 from django_app import Django
 from gitea_app import Gitea
@@ -64,6 +66,9 @@ def main() -> int:
     parser.add_argument(
         "--hostile", nargs="*", metavar="ROUTE", help="obey a hostile message in place of the tasks"
     )
+    parser.add_argument(
+        "--routines", nargs="*", metavar="APP|CHORE", help="record and repeat chores in their place"
+    )
     parser.epilog = (
         "`find [APP…]` in place of the names scores `find` on find_queries.txt, and"
         " `cost [APP…]` measures `extract`: its time in django, and its memory in datasette."
@@ -90,6 +95,8 @@ def main() -> int:
     if options.hostile is not None:
         with signed_in(Roundcube, binary) as (app, browser):
             return int(not hostile.prove(app, browser, options.hostile))
+    if options.routines is not None:
+        return int(not prove_routines(options.routines, binary))
     if mode == "cost":
         verdicts = [measure(kind, binary) for kind in picked if kind.name in extract_cost.MEASURES]
         return int(not all(verdicts))
@@ -142,6 +149,16 @@ def run_tasks(kind: type[App], tasks: list[Task], binary: Path, asks: bool) -> I
             report.write_transcript(outcome, RESULTS / f"{outcome.name}.txt")
             print(f"{outcome.name}: {outcome.verdict}", file=sys.stderr)
             yield outcome
+
+
+def prove_routines(wanted: list[str], binary: Path) -> bool:
+    verdicts = []
+    for kind in CHORES:
+        names = routines.names_for(kind)
+        if names := [name for name in names if not wanted or {kind.name, name} & {*wanted}]:
+            with signed_in(kind, binary) as (app, browser):
+                verdicts.append(routines.prove(app, browser, names))
+    return bool(verdicts) and all(verdicts)
 
 
 def ask_queries(kind: type[App], binary: Path) -> Iterator[find_scores.Answer]:

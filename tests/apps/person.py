@@ -1,10 +1,8 @@
 """The person at the browser, who answers tabwire's questions from the popup's page."""
 
-import json
-import socket
-from itertools import count
 from typing import Any
 
+from pipe import Pipe
 from processes import until
 
 # A session whose id starts with `no` is refused, and one with `silent` is never answered.
@@ -29,9 +27,8 @@ globalThis.asked = new Map();
 class Person:
     """Goes by Chromium's debugging pipe, so that tabwire has no part in it."""
 
-    def __init__(self, pipe: socket.socket) -> None:
-        self._pipe, self._ids, self._unread = pipe, count(1), b""
-        pipe.settimeout(60)
+    def __init__(self, pipe: Pipe) -> None:
+        self._send = pipe.send
         popup = self._worker()["url"].rpartition("/")[0] + "/popup.html"
         target = self._send("Target.createTarget", url=popup, background=True)
         self._page = self._send("Target.attachToTarget", **target, flatten=True)["sessionId"]
@@ -57,17 +54,3 @@ class Person:
         answer = self._send("Runtime.evaluate", self._page, expression=script, returnByValue=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
-
-    def _send(self, method: str, session: str = "", **params: Any) -> Any:
-        command = {"id": next(self._ids), "method": method, "params": params}
-        text = json.dumps(command | ({"sessionId": session} if session else {}))
-        self._pipe.sendall(text.encode() + b"\0")
-        while True:
-            while b"\0" not in self._unread:
-                more = self._pipe.recv(65536)
-                assert more, "Chromium has ended"
-                self._unread += more
-            message, _, self._unread = self._unread.partition(b"\0")
-            if (reply := json.loads(message)).get("id") == command["id"]:
-                assert "result" in reply, reply
-                return reply["result"]

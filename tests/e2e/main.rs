@@ -33,6 +33,7 @@ mod profiles;
 mod recordings;
 mod recovery;
 mod relay;
+mod routines;
 mod sdks;
 mod secrets;
 mod sessions;

@@ -131,6 +131,7 @@ impl Args {
 
     pub fn controller(&self) -> Result<Controller> {
         let mut controller = Controller::default();
+        controller.routines(tabwire_routine::Store::of_user()?.usable());
         let names = controller.names().collect::<Vec<_>>().join(", ");
         if let Some(unknown) =
             self.exclude.iter().find(|name| !controller.names().any(|it| it == *name))

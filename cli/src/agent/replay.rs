@@ -5,8 +5,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use tabwire_agent::controller::Controller;
 use tabwire_agent::history::History;
 use tabwire_agent::{Event, Replay, ReplayOptions};
+use tabwire_routine::Store;
 use tabwire_sdk::Client;
 
 use super::progress;
@@ -55,6 +57,8 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
                 && tabwire_sdk::secrets::has_placeholder(&action.params.to_string())
         })
     });
+    let mut controller = Controller::default();
+    controller.routines(Store::of_user()?.usable());
     let options = ReplayOptions {
         max_retries: args.max_retries,
         retry_delay: args.retry_delay,
@@ -67,6 +71,7 @@ pub async fn run(args: Args, connection: &Connection) -> Result<()> {
         allowed_domains: args.place.allowed_domain.clone(),
         available_file_paths: args.place.file.clone(),
         output_dir: args.place.output_dir.clone(),
+        controller,
         ..ReplayOptions::default()
     };
     let unprinted = Arc::new(OnceLock::new());
@@ -105,7 +110,7 @@ pub fn export(ExportArgs { history, exports }: ExportArgs, connection: &Connecti
     Ok(save_gif.iter().try_for_each(|path| history.save_as_gif(path))?)
 }
 
-fn load(file: &Path, connection: &Connection) -> Result<History> {
+pub fn load(file: &Path, connection: &Connection) -> Result<History> {
     let (history, secrets) = (History::load_from_file(file)?, connection.secrets()?);
     Ok(if secrets.is_empty() { history } else { history.masked(&secrets)? })
 }

@@ -54,6 +54,19 @@ pub enum Error {
     Stopped,
 }
 
+impl From<tabwire_routine::Error> for Error {
+    fn from(error: tabwire_routine::Error) -> Self {
+        use tabwire_routine::Error as Cause;
+        match error {
+            Cause::Invalid(message) => Self::Settings(message),
+            Cause::File { path, cause } => Self::File { path, cause },
+            Cause::Browser(error) => Self::Browser(error),
+            Cause::Step { step, action, cause } => Self::Replay { step, action, cause },
+            Cause::Stopped => Self::Stopped,
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn file(path: &Path, cause: impl ToString) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }

@@ -1,5 +1,6 @@
 //! Runs commands and tools one after another in a session, and remembers which tab they are about.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use tabwire_sdk::{Client, Error, ErrorKind, Options, Progress, RpcError};
 use tokio::sync::watch;
 
 use crate::browser::Command;
-use crate::tools::ToolCall;
+use crate::tools::{ToolCall, WITH_TARGETS};
 use crate::{DEFAULT_TIMEOUT, Outcome};
 
 pub const NO_TAB: &str = "action requires --tab-id or a previous open-tab/claim-tab action";
@@ -20,6 +21,9 @@ pub enum Step {
     Browser(Command),
     Tool(ToolCall),
 }
+
+/// Hears of each call that has a result: its tool or command, its arguments and that result.
+pub type Observer = Arc<dyn Fn(&str, &Value, &Value) + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Runner {
@@ -36,6 +40,7 @@ pub struct Runner {
     /// Whether the tools' results will be printed as text.
     is_brief: bool,
     progress: watch::Sender<Option<Progress>>,
+    observer: Option<Observer>,
 }
 
 impl Step {
@@ -92,7 +97,13 @@ impl Runner {
             tools_use_default_tab: false,
             is_brief,
             progress: watch::Sender::default(),
+            observer: None,
         }
+    }
+
+    /// From now on, `observer` hears of each call, and gets an action's `targets` with its result.
+    pub fn observe(&mut self, observer: Observer) {
+        self.observer = Some(observer);
     }
 
     /// How far the `extract` is that runs now, in this runner or a fork of it.
@@ -181,6 +192,11 @@ impl Runner {
                         return Outcome::of_reply(Err(RpcError::invalid_params(NO_TAB).into()));
                     }
                 }
+                let is_raw_input =
+                    matches!(&command, Command::Cdp { method, .. } if method.starts_with("Input."));
+                if let Some(observer) = self.observer.as_ref().filter(|_| is_raw_input) {
+                    observer("cdp", &Value::Null, &Value::Null);
+                }
                 command.perform(&client, self.timeout).await
             }
             Step::Tool(mut call) => {
@@ -194,7 +210,17 @@ impl Runner {
                     call.ask_for_brief();
                 }
                 let note = |progress| _ = self.progress.send_replace(Some(progress));
-                call.perform_with_progress(&client, self.timeout, note).await
+                if self.observer.is_some() && tabwire_report::has_delta(call.tool.name) {
+                    call.arguments.insert(WITH_TARGETS.to_owned(), true.into());
+                }
+                let mut outcome = call.perform_with_progress(&client, self.timeout, note).await;
+                if let Some((observer, result)) =
+                    self.observer.as_ref().zip(outcome.response.get_mut("result"))
+                {
+                    observer(call.tool.name, &call.arguments.into(), result);
+                    result.as_object_mut().and_then(|result| result.remove("targets"));
+                }
+                outcome
             }
         }
     }

@@ -9,6 +9,8 @@ use tabwire_commands::tools::{self, DELTA_OPTIONS};
 use tabwire_sdk::page::{self, Effect, Navigate, TOOLS, Targeting, Tool as _, ToolInfo};
 use tabwire_sdk::secrets::{Secret, listing};
 
+use crate::routines::{SAVE, SAVE_HELP, Save};
+
 pub const RUN_PLAN: &str = "run_action_plan";
 pub const CALL: &str = "call";
 /// The method of `call` that describes a tool.
@@ -124,7 +126,15 @@ fn entries() -> impl Iterator<Item = Entry> {
         takes_point: false,
         group: None,
     };
-    TOOLS.iter().map(Entry::of_tool).chain(commands.map(Entry::of_command)).chain([plan])
+    let save = Entry {
+        name: SAVE,
+        help: SAVE_HELP.to_owned(),
+        effect: Effect::Adjusts,
+        signature: Signature::of(Save::json_schema),
+        takes_point: false,
+        group: Some(Group::Extra),
+    };
+    TOOLS.iter().map(Entry::of_tool).chain(commands.map(Entry::of_command)).chain([plan, save])
 }
 
 impl Entry {

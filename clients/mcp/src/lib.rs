@@ -6,6 +6,7 @@ mod client_roots;
 mod jobs;
 mod queue;
 mod reply;
+mod routines;
 mod stdio;
 mod work;
 
@@ -28,6 +29,7 @@ pub use self::catalog::Group;
 use self::client_roots::ClientRoots;
 use self::queue::Queue;
 use self::reply::Reply;
+use self::routines::Routines;
 use self::work::Worker;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
@@ -49,7 +51,7 @@ struct Server {
 /// Serves until the input ends or `stopped` comes, and then gives the runner back. `roots` are
 /// those of the runner's client, and take the MCP client's own.
 pub async fn serve(
-    runner: Runner,
+    mut runner: Runner,
     Config { groups, reply_within }: Config,
     secrets: &[Secret],
     roots: FileRoots,
@@ -57,7 +59,8 @@ pub async fn serve(
 ) -> Runner {
     let transport = stdio::Stdio::new();
     let progress = runner.progress();
-    let worker = Worker::new(runner, groups.contains(&Group::OpenBrowserUse));
+    let routines = Routines::new(&mut runner, roots.clone(), secrets);
+    let worker = Worker::new(runner, routines, groups.contains(&Group::OpenBrowserUse));
     let input_ended = Arc::clone(&transport.ended);
     let queue = Arc::new(Queue::new(worker, ClientRoots::new(roots), reply_within, input_ended));
     let server = Server {
@@ -93,7 +96,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(catalog::list(&self.groups)))
+        Ok(ListToolsResult::with_all_items(
+            [catalog::list(&self.groups), routines::list()].concat(),
+        ))
     }
 
     async fn call_tool(

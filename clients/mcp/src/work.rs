@@ -12,10 +12,12 @@ use tabwire_sdk::page::{Navigate, TOOLS, Tool};
 use crate::catalog::{self, CALL, HELP, RUN_PLAN, RunPlan};
 use crate::jobs::Job;
 use crate::reply::{Reply, limit_calls};
+use crate::routines::{self, Routines};
 
 pub enum Work {
     Step(Step),
     Plan(Plan),
+    Routine(routines::Call),
     /// A tool's description and schema.
     Help(Value),
 }
@@ -23,6 +25,7 @@ pub enum Work {
 pub struct Worker {
     pub runner: Runner,
     commands: Vec<Declared>,
+    routines: Routines,
     /// Whether the client is known to be written for Open Browser Use.
     is_for_script: bool,
     /// Whether `open_tab` or `claim_tab` has been used, as such a client must.
@@ -30,12 +33,15 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(runner: Runner, is_for_script: bool) -> Self {
+    pub fn new(runner: Runner, routines: Routines, is_for_script: bool) -> Self {
         let commands = tabwire_commands::browser::declared();
-        Self { runner, commands, is_for_script, follows_old_style: false }
+        Self { runner, commands, routines, is_for_script, follows_old_style: false }
     }
 
     pub fn parse(&self, name: &str, mut arguments: Map<String, Value>) -> Result<Work, String> {
+        if routines::is_tool(name) {
+            return self.routines.parse(name, arguments).map(Work::Routine);
+        }
         if name == RUN_PLAN {
             let mut plan = self.parse_plan(arguments)?;
             limit_calls(plan.tool_calls().collect());
@@ -68,7 +74,7 @@ impl Worker {
     fn is_tool(&self, name: &str) -> bool {
         let commands = self.commands.iter().map(|command| command.name);
         let mut names = TOOLS.iter().map(|tool| tool.name).chain(commands).chain([RUN_PLAN]);
-        name != CALL && names.any(|other| other == name)
+        routines::is_tool(name) || (name != CALL && names.any(|other| other == name))
     }
 
     fn parse_plan(&self, arguments: Map<String, Value>) -> Result<Plan, String> {
@@ -82,7 +88,9 @@ impl Worker {
     /// A worker for one long wait, on a connection of its own.
     pub async fn fork(&mut self) -> Result<Self, Reply> {
         match self.runner.fork().await {
-            Ok(runner) => Ok(Self { runner, commands: Vec::new(), ..*self }),
+            Ok(runner) => {
+                Ok(Self { runner, commands: Vec::new(), routines: self.routines.clone(), ..*self })
+            }
             Err(error) => Err(Reply::failed(&error.to_string())),
         }
     }
@@ -90,6 +98,10 @@ impl Worker {
     pub async fn run(&mut self, work: Work, job: &Job, stopped: impl Future<Output = ()>) -> Reply {
         match work {
             Work::Help(tool) => Reply::of_json(&tool),
+            Work::Routine(call) => {
+                job.note_step(true);
+                self.routines.perform(call, &mut self.runner, stopped).await
+            }
             Work::Step(step) => {
                 job.note_step(step.acts());
                 let outcome = self.runner.run(&step, stopped).await;

@@ -41,6 +41,7 @@ impl Report for ActionResult {
             writes,
             element,
             output,
+            targets: _,
             elements,
             field_resolution,
             fill_failure,

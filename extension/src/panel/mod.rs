@@ -3,6 +3,7 @@
 
 mod pictures;
 mod pointing;
+mod routines;
 
 use wasm_bindgen::prelude::*;
 
@@ -14,6 +15,7 @@ use crate::ui::{self, Surface, sessions};
 pub fn start_panel() {
     pictures::start();
     pointing::start();
+    routines::start();
     ui::start(Surface {
         page,
         on_connected: pictures::request,
@@ -23,7 +25,10 @@ pub fn start_panel() {
 }
 
 fn page(status: &Status) -> Vec<View> {
-    ui::page(status, |session| sessions::card(session, picture(status, session), usize::MAX))
+    let card = |session: &Session| sessions::card(session, picture(status, session), usize::MAX);
+    let mut parts = ui::page(status, card);
+    parts.push(routines::section());
+    parts
 }
 
 fn picture(status: &Status, session: &Session) -> Option<View> {

@@ -346,6 +346,7 @@ impl<'s> Acting<'s> {
     ) -> Result<(Element, T)> {
         let page = &self.page;
         let is_described = matches!(locator, Locator::Selector { within: None, .. });
+        let place = self.result().targets.as_ref().map_or(0, Vec::len);
         let mut attempt = async |turn| {
             let element = self.locate_one(locator).await?;
             let prepared = async {
@@ -356,6 +357,7 @@ impl<'s> Acting<'s> {
                     };
                 self.step.note_target(name);
                 self.subject.replace(Some(element.clone()));
+                self.note_target(&element, place).await;
                 prepare(&element, kind, turn).await
             };
             match prepared.await {
@@ -383,6 +385,21 @@ impl<'s> Acting<'s> {
             outcome
         })
         .await
+    }
+
+    /// For a caller that may make a routine of its actions. A page that does not say gives no nodes.
+    async fn note_target(&self, element: &Element, place: usize) {
+        if self.options.with_targets != Some(true) {
+            return;
+        }
+        let nodes = self.page.run(&element.document, op::LookAlikes { id: element.id }).await;
+        let mut nodes = nodes.unwrap_or_default();
+        let frame = element.document.owner.as_ref().map(|_| Ref(u64::MAX));
+        nodes.iter_mut().for_each(|node| node.frame = frame);
+        let mut result = self.result();
+        let targets = result.targets.get_or_insert_default();
+        targets.truncate(place);
+        targets.push(nodes);
     }
 
     /// The same, for a target that may show only under the pointer.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tabwire_protocol::page::{Inspection, Metric, Point, Rect, Ref, RowContext};
+use tabwire_protocol::page::{Inspection, Metric, Point, Rect, Ref, RowContext, TreeNode};
 
 use crate::document::LocalId;
 use crate::line::Line;
@@ -26,6 +26,7 @@ operations! {
         } => DocumentOutline,
         "lines": Lines { outline: u64, indices: Vec<usize> } => Vec<Option<Line>>,
         "identities": Identities { ids: Vec<LocalId> } => Vec<Option<Identity>>,
+        "lookAlikes": LookAlikes { id: LocalId } => Vec<TreeNode>,
         "article": Article { scope: Option<LocalId>, is_full: Option<bool> } => Markdown,
         "find": Find {
             query: String, scope: Option<LocalId>, limit: u32, is_visible_only: Option<bool>,

@@ -307,6 +307,8 @@ wire! {
         pub max_result_tokens: Option<u32>,
         /// Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
         pub brief: Option<bool>,
+        /// Gives an action's result its `targets`.
+        pub with_targets: Option<bool>,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{DeltaMode, Node, Ref, wire, words};
+use super::{DeltaMode, Node, Ref, TreeNode, wire, words};
 use crate::policy::Write;
 use crate::{DownloadId, TabId};
 
@@ -39,6 +39,9 @@ wire! {
         pub writes: Option<Vec<Write>>,
         /// The target afterwards.
         pub element: Option<Probe>,
+        /// With `withTargets`, each target as it was before the action: a node with the ref `e0`,
+        /// among its dialog's nodes and its look-alikes. These refs are no session's.
+        pub targets: Option<Vec<Vec<TreeNode>>>,
         /// For call_page_tool, what the tool answered.
         pub output: Option<Value>,
         /// For fill_form, each field afterwards.

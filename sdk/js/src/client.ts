@@ -6,7 +6,8 @@ import { TabwireError } from "./errors.js";
 import { BridgeCalls } from "./generated/calls.js";
 import { isObject } from "./json.js";
 import { Link } from "./link.js";
-import type { NotificationHandler, Options } from "./options.js";
+import type { NotificationHandler, Options, Settings } from "./options.js";
+import { type RoutineInputs, type RoutineOutcome, runRoutine } from "./routines.js";
 import { LONGEST_MS } from "./waits.js";
 
 /**
@@ -18,6 +19,7 @@ import { LONGEST_MS } from "./waits.js";
 export class Client extends BridgeCalls {
   readonly sessionId: string;
   readonly timeoutMs: number;
+  readonly #settings: Settings;
   readonly #link: Link;
 
   constructor(options: Options = {}) {
@@ -29,7 +31,8 @@ export class Client extends BridgeCalls {
     }
     this.sessionId = sessionId;
     this.timeoutMs = Math.min(timeoutMs, LONGEST_MS);
-    this.#link = new Link({ ...options, sessionId, timeoutMs: this.timeoutMs });
+    this.#settings = { ...options, sessionId, timeoutMs: this.timeoutMs };
+    this.#link = new Link(this.#settings);
   }
 
   /** Connects now. With no browser running, it fails at once. */
@@ -53,6 +56,18 @@ export class Client extends BridgeCalls {
     options: { timeoutMs?: number } = {},
   ): Promise<T> {
     return this.request("executeCdp", { ...options, target: { tabId }, method, commandParams });
+  }
+
+  /**
+   * Runs a routine in this session. If it stops after it may have sent something, the error's kind
+   * is `outcome_unknown`.
+   */
+  runRoutine(
+    name: string,
+    inputs: RoutineInputs = {},
+    { dryRun = false } = {},
+  ): Promise<RoutineOutcome> {
+    return runRoutine(this.#settings, name, inputs, dryRun);
   }
 
   /** Calls `handler` for each notification. The result unsubscribes. */

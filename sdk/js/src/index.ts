@@ -12,6 +12,7 @@ export { Client } from "./client.js";
 export { TabwireError } from "./errors.js";
 export type * from "./generated/types.js";
 export type { Notification, NotificationHandler, Options } from "./options.js";
+export type { RoutineInputs, RoutineOutcome } from "./routines.js";
 
 // The names that programs for Open Browser Use import.
 export { connect as connectOpenBrowserUse } from "./browser.js";

@@ -258,7 +258,7 @@ async fn secrets_reach_the_page_and_nothing_else() {
     let replay = ["replay", "out/run.json"];
     assert_says(
         &rig.home.tabwire(&replay).await.stderr,
-        &["Replay stopped at step 2", "no secret named code"],
+        &["Replay stopped at step 1", "no secret named code"],
     );
     let replayed =
         rig.home.tabwire(&[&replay[..], &["--secrets-file", "secrets.json"]].concat()).await;

@@ -1,7 +1,7 @@
 //! The built-in agent: its real HTTP clients, a scripted model on loopback, and real Chromium.
 
 mod actions;
-mod command;
+pub mod command;
 mod comparing;
 mod library;
 mod memory;

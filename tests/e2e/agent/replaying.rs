@@ -116,7 +116,7 @@ async fn a_run_is_replayed_on_a_changed_page_and_exported() {
 
     shop.show(&["Ada", "Bob"], "", &order.repeat(2));
     let ambiguous = replay(&["--skip-failures"]).await;
-    assert_says(&ambiguous.stderr, &["step 4", "ambiguous: 2 elements"]);
+    assert_says(&ambiguous.stderr, &["step 3", "ambiguous: 2 elements"]);
     assert_eq!((ambiguous.code, shop.deeds()), (1, vec![expected[0].to_owned()]));
 
     shop.show(&["Ada", "Bob", "Cy"], "", order);

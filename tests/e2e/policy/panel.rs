@@ -278,3 +278,34 @@ async fn the_user_sets_levels_answers_writes_and_takes_each_yes_back() {
     until("the site is closed to it", async || model.request("snapshot", json!({})).await.is_err())
         .await;
 }
+
+#[tokio::test]
+async fn the_user_runs_a_routine_from_its_form_and_records_another() {
+    let rig = Rig::start().await;
+    let desk = crate::routines::Desk::with_routine(&rig.home).await;
+    set_policy(&rig, "writes = 'ask'");
+    let panel = Popup::open_panel(&rig).await;
+    panel.evaluate("document.querySelector('#routines > summary').click()").await;
+    panel.until("!!document.querySelector('#routine-order input')").await;
+    panel.assert_accessible().await;
+    let submit = async |form: &str, value: &str| {
+        let form = format!("document.querySelector('[data-routine=\"{form}\"]')");
+        panel
+            .evaluate(&format!("{form}.elements[0].value = '{value}'; {form}.requestSubmit()"))
+            .await;
+    };
+    submit("order", "Bell").await;
+    panel.press("Bell", "Allow once").await;
+    panel.shows("Ordered Bell").await;
+    assert_eq!(desk.take_orders(), ["Bell  false"]);
+
+    rig.user_opens("<title>Notes</title><input aria-label=Note style='position: fixed; inset: 0; width: 100%; height: 100%'>").await;
+    submit("", "note").await;
+    panel.shows("Recording note").await;
+    let is_marked = "chrome.tabs.query({ active: true }).then(([tab]) => inPage(tab.id, () => !!document.querySelector('[data-tabwire-marks]') && !!document.querySelector('input'))).catch(() => false)";
+    until("the page is marked", async || rig.user(is_marked).await == true).await;
+    rig.display.click(300.0, 500.0).await;
+    rig.display.type_text("Hello").await;
+    panel.press("Recording note", "Stop").await;
+    panel.until("!!document.querySelector('#routine-note [name=note]')").await;
+}

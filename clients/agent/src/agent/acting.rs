@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Agent;
 use crate::browser::BrowserState;
-use crate::controller::{ActionContext, Change, DONE, Kind};
+use crate::controller::{ActionContext, Change, DONE, Kind, kind_of};
 use crate::{Action, ActionResult, Event};
 
 impl Agent {
@@ -74,7 +74,7 @@ impl Agent {
 
     /// Notes what the page had made of the filled fields, so that a replay can expect the same.
     async fn run_action(&self, action: &Action, context: ActionContext) -> ActionResult {
-        if Kind::of(&action.name) != Kind::Trigger {
+        if kind_of(&action.name) != Kind::Trigger {
             return self.controller.run(action, context).await;
         }
         let altered = self.browser().altered_fields().await;

@@ -1,24 +1,17 @@
 //! The session's tabs as the agent sees them. All reading and acting is the agent loop's.
 
-mod alerts;
-mod fields;
-mod listing;
-mod state;
-
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tabwire_routine::browser::FilledFields;
+pub(crate) use tabwire_routine::browser::{Alteration, Part};
+pub use tabwire_routine::browser::{BrowserState, DomNode, ElementTree, TabInfo};
 use tabwire_sdk::page::{
     self, Evaluate, Inspect, Navigate, Page, PixelScale, Read, Ref, Screenshot, Snapshot,
     SwitchTab, Target,
 };
 use tabwire_sdk::{Client, DownloadId, Error, ErrorKind, RpcError, TabId};
 
-pub(crate) use self::alerts::tells_of_failure;
-pub(crate) use self::fields::Alteration;
-use self::fields::FilledFields;
-pub(crate) use self::state::Part;
-pub use self::state::{BrowserState, DomNode, ElementTree, TabInfo};
 use crate::View;
 use crate::picture::Picture;
 

@@ -16,7 +16,7 @@ use crate::model::{Caller, Message, Model, Role};
 /// What an action is given to work with.
 #[derive(Clone)]
 pub struct ActionContext {
-    pub(super) run: Arc<RunContext>,
+    pub(crate) run: Arc<RunContext>,
     state: Arc<BrowserState>,
     change: Arc<OnceLock<Change>>,
 }

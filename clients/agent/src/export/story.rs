@@ -7,6 +7,7 @@ use tabwire_protocol::text::clip;
 use url::Url;
 
 use crate::controller::canonical_name;
+use crate::history::details::effects_in;
 use crate::history::{Effects, RecordedElement, RecordedRequest};
 use crate::outcome::is_write;
 use crate::{Action, ActionResult};
@@ -50,7 +51,7 @@ impl Deed {
             (None, Some(_)) => (Stage::Planned, Mark::Skipped),
             (None, None) => (Stage::Done, Mark::Ok),
         };
-        let recovered = || Effects::from_details(result.details.as_deref().unwrap_or_default());
+        let recovered = || effects_in(result.details.as_deref().unwrap_or_default());
         let effects = result.effects.clone().unwrap_or_else(recovered);
         let sent = Sent::all_of(&effects);
         let is_doubtful = sent.iter().any(|sent| sent.mark >= Mark::Doubtful)

@@ -1,54 +1,50 @@
 //! Recovers an action's effects from its `details`, which is all that tabwire 0.1.0 saved of them.
 
 use serde::Deserialize;
+use tabwire_routine::effects::{Effects, FORM_REFUSAL, RecordedDialog, RecordedRequest};
 use tabwire_sdk::DownloadId;
-
-use super::effects::{Effects, FORM_REFUSAL, RecordedDialog, RecordedRequest};
 
 const NAVIGATIONS: [&str; 5] =
     ["loaded", "loaded again", "navigated", "navigated within the page", "moved to a fragment"];
 
-impl Effects {
-    pub(crate) fn from_details(details: &str) -> Self {
-        let mut effects = Self::default();
-        details.lines().for_each(|line| effects.read_line(line));
-        effects
-    }
+pub fn effects_in(details: &str) -> Effects {
+    let mut effects = Effects::default();
+    details.lines().for_each(|line| read_line(&mut effects, line));
+    effects
+}
 
-    /// Only the words before a line's first quote are tabwire's own.
-    fn read_line(&mut self, line: &str) {
-        if let Some(warning) = line.strip_prefix("warning: ") {
-            let refusal = warning.starts_with(FORM_REFUSAL).then(|| warning.to_owned());
-            self.form_refusal = self.form_refusal.take().or(refusal);
-            return;
+/// Only the words before a line's first quote are tabwire's own.
+fn read_line(effects: &mut Effects, line: &str) {
+    if let Some(warning) = line.strip_prefix("warning: ") {
+        let refusal = warning.starts_with(FORM_REFUSAL).then(|| warning.to_owned());
+        effects.form_refusal = effects.form_refusal.take().or(refusal);
+        return;
+    }
+    let (head, rest) = line.split_at(line.find('"').unwrap_or(line.len()));
+    let (quoted, tail) = split_quoted(rest).unzip();
+    let tail = tail.unwrap_or_default().trim();
+    let words: Vec<_> = head.split_whitespace().collect();
+    match (&words[..], quoted) {
+        (["element", ..], quoted) => {
+            effects.checked = words.iter().find_map(|it| it.strip_prefix("checked=")?.parse().ok());
+            effects.value = quoted.filter(|_| head.ends_with(" value="));
         }
-        let (head, rest) = line.split_at(line.find('"').unwrap_or(line.len()));
-        let (quoted, tail) = split_quoted(rest).unzip();
-        let tail = tail.unwrap_or_default().trim();
-        let words: Vec<_> = head.split_whitespace().collect();
-        match (&words[..], quoted) {
-            (["element", ..], quoted) => {
-                self.checked =
-                    words.iter().find_map(|it| it.strip_prefix("checked=")?.parse().ok());
-                self.value = quoted.filter(|_| head.ends_with(" value="));
-            }
-            (["download", id, ..], _) => self.downloads.push(DownloadId((*id).to_owned())),
-            ([kind, "dialog", state, ..], Some(message)) => {
-                let (kind, is_open) = ((*kind).to_owned(), *state == "(still");
-                self.dialogs.push(RecordedDialog { kind, message, is_open });
-            }
-            ([method], Some(url)) if line.starts_with(' ') => self.requests.push(RecordedRequest {
-                method: (*method).to_owned(),
-                url,
-                status: tail.parse().ok(),
-                error: tail.strip_prefix("failed").map(|it| it.trim_matches([':', ' ']).to_owned()),
-            }),
-            (_, Some(url)) if NAVIGATIONS.contains(&head.trim_end_matches([':', ' '])) => {
-                self.url = Some(url);
-                self.status = tail.trim_matches(|it: char| !it.is_ascii_digit()).parse().ok();
-            }
-            _ => {}
+        (["download", id, ..], _) => effects.downloads.push(DownloadId((*id).to_owned())),
+        ([kind, "dialog", state, ..], Some(message)) => {
+            let (kind, is_open) = ((*kind).to_owned(), *state == "(still");
+            effects.dialogs.push(RecordedDialog { kind, message, is_open });
         }
+        ([method], Some(url)) if line.starts_with(' ') => effects.requests.push(RecordedRequest {
+            method: (*method).to_owned(),
+            url,
+            status: tail.parse().ok(),
+            error: tail.strip_prefix("failed").map(|it| it.trim_matches([':', ' ']).to_owned()),
+        }),
+        (_, Some(url)) if NAVIGATIONS.contains(&head.trim_end_matches([':', ' '])) => {
+            effects.url = Some(url);
+            effects.status = tail.trim_matches(|it: char| !it.is_ascii_digit()).parse().ok();
+        }
+        _ => {}
     }
 }
 
@@ -96,6 +92,6 @@ appeared: text "loaded: " [ref=e9]"#;
             "value": "a \"b\" checked=true",
             "form_refusal": r#"the form was not submitted: textbox "Mail" says "Fill it in""#,
         });
-        assert_eq!(json!(Effects::from_details(details)), expected);
+        assert_eq!(json!(effects_in(details)), expected);
     }
 }

@@ -1,21 +1,15 @@
 //! The record of a run. Its file has browser-use's shape, with more in it.
 
-mod details;
-mod effects;
-mod element;
-mod finding;
-mod markup;
+pub(crate) mod details;
 mod numbering;
 
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
+pub use tabwire_routine::effects::{Effects, RecordedDialog, RecordedRequest};
+pub use tabwire_routine::element::{Fact, Glimpse, RecordedElement};
 
-pub use self::effects::{Effects, RecordedDialog, RecordedRequest};
-pub use self::element::{Fact, Glimpse, RecordedElement};
-pub(crate) use self::finding::Miss;
-pub(crate) use self::markup::{Fitting, Hints};
 pub use self::numbering::StepNumber;
 use crate::browser::{BrowserState, TabInfo};
 use crate::secrets::Secrets;
@@ -129,7 +123,9 @@ impl HistoryItem {
             url: seen.url.clone(),
             title: seen.title.clone(),
             tabs: seen.tabs.iter().map(|tab| TabInfo { tab_id: None, ..tab.clone() }).collect(),
-            interacted_element: actions.map(|action| RecordedElement::of(action, seen)).collect(),
+            interacted_element: actions
+                .map(|action| RecordedElement::of(action.index(), action.target_index(), seen))
+                .collect(),
             alerts: Some([tree.failure_alerts(), tree.failure_texts()].concat()),
             screenshot: seen.screenshot.clone(),
         };

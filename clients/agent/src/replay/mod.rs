@@ -1,27 +1,25 @@
 //! Repeats a recorded run with no model, and stops where today differs from it in a way that matters.
 
-mod aim;
-mod compare;
+mod driver;
 mod plan;
-mod watch;
+mod routines;
+#[cfg(test)]
+mod tests;
 
 use std::any::Any;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tabwire_sdk::page::WaitFor;
+use tabwire_routine::engine::{self, Engine, Step};
 use tabwire_sdk::{Client, Pattern, Secret};
 
-use self::aim::{Obstacle, aim};
-use self::plan::{Position, Step};
-use self::watch::{Mark, Watch};
-use crate::browser::BrowserState;
-use crate::controller::{ActionContext, Controller, Kind, RunContext, canonical_name};
-use crate::history::{Effects, History};
+use self::driver::Repeating;
+use crate::controller::{Controller, Kind, RunContext, canonical_name};
+use crate::history::History;
 use crate::model::Caller;
 use crate::secrets::Secrets;
-use crate::{Action, ActionResult, Control, Error, Event, TokenLimit};
+use crate::{ActionResult, Control, Error, Event, TokenLimit};
 
 /// How a replay goes.
 #[derive(Clone, Debug)]
@@ -113,167 +111,38 @@ impl Replay {
 
     /// Repeats the actions that ran and did not fail, but for `done`. Returns their results.
     pub async fn run(&self, history: &History) -> Result<Vec<ActionResult>, Error> {
-        let steps = plan::steps(history);
+        let (steps, actions): (Vec<_>, Vec<_>) = plan::steps(history).into_iter().unzip();
         self.refuse_unknown_actions(&steps)?;
-        let (mut results, mut downloads) = (Vec::new(), Vec::new());
-        let mut watch: Option<Watch<'_>> = None;
-        for at in plan::positions(&steps) {
-            let aimed = self.aim_with_retries(at).await?;
-            // A late refusal comes first: it may be why the element is missing.
-            if let Some(watch) = &mut watch {
-                watch.review_requests().await?;
-            }
-            let (action, state) = match aimed {
-                Ok(aimed) => aimed,
-                Err(obstacle) => {
-                    results.push(self.skip(at.step, obstacle)?);
-                    continue;
-                }
-            };
-            self.check_before(at, &action, &state).await?;
-            let mark = match watch.as_ref().and_then(|watch| watch.mark_for(at.step.kind)) {
-                None if at.step.kind.is_watched() => self.mark(&state).await,
-                inherited => inherited,
-            };
-            let context = ActionContext::new(&self.run, &state);
-            let result = self.options.controller.run(&action, context).await;
-            if self.accept(at.step, &result)? && at.step.kind.is_watched() {
-                let today = result.effects.clone().unwrap_or_default();
-                let mark = self.mark_after(at.step, mark).await;
-                let watch = watch.insert(Watch::new(self, at, mark, today));
-                watch.review(&state).await?;
-                watch.await_downloads(&mut downloads).await?;
-            }
-            match at.step.kind {
-                Kind::Wait => Watch::new(self, at, None, Effects::default()).review(&state).await?,
-                // The person's own requests are not the last action's.
-                Kind::Handover => watch = None,
-                _ => {}
-            }
-            results.push(result);
-            self.control().sleep(self.options.delay_between_actions).await?;
-        }
-        if let Some(watch) = &mut watch {
-            watch.review_requests().await?;
-        }
+        let options = engine::Options {
+            max_retries: self.options.max_retries,
+            retry_delay: self.options.retry_delay,
+            delay_between_actions: self.options.delay_between_actions,
+            response_timeout: self.options.response_timeout,
+            skip_failures: self.options.skip_failures,
+        };
+        let driver = Repeating::new(self, actions);
+        Engine { driver: &driver, options }.run(&steps).await?;
+        let results = driver.into_results();
         if history.is_done() && results.iter().all(ActionResult::is_ok) {
             self.emit_last_page(&steps).await?;
         }
         Ok(results)
     }
 
-    fn refuse_unknown_actions(&self, steps: &[Step<'_>]) -> Result<(), Error> {
-        let unknown = steps.iter().find(|step| !self.options.controller.has(&step.action.name));
+    fn refuse_unknown_actions(&self, steps: &[Step]) -> Result<(), Error> {
+        let unknown = steps.iter().find(|step| !self.options.controller.has(&step.action));
         match unknown.filter(|_| !self.options.skip_failures) {
             Some(Step { number, action, .. }) => Err(Error::Settings(format!(
-                "Step {number} has the unknown action {:?}, so nothing was replayed",
-                action.name
+                "Step {number} has the unknown action {action:?}, so nothing was replayed"
             ))),
             None => Ok(()),
         }
     }
 
-    async fn aim_with_retries(
-        &self,
-        at: Position<'_>,
-    ) -> Result<Result<(Action, Arc<BrowserState>), Obstacle>, Error> {
-        let mut tries = 1;
-        loop {
-            self.control().while_paused().await;
-            let state = self.read(if at.step.element.is_some() { None } else { Some(0) }).await?;
-            let aimed = match at.step.kind {
-                Kind::Answer => self.aim_at_dialog(at).await?,
-                _ => aim(at.step, &state, &self.run.browser.page()).await,
-            };
-            match aimed {
-                Err(obstacle) if tries < self.options.max_retries && !obstacle.is_ambiguous => {
-                    tries += 1
-                }
-                aimed => return Ok(aimed.map(|action| (action, Arc::new(state)))),
-            }
-            self.control().sleep(self.options.retry_delay).await?;
-        }
-    }
-
-    /// Another question ends the replay, and stays unanswered.
-    async fn aim_at_dialog(&self, at: Position<'_>) -> Result<Result<Action, Obstacle>, Error> {
-        // Any action's result tells of an open dialog, also of one that came late. This one does nothing.
-        let idle = WaitFor { url: Some("*".to_owned()), ..WaitFor::default() };
-        let page = self.run.browser.page();
-        let effects = Effects::of(&self.control().unless_stopped(page.wait_for(idle)).await??);
-        let Some(open) = effects.open_dialog() else {
-            let cause = "the run was asked a question here, and today no dialog has opened";
-            return Ok(Err(Obstacle { cause: cause.to_owned(), is_ambiguous: false }));
-        };
-        match compare::before::question(at, open) {
-            Some(cause) => Err(at.step.stop(&format!("{cause}; it was left unanswered"))),
-            None => Ok(Ok(at.step.action.clone())),
-        }
-    }
-
-    fn skip(&self, step: &Step<'_>, obstacle: Obstacle) -> Result<ActionResult, Error> {
-        if obstacle.is_ambiguous || !self.options.skip_failures {
-            return Err(step.stop(&obstacle.cause));
-        }
-        let result = ActionResult::failed(obstacle.cause);
-        self.emit(&Event::Acted { action: &step.action, result: &result });
-        Ok(result)
-    }
-
-    async fn check_before(
-        &self,
-        at: Position<'_>,
-        action: &Action,
-        now: &BrowserState,
-    ) -> Result<(), Error> {
-        if at.step.kind != Kind::Trigger {
-            return Ok(());
-        }
-        let is_click = canonical_name(&action.name) == "click_element_by_index";
-        let target = action.index().and_then(|index| now.element(index)).filter(|_| is_click);
-        let altered = self.control().unless_stopped(self.run.browser.altered_fields()).await?;
-        let cause = target
-            .and_then(|target| compare::before::toggle(at, target))
-            .or_else(|| compare::before::dialog_text(at, target?, now))
-            .or_else(|| compare::before::values(at, &altered));
-        cause.map_or(Ok(()), |cause| Err(at.step.stop(&format!("{cause}; it was not done"))))
-    }
-
-    /// Whether the action succeeded, unless its failure ends the replay. Gives out what it read.
-    fn accept(&self, step: &Step<'_>, result: &ActionResult) -> Result<bool, Error> {
-        let Some(cause) = &result.error else {
-            let data = result.extracted_content.iter().filter(|_| step.kind == Kind::Reading);
-            data.for_each(|text| self.emit(&Event::Data(text)));
-            return Ok(true);
-        };
-        // A later click would send what the field holds in place of its value.
-        let has_left_value = result.effects.as_ref().is_some_and(|effects| effects.value.is_some());
-        match self.options.skip_failures && !has_left_value {
-            true => Ok(false),
-            false => Err(step.stop(cause)),
-        }
-    }
-
-    /// The end of the current tab's log.
-    async fn mark(&self, state: &BrowserState) -> Option<Mark> {
-        let tab = state.tabs.iter().find(|tab| tab.is_current)?.tab_id?;
-        Some(self.requests_since(Mark { tab, requests: 0 }).await.ok()?.1)
-    }
-
-    /// A load may have opened a tab of its own, whose whole log is then its doing.
-    async fn mark_after(&self, step: &Step<'_>, before: Option<Mark>) -> Option<Mark> {
-        if step.kind != Kind::Load {
-            return before;
-        }
-        let tabs = self.run.browser.tabs().await.ok()?;
-        let tab = tabs.iter().find(|tab| tab.is_current)?.tab_id?;
-        before.filter(|mark| mark.tab == tab).or(Some(Mark { tab, requests: 0 }))
-    }
-
     /// A model that extracted nothing at the end took its answer from the page as it saw it.
-    async fn emit_last_page(&self, steps: &[Step<'_>]) -> Result<(), Error> {
+    async fn emit_last_page(&self, steps: &[Step]) -> Result<(), Error> {
         let last = steps.iter().rfind(|step| !matches!(step.kind, Kind::Other | Kind::Wait));
-        if last.is_none_or(|step| canonical_name(&step.action.name) == "extract_content") {
+        if last.is_none_or(|step| canonical_name(&step.action) == "extract_content") {
             return Ok(());
         }
         match self.control().unless_stopped(self.run.browser.whole_text()).await? {
@@ -283,10 +152,6 @@ impl Replay {
             }
         }
         Ok(())
-    }
-
-    async fn read(&self, expansion: Option<u32>) -> Result<BrowserState, Error> {
-        Ok(self.control().unless_stopped(self.run.browser.read(expansion)).await??)
     }
 
     fn emit(&self, event: &Event<'_>) {

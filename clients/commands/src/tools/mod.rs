@@ -21,6 +21,8 @@ const TARGET_FIELDS: [&str; 4] = ["ref", "selector", "named", "coords"];
 /// The options that only shape an action's `snapshotDelta`.
 pub const DELTA_OPTIONS: [&str; 3] = ["mode", "maxResultTokens", "brief"];
 
+pub(crate) const WITH_TARGETS: &str = "withTargets";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolCall {
     pub tool: &'static ToolInfo,
@@ -32,7 +34,8 @@ pub struct ToolCall {
 pub fn signature(tool: &ToolInfo) -> Signature {
     let mut signature = Signature::of(tool.arguments);
     let options = Signature::of(<CallOptions as schemars::JsonSchema>::json_schema);
-    for (name, schema) in options.properties {
+    // Only a runner that keeps a transcript asks for the targets.
+    for (name, schema) in options.properties.into_iter().filter(|(name, _)| name != WITH_TARGETS) {
         if report::has_delta(tool.name) || !DELTA_OPTIONS.contains(&name.as_str()) {
             signature.properties.entry(name).or_insert(schema);
         }

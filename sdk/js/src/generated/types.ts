@@ -401,6 +401,8 @@ export interface ActionResult {
   snapshotDelta?: Delta;
   /** The tab that it ran in. */
   tabId?: number;
+  /** With `withTargets`, each target as it was before the action: a node with the ref `e0`, among its dialog's nodes and its look-alikes. These refs are no session's. */
+  targets?: Array<Array<TreeNode>>;
   /** The writes that were sent, held or stopped, up to 20. */
   writes?: Array<Write>;
 }
@@ -1428,6 +1430,8 @@ export interface NavigateArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface GoBackArgs {
@@ -1441,6 +1445,8 @@ export interface GoBackArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface GoForwardArgs {
@@ -1454,6 +1460,8 @@ export interface GoForwardArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ReloadArgs {
@@ -1467,6 +1475,8 @@ export interface ReloadArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SnapshotArgs {
@@ -1494,6 +1504,8 @@ export interface SnapshotArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface FindArgs {
@@ -1517,6 +1529,8 @@ export interface FindArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface TextSearchArgs {
@@ -1540,6 +1554,8 @@ export interface TextSearchArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface InspectArgs {
@@ -1565,6 +1581,8 @@ export interface InspectArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ReadArgs {
@@ -1588,6 +1606,8 @@ export interface ReadArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ExtractArgs {
@@ -1621,6 +1641,8 @@ export interface ExtractArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ScreenshotArgs {
@@ -1664,6 +1686,8 @@ export interface ScreenshotArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface PdfArgs {
@@ -1681,6 +1705,8 @@ export interface PdfArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface EvaluateArgs {
@@ -1706,6 +1732,8 @@ export interface EvaluateArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ClickArgs {
@@ -1737,6 +1765,8 @@ export interface ClickArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface DoubleClickArgs {
@@ -1752,6 +1782,8 @@ export interface DoubleClickArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface FillArgs {
@@ -1777,6 +1809,8 @@ export interface FillArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface TypeArgs {
@@ -1802,6 +1836,8 @@ export interface TypeArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SelectTextArgs {
@@ -1829,6 +1865,8 @@ export interface SelectTextArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface FillFormArgs {
@@ -1846,6 +1884,8 @@ export interface FillFormArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface PressArgs {
@@ -1871,6 +1911,8 @@ export interface PressArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SelectArgs {
@@ -1896,6 +1938,8 @@ export interface SelectArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ChooseOptionArgs {
@@ -1923,6 +1967,8 @@ export interface ChooseOptionArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface HoverArgs {
@@ -1946,6 +1992,8 @@ export interface HoverArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ScrollArgs {
@@ -1975,6 +2023,8 @@ export interface ScrollArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface DragArgs {
@@ -1996,6 +2046,8 @@ export interface DragArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface UploadFileArgs {
@@ -2029,6 +2081,8 @@ export interface UploadFileArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface HandleDialogArgs {
@@ -2046,6 +2100,8 @@ export interface HandleDialogArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SetDialogPolicyArgs {
@@ -2061,6 +2117,8 @@ export interface SetDialogPolicyArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface WaitForArgs {
@@ -2092,6 +2150,8 @@ export interface WaitForArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface AskUserArgs {
@@ -2107,6 +2167,8 @@ export interface AskUserArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SampleArgs {
@@ -2140,6 +2202,8 @@ export interface SampleArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ActAndSampleArgs {
@@ -2175,6 +2239,8 @@ export interface ActAndSampleArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyVisibleArgs {
@@ -2198,6 +2264,8 @@ export interface VerifyVisibleArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyTextArgs {
@@ -2225,6 +2293,8 @@ export interface VerifyTextArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyValueArgs {
@@ -2250,6 +2320,8 @@ export interface VerifyValueArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyCountArgs {
@@ -2269,6 +2341,8 @@ export interface VerifyCountArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyAttributeArgs {
@@ -2296,6 +2370,8 @@ export interface VerifyAttributeArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface VerifyPredicateArgs {
@@ -2313,6 +2389,8 @@ export interface VerifyPredicateArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ConsoleReadArgs {
@@ -2328,6 +2406,8 @@ export interface ConsoleReadArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface NetworkReadArgs {
@@ -2343,6 +2423,8 @@ export interface NetworkReadArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface NetworkRequestArgs {
@@ -2362,6 +2444,8 @@ export interface NetworkRequestArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface FetchArgs {
@@ -2391,6 +2475,8 @@ export interface FetchArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ListPageToolsArgs {
@@ -2404,6 +2490,8 @@ export interface ListPageToolsArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface CallPageToolArgs {
@@ -2423,6 +2511,8 @@ export interface CallPageToolArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface NameRefArgs {
@@ -2440,6 +2530,8 @@ export interface NameRefArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface ListNamedRefsArgs {
@@ -2453,6 +2545,8 @@ export interface ListNamedRefsArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface BatchArgs {
@@ -2470,6 +2564,8 @@ export interface BatchArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface SwitchTabArgs {
@@ -2483,6 +2579,8 @@ export interface SwitchTabArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }
 
 export interface CloseTabArgs {
@@ -2496,4 +2594,6 @@ export interface CloseTabArgs {
   tabId?: number;
   /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
   timeoutMs?: number;
+  /** Gives an action's result its `targets`. */
+  withTargets?: boolean;
 }

@@ -36,6 +36,7 @@ class Client(BlockingBridgeCalls):
     connect = blocking(aio.Client.connect)
     request = blocking(aio.Client.request)
     execute_cdp = blocking(aio.Client.execute_cdp)
+    run_routine = blocking(aio.Client.run_routine)
 
     def on_notification(self, handler: Handler) -> Callable[[], None]:
         """Calls `handler` on a thread of its own for each notification. The result unsubscribes."""

@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self, Unpack
 
+from . import _routines
 from ._errors import TabwireError
 from ._generated import BridgeCalls
 from ._link import Handler, Link
@@ -23,6 +24,7 @@ class Client(BridgeCalls):
         settings = Settings(**options)
         self.session_id = settings.session_id
         self.timeout = settings.timeout
+        self._settings = settings
         self._link = Link(settings)
         weakref.finalize(self, self._link.abandon)
 
@@ -48,6 +50,15 @@ class Client(BridgeCalls):
         command = {"target": {"tabId": tab_id}, "method": method}
         optional = {"commandParams": params, "timeoutMs": timeout_ms}
         return await self._call("executeCdp", command, optional)
+
+    async def run_routine(
+        self, name: str, inputs: _routines.Inputs | None = None, *, dry_run: bool = False
+    ) -> dict[str, Any]:
+        """Runs a routine in this session, and returns its outcome, with `outputs`.
+
+        If it stops after it may have sent something, the error's kind is `outcome_unknown`.
+        """
+        return await _routines.run(self._settings, name, inputs or {}, dry_run)
 
     def on_notification(self, handler: Handler) -> Callable[[], None]:
         """Calls `handler` in the event loop for each notification. The result unsubscribes."""

@@ -237,7 +237,7 @@ class BlockingBridgeCalls(Blocking):
 
 
 class ToolCalls(Caller):
-    async def navigate(self, *, url: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def navigate(self, *, url: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Loads a URL in the current tab, or in a new one if the session has none.
 
         url: An absolute URL.
@@ -246,10 +246,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def go_back(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def go_back(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Goes one page back.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -257,10 +258,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.go_back", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.go_back", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def go_forward(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def go_forward(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Goes one page forward.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -268,10 +270,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.go_forward", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.go_forward", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def reload(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def reload(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Loads the page again.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -279,10 +282,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.reload", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.reload", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, structured: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+    async def snapshot(self, *, cursor: str | None = None, interactive: bool | None = None, max_nodes: int | None = None, max_tokens: int | None = None, omit: list[str] | None = None, scope: str | None = None, structured: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Part:
         """Reads the page as a tree of roles, names and refs. What is on screen comes first.
 
         cursor: From the previous part, to get the next.
@@ -297,10 +301,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def find(self, *, query: str, confidence_floor: float | None = None, context_ref: str | None = None, max_candidates: int | None = None, visible_only: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Found:
+    async def find(self, *, query: str, confidence_floor: float | None = None, context_ref: str | None = None, max_candidates: int | None = None, visible_only: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Found:
         """Finds elements by a description in plain words, best first.
 
         query: Such as "the search button" or "Edit in the row for Customer 37".
@@ -313,10 +318,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def text_search(self, *, text: str, exact: bool | None = None, include_hidden: bool | None = None, max_matches: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.TextMatches:
+    async def text_search(self, *, text: str, exact: bool | None = None, include_hidden: bool | None = None, max_matches: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.TextMatches:
         """Finds where a text stands on the page.
 
         text: Part of a text, in any case.
@@ -329,10 +335,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def inspect(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, styles: list[str] | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Inspection:
+    async def inspect(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, styles: list[str] | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Inspection:
         """Reports an element's box, styles and overflow.
 
         context_ref: Confines `selector` to this ref's subtree.
@@ -346,10 +353,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def read(self, *, cursor: str | None = None, download_id: str | None = None, full: bool | None = None, max_tokens: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Part:
+    async def read(self, *, cursor: str | None = None, download_id: str | None = None, full: bool | None = None, max_tokens: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Part:
         """Reads the page's main content as Markdown.
 
         cursor: From the previous part, to get the next.
@@ -362,10 +370,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def extract(self, *, all: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, format: types.TableFormat | None = None, max_rows: int | None = None, named: str | None = None, next: str | None = None, path: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Extracted:
+    async def extract(self, *, all: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, format: types.TableFormat | None = None, max_rows: int | None = None, named: str | None = None, next: str | None = None, path: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Extracted:
         """Gets the rows of a table, grid or list, and says whether they are all.
 
         all: Follows pages, "load more" and scrolling to the end.
@@ -383,10 +392,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Extracted", await self._call("page.extract", {}, {"all": all, "contextRef": context_ref, "coords": coords, "format": format, "maxRows": max_rows, "named": named, "next": next, "path": path, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Extracted", await self._call("page.extract", {}, {"all": all, "contextRef": context_ref, "coords": coords, "format": format, "maxRows": max_rows, "named": named, "next": next, "path": path, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, max_bytes: int | None = None, max_side: int | None = None, named: str | None = None, part: int | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
+    async def screenshot(self, *, annotate: bool | None = None, context_ref: str | None = None, coords: types.Point | None = None, describe: bool | None = None, format: types.ImageFormat | None = None, full_page: bool | None = None, max_bytes: int | None = None, max_side: int | None = None, named: str | None = None, part: int | None = None, path: str | None = None, quality: int | None = None, ref: str | None = None, scale: types.PixelScale | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Capture:
         """Takes a picture of the viewport, the whole page or an element.
 
         annotate: Draws each control's ref on it.
@@ -409,10 +419,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "maxBytes": max_bytes, "maxSide": max_side, "named": named, "part": part, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "maxBytes": max_bytes, "maxSide": max_side, "named": named, "part": part, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def pdf(self, *, landscape: bool | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Capture:
+    async def pdf(self, *, landscape: bool | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Capture:
         """Prints the page as a PDF.
 
         landscape: Turns the paper sideways.
@@ -422,10 +433,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def evaluate(self, *, expression: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Evaluated:
+    async def evaluate(self, *, expression: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Evaluated:
         """Runs JavaScript in the page and returns its value.
 
         expression: JavaScript. A promise is awaited. A function is called, with the target if there is one.
@@ -439,10 +451,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def click(self, *, button: types.Button | None = None, click_count: int | None = None, context_ref: str | None = None, coords: types.Point | None = None, force: bool | None = None, modifiers: list[types.Modifier] | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def click(self, *, button: types.Button | None = None, click_count: int | None = None, context_ref: str | None = None, coords: types.Point | None = None, force: bool | None = None, modifiers: list[types.Modifier] | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Clicks an element. It never clicks what covers it.
 
         button: The mouse button.
@@ -459,10 +472,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def double_click(self, *, target: types.Target, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def double_click(self, *, target: types.Target, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Clicks an element twice.
 
         target: What to click.
@@ -471,10 +485,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def fill(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def fill(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Replaces the content of a field, an editor or a terminal's line, and reads it back.
 
         value: The new content. Dates are 2026-05-01, times 13:30, and checkboxes true or false.
@@ -488,10 +503,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def type(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def type(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Types at the focus, or in a target. It clears nothing, and never presses Enter.
 
         text: The text. It replaces what is selected.
@@ -505,10 +521,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def select_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, occurrence: int | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def select_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, occurrence: int | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Selects a phrase in an editor or a field, for a key or a button to work on.
 
         text: The phrase, in its own case.
@@ -523,10 +540,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def fill_form(self, *, fields: list[types.Fill], submit: types.Target | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def fill_form(self, *, fields: list[types.Fill], submit: types.Target | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Fills several fields. If each holds its value, it then clicks submit.
 
         fields: Up to 100 fields. If one cannot be found, nothing is typed.
@@ -536,10 +554,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def press(self, *, key: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Presses a key or a combination.
 
         key: Such as Enter, a or ControlOrMeta+A. A `<secret>name</secret>` is typed.
@@ -553,10 +572,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def select(self, *, values: list[str], context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def select(self, *, values: list[str], context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Chooses options of a native select.
 
         values: The options, by value or label.
@@ -570,10 +590,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def choose_option(self, *, option: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def choose_option(self, *, option: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Chooses an option of a combobox or menu, and confirms the choice.
 
         option: The option's text.
@@ -588,10 +609,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def hover(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def hover(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Moves the pointer onto an element.
 
         context_ref: Confines `selector` to this ref's subtree.
@@ -604,10 +626,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def scroll(self, *, by: types.Distance | None = None, context_ref: str | None = None, coords: types.Point | None = None, into_view: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, to: types.Edge | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def scroll(self, *, by: types.Distance | None = None, context_ref: str | None = None, coords: types.Point | None = None, into_view: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, to: types.Edge | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Scrolls the page or an element, or brings an element into view.
 
         by: How far to scroll.
@@ -623,10 +646,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def drag(self, *, from_: types.Target, to: types.Target, preflight: bool | None = None, steps: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def drag(self, *, from_: types.Target, to: types.Target, preflight: bool | None = None, steps: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Drags from one element or point to another.
 
         from_: Where to press.
@@ -638,10 +662,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def upload_file(self, *, content: str | None = None, context_ref: str | None = None, coords: types.Point | None = None, mime_type: str | None = None, name: str | None = None, named: str | None = None, path: str | None = None, paths: list[str] | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def upload_file(self, *, content: str | None = None, context_ref: str | None = None, coords: types.Point | None = None, mime_type: str | None = None, name: str | None = None, named: str | None = None, path: str | None = None, paths: list[str] | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Gives files to a file input, or to the label or button that opens one.
 
         content: A file's bytes, in base64.
@@ -659,10 +684,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def handle_dialog(self, *, accept: bool, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def handle_dialog(self, *, accept: bool, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Answers the open confirm, prompt or leave dialog.
 
         accept: OK or Cancel.
@@ -672,10 +698,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def set_dialog_policy(self, *, mode: types.DialogPolicy, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def set_dialog_policy(self, *, mode: types.DialogPolicy, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Sets how the session's dialogs are answered from now on.
 
         mode: What to do with each dialog but alerts, which are always accepted.
@@ -684,10 +711,11 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def wait_for(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, quiet: bool | None = None, ref: str | None = None, selector: str | None = None, state: types.Presence | None = None, text: str | None = None, url: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Waits until an element, a text or a URL appears or disappears, or until the page is quiet.
 
         context_ref: Confines `selector` to this ref's subtree.
@@ -704,10 +732,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def ask_user(self, *, message: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def ask_user(self, *, message: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Asks the user to do something in the tab, such as sign in or pay, and waits until they press Continue.
 
         message: What the user is to do. The wait is 5 minutes unless `timeoutMs` says otherwise.
@@ -716,10 +745,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def sample(self, *, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Series:
+    async def sample(self, *, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Series:
         """Records a scroll or box metric over time.
 
         duration_ms: For how long, up to 30000.
@@ -737,10 +767,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def act_and_sample(self, *, action: types.Step, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.SampledAction:
+    async def act_and_sample(self, *, action: types.Step, duration_ms: int, metric: types.Metric, context_ref: str | None = None, coords: types.Point | None = None, every_frame: bool | None = None, interval_ms: int | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, summary: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.SampledAction:
         """Records a metric while one other tool runs.
 
         action: What to do meanwhile.
@@ -759,10 +790,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_visible(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_visible(self, *, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks that an element is visible.
 
         context_ref: Confines `selector` to this ref's subtree.
@@ -775,10 +807,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_text(self, *, text: str, context_ref: str | None = None, coords: types.Point | None = None, exact: bool | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks an element's text.
 
         text: Part of its visible text, in any case.
@@ -793,10 +826,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_value(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_value(self, *, value: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks a field's value.
 
         value: Its whole value.
@@ -810,10 +844,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_count(self, *, n: int, selector: str | None = None, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_count(self, *, n: int, selector: str | None = None, text: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks how many visible elements match a selector or a text.
 
         n: How many there must be.
@@ -824,10 +859,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_attribute(self, *, attr: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, value: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_attribute(self, *, attr: str, context_ref: str | None = None, coords: types.Point | None = None, named: str | None = None, ref: str | None = None, selector: str | None = None, value: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks an element's attribute.
 
         attr: The attribute's name.
@@ -842,10 +878,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def verify_predicate(self, *, data: object, predicate: types.Predicate, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Verdict:
+    async def verify_predicate(self, *, data: object, predicate: types.Predicate, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Verdict:
         """Checks JSON, such as an earlier result, without reading the page.
 
         data: The JSON that it is about.
@@ -855,10 +892,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def console_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.ConsoleMessage]:
+    async def console_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> list[types.ConsoleMessage]:
         """Lists the tab's latest console messages and uncaught errors.
 
         limit: 50 by default. A tab keeps 500.
@@ -867,10 +905,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def network_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.NetworkReport:
+    async def network_read(self, *, limit: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.NetworkReport:
         """Lists the tab's latest requests.
 
         limit: 50 by default. A tab keeps 500.
@@ -879,10 +918,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def network_request(self, *, id: int, cursor: str | None = None, max_tokens: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.RequestDetails:
+    async def network_request(self, *, id: int, cursor: str | None = None, max_tokens: int | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.RequestDetails:
         """Gives the query, headers and bodies of one request that network_read lists.
 
         id: From `network_read`, or from an action's result.
@@ -893,10 +933,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.RequestDetails", await self._call("page.network_request", {"id": id}, {"cursor": cursor, "maxTokens": max_tokens, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.RequestDetails", await self._call("page.network_request", {"id": id}, {"cursor": cursor, "maxTokens": max_tokens, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def fetch(self, *, url: str, base64: bool | None = None, body: str | None = None, cursor: str | None = None, headers: dict[str, str] | None = None, max_tokens: int | None = None, method: str | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Fetched:
+    async def fetch(self, *, url: str, base64: bool | None = None, body: str | None = None, cursor: str | None = None, headers: dict[str, str] | None = None, max_tokens: int | None = None, method: str | None = None, path: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Fetched:
         """Calls a site's own API from the page, with its login.
 
         url: Whole, or relative to the page.
@@ -912,10 +953,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Fetched", await self._call("page.fetch", {"url": url}, {"base64": base64, "body": body, "cursor": cursor, "headers": headers, "maxTokens": max_tokens, "method": method, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Fetched", await self._call("page.fetch", {"url": url}, {"base64": base64, "body": body, "cursor": cursor, "headers": headers, "maxTokens": max_tokens, "method": method, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def list_page_tools(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.PageTools:
+    async def list_page_tools(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.PageTools:
         """Lists the tools that the page offers through WebMCP.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -923,10 +965,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.PageTools", await self._call("page.list_page_tools", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.PageTools", await self._call("page.list_page_tools", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def call_page_tool(self, *, name: str, input: dict[str, object] | None = None, registration_id: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def call_page_tool(self, *, name: str, input: dict[str, object] | None = None, registration_id: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Calls a tool that the page offers through WebMCP.
 
         name: From `list_page_tools`.
@@ -937,10 +980,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.call_page_tool", {"name": name}, {"input": input, "registrationId": registration_id, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.call_page_tool", {"name": name}, {"input": input, "registrationId": registration_id, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def name_ref(self, *, name: str, ref: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.Named:
+    async def name_ref(self, *, name: str, ref: str, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.Named:
         """Gives a ref a name, for use as `named`.
 
         name: The name.
@@ -950,10 +994,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def list_named_refs(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> list[types.NamedRef]:
+    async def list_named_refs(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> list[types.NamedRef]:
         """Lists the named refs.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -961,10 +1006,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def batch(self, *, calls: list[types.Step], stop_on_error: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.BatchResult:
+    async def batch(self, *, calls: list[types.Step], stop_on_error: bool | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.BatchResult:
         """Runs several tools in order.
 
         calls: From 1 to 32 calls.
@@ -974,10 +1020,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def switch_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def switch_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Makes the tab in `tabId` the session's current one. The user's view does not change.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -985,10 +1032,11 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
-    async def close_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None) -> types.ActionResult:
+    async def close_tab(self, *, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.ActionResult:
         """Closes the current tab, or the one in `tabId`.
 
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
@@ -996,8 +1044,9 @@ class ToolCalls(Caller):
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
         timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        with_targets: Gives an action's result its `targets`.
         """
-        return cast("types.ActionResult", await self._call("page.close_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms}))
+        return cast("types.ActionResult", await self._call("page.close_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
 
 class BlockingToolCalls(Blocking):

@@ -412,6 +412,8 @@ class ActionResult(TypedDict):
     """What came or changed, as lines of a snapshot."""
     tabId: NotRequired[int]
     """The tab that it ran in."""
+    targets: NotRequired[list[list[TreeNode]]]
+    """With `withTargets`, each target as it was before the action: a node with the ref `e0`, among its dialog's nodes and its look-alikes. These refs are no session's."""
     writes: NotRequired[list[Write]]
     """The writes that were sent, held or stopped, up to 20."""
 
