@@ -264,6 +264,14 @@ export function knownText(element) {
   return squash(known?.text);
 }
 
+/**
+ * A node's item as it was when the page was last compared with the record.
+ * @param {Node} node
+ */
+export function knownItem(node) {
+  return record.items.get(node);
+}
+
 /** The outermost of the places that may have changed. */
 function takeRoots() {
   mutationCount();

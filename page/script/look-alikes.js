@@ -1,5 +1,6 @@
 // A target among the nodes that it could be taken for, so that a routine can find it again.
 
+import { knownItem, knownRoots } from "./changes.js";
 import { appearanceOf } from "./describe.js";
 import { clip, elementOf, holds, nearest, nonBlankTexts, squash } from "./dom.js";
 import { identityOf } from "./identity.js";
@@ -16,15 +17,30 @@ const MAX_LOOK_ALIKES = 60;
 /** A dialog with more is no question, and its text is not kept. */
 const MAX_DIALOG_ITEMS = 40;
 
-/** Every action of an MCP session pays for this, so a long page is read only in part. */
 const ITEMS_TO_READ = 400;
 
-/** @param {Args.LookAlikes} target */
+/**
+ * Every action of an MCP session pays for this. So it takes the items from the record of changes,
+ * and reads only a dialog again.
+ * @param {Args.LookAlikes} target
+ */
 export function lookAlikes({ id }) {
   const node = peek(id);
   if (!node?.isConnected) return [];
-  const items = walk(document.documentElement, pruningAfter(ITEMS_TO_READ));
-  return withLookAlikes(items.find((item) => item.node === node) ?? itemOf(node), items);
+  const dialog = nearest(elementOf(node), "dialog,[role=dialog],[role=alertdialog]");
+  const inDialog = dialog ? walk(dialog, pruningAfter(ITEMS_TO_READ)) : [];
+  const target = inDialog.find((item) => item.node === node) ?? knownItem(node) ?? itemOf(node);
+  const kinds = `${CSS.escape(elementOf(node).localName)},[role],button,input`;
+  const text = squash(target.text);
+  const others = [];
+  for (const root of knownRoots()) {
+    for (const element of root.querySelectorAll(kinds)) {
+      const item = knownItem(node instanceof Element ? element : (element.firstChild ?? element));
+      const isLike = item?.role === target.role && item.node !== node && squash(item.text) === text;
+      if (isLike && !(dialog && holds(dialog, item.node))) others.push(item);
+    }
+  }
+  return withLookAlikes(target, [...inDialog, ...others.slice(0, ITEMS_TO_READ)]);
 }
 
 /**

@@ -53,7 +53,8 @@ export function record(binding) {
   const listeners = {
     pointerdown: onPress,
     pointerup: onRelease,
-    dragstart: () => send({ kind: "unsupported", what: "a drag" }),
+    dragstart: () => send({ kind: "drag" }),
+    drop: (event) => event.dataTransfer?.files.length && send({ kind: "drag" }),
     dblclick: () => send({ kind: "doubleClick" }),
     keydown: onKey,
     keyup: reportEdit,
@@ -82,6 +83,7 @@ export function record(binding) {
   const changes = new MutationObserver(onChanges);
   changes.observe(document, { childList: true, characterData: true, subtree: true });
   addEventListener("DOMContentLoaded", listen, options);
+  addEventListener("DOMContentLoaded", reportLoadedMessage, options);
   listen();
 }
 
@@ -103,6 +105,11 @@ function onChanges(records) {
     for (const region of [around, ...inside]) if (region) changedRegions.add(region);
   }
   if (changedRegions.size && !isScheduled) setTimeout(reportMessage, MESSAGE_DELAY_MS);
+}
+
+function reportLoadedMessage() {
+  for (const region of document.querySelectorAll(LIVE_REGIONS)) changedRegions.add(region);
+  reportMessage();
 }
 
 /** What a live region has announced, if the page also shows it. */
@@ -184,9 +191,12 @@ function onPress(event) {
 function onRelease(event) {
   const { clientX, clientY } = lastPress ?? event;
   const hasMoved = Math.hypot(event.clientX - clientX, event.clientY - clientY) > DRAG_PX;
-  const isOnPage = lastPress && !fieldAt(targetOf(lastPress)) && getSelection()?.isCollapsed;
-  if (hasMoved && isOnPage && targetOf(event) !== document.documentElement)
-    send({ kind: "unsupported", what: "a drag" });
+  if (!lastPress || !hasMoved || targetOf(event) === document.documentElement) return;
+  const held = targetOf(lastPress);
+  const isOnScrollBar =
+    held.clientWidth > 0 &&
+    (lastPress.offsetX > held.clientWidth || lastPress.offsetY > held.clientHeight);
+  if (!isOnScrollBar && !fieldAt(held) && getSelection()?.isCollapsed) send({ kind: "drag" });
 }
 
 /**

@@ -332,7 +332,8 @@ impl<'s> Page<'s> {
         let source = format!("{HOOK}('{}')", *CHANNEL);
         let hook =
             AddScriptToEvaluateOnNewDocument { source, world_name: None, run_immediately: true };
-        let network = network::Enable { max_post_data_size: Some(1), ..Default::default() };
+        // A write's body may say which operation of a shared URL it is.
+        let network = network::Enable { max_post_data_size: Some(32 << 10), ..Default::default() };
         [
             self.send_to(child.clone(), hook).map_ok(|_| Empty {}).boxed_local(),
             self.send_to(child.clone(), MayMute(runtime::Enable {})),

@@ -3,7 +3,6 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use tabwire_protocol::cdp::fetch::RequestPaused;
 use tabwire_protocol::link::ToHost;
 use tabwire_protocol::policy::{Outcome, Site, Write, WriteField, WriteReport, WriteVerdict};
@@ -118,7 +117,8 @@ impl<B: Browser> Backend<B> {
         timing: Timing,
     ) -> Option<Pending> {
         let session = self.read(|state| state.owner(tab).filter(|_| !state.is_users_turn(tab)))?;
-        let request = outgoing(event, url);
+        let mut request = Outgoing::of(&event.request);
+        request.url = url.map_or(request.url, str::to_owned);
         let change = classify(&request)?;
         let is_navigation = self.is_navigation(tab, event);
         self.read(|state| {
@@ -365,24 +365,6 @@ pub fn nobody_to_ask(change: &Change) -> RpcError {
         true => "the user can allow it with `tabwire policy endpoint`, as WEBSOCKET and the site",
         false => "the user can allow its endpoint with `tabwire policy endpoint`",
     })
-}
-
-fn outgoing(event: &RequestPaused, url: Option<&str>) -> Outgoing {
-    let sent = &event.request;
-    let url = url.unwrap_or(&sent.url).to_owned();
-    let mut request =
-        Outgoing { method: sent.method.clone(), url, headers: sent.headers.clone(), body: None };
-    let entries = sent.post_data_entries.as_deref().unwrap_or_default();
-    let pieces: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok())
-        .collect();
-    let is_whole =
-        pieces.len() == entries.len() && (sent.has_post_data != Some(true) || !entries.is_empty());
-    // Chrome may leave out a file's content, without which a form can still be shown.
-    let is_form = request.header("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
-    request.body = (is_whole || (is_form && !pieces.is_empty())).then(|| pieces.concat());
-    request
 }
 
 /// A report, a beacon to another site, or what stands in for one: plain text with no credentials.

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use apollo_parser::Parser;
 use apollo_parser::cst::{Definition, Selection};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use tabwire_protocol::cdp::fetch;
 use tabwire_protocol::policy::{Endpoint, SOCKET, WriteField, is_id};
 use url::{Url, form_urlencoded};
 
@@ -109,6 +111,16 @@ pub fn classify(request: &Outgoing) -> Option<Change> {
     })
 }
 
+/// The endpoint of a write that a `Network` event tells of. Such an event leaves out a body that is
+/// long or holds a file, and the operation in that may then be any.
+pub fn endpoint_of(sent: &fetch::Request) -> Option<String> {
+    let request = Outgoing::of(sent);
+    let endpoint = classify(&request)?.endpoint.to_string();
+    let is_known = request.body.is_some();
+    let start: Vec<_> = endpoint.split(' ').take(2).collect();
+    Some(if is_known { endpoint.clone() } else { format!("{} *", start.join(" ")) })
+}
+
 /// The opening of a WebSocket.
 pub fn socket(url: &str) -> Option<Change> {
     let url = Url::parse(url).ok()?;
@@ -134,6 +146,23 @@ pub fn method_of(method: &str, headers: &BTreeMap<String, String>) -> Option<Str
 }
 
 impl Outgoing {
+    pub fn of(sent: &fetch::Request) -> Self {
+        let (method, url, headers) = (sent.method.clone(), sent.url.clone(), sent.headers.clone());
+        let mut request = Self { method, url, headers, body: None };
+        let entries = sent.post_data_entries.as_deref().unwrap_or_default();
+        let pieces: Vec<_> = entries
+            .iter()
+            .filter_map(|entry| BASE64_STANDARD.decode(entry.bytes.as_ref()?).ok())
+            .collect();
+        let is_whole = pieces.len() == entries.len()
+            && (sent.has_post_data != Some(true) || !entries.is_empty());
+        // Chrome may leave out a file's content, without which a form can still be shown.
+        let is_form =
+            request.header("content-type").is_some_and(|kind| kind.starts_with("multipart/"));
+        request.body = (is_whole || (is_form && !pieces.is_empty())).then(|| pieces.concat());
+        request
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
         found.map(|(_, value)| value.as_str())

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use tabwire_routine::engine::step_in_words;
+
 use crate::model::ModelError;
 
 /// Why a run or a replay could not go on. A failed action is no error, but an
@@ -40,9 +42,9 @@ pub enum Error {
     #[error("An initial action failed: {0}")]
     InitialAction(String),
     /// A recorded action could not be repeated, or went otherwise than in the run. Those before it were.
-    #[error("Replay stopped at step {step}, {action}: {cause}")]
+    #[error("Replay stopped at {}, {action}: {cause}", step_in_words(*step))]
     Replay {
-        /// Its step's place in the history, from 1.
+        /// Its step's number in the run, or 0 for an initial action.
         step: usize,
         /// Its name.
         action: String,

@@ -1,7 +1,8 @@
 //! Which of an action's details stay in the conversation, and which the model sees only once.
 
+use tabwire_routine::browser::tells_of_failure;
+
 use crate::ActionResult;
-use crate::browser::tells_of_failure;
 use crate::history::{HistoryItem, RecordedRequest};
 
 /// So many stay of one action. The report puts the most important first.

@@ -8,6 +8,8 @@ use tabwire_sdk::page::{self, DialogOutcome, Fill, Tool};
 /// How an action's result says that the browser found a form invalid.
 pub const FORM_REFUSAL: &str = "the form was not submitted";
 
+const MAX_MESSAGE_BYTES: usize = 120;
+
 /// What followed an action. It holds no header and no body, and no query of a request.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub struct Effects {
     pub checked: Option<bool>,
     /// What the field that it filled held afterwards. A password is only `filled` or `empty`.
     pub value: Option<String>,
+    /// What the page announced once its writes had been answered.
+    pub message: Option<String>,
     /// Why the browser did not submit a form.
     pub form_refusal: Option<String>,
     /// What the fields that the page had changed since they were filled held before this action.
@@ -87,17 +91,14 @@ impl Effects {
             downloads: result.downloads.iter().flatten().map(|it| it.id.clone()).collect(),
             checked: element.and_then(|element| element.checked),
             value: filled.and_then(|field| field.value.clone()),
+            message: message_in(result),
             form_refusal: result.warnings.iter().find(|it| it.starts_with(FORM_REFUSAL)).cloned(),
             altered_values: None,
         }
     }
 
     pub fn recorded(writes: Option<Vec<Write>>) -> Vec<Write> {
-        writes
-            .into_iter()
-            .flatten()
-            .map(|write| Write { fields: None, endpoint: None, ..write })
-            .collect()
+        writes.into_iter().flatten().map(|write| Write { fields: None, ..write }).collect()
     }
 
     pub fn open_dialog(&self) -> Option<&RecordedDialog> {
@@ -106,16 +107,32 @@ impl Effects {
 
     /// All that came from the page.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let own = [&mut self.url, &mut self.value, &mut self.form_refusal].into_iter().flatten();
+        let own = [&mut self.url, &mut self.value, &mut self.message, &mut self.form_refusal]
+            .into_iter()
+            .flatten();
         own.chain(self.requests.iter_mut().map(|request| &mut request.url))
-            .chain(
-                self.writes
-                    .iter_mut()
-                    .flat_map(|it| [&mut it.url].into_iter().chain(&mut it.reason)),
-            )
+            .chain(self.writes.iter_mut().flat_map(|it| {
+                [&mut it.url].into_iter().chain(&mut it.reason).chain(&mut it.endpoint)
+            }))
             .chain(self.dialogs.iter_mut().map(|dialog| &mut dialog.message))
             .chain(self.altered_values.iter_mut().flatten())
     }
+}
+
+/// One that comes before the answer, such as "Saving", says nothing of success.
+fn message_in(result: &page::ActionResult) -> Option<String> {
+    let mut own = result.writes.iter().flatten().filter(|it| it.background.is_none()).peekable();
+    own.peek()?;
+    own.all(|write| write.status.is_some()).then_some(())?;
+    let in_list = |nodes: &[page::Node]| {
+        let region = nodes.iter().position(|it| ["alert", "status"].contains(&&*it.role))?;
+        let inner = nodes.get(region + 1).filter(|next| next.role == "text");
+        let mut names = [nodes.get(region), inner].into_iter().flatten().flat_map(|it| &it.name);
+        names.find(|name| !name.is_empty()).cloned()
+    };
+    let message = in_list(&result.structure.appeared).or(in_list(&result.structure.changed))?;
+    // A result cuts a long text short.
+    (message.len() <= MAX_MESSAGE_BYTES && !message.ends_with('…')).then_some(message)
 }
 
 impl RecordedRequest {

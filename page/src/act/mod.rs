@@ -29,6 +29,7 @@ pub mod wait;
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
 
+use futures_util::future::join;
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::page::{Action, ActionResult, CallOptions, PageUse, Probe, Ref, Target};
 use tokio::time::timeout;
@@ -357,8 +358,7 @@ impl<'s> Acting<'s> {
                     };
                 self.step.note_target(name);
                 self.subject.replace(Some(element.clone()));
-                self.note_target(&element, place).await;
-                prepare(&element, kind, turn).await
+                join(self.note_target(&element, place), prepare(&element, kind, turn)).await.1
             };
             match prepared.await {
                 // What a selector found a moment ago was replaced, and it finds the successor.

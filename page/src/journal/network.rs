@@ -1,12 +1,14 @@
 //! A tab's requests.
 
+use serde::Deserialize;
 use serde_json::{Value, from_value};
+use tabwire_backend::policy::request::endpoint_of;
 use tabwire_protocol::cdp::Event;
 use tabwire_protocol::cdp::network::{
     DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
 };
 use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
-use tabwire_protocol::policy::{Endpoint, RELEASE_HEADER, Write, WriteVerdict, is_id};
+use tabwire_protocol::policy::{RELEASE_HEADER, Write, WriteVerdict, is_id};
 use tabwire_protocol::{CdpSessionId, TargetId};
 use url::Url;
 
@@ -37,6 +39,8 @@ pub struct Record {
     is_explained: bool,
     pub request: Request,
     pub exchange: Exchange,
+    /// As the gate would name it, if it is a write.
+    endpoint: Option<String>,
 }
 
 /// What an event says of a request that is under way.
@@ -95,7 +99,12 @@ impl Network {
         params: Value,
     ) -> serde_json::Result<()> {
         match method {
-            RequestWillBeSent::METHOD => self.on_request(child, from_value(params)?),
+            RequestWillBeSent::METHOD => {
+                let sent = Some(&params["request"]).filter(|sent| sent["method"] != "GET");
+                let endpoint =
+                    sent.and_then(|sent| endpoint_of(&Deserialize::deserialize(sent).ok()?));
+                self.on_request(child, from_value(params)?, endpoint);
+            }
             DataReceived::METHOD => {
                 let event: DataReceived = from_value(params)?;
                 if let Some(record) = self.records.find_mut(|it| it.id == event.request_id) {
@@ -126,7 +135,12 @@ impl Network {
         self.writes.note(id, &progress);
     }
 
-    fn on_request(&mut self, child: Option<CdpSessionId>, event: RequestWillBeSent) {
+    fn on_request(
+        &mut self,
+        child: Option<CdpSessionId>,
+        event: RequestWillBeSent,
+        endpoint: Option<String>,
+    ) {
         // The gate's own redirect, by which a held request goes on.
         let mut headers =
             event.redirect_response.iter().flat_map(|redirect| redirect.headers.keys());
@@ -157,6 +171,7 @@ impl Network {
             is_explained: false,
             request,
             exchange: Exchange::of(child, &event.request),
+            endpoint,
         };
         if is_write(&record.request) {
             self.writes.begin(record.clone(), self.count(), &event.document_url);
@@ -213,17 +228,14 @@ impl Network {
 
     /// The writes that were answered, or are under way. One that failed may never have left.
     pub fn sent_since(&self, mark: u64) -> impl Iterator<Item = Write> {
-        self.records.since(mark).filter_map(|Record { request, exchange, .. }| {
-            let is_read = ["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str());
-            let url = Some(&exchange.url)
-                .filter(|_| !is_read && (request.status.is_some() || request.error.is_none()))?;
+        self.records.since(mark).filter_map(|Record { request, endpoint, .. }| {
+            let endpoint =
+                endpoint.clone().filter(|_| request.status.is_some() || request.error.is_none())?;
             Some(Write {
                 method: request.method.clone(),
                 url: request.url.clone(),
                 verdict: WriteVerdict::Sent,
-                endpoint: Some(
-                    Endpoint::of(&request.method, &Url::parse(url).ok()?, None)?.to_string(),
-                ),
+                endpoint: Some(endpoint),
                 status: request.status,
                 background: (request.r#type == "ping").then_some(true),
                 ..Write::default()

@@ -46,6 +46,8 @@ pub(crate) struct Memory {
     notes: Vec<Note>,
     /// How many of the history's items have been made into notes.
     noted_items: usize,
+    /// The last step's queries. The task is the same at each step, and the page often is.
+    query_vectors: HashMap<String, Vec<f32>>,
 }
 
 impl Memory {
@@ -68,7 +70,13 @@ impl Memory {
         for note in &mut notes {
             note.embedding.take_if(|embedding| Some(&*embedding.model) != model);
         }
-        Ok(Self { embedder: config.embedder, store, notes, noted_items: 0 })
+        Ok(Self {
+            embedder: config.embedder,
+            store,
+            notes,
+            noted_items: 0,
+            query_vectors: HashMap::new(),
+        })
     }
 
     /// The best notes for the queries, as lines. The model still has the history's items from
@@ -88,7 +96,7 @@ impl Memory {
         }
         self.keep(is_gone, caller).await;
         let texts: Vec<_> = queries.iter().map(|it| caller.secrets.masked(&it.text)).collect();
-        let vectors = self.embed(&texts, caller).await;
+        let vectors = self.embed_queries(&texts, caller).await;
         let gone: Vec<_> = self.notes.iter().filter(|note| is_gone(note)).collect();
         let best = ranking::best(&gone, queries, &vectors);
         best.iter().map(|note| note.line() + "\n").collect()
@@ -139,6 +147,16 @@ impl Memory {
             caller.notice_fallback(&error, "without storing notes for later runs");
             self.store = None;
         }
+    }
+
+    async fn embed_queries(&mut self, texts: &[String], caller: &Caller) -> Vec<Vec<f32>> {
+        self.query_vectors.retain(|text, _| texts.contains(text));
+        let new = texts.iter().filter(|text| !self.query_vectors.contains_key(*text));
+        let new: Vec<_> = new.cloned().collect();
+        let vectors = self.embed(&new, caller).await;
+        self.query_vectors.extend(new.into_iter().zip(vectors));
+        let all = texts.iter().map(|text| self.query_vectors.get(text).cloned());
+        all.collect::<Option<_>>().filter(|_| self.embedder.is_some()).unwrap_or_default()
     }
 
     /// A vector of length 1 for each text, or none at all.

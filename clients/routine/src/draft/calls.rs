@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tabwire_protocol::policy::WriteVerdict;
+use tabwire_protocol::policy::{SOCKET, Write, WriteVerdict};
 use tabwire_sdk::TabId;
 use tabwire_sdk::page::{ActionResult, Effect, ToolInfo};
 
@@ -35,9 +35,12 @@ impl Transcript {
     /// Takes a call of a tool with its result, whose `targets` must have been asked for.
     pub fn note_call(&mut self, tool: &str, arguments: &Value, result: &Value) {
         let acted = ActionResult::deserialize(result).unwrap_or_default();
-        if result["ok"] == false
-            && acted.writes.iter().flatten().all(|it| it.verdict != WriteVerdict::Sent)
-        {
+        let has = |verdict| acted.writes.iter().flatten().any(|it| it.verdict == verdict);
+        if has(WriteVerdict::Held) {
+            let what = "an action whose write was still waiting for the user".to_owned();
+            self.unsupported = Some((self.shown.len(), what));
+        }
+        if result["ok"] == false && !has(WriteVerdict::Sent) {
             return;
         }
         let mut elements = acted.targets.clone().into_iter().flatten().map(RecordedElement::among);
@@ -51,7 +54,7 @@ impl Transcript {
             if arguments["submit"].is_object() {
                 self.note("click", &arguments["submit"], elements.next().flatten(), &effects, page);
             } else if let Some(last) = self.shown.last_mut() {
-                last.writes = writes_of(&effects);
+                (last.writes, last.step.shows) = (writes_of(&effects), effects.message.clone());
             }
         } else if tool != "switch_tab" {
             self.note(tool, arguments, elements.next().flatten(), &effects, page);
@@ -141,6 +144,7 @@ impl Transcript {
             Action::Read | Action::Extract | Action::Hover | Action::WaitFor | Action::AskUser
         );
         step.alerts = alerts.filter(|_| has_effects).map(|alert| alert.message.clone()).collect();
+        step.shows = effects.message.clone().filter(|_| has_effects);
         let is_password = element
             .as_ref()
             .is_some_and(|it| it.attributes.get("type").is_some_and(|it| it == "password"));
@@ -217,22 +221,22 @@ impl Transcript {
     }
 }
 
-/// Results do not say which operation of a shared URL a write was.
 fn writes_of(effects: &Effects) -> Vec<ShownWrite> {
-    let writes = effects.requests.iter().filter(|request| match &*request.method {
-        "GET" => request.status.is_some_and(|status| (301..=303).contains(&status)),
-        method => !["HEAD", "OPTIONS"].contains(&method),
+    let sent = effects.writes.iter().filter(|write| write.verdict == WriteVerdict::Sent);
+    let sent = sent.map(|Write { method, url, endpoint, status, background, .. }| ShownWrite {
+        endpoint: endpoint.clone().unwrap_or(format!("{method} {url}")),
+        // A run must get an answer to it, even if that came too late for the result.
+        status: status.or((method != SOCKET).then_some(200)),
+        is_prompt: background.is_none(),
     });
-    let shown =
-        writes.filter(|request| request.url.starts_with("http")).map(|request| ShownWrite {
-            endpoint: format!(
-                "{} {}{}",
-                request.method,
-                request.url,
-                if request.method == "GET" { "" } else { " *" }
-            ),
-            status: request.status,
-            is_prompt: true,
-        });
-    shown.collect()
+    // A link that changes something mostly leads on.
+    let links = effects.requests.iter().filter(|it| {
+        it.method == "GET" && it.url.starts_with("http") && matches!(it.status, Some(301..=303))
+    });
+    let links = links.map(|request| ShownWrite {
+        endpoint: format!("{} {}", request.method, request.url),
+        status: request.status,
+        is_prompt: true,
+    });
+    sent.chain(links).collect()
 }

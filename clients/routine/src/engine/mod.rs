@@ -15,7 +15,7 @@ use tabwire_sdk::page::WaitFor;
 
 pub use self::aim::Aim;
 use self::aim::{Obstacle, aim};
-pub use self::step::{Kind, Position, RecordedPage, Step, positions};
+pub use self::step::{Kind, Position, RecordedPage, Step, positions, step_in_words};
 use self::watch::{Mark, Watch};
 use crate::Error;
 use crate::browser::{Alteration, BrowserState};

@@ -108,6 +108,11 @@ pub fn positions(steps: &[Step]) -> impl Iterator<Item = Position<'_>> {
     })
 }
 
+/// What messages call the step of this number. What comes before a model's first turn has none.
+pub fn step_in_words(number: usize) -> String {
+    if number == 0 { "the start".to_owned() } else { format!("step {number}") }
+}
+
 impl Step {
     /// What a message calls the time that it was shown.
     pub fn origin(&self) -> &'static str {

@@ -1,14 +1,17 @@
 //! Follows one action until the next begins, since its answer may come after its result.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use tabwire_sdk::page::NetworkRead;
+use tabwire_protocol::text::clip;
+use tabwire_report::terminal::quote;
+use tabwire_sdk::page::{NetworkRead, NetworkRequest, Request};
 use tabwire_sdk::{DownloadId, ErrorKind, TabId};
 use tokio::time::Instant;
 
 use super::compare::{self, Awaited, Difference};
-use super::{Driver, Engine, Kind, Position, Step};
+use super::{Driver, Engine, Kind, Position, Step, step_in_words};
 use crate::Error;
 use crate::browser::BrowserState;
 use crate::effects::{Effects, RecordedRequest};
@@ -18,6 +21,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Enough for most actions, and then all that a tab keeps.
 const LOG_LENGTHS: [u32; 2] = [16, 500];
+
+/// Of a request's two bodies together. A refusal is short, but what was sent comes first.
+const BODY_TOKENS: u32 = 50_000;
 
 /// A place in a tab's log of requests.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +42,8 @@ pub struct Watch<'p, D> {
     today: Effects,
     ended: Instant,
     warned: HashSet<String>,
+    /// For each request whose answer has been read, the refusal in it.
+    refusals: HashMap<u64, Option<String>>,
 }
 
 impl<D: Driver> Engine<'_, D> {
@@ -46,10 +54,7 @@ impl<D: Driver> Engine<'_, D> {
     }
 
     /// A tab's requests from `mark` on, and the mark that follows them.
-    async fn requests_since(
-        &self,
-        mark: Mark,
-    ) -> Result<(Vec<RecordedRequest>, Mark), tabwire_sdk::Error> {
+    async fn requests_since(&self, mark: Mark) -> Result<(Vec<Request>, Mark), tabwire_sdk::Error> {
         let page = self.driver.client().page().in_tab(mark.tab);
         let mut log = Vec::new();
         for length in LOG_LENGTHS {
@@ -60,7 +65,7 @@ impl<D: Driver> Engine<'_, D> {
         }
         let end = Mark { requests: log.last().map_or(0, |last| last.id), ..mark };
         log.retain(|request| request.id > mark.requests);
-        Ok((RecordedRequest::all_of(&log), end))
+        Ok((log, end))
     }
 }
 
@@ -83,6 +88,7 @@ impl<'p, D: Driver> Watch<'p, D> {
             today,
             ended: Instant::now(),
             warned: HashSet::new(),
+            refusals: HashMap::new(),
         }
     }
 
@@ -150,7 +156,10 @@ impl<'p, D: Driver> Watch<'p, D> {
         let (engine, at) = (self.engine, self.at);
         if let Some(mark) = self.mark {
             match engine.unless_stopped(engine.requests_since(mark)).await? {
-                Ok((requests, end)) => (self.today.requests, self.latest) = (requests, Some(end)),
+                Ok((mut log, end)) => {
+                    engine.unless_stopped(self.note_refusals(mark.tab, &mut log)).await?;
+                    (self.today.requests, self.latest) = (RecordedRequest::all_of(&log), Some(end));
+                }
                 // The tab has closed, and its log has gone with it.
                 Err(_) => (self.mark, self.latest) = (None, None),
             }
@@ -167,9 +176,30 @@ impl<'p, D: Driver> Watch<'p, D> {
                 found.extend(compare::shown::message(at, &now));
                 found.extend(compare::page::destination(at, &now));
                 found.extend(compare::page::alerts(at, &before.element_tree, &now.element_tree));
+                found.extend(compare::shown::new_alert(at, before, &now));
             }
         }
         Ok(found)
+    }
+
+    /// Makes it the error of a routine's write if its answer refuses it under a good status.
+    async fn note_refusals(&mut self, tab: TabId, log: &mut [Request]) {
+        let (step, page) = (self.at.step, self.engine.driver.client().page().in_tab(tab));
+        for request in log.iter_mut().filter(|it| step.is_exact && it.r#type != "document") {
+            let recorded = RecordedRequest::all_of(std::slice::from_ref(request));
+            let is_answered = request.ms.is_some() && request.failed.is_none();
+            if !is_answered || !recorded.iter().any(|it| compare::shown::is_required(step, it)) {
+                continue;
+            }
+            if let Entry::Vacant(unread) = self.refusals.entry(request.id) {
+                let wanted =
+                    NetworkRequest { id: request.id, max_tokens: Some(BODY_TOKENS), cursor: None };
+                let body = page.network_request(wanted).await.ok().and_then(|it| it.response_body);
+                unread.insert(body.filter(|body| compare::answer::is_refusal(body)));
+            }
+            let refusal = self.refusals.get(&request.id).and_then(Option::as_ref);
+            request.error = refusal.map(|body| format!("the answer {}", quote(clip(body, 200))));
+        }
     }
 
     fn grace_period(&self, difference: &Difference) -> Duration {
@@ -183,7 +213,7 @@ impl<'p, D: Driver> Watch<'p, D> {
     }
 
     fn warn(&mut self, cause: String) {
-        let warning = format!("warning: step {}: {cause}", self.at.step.number);
+        let warning = format!("warning: {}: {cause}", step_in_words(self.at.step.number));
         if self.warned.insert(cause) {
             self.engine.driver.on_warning(&warning);
         }

@@ -2,6 +2,8 @@
 //! `choose_option`.
 
 use serde::Deserialize;
+use tabwire_protocol::text::clip;
+use tabwire_report::terminal::quote;
 use tabwire_sdk::TabId;
 use tabwire_sdk::page::{Button, Modifier, TreeNode};
 use tokio::time::Instant;
@@ -21,6 +23,7 @@ pub enum Report {
         is_clickable: bool,
     },
     DoubleClick,
+    Drag,
     Hover {
         target: Reported,
     },
@@ -87,6 +90,8 @@ pub struct Done {
 pub struct Actions {
     pub all: Vec<Done>,
     pub warnings: Vec<String>,
+    /// How many actions there were after the latest press, if that became one.
+    press: Option<usize>,
 }
 
 impl Done {
@@ -128,7 +133,9 @@ impl Actions {
                 let button = Some(button).filter(|button| *button != Button::Left);
                 let modifiers = Some(modifiers).filter(|held| !held.is_empty());
                 let step = Step { action: Action::Click, button, modifiers, ..Step::default() };
+                let count = self.all.len();
                 self.on_press(done(step, Some(target), origin), is_clickable);
+                self.press = (self.all.len() > count).then_some(self.all.len());
             }
             Report::DoubleClick => {
                 if let [.., first, second] = &mut self.all[..]
@@ -139,6 +146,7 @@ impl Actions {
                     self.all.pop();
                 }
             }
+            Report::Drag => self.on_drag(origin),
             Report::Hover { target } => self.all.push(entry(Action::Hover, None, target)),
             Report::Check { target, is_on } => {
                 self.all.push(entry(Action::Fill, Some(is_on.to_string()), target))
@@ -168,12 +176,28 @@ impl Actions {
             Report::Message { .. } => {}
             Report::NoFiles => drop(self.all.pop_if(|last| last.is(Action::UploadFile))),
             Report::Unsupported { what } => {
-                let warning =
-                    format!("warning: {what} cannot be recorded, so the routine leaves it out");
-                self.warnings
-                    .extend(Some(warning).filter(|warning| !self.warnings.contains(warning)));
+                self.warn(format!(
+                    "warning: {what} cannot be recorded, so the routine leaves it out"
+                ));
             }
         }
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.warnings.extend(Some(warning).filter(|warning| !self.warnings.contains(warning)));
+    }
+
+    /// A run that left a drag out would end as done with part of its chore missing.
+    fn on_drag(&mut self, origin: &Origin) {
+        let is_its_start = self.press.take() == Some(self.all.len());
+        let press = self.all.pop_if(|last| is_its_start && last.is(Action::Click));
+        let name = press.and_then(|press| press.shown.element).map(|element| element.name);
+        let what = name
+            .filter(|name| !name.is_empty())
+            .map(|name| format!(" of {}", quote(clip(&name, 60))));
+        let value = Some(format!("Do the drag{} that you showed here.", what.unwrap_or_default()));
+        self.add(Step { action: Action::AskUser, value, ..Step::default() }, origin);
+        self.warn("warning: a drag cannot be recorded, so each run asks you to do it".to_owned());
     }
 
     /// The last click has opened the system's file chooser.

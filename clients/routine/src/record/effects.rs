@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
-use tabwire_backend::policy::request::{Outgoing, classify, socket};
+use tabwire_backend::policy::request::{endpoint_of, socket};
 use tabwire_sdk::{CdpEvent, TabId};
 use tokio::time::Instant;
 
@@ -37,6 +36,8 @@ pub struct Timeline {
     prompt_until: Option<Instant>,
     /// Whether a page has been loaded since then.
     is_new_page: bool,
+    /// Whether the latest page was the very answer to a form, so that only its words tell of success.
+    is_page_an_answer: bool,
     order: usize,
 }
 
@@ -124,7 +125,8 @@ impl Timeline {
                 match serde_json::from_str(params["payload"].as_str().unwrap_or_default()) {
                     // One that comes before the answer, such as "Saving", says nothing of success.
                     Ok(Report::Message { text }) => {
-                        if self.is_prompt(now) && !self.is_new_page && !self.awaits_answer() {
+                        let is_reply = !self.is_new_page || self.is_page_an_answer;
+                        if self.is_prompt(now) && is_reply && !self.awaits_answer() {
                             self.note(&origin, Effect::Message(text));
                         }
                         return;
@@ -239,6 +241,10 @@ impl Timeline {
                 }
             }
             "responseReceived" => {
+                if params["type"] == "Document" {
+                    let request = self.open.get(&id).and_then(|place| self.effects.get(*place));
+                    self.is_page_an_answer = matches!(request, Some((.., Effect::Write(it, _))) if !it.endpoint.starts_with("GET "));
+                }
                 self.on_answer(&id, params["response"]["status"].as_u64(), origin.time)
             }
             "loadingFailed" => self.on_answer(&id, None, origin.time),
@@ -258,23 +264,9 @@ impl Timeline {
 
     fn on_request(&mut self, id: String, params: &Value, origin: &Origin) {
         let (request, is_page) = (&params["request"], params["type"] == "Document");
-        let parts = request["postDataEntries"].as_array().into_iter().flatten();
-        let parts: Option<Vec<_>> =
-            parts.map(|part| BASE64_STANDARD.decode(part["bytes"].as_str()?).ok()).collect();
-        let body = parts
-            .map(|parts| parts.concat())
-            .filter(|body| !body.is_empty() || request["hasPostData"] != true);
-        let (url, is_body_known) = (text(&request["url"]), body.is_some());
-        let headers = Deserialize::deserialize(&request["headers"]).unwrap_or_default();
-        let endpoint = match classify(&Outgoing {
-            method: text(&request["method"]),
-            url: url.clone(),
-            headers,
-            body,
-        }) {
-            Some(change) if is_body_known => change.endpoint.to_string(),
-            // Its operation may be in the body.
-            Some(change) => format!("{} {} *", change.method, change.url),
+        let url = text(&request["url"]);
+        let endpoint = match Deserialize::deserialize(request).ok().as_ref().and_then(endpoint_of) {
+            Some(endpoint) => endpoint,
             // A link that changes something mostly leads on to another page.
             None if is_page && url.starts_with("http") => format!("GET {url}"),
             None => return,
@@ -345,6 +337,15 @@ impl Timeline {
                     Effect::Message(_) => {}
                     Effect::Closed => shown.step.closes_tab = Some(true),
                 }
+            }
+            if shown.step.action == Action::AskUser {
+                // The person does it, and a run neither checks nor limits that.
+                let Shown { step: Step { action, value, .. }, url_after, .. } = shown;
+                shown = Shown {
+                    step: Step { action, value, ..Step::default() },
+                    url_after,
+                    ..Shown::default()
+                };
             }
             shown
                 .writes

@@ -68,6 +68,7 @@ pub struct Progress {
     page: Option<Arc<BrowserState>>,
     filled: FilledFields,
     sent: Vec<Endpoint>,
+    stopped: Vec<Endpoint>,
 }
 
 impl<'r> Run<'r> {
@@ -191,6 +192,39 @@ impl<'r> Run<'r> {
         })
     }
 
+    /// A chore that showed no write may do its work through one that came too late to be noted.
+    pub async fn check_nothing_was_stopped(&self) -> Result<(), Error> {
+        let has_proof = |step: &Step| {
+            step.output.is_some()
+                || endpoints(step).any(|(it, status)| status.is_some() || it.is_socket())
+        };
+        if self.options.is_dry || self.steps.iter().any(has_proof) {
+            return Ok(());
+        }
+        self.latest_writes().await?;
+        let listed = allowances(self.steps.iter());
+        let is_new = |write: &&Endpoint| !listed.iter().any(|it| it.endpoint.covers(write));
+        let new = self.progress().stopped.iter().find(is_new).map(not_shown);
+        new.map_or(Ok(()), |cause| {
+            Err(Error::Step { step: self.steps.len(), action: String::new(), cause })
+        })
+    }
+
+    /// Why the routine's own list has stopped a write, if that is what stopped it.
+    fn why_unlisted(&self, write: &Write) -> Option<String> {
+        let endpoint: Endpoint = write.endpoint.as_ref()?.parse().ok()?;
+        let listed = allowances(self.steps.iter());
+        let Some(own) = listed.iter().find(|it| it.endpoint.covers(&endpoint)) else {
+            return Some(not_shown(&endpoint));
+        };
+        let sent = self.progress().sent.iter().filter(|it| own.endpoint.covers(it)).count();
+        (sent >= own.count as usize).then(|| {
+            format!(
+                "the page tried to send {endpoint} more often than was shown, and that was stopped"
+            )
+        })
+    }
+
     async fn switch_to(&self, tab: TabId) -> Result<(), Error> {
         let switched = self.client.page().in_tab(tab).switch_tab(page::SwitchTab {}).await?;
         switched.error.map_or(Ok(()), |cause| Err(Error::Invalid(cause)))
@@ -240,10 +274,15 @@ impl<'r> Run<'r> {
     }
 
     fn note_writes(&self, result: &ActionResult) {
-        let sent = result.writes.iter().flatten().filter(|it| it.verdict == WriteVerdict::Sent);
-        self.progress()
-            .sent
-            .extend(sent.filter_map(|it| it.endpoint.as_ref()?.parse::<Endpoint>().ok()));
+        let progress = &mut *self.progress();
+        for write in result.writes.iter().flatten() {
+            let endpoint = write.endpoint.as_ref().and_then(|it| it.parse::<Endpoint>().ok());
+            match write.verdict {
+                WriteVerdict::Sent => progress.sent.extend(endpoint),
+                WriteVerdict::Stopped => progress.stopped.extend(endpoint),
+                WriteVerdict::Held => {}
+            }
+        }
     }
 
     /// Any result lists the writes that have come or been decided since the last.
@@ -306,7 +345,8 @@ impl<'r> Run<'r> {
             writes().filter(|it| it.verdict != WriteVerdict::Sent && it.background.is_none());
         let mut stopped: Vec<_> = stopped.filter(|_| kind != Kind::Load).cloned().collect();
         let effects = Effects::of(&result);
-        let mut error = result.error.clone();
+        let unlisted = stopped.iter().find_map(|write| self.why_unlisted(write));
+        let mut error = result.error.clone().map(|error| unlisted.unwrap_or(error));
         {
             let progress = &mut *self.progress();
             progress.filled.note(&result);
@@ -562,6 +602,10 @@ fn leaves_page_alone(step: &Step, result: &ActionResult) -> bool {
         && structure.removed.is_empty()
         && structure.omitted.is_none()
         && structure.changed.iter().all(|node| Some(node.r#ref) == own)
+}
+
+fn not_shown(endpoint: &Endpoint) -> String {
+    format!("the page tried to send {endpoint}, which was not shown, and that was stopped")
 }
 
 fn failed(cause: String) -> Performed {

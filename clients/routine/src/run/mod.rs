@@ -171,6 +171,7 @@ async fn attempt(run: &Run<'_>, steps: &[crate::file::Step]) -> Result<(), Error
         ending => ending?,
     }
     run.let_page_finish().await?;
+    run.check_nothing_was_stopped().await?;
     run.check_operations().await
 }
 

@@ -184,7 +184,9 @@ pub fn first_change(steps: &[Step]) -> usize {
     let is_input = |step: &Step| kind_of(step).is_input();
     let has_socket = steps.iter().flat_map(endpoints).any(|(endpoint, _)| endpoint.is_socket());
     let writes = |step: &Step| {
-        !step.sends.is_empty() || (kind_of(step) != Kind::Load && !step.may_send.is_empty())
+        !step.sends.is_empty()
+            || step.action == Action::AskUser
+            || (kind_of(step) != Kind::Load && !step.may_send.is_empty())
     };
     // With no write to go by, or with a socket, any input may be the one that changes something.
     let is_unclear = has_socket || steps.iter().all(|step| step.sends.is_empty());

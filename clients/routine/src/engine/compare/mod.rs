@@ -1,5 +1,6 @@
 //! Tells how today differs from the recorded run. It does no I/O.
 
+pub mod answer;
 pub mod before;
 pub mod page;
 pub mod requests;

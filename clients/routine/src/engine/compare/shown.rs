@@ -1,5 +1,6 @@
 //! The stricter checks of a routine, whose steps list every write that they may send.
 
+use tabwire_protocol::text::clip;
 use tabwire_report::terminal::quote;
 
 use super::requests::{describe, failure, is_pending};
@@ -20,7 +21,8 @@ pub fn requests(at: Position<'_>, today: &Effects) -> Vec<Difference> {
     let step = at.step;
     let sent_like = |shown: &Request| -> Vec<&Request> {
         // The gate has stopped the others, so they have changed nothing.
-        let is_sent = |it: &&Request| !it.error.as_ref().is_some_and(|it| it.contains("BLOCKED"));
+        let is_sent =
+            |it: &&Request| !it.error.as_ref().is_some_and(|it| it.starts_with("net::ERR_BLOCKED"));
         today.requests.iter().filter(|it| is_like(shown, it)).filter(is_sent).collect()
     };
     let judge = |shown: &Request| {
@@ -74,6 +76,31 @@ pub fn invalid_field(
     let earlier = invalid(before);
     let name = invalid(now).into_iter().find(|name| !earlier.contains(name))?;
     Some(Difference::fatal(format!("the page marks the field {} as invalid", quote(name))))
+}
+
+/// An alert that a write did not bring up when it was shown may be a refusal, in any language.
+pub fn new_alert(
+    at: Position<'_>,
+    before: &BrowserState,
+    now: &BrowserState,
+) -> Option<Difference> {
+    let alerts = |state: &BrowserState| -> Vec<String> {
+        let (tree, is_alert) = (&state.element_tree, |it: &&DomNode| it.facts.role == "alert");
+        tree.nodes.iter().filter(is_alert).map(|alert| tree.wording_of(alert)).collect()
+    };
+    let is_only_sign = at.step.is_exact && at.step.shows.is_none() && before.url == now.url;
+    required(at.step).find(|request| is_only_sign && request.status < Some(300))?;
+    let earlier = alerts(before);
+    let said = alerts(now).into_iter().find(|it| !it.trim().is_empty() && !earlier.contains(it))?;
+    Some(Difference::fatal(format!(
+        "the page says {}, which is not in the recording; if that means success, put it in the step's `shows`",
+        quote(clip(&said, 300))
+    )))
+}
+
+/// Whether it is one of the writes that must follow a step.
+pub fn is_required(step: &Step, today: &Request) -> bool {
+    today.method != "GET" && required(step).any(|shown| is_like(shown, today))
 }
 
 /// Whether the page says what it said when the step had worked.
