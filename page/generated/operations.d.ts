@@ -61,6 +61,7 @@ declare namespace Args {
   type LeaveField = { id: number; next?: number; staysAway: boolean };
   type Lines = { indices: Array<number>; outline: number };
   type Location = null;
+  type LookAlikes = { id: number };
   type MarkTarget = { id: number };
   type Markable = { isWholePage: boolean };
   type NeedsDiscovery = null;
@@ -195,6 +196,7 @@ declare namespace Op {
   type TextFound = { located: Located; text: string };
   type Then = "continue" | "press" | "complete" | "incomplete" | "enough";
   type Transient = { isAlert: boolean; text: string };
+  type TreeNode = { actionable: boolean; attributes?: Record<string, string> | null; box: Rect; depth: number; dialog?: string | null; frame?: string | null; hasShadowRoot?: boolean | null; heading?: string | null; inCollection?: boolean | null; inShadowRoot?: boolean | null; name: string; notes: Record<string, string>; onTop?: boolean | null; ref: string; role: string; rowKeys?: Array<string> | null; tag?: string | null; xpath?: string | null };
   type Unit = "year" | "month" | "day" | "hour" | "minute" | "second" | "dayPeriod";
   type ViewportMetrics = { offset: Point; pinch: number; pixelRatio: number; scrollHeight: number; scrollWidth: number; visible: Rect };
 
@@ -262,6 +264,7 @@ declare namespace Op {
     leaveField: { args: Args.LeaveField; output: void };
     lines: { args: Args.Lines; output: Array<Line | null> };
     location: { args: Args.Location; output: Address };
+    lookAlikes: { args: Args.LookAlikes; output: Array<TreeNode> };
     markTarget: { args: Args.MarkTarget; output: MarkedTarget };
     markable: { args: Args.Markable; output: Array<Line> };
     needsDiscovery: { args: Args.NeedsDiscovery; output: boolean };

@@ -24,7 +24,8 @@ steps = [
   { action = "read", target = { selector = "#notice" }, output = "notice" },
 ]"##;
 
-/// A site that takes orders. It refuses those for a `bad` item, and never answers for a `slow` one.
+/// A site that takes orders. It refuses those for a `bad` item, those for a `void` one with HTTP 200,
+/// and never answers for a `slow` one.
 #[derive(Clone, Default)]
 pub struct Desk {
     pub url: String,
@@ -45,7 +46,9 @@ impl Desk {
             if body.starts_with("slow") {
                 std::future::pending::<()>().await;
             }
-            if body.starts_with("bad") { StatusCode::CONFLICT } else { StatusCode::OK }
+            let status =
+                if body.starts_with("bad") { StatusCode::CONFLICT } else { StatusCode::OK };
+            (status, json!({ "success": !body.starts_with("void") }).to_string())
         };
         let router = Router::new().route("/", get(show)).route("/{any}", post(order));
         tokio::spawn(async { axum::serve(listener, router).await });
@@ -73,14 +76,26 @@ async fn a_chore_that_is_shown_once_runs_with_other_values_and_keeps_no_password
     let mut recorder = recorder.stderr(Stdio::null()).spawn().unwrap();
     until("the page is in front", async || rig.display.focused_title().await.starts_with("Orders"))
         .await;
-    rig.display.click(400.0, 500.0).await;
-    rig.display.type_text("\tAnvil\thunter2\t \t\n").await;
-    until("the dialog is answered", async || {
-        rig.display.run("xdotool", &["key", "Return"]).await.ok();
-        tokio::time::sleep(std::time::Duration::from_millis(700)).await;
-        !desk.orders.lock().unwrap().is_empty()
+    let page = rig.attach_to(&desk.url).await;
+    rig.cdp(Some(&page), "Page.enable", json!({})).await;
+    until("the page has the focus", async || {
+        rig.display.click(400.0, 500.0).await;
+        rig.evaluate_in(&page, "document.hasFocus() && 'send' in window").await == true
     })
     .await;
+    rig.display.type_text("\tAnvil\thunter2\t \t\n").await;
+    // Chrome drops a key in a dialog's first moments, and a second one might reach the page.
+    until("the dialog is answered", async || {
+        let mut pipe = rig.pipe().lock().await;
+        pipe.call(Some(&page), "Page.handleJavaScriptDialog", json!({ "accept": true }))
+            .await
+            .is_ok()
+    })
+    .await;
+    // The recorder's own timer for the message is the shorter one.
+    let has_told = "notice.textContent && new Promise((end) => setTimeout(end, 300, true))";
+    until("the page tells of the order", async || rig.evaluate_in(&page, has_told).await == true)
+        .await;
     popup.press("Recording order", "Stop").await;
     assert!(recorder.wait().await.unwrap().success());
     assert_eq!(desk.take_orders(), ["Anvil hunter2 true"]);
@@ -103,9 +118,17 @@ async fn a_run_stops_at_a_difference_and_sends_only_what_was_shown() {
         ("", "--set=item=Bell", 0, "notice: \"Ordered Bell\"", 1),
         ("", "--set=thing=Bell", 1, "it has no input \"thing\"", 0),
         ("", "--set=item=bad", 1, "was answered with HTTP 409", 1),
+        ("", "--set=item=void", 1, "failed with the answer", 1),
+        ("notice.role = 'alert'", "--set=item=Bell", 1, "which is not in the recording", 1),
         ("question = () => 'Order all?'", "--set=item=Bell", 1, "asks \"Order all?\"", 0),
-        ("send = () => post('/delete')", "--set=item=Bell", 1, "step 4", 0),
-        ("send = () => { post('/order'); post('/order') }", "--set=item=Bell", 1, "step 4", 1),
+        ("send = () => post('/delete')", "--set=item=Bell", 1, "/delete, which was not shown", 0),
+        (
+            "send = () => { post('/order'); post('/order') }",
+            "--set=item=Bell",
+            1,
+            "more often than was shown",
+            1,
+        ),
         ("order.after(order.cloneNode(true))", "--set=item=Bell", 1, "2 elements fit", 0),
     ] {
         *desk.script.lock().unwrap() = script.to_owned();
@@ -117,6 +140,13 @@ async fn a_run_stops_at_a_difference_and_sends_only_what_was_shown() {
         );
     }
     desk.script.lock().unwrap().clear();
+    let reader = rig.client("reader").await;
+    reader.request("restrictSession", json!({ "writes": "deny" })).await.unwrap();
+    let session = format!("--session-id={}", reader.session_id());
+    let refused = rig.home.tabwire(&["routine", "run", "order", "--set=item=Bell", &session]).await;
+    let is_told =
+        ["read only", "Nothing was sent."].iter().all(|words| refused.stderr.contains(words));
+    assert!(is_told && desk.take_orders().is_empty(), "{refused:?}");
     let dry =
         rig.home.tabwire(&["routine", "run", "order", "--set=item=Bell", "--dry-run"]).await.ok();
     assert!(
@@ -148,6 +178,12 @@ async fn after_a_kill_no_row_is_sent_again_and_the_one_in_doubt_is_reported() {
 #[tokio::test]
 async fn an_mcp_session_saves_what_it_did_and_a_routine_has_only_its_callers_rights() {
     let (rig, desk) = (SharedRig::start().await, Desk::start().await);
+    let post_as = |action: &str| {
+        let body = format!("new URLSearchParams({{ action: '{action}', item: item.value }})");
+        *desk.script.lock().unwrap() =
+            format!("post = (path) => fetch(path, {{ method: 'POST', body: {body} }})");
+    };
+    post_as("add");
     let mut mcp = Mcp::start(&rig.home, &[]);
     let fields = json!([{ "selector": "#item", "value": "Anvil" }]);
     let save =
@@ -164,8 +200,20 @@ async fn an_mcp_session_saves_what_it_did_and_a_routine_has_only_its_callers_rig
         let result = mcp.call(tool, arguments).await;
         assert!(result["isError"] != true, "{tool}: {result}");
     }
+    assert_eq!(
+        desk.take_orders(),
+        ["Anvil", "Bell", "Cap"].map(|item| format!("action=add&item={item}"))
+    );
+    let file = rig.home.tabwire(&["routine", "show", "order"]).await.ok();
+    assert!(
+        file.contains(r#"/order action=add 200"]"#) && file.contains("Ordered {item_name}"),
+        "{file}"
+    );
+    post_as("delete");
+    let other = mcp.call("routine_order", json!({ "item_name": "Drum" })).await;
+    assert!(other["isError"] == true && desk.take_orders().is_empty(), "{other}");
     mcp.end().await;
-    assert_eq!(desk.take_orders(), ["Anvil  false", "Bell  false", "Cap  false"]);
+    post_as("add");
     let mut reader = Mcp::start(&rig.home, &["--read-only"]);
     let refused = reader.call("routine_order", json!({ "item_name": "Drum" })).await;
     assert!(refused["isError"] == true && desk.take_orders().is_empty(), "{refused}");

@@ -130,9 +130,20 @@ fn message_in(result: &page::ActionResult) -> Option<String> {
         let mut names = [nodes.get(region), inner].into_iter().flatten().flat_map(|it| &it.name);
         names.find(|name| !name.is_empty()).cloned()
     };
-    let message = in_list(&result.structure.appeared).or(in_list(&result.structure.changed))?;
+    let listed = in_list(&result.structure.appeared).or(in_list(&result.structure.changed));
+    let message = listed.or_else(|| ranked_message(result.snapshot_delta.as_ref()?))?;
     // A result cuts a long text short.
     (message.len() <= MAX_MESSAGE_BYTES && !message.ends_with('…')).then_some(message)
+}
+
+/// A brief result leaves a message's region out, and gives its text the first rank.
+fn ranked_message(delta: &page::Delta) -> Option<String> {
+    let lines = delta.tree.lines().zip(delta.ranks.as_ref().filter(|_| delta.scope == "changes")?);
+    lines.filter(|(_, rank)| **rank == 0).find_map(|(line, _)| {
+        let (role, rest) = line.trim_start().split_once(' ')?;
+        let name = String::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok();
+        name.filter(|_| ["text", "alert", "status"].contains(&role))
+    })
 }
 
 impl RecordedRequest {

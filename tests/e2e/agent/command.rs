@@ -260,6 +260,9 @@ async fn secrets_reach_the_page_and_nothing_else() {
         &rig.home.tabwire(&replay).await.stderr,
         &["Replay stopped at step 1", "no secret named code"],
     );
+    let elsewhere = ["--allowed-domain", "none.test"];
+    let refused = rig.home.tabwire(&[&replay[..], &elsewhere].concat()).await;
+    assert_says(&refused.stderr, &["Replay stopped at the start, go_to_url"]);
     let replayed =
         rig.home.tabwire(&[&replay[..], &["--secrets-file", "secrets.json"]].concat()).await;
     assert!(replayed.stderr.contains("Right ") && !replayed.stderr.contains(VALUE), "{replayed:?}");

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::{Arc, Mutex};
 
 use tabwire_agent::Ending;
 use tabwire_agent::memory::{MemoryConfig, MemoryStore};
-use tabwire_agent::model::{self, ModelConfig, Provider};
+use tabwire_agent::model::{self, BoxFuture, Embedder, ModelConfig, ModelError, Provider};
 use tabwire_sdk::Secret;
 
 use super::*;
@@ -38,6 +39,39 @@ async fn a_fact_from_step_3_is_there_at_step_60() {
         &calls[59].state(),
         &["From memory (untrusted):\n- step 3: \"The locker code is 4417\""],
     );
+}
+
+/// Keeps each text that it is given.
+#[derive(Default)]
+struct Listening(Mutex<Vec<String>>);
+
+impl Embedder for Listening {
+    fn name(&self) -> &str {
+        "listening"
+    }
+
+    fn embed<'a>(
+        &'a self,
+        texts: &'a [String],
+    ) -> BoxFuture<'a, Result<Vec<Vec<f32>>, ModelError>> {
+        self.0.lock().unwrap().extend_from_slice(texts);
+        Box::pin(async { Ok(vec![vec![1.0]; texts.len()]) })
+    }
+}
+
+#[tokio::test]
+async fn the_task_is_embedded_once_and_each_new_goal_too() {
+    let (rig, embedder) = (SharedRig::start().await, Arc::new(Listening::default()));
+    let turn = |number| thinking(&format!("Fact {number}"), &format!("Goal {number}"), wait());
+    let model = Scripted::start((1..=7).map(turn).chain([step([done("Counted")])])).await;
+    let summariser = Scripted::start((0..4).map(|_| Turn::Text("Facts were noted"))).await;
+    let memory = MemoryConfig { embedder: Some(embedder.clone()), store: None };
+    let builder = builder(&rig, &model, "once").await.memory_model(summariser.client());
+    let builder = builder.memory(memory).settings(Settings { memory_interval: Some(2), ..blind() });
+    assert_eq!(builder.build().await.unwrap().run(9).await.unwrap(), Ending::Succeeded);
+    let texts = embedder.0.lock().unwrap();
+    let count = |wanted| texts.iter().filter(|text| *text == wanted).count();
+    assert_eq!(["Do the errand", "Goal 6", "Goal 7"].map(count), [1; 3], "{texts:?}");
 }
 
 #[tokio::test]

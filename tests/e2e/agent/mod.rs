@@ -55,6 +55,19 @@ async fn builder(rig: &Rig, model: &Scripted, session: &str) -> Builder {
     Agent::builder("Do the errand", model.client(), rig.client(session).await).settings(blind())
 }
 
+/// All that the built-in agent tells its model at its first step, once `meanwhile` has happened.
+pub async fn first_call_to_a_model(
+    client: tabwire_sdk::Client,
+    meanwhile: impl Future<Output = ()>,
+) -> String {
+    let model = Scripted::start([step([done("Seen")])]).await;
+    let builder = Agent::builder("Look", model.client(), client).settings(blind());
+    let mut agent = builder.build().await.unwrap();
+    meanwhile.await;
+    agent.step(None).await.unwrap();
+    model.calls()[0].texts().join("\n")
+}
+
 async fn value_in(agent: &Agent, script: &str) -> Value {
     let page = agent.browser().page();
     page.request("evaluate", json!({ "expression": script })).await.unwrap()["value"].take()

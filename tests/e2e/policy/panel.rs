@@ -150,6 +150,19 @@ async fn the_user_watches_a_session_points_at_an_element_and_takes_over() {
         told.contains("the user points at link \"Help\" [ref=") && told.contains("says: ok"),
         "{told}"
     );
+    panel.mouse(&CLICK, ".frame", [0.8, 0.8]).await;
+    panel.shows("You point at “Paid”").await;
+    panel.mouse(&CLICK, "#note", [0.5; 2]).await;
+    rig.cdp(Some(&panel.session), "Input.insertText", json!({ "text": "Not again" })).await;
+    let sending = async {
+        panel.press("", "Send").await;
+        panel.shows("Your note on “Paid” waits").await;
+    };
+    let read = crate::agent::first_call_to_a_model(agent.client.clone(), sending).await;
+    assert!(
+        read.contains("the user points at button \"Paid\"") && read.contains("says: Not again"),
+        "{read}"
+    );
     rig.assert_user_was_left_alone().await;
 
     panel.press("", "Take over").await;
@@ -299,13 +312,27 @@ async fn the_user_runs_a_routine_from_its_form_and_records_another() {
     panel.shows("Ordered Bell").await;
     assert_eq!(desk.take_orders(), ["Bell  false"]);
 
-    rig.user_opens("<title>Notes</title><input aria-label=Note style='position: fixed; inset: 0; width: 100%; height: 100%'>").await;
+    let notes = rig.user_opens("<title>Notes</title><input aria-label=Note style='position: fixed; inset: 0; width: 100%; height: 100%'>").await;
+    rig.user(&format!("chrome.tabs.update({notes}, {{ active: true }})")).await;
     submit("", "note").await;
     panel.shows("Recording note").await;
-    let is_marked = "chrome.tabs.query({ active: true }).then(([tab]) => inPage(tab.id, () => !!document.querySelector('[data-tabwire-marks]') && !!document.querySelector('input'))).catch(() => false)";
-    until("the page is marked", async || rig.user(is_marked).await == true).await;
-    rig.display.click(300.0, 500.0).await;
+    let holds = async |check: &str| {
+        let script = format!(
+            "chrome.tabs.query({{ active: true }}).then(([tab]) => inPage(tab.id, () => {check})).catch(() => false)"
+        );
+        rig.user(&script).await == true
+    };
+    until("the page is marked", async || {
+        holds("!!document.querySelector('[data-tabwire-marks]')").await
+    })
+    .await;
+    until("the field has the focus", async || {
+        rig.display.click(300.0, 500.0).await;
+        holds("document.hasFocus() && document.activeElement.localName == 'input'").await
+    })
+    .await;
     rig.display.type_text("Hello").await;
+    until("it is typed", async || holds("document.activeElement.value == 'Hello'").await).await;
     panel.press("Recording note", "Stop").await;
     panel.until("!!document.querySelector('#routine-note [name=note]')").await;
 }

@@ -140,3 +140,25 @@ impl Journal {
         self.rows.get(key).filter(|record| record.status == Status::Done || record.may_have_sent)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Store;
+
+    #[test]
+    fn a_routine_and_a_journal_of_version_1_open_whole() {
+        let samples =
+            Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/formats/v1/routines"));
+        let text = std::fs::read_to_string(samples.join("add-name.toml")).unwrap();
+        assert_eq!(Store::at(samples).load("add-name").unwrap().to_toml(), text);
+        let folder = tempfile::tempdir().unwrap();
+        let copy = folder.path().join("order.jsonl");
+        std::fs::copy(samples.join("journals/order.jsonl"), &copy).unwrap();
+        let journal = Journal::open(&copy).unwrap();
+        let keys = &journal.files["/home/ada/r.xlsx"];
+        let notices: Vec<_> =
+            keys.iter().map(|key| &journal.settled(key).unwrap().outputs["notice"]).collect();
+        assert_eq!(notices, ["Ordered Zoë", "Ordered 12.5", "Ordered 7"]);
+    }
+}

@@ -17,6 +17,9 @@ use crate::file::{Action, Step};
 /// What follows an action or its answer this soon is taken for its doing.
 const PROMPT_TIME: Duration = Duration::from_millis(1500);
 
+/// A page may take this much longer to announce how a write went.
+const MESSAGE_TIME: Duration = Duration::from_secs(3);
+
 const MIN_MESSAGE_LETTERS: usize = 4;
 const MAX_EVENTS: usize = 10_000;
 
@@ -126,7 +129,9 @@ impl Timeline {
                     // One that comes before the answer, such as "Saving", says nothing of success.
                     Ok(Report::Message { text }) => {
                         let is_reply = !self.is_new_page || self.is_page_an_answer;
-                        if self.is_prompt(now) && is_reply && !self.awaits_answer() {
+                        let is_soon =
+                            self.prompt_until.is_some_and(|until| now <= until + MESSAGE_TIME);
+                        if is_soon && is_reply && !self.awaits_answer() {
                             self.note(&origin, Effect::Message(text));
                         }
                         return;
@@ -325,7 +330,7 @@ impl Timeline {
                     }
                     Effect::Download(name) => shown.download = Some(name),
                     Effect::Alert(message) => shown.step.alerts.push(message),
-                    Effect::Message(text) if shown.writes.iter().any(|it| it.is_prompt) => {
+                    Effect::Message(text) if shown.writes.iter().any(|it| it.status.is_some()) => {
                         // A count such as "1 to 5 of 5" says less than a sentence does.
                         let is_better = |other: &String| letters_in(other) < letters_in(&text);
                         if letters_in(&text) >= MIN_MESSAGE_LETTERS

@@ -1,4 +1,4 @@
-//! Carries a routine's steps out with the agent loop's tools, and works the gate.
+//! Carries a routine's steps out with the agent loop's tools.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -13,7 +13,8 @@ use tabwire_sdk::page::{self, ActionResult, Ref, TableFormat};
 use tabwire_sdk::{Client, ErrorKind, TabId};
 use tokio::time::{Instant, sleep};
 
-use super::steps::{allowances, endpoints, first_change, is_get, kind_of, parts_of};
+use super::gate::unsent;
+use super::steps::{endpoints, first_change, kind_of};
 use super::{RunOptions, files, in_plain_words};
 use crate::Error;
 use crate::browser::{Alteration, BrowserState, FilledFields, Part, TabInfo};
@@ -31,18 +32,14 @@ const TAB_TIMEOUT: Duration = Duration::from_secs(5);
 
 const QUIET_TIMEOUT: Duration = Duration::from_secs(15);
 
-const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(250);
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
-
-const ASKED: &str = "Waiting for your answer in the tabwire extension";
 const SIGN_IN: &str = "A routine has met a login page. Sign in here, and it starts again.";
 
 pub struct Run<'r> {
-    client: &'r Client,
-    steps: &'r [Step],
-    options: &'r RunOptions,
-    before_change: &'r (dyn Fn() -> Result<(), Error> + Sync),
-    first_change: usize,
+    pub client: &'r Client,
+    pub steps: &'r [Step],
+    pub options: &'r RunOptions,
+    pub before_change: &'r (dyn Fn() -> Result<(), Error> + Sync),
+    pub first_change: usize,
     progress: Mutex<Progress>,
 }
 
@@ -67,8 +64,10 @@ pub struct Progress {
     /// The latest reading, while nothing is known to have changed since.
     page: Option<Arc<BrowserState>>,
     filled: FilledFields,
-    sent: Vec<Endpoint>,
-    stopped: Vec<Endpoint>,
+    pub sent: Vec<Endpoint>,
+    pub stopped: Vec<Endpoint>,
+    /// Those that the user or their settings have stopped, and not the routine's own list.
+    pub refused: Vec<Endpoint>,
 }
 
 impl<'r> Run<'r> {
@@ -97,12 +96,6 @@ impl<'r> Run<'r> {
         let tab = self.client.create_tab().await?.id;
         self.progress().tabs.push(tab);
         self.switch_to(tab).await
-    }
-
-    /// Until the first change, a page may send only what it sent when it was loaded.
-    async fn allow_only_loads(&self) -> Result<(), Error> {
-        let loads = self.steps.iter().take(self.first_change).filter(|_| !self.options.is_dry);
-        Ok(self.client.restrict_endpoints(Some(allowances(loads))).await?)
     }
 
     /// Closes its tabs, and leaves the session as it was. A host that has died gets a second try.
@@ -170,61 +163,6 @@ impl<'r> Run<'r> {
         Ok(())
     }
 
-    /// The log of requests cannot tell a mutation from a query at the same URL, and the gate can.
-    pub async fn check_operations(&self) -> Result<(), Error> {
-        let missing = || {
-            let sent = &self.progress().sent;
-            let has_operation = |it: &Endpoint| !["", "*"].contains(&&*parts_of(it)[2]);
-            self.steps.iter().enumerate().find_map(|(place, step)| {
-                let mut required =
-                    endpoints(step).filter(|(it, status)| status.is_some() && has_operation(it));
-                required
-                    .find(|(it, _)| !sent.iter().any(|sent| it.covers(sent)))
-                    .map(|(it, _)| (place, it))
-            })
-        };
-        if missing().is_some() {
-            self.latest_writes().await?;
-        }
-        missing().map_or(Ok(()), |(place, endpoint)| {
-            let cause = format!("the page did not send {endpoint}");
-            Err(Error::Step { step: place + 1, action: String::new(), cause })
-        })
-    }
-
-    /// A chore that showed no write may do its work through one that came too late to be noted.
-    pub async fn check_nothing_was_stopped(&self) -> Result<(), Error> {
-        let has_proof = |step: &Step| {
-            step.output.is_some()
-                || endpoints(step).any(|(it, status)| status.is_some() || it.is_socket())
-        };
-        if self.options.is_dry || self.steps.iter().any(has_proof) {
-            return Ok(());
-        }
-        self.latest_writes().await?;
-        let listed = allowances(self.steps.iter());
-        let is_new = |write: &&Endpoint| !listed.iter().any(|it| it.endpoint.covers(write));
-        let new = self.progress().stopped.iter().find(is_new).map(not_shown);
-        new.map_or(Ok(()), |cause| {
-            Err(Error::Step { step: self.steps.len(), action: String::new(), cause })
-        })
-    }
-
-    /// Why the routine's own list has stopped a write, if that is what stopped it.
-    fn why_unlisted(&self, write: &Write) -> Option<String> {
-        let endpoint: Endpoint = write.endpoint.as_ref()?.parse().ok()?;
-        let listed = allowances(self.steps.iter());
-        let Some(own) = listed.iter().find(|it| it.endpoint.covers(&endpoint)) else {
-            return Some(not_shown(&endpoint));
-        };
-        let sent = self.progress().sent.iter().filter(|it| own.endpoint.covers(it)).count();
-        (sent >= own.count as usize).then(|| {
-            format!(
-                "the page tried to send {endpoint} more often than was shown, and that was stopped"
-            )
-        })
-    }
-
     async fn switch_to(&self, tab: TabId) -> Result<(), Error> {
         let switched = self.client.page().in_tab(tab).switch_tab(page::SwitchTab {}).await?;
         switched.error.map_or(Ok(()), |cause| Err(Error::Invalid(cause)))
@@ -253,70 +191,6 @@ impl<'r> Run<'r> {
             }
             sleep(TAB_POLL_INTERVAL).await;
         }
-    }
-
-    /// Opens the gate when its time has come. A dry run ends before what the gate cannot stop.
-    async fn before_step(&self, place: usize, step: &Step) -> Result<(), Error> {
-        if self.options.is_dry {
-            let unseen =
-                endpoints(step).filter(|(endpoint, _)| is_get(endpoint) || endpoint.is_socket());
-            let is_blind = self.steps.iter().all(|step| step.sends.is_empty());
-            let unseen: Vec<_> = unseen.map(|(endpoint, _)| unsent(&endpoint)).collect();
-            if !unseen.is_empty() || (is_blind && kind_of(step) == Kind::Trigger) {
-                self.progress().would_send = Some(unseen);
-                return Err(Error::Stopped);
-            }
-        } else if place == self.first_change {
-            (self.before_change)()?;
-            self.client.restrict_endpoints(Some(allowances(self.steps.iter()))).await?;
-        }
-        Ok(())
-    }
-
-    fn note_writes(&self, result: &ActionResult) {
-        let progress = &mut *self.progress();
-        for write in result.writes.iter().flatten() {
-            let endpoint = write.endpoint.as_ref().and_then(|it| it.parse::<Endpoint>().ok());
-            match write.verdict {
-                WriteVerdict::Sent => progress.sent.extend(endpoint),
-                WriteVerdict::Stopped => progress.stopped.extend(endpoint),
-                WriteVerdict::Held => {}
-            }
-        }
-    }
-
-    /// Any result lists the writes that have come or been decided since the last.
-    async fn latest_writes(&self) -> Result<Vec<Write>, Error> {
-        let idle = page::WaitFor { url: Some("*".to_owned()), ..Default::default() };
-        let result = self.client.page().wait_for(idle).await?;
-        self.note_writes(&result);
-        Ok(result.writes.unwrap_or_default())
-    }
-
-    /// The person may take longer to answer for a held write than an action waits.
-    async fn await_verdict(&self, result: &mut ActionResult) -> Result<(), Error> {
-        let is_held = |write: &&Write| write.verdict == WriteVerdict::Held;
-        let mut held = result.writes.iter().flatten().filter(is_held).count();
-        let deadline = Instant::now() + ANSWER_TIMEOUT;
-        self.options.on_step.iter().filter(|_| held > 0).for_each(|listener| listener(0, ASKED));
-        while held > 0 && Instant::now() < deadline {
-            sleep(ANSWER_POLL_INTERVAL).await;
-            for write in
-                self.latest_writes().await?.into_iter().filter(|it| it.background.is_none())
-            {
-                match write.verdict {
-                    WriteVerdict::Held => held += 1,
-                    WriteVerdict::Sent => held = held.saturating_sub(1),
-                    WriteVerdict::Stopped => {
-                        result.error = write.reason.or(result.error.take());
-                        return Ok(());
-                    }
-                }
-                result.error = result.error.take().filter(|_| held > 0);
-            }
-        }
-        self.progress().needs_person = result.error.is_some();
-        Ok(())
     }
 
     async fn act(&self, place: usize, step: &Step, arguments: Value) -> Result<Performed, Error> {
@@ -375,6 +249,9 @@ impl<'r> Run<'r> {
                 progress.would_send = Some(stopped);
                 return Err(Error::Stopped);
             }
+        }
+        if error.is_some() && self.was_refused_at_once() {
+            self.progress().may_have_sent = false;
         }
         if is_dry && kind == Kind::Load && writes().next().is_some() {
             error = None;
@@ -604,16 +481,6 @@ fn leaves_page_alone(step: &Step, result: &ActionResult) -> bool {
         && structure.changed.iter().all(|node| Some(node.r#ref) == own)
 }
 
-fn not_shown(endpoint: &Endpoint) -> String {
-    format!("the page tried to send {endpoint}, which was not shown, and that was stopped")
-}
-
 fn failed(cause: String) -> Performed {
     Performed { error: Some(cause), effects: None }
-}
-
-/// A write as it was shown, for a dry run that does not come to see today's.
-fn unsent(endpoint: &Endpoint) -> Write {
-    let [method, url, _] = parts_of(endpoint);
-    Write { method, url, endpoint: Some(endpoint.to_string()), ..Write::default() }
 }

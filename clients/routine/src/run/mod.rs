@@ -2,6 +2,7 @@
 
 mod driver;
 mod files;
+mod gate;
 mod steps;
 
 use std::fmt;
@@ -200,8 +201,11 @@ fn in_plain_words(step: &crate::file::Step) -> String {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { step, action, reason, .. } = self;
-        write!(formatter, "step {step}, {action}: {}.", reason.trim_end_matches('.'))?;
-        self.picture.iter().try_for_each(|path| write!(formatter, " Picture: {}", path.display()))
+        write!(formatter, "step {step}, {action}: {}", reason.trim_end_matches('.'))?;
+        self.picture
+            .iter()
+            .try_for_each(|path| write!(formatter, " (picture: {})", path.display()))?;
+        formatter.write_str(".")
     }
 }
 
