@@ -130,8 +130,14 @@ case "${1:-}" in
       npm ci --prefix tests/peers --silent --no-audit --no-fund --ignore-scripts
       chmod +x tests/peers/node_modules/agent-browser/bin/*
     fi
+    if [ "$1 ${2:-}" = "bench tasks" ]; then
+      [ -n "${TABWIRE_BINARY:-}" ] || cargo build --release --locked --package tabwire
+      exec tests/apps/comparison/run.sh "${@:3}"
+    fi
     cargo build --release --locked --package tabwire --package tabwire-tests
-    exec "target/release/$1" "${@:2}"
+    "target/release/$1" "${@:2}"
+    [ "$*" != bench ] || tests/apps/comparison/run.sh
+    exit
     ;;
   apps | models)
     if [ -z "${TABWIRE_BINARY:-}" ]; then

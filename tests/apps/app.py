@@ -31,11 +31,11 @@ class App(ABC):
     #: The argument for install.sh.
     package: ClassVar[str]
 
-    def __init__(self, stack: ExitStack) -> None:
-        """Starts the application, which runs until `stack` is closed."""
+    def __init__(self, stack: ExitStack, copy: str = "") -> None:
+        """Starts the application until `stack` is closed. Copies with other names can run at once."""
         subprocess.run([HERE / "install.sh", self.package], check=True)
         self.stack = stack
-        self.folder = INSTALLED / "runs" / self.name
+        self.folder = INSTALLED / "runs" / f"{self.name}{copy and '-'}{copy}"
         self.claim_folder()
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
@@ -55,7 +55,7 @@ class App(ABC):
 
     def claim_folder(self) -> None:
         """A second run would delete the data of the first."""
-        lock = self.stack.enter_context((INSTALLED / f"{self.name}.lock").open("w"))
+        lock = self.stack.enter_context((INSTALLED / f"{self.folder.name}.lock").open("w"))
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

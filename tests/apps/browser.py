@@ -56,7 +56,7 @@ class Browser:
 
 
 @contextmanager
-def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
+def open_browser(binary: Path, log: Path, *more_flags: str) -> Iterator[Browser]:
     with ExitStack() as stack:
         # A socket's path must be short, so this is not under target/.
         folder = tempfile.TemporaryDirectory(prefix="tw", ignore_cleanup_errors=True)
@@ -79,6 +79,7 @@ def open_browser(binary: Path, log: Path) -> Iterator[Browser]:
         write_preferences(profile, home / "downloads")
         setup = json.loads(run([binary, "setup", "--json", "--user-data-dir", profile], env=env))
         flags = [f"--user-data-dir={profile}", f"--load-extension={setup['extensionDir']}", *FLAGS]
+        flags += more_flags
         if os.geteuid() == 0:
             flags.append("--no-sandbox")
         # Chromium reads its debugging pipe from descriptor 3, and writes to 4.

@@ -32,7 +32,7 @@ from gitea_app import Gitea
 from gradio_app import Gradio
 from jupyter_app import Jupyter
 from mcp_session import open_session
-from processes import run
+from processes import exit_on_signals, run
 from roundcube_app import Roundcube
 from task import Outcome, Task, Verdict, attempt
 from wordpress_app import WordPress
@@ -83,12 +83,8 @@ def main() -> int:
             print(*(f"{kind.name}/{task.name}" for task in tasks), sep="\n")
         return 0
 
-    binary = Path(os.environ.get("TABWIRE_BINARY") or TARGET / "debug/tabwire").resolve()
-    if not binary.is_file():
-        parser.error(f"{binary} is missing; run `cargo build`, or set TABWIRE_BINARY")
-    # The servers are in process groups of their own, so they end only if the stack unwinds.
-    for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    binary = find_binary(parser, TARGET / "debug/tabwire")
+    exit_on_signals()
     if options.keep:
         keep(next(kind for kind in SUITE if kind.name == options.keep), binary)
         return 0
@@ -113,6 +109,13 @@ def main() -> int:
     asks_too_often = options.ask and not report.print_questions(outcomes)
     failed = any(each.verdict != Verdict.PASSED for each in outcomes if not each.reading)
     return int(failed or asks_too_often)
+
+
+def find_binary(parser: argparse.ArgumentParser, default: Path) -> Path:
+    binary = Path(os.environ.get("TABWIRE_BINARY") or default).resolve()
+    if not binary.is_file():
+        parser.error(f"{binary} is missing; run `cargo build`, or set TABWIRE_BINARY")
+    return binary
 
 
 def pick(names: list[str]) -> dict[type[App], list[Task]]:

@@ -1,4 +1,4 @@
-"""A session with `tabwire mcp`, which records each call and the text of its result."""
+"""A session with an MCP server, which records each call and the text of its result."""
 
 import json
 import subprocess
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from browser import Browser
-from processes import running
+from processes import Command, running
 
 CALL_SECONDS = 180
 
@@ -63,7 +63,7 @@ class McpSession:
                 return reply["result"]
         finally:
             watchdog.cancel()
-        raise RuntimeError(f"tabwire mcp gave no answer to {params}")
+        raise RuntimeError(f"the MCP server gave no answer to {params}")
 
     def send(self, message: dict[str, Any]) -> None:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=self.server.stdin, flush=True)
@@ -73,8 +73,15 @@ class McpSession:
 def open_session(browser: Browser, log: Path) -> Iterator[McpSession]:
     """The session's tabs close with the block."""
     command = [str(browser.binary), "mcp", "--tools", "all", "--root", str(browser.files)]
+    with serve(command, browser, log) as session:
+        yield session
+
+
+@contextmanager
+def serve(command: Command, browser: Browser, log: Path, **variables: str) -> Iterator[McpSession]:
+    env = browser.environment | variables
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with running(command, log, env=browser.environment, cwd=browser.home, **pipes) as server:
+    with running(command, log, env=env, cwd=browser.home, **pipes) as server:
         yield McpSession(server)
         with suppress(subprocess.TimeoutExpired):
             server.communicate(timeout=30)

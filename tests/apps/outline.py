@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 
 QUOTED = r'"(?:[^"\\]|\\.)*"'
 LINE = re.compile(rf"( *)([a-zA-Z-]+)(?: ({QUOTED}))? \[ref=(e\d+)\](.*)")
@@ -39,14 +39,18 @@ class Wanted:
     after: Name | None = None
     #: Its name or that of a line that is nested in it, for a control whose label is only its content.
     holding: Name | None = None
+    #: How many lines that fit come before it, such as the other fields of its row.
+    skip: int = 0
 
     def among(self, nodes: list[Node]) -> Node | None:
+        return next(islice(self.all_among(nodes), self.skip, None), None)
+
+    def all_among(self, nodes: list[Node]) -> Iterator[Node]:
         has_begun = self.after is None
         for index, node in enumerate(nodes):
             if has_begun and self.fits(node) and self.fits_content([node, *nested(nodes, index)]):
-                return node
+                yield node
             has_begun = has_begun or (self.after is not None and node.is_named(self.after))
-        return None
 
     def fits(self, node: Node) -> bool:
         return (

@@ -5,6 +5,7 @@ import pwd
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 Command = Sequence[str | Path]
+GIVEN_PORTS: set[int] = set()
 
 
 def run(command: Command, **options: Any) -> str:
@@ -43,6 +45,12 @@ def running(command: Command, log: Path, **options: Any) -> Iterator[subprocess.
         process.wait()
 
 
+def exit_on_signals() -> None:
+    """The servers are in process groups of their own, so they end only if the stack unwinds."""
+    for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 def until(what: str, check: Callable[[], T], seconds: float = 120) -> T:
     """Polls until `check` gives something true. An OSError means that it is too early."""
     deadline = time.monotonic() + seconds
@@ -60,8 +68,12 @@ def succeeds(command: Command, **options: Any) -> bool:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """Never the same one twice, as a server may take seconds to bind the one that it got."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            if (port := int(listener.getsockname()[1])) not in GIVEN_PORTS:
+                GIVEN_PORTS.add(port)
+                return port
 
 
 def ordinary_account() -> pwd.struct_passwd:

@@ -79,7 +79,7 @@ def write_json(outcomes: list[Outcome], path: Path) -> None:
 
 def write_transcript(outcome: Outcome, path: Path) -> None:
     steps = [
-        f"$ {call.tool} {json.dumps(call.arguments)}  # {call.seconds:.1f} s\n{call.text}\n\n"
+        f"$ {call.tool} {json.dumps(call.arguments)}  # {call.seconds:.2f} s\n{call.text}\n\n"
         for call in outcome.calls
     ]
     steps += [f"asked: {json.dumps(each['subject'])}\n" for each in outcome.questions]

@@ -33,7 +33,7 @@ async fn main() -> ExitCode {
     let asked: Vec<_> = std::env::args().skip(1).collect();
     if let Some(unknown) = asked.iter().find(|name| !PARTS.iter().any(|(part, _)| part == name)) {
         let names = PARTS.map(|(name, _)| name).join(" | ");
-        eprintln!("There is no part {unknown:?}. Usage: tests/run.sh bench [{names}]...");
+        eprintln!("There is no part {unknown:?}. Usage: tests/run.sh bench [{names}]... | tasks");
         return ExitCode::FAILURE;
     }
     for (name, measure) in PARTS {
