@@ -64,7 +64,10 @@ function attributesOf(element) {
  * @param {Element} element
  * @param {Op.Rect} box
  */
-function isOnTop(element, { x, y, width, height }) {
+function isOnTop(element, box) {
+  // The middle of a link that wraps may lie between its pieces.
+  const pieces = element.getClientRects();
+  const { x, y, width, height } = pieces.length > 1 ? pieces[0] : box;
   const [across, down] = [x + width / 2, y + height / 2];
   const isInView = across >= 0 && down >= 0 && across < innerWidth && down < innerHeight;
   const hit = isInView && elementAt(across, down);

@@ -131,7 +131,11 @@ impl Agent {
         let format = match self.capabilities.method {
             ToolCalling::Raw => Format::Text,
             ToolCalling::JsonMode => Format::Json(schema(detail(Detail::Parameters))),
-            _ => Format::Tool { name: TOOL.to_owned(), schema: schema(detail(Detail::Names)) },
+            _ => {
+                // A lone `done` takes little room, and a server that enforces it then ends the reply.
+                let least = if only_done.is_some() { Detail::Parameters } else { Detail::Names };
+                Format::Tool { name: TOOL.to_owned(), schema: schema(detail(least)) }
+            }
         };
         let describe =
             |page| if in_schema { String::new() } else { self.controller.prompt_description(page) };

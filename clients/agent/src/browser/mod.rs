@@ -58,12 +58,18 @@ impl BrowserContext {
     /// Reads the tabs and the current page, and marks what is new since this was last called.
     /// A page that cannot be read gives a state with a `problem`.
     pub async fn observe(&self, view: &View, screenshot: bool) -> Result<Arc<BrowserState>, Error> {
-        let mut state = self.read(view.viewport_expansion).await?;
-        if screenshot && !state.tabs.is_empty() && state.problem.is_none() {
-            match self.capture(view.highlight_elements, false).await {
-                Err(error) if concerns_session(&error) => return Err(error),
-                picture => state.screenshot = picture.ok(),
+        let picture =
+            async { if screenshot { Some(self.take_screenshot(false).await) } else { None } };
+        let (state, picture) = tokio::join!(self.read(view.viewport_expansion), picture);
+        let mut state = state?;
+        match picture.filter(|_| !state.tabs.is_empty() && state.problem.is_none()) {
+            Some(Err(error)) if concerns_session(&error) => return Err(error),
+            Some(Ok(plain)) if view.highlight_elements => {
+                let marked =
+                    Picture::decode(&plain).and_then(|it| it.marked(&state.element_tree).encode());
+                state.screenshot = Some(marked.unwrap_or(plain));
             }
+            picture => state.screenshot = picture.and_then(Result::ok),
         }
         let mut latest = self.lock();
         state.mark_new_since(&latest.state);
@@ -114,7 +120,14 @@ impl BrowserContext {
 
     /// A PNG in base64, with no marks.
     pub async fn take_screenshot(&self, full_page: bool) -> Result<String, Error> {
-        self.capture(false, full_page).await
+        let wanted = Screenshot {
+            full_page: Some(full_page),
+            scale: Some(PixelScale::Css),
+            ..Screenshot::default()
+        };
+        let capture = self.page().screenshot(wanted).await?;
+        let cause = capture.warnings.join("; ");
+        capture.data.ok_or(Error::Reply { method: "screenshot".into(), cause })
     }
 
     /// A PNG of the screen in base64, with only this element marked. Nothing is scrolled.
@@ -123,7 +136,7 @@ impl BrowserContext {
             self.page().inspect(Inspect { target: Ref(index).into(), styles: None }).await?;
         let unseen = || RpcError::invalid_params(format!("The page shows no element {index}"));
         let area = found.r#box.ok_or_else(unseen)?;
-        let screenshot = self.capture(false, false).await?;
+        let screenshot = self.take_screenshot(false).await?;
         let marked =
             Picture::decode(&screenshot).and_then(|picture| picture.outlined(&area).encode());
         marked
@@ -207,18 +220,6 @@ impl BrowserContext {
         let part = self.page().snapshot(wanted).await?;
         let no_tree = || Error::Reply { method: "snapshot".into(), cause: "it has no tree".into() };
         Ok(Part { tree: part.tree.ok_or_else(no_tree)?, has_more: part.cursor.is_some() })
-    }
-
-    async fn capture(&self, annotate: bool, full_page: bool) -> Result<String, Error> {
-        let wanted = Screenshot {
-            annotate: Some(annotate),
-            full_page: Some(full_page),
-            scale: Some(PixelScale::Css),
-            ..Screenshot::default()
-        };
-        let capture = self.page().screenshot(wanted).await?;
-        let cause = capture.warnings.join("; ");
-        capture.data.ok_or(Error::Reply { method: "screenshot".into(), cause })
     }
 
     fn lock(&self) -> MutexGuard<'_, Latest> {
