@@ -30,7 +30,7 @@ impl Window {
         !self.incognito && self.has_strip()
     }
 
-    fn has_strip(&self) -> bool {
+    pub fn has_strip(&self) -> bool {
         self.r#type.as_deref() == Some("normal")
     }
 }
@@ -65,6 +65,16 @@ pub async fn in_front() -> Result<ChromeTab, RpcError> {
 
 pub async fn in_window(window: WindowId) -> Result<Vec<ChromeTab>, RpcError> {
     query(json!({ "windowId": window })).await
+}
+
+/// The tab in front of each window.
+pub async fn active() -> Result<Vec<ChromeTab>, RpcError> {
+    query(json!({ "active": true })).await
+}
+
+/// Without its tabs.
+pub async fn window(window: WindowId) -> Result<Window, RpcError> {
+    call("windows.get", (window,)).await
 }
 
 /// The tabs of a window that has a tab strip. A popup or an app window has none.

@@ -19,7 +19,9 @@ const CLOSE_MS: u32 = 1_500;
 
 pub async fn close_all(session: &SessionId, tabs: Vec<TabId>) -> Vec<Result<(), RpcError>> {
     // The browser would exit with its last tab, and end the user's downloads.
-    if tabs::all().await.is_ok_and(|open| open.iter().all(|tab| tabs.contains(&tab.id)))
+    let all_go = |open: Vec<ChromeTab>| open.iter().all(|tab| tabs.contains(&tab.id));
+    if tabs::active().await.is_ok_and(all_go)
+        && tabs::all().await.is_ok_and(all_go)
         && let Err(error) = chrome::run("tabs.create", (json!({ "active": false }),)).await
     {
         return vec![Err(error)];

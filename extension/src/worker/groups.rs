@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use serde_json::json;
 use tabwire_backend::Lock;
-use tabwire_backend::state::GroupId;
 use tabwire_backend::state::strip::ChromeTab;
+use tabwire_backend::state::{GroupId, WindowId};
 use tabwire_protocol::{RpcError, SessionId, TabId};
 
 use super::persist;
@@ -21,14 +21,10 @@ const DELIVERABLES_TITLE: &str = "✅ Open Browser Use";
 /// Puts a tab into the session's group in its own window, or else into `spare` or a new group.
 /// Moving it to another window could change the user's active tab, or close a window of theirs.
 pub async fn join(session: &SessionId, tab: &ChromeTab, spare: Option<GroupId>) {
-    let Some(strip) = tabs::strip_of(tab.window_id).await.filter(|_| !tab.is_split()) else {
+    if tab.is_split() || !tabs::window(tab.window_id).await.is_ok_and(|it| it.has_strip()) {
         return;
-    };
-    let existing = read(|state| {
-        let recorded =
-            |tab: &ChromeTab| state.durable.sessions.require(session, tab.id).ok()?.group;
-        strip.iter().find_map(|tab| recorded(tab).filter(|group| Some(*group) == tab.group_id))
-    });
+    }
+    let existing = group_in(session, tab.window_id).await;
     let group = match existing.or(spare) {
         Some(group) if Some(group) == tab.group_id => group,
         wanted => match tabs::add_to_group(tab, wanted).await {
@@ -48,6 +44,21 @@ pub async fn join(session: &SessionId, tab: &ChromeTab, spare: Option<GroupId>) 
     if existing.is_none() {
         let _ = tabs::style_group(group, json!({ "title": title, "color": "blue" })).await;
     }
+}
+
+/// Mostly the first tab tells, so a session's tabs do not take longer to open as they grow in number.
+async fn group_in(session: &SessionId, window: WindowId) -> Option<GroupId> {
+    let recorded: Vec<_> = read(|state| {
+        let tabs = state.durable.sessions.tabs_of(session);
+        tabs.filter_map(|(id, tab)| Some((id, tab.group?))).collect()
+    });
+    for (id, group) in recorded {
+        let is_there = |tab: ChromeTab| tab.window_id == window && tab.group_id == Some(group);
+        if tabs::get(id).await.is_ok_and(is_there) {
+            return Some(group);
+        }
+    }
+    None
 }
 
 pub async fn retitle(session: &SessionId) -> Result<(), RpcError> {

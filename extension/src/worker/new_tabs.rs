@@ -42,14 +42,17 @@ pub async fn open_blank(session: &SessionId) -> Result<ChromeTab> {
 
 /// The window of the session's group, or else the one that the user was in last.
 async fn choose_window(session: &SessionId) -> Result<Option<WindowId>> {
-    let mut windows = tabs::windows().await?;
-    windows.retain(Window::is_ordinary);
-    let is_ours =
-        |tab: &ChromeTab| read(|state| state.durable.sessions.require(session, tab.id).is_ok());
-    if let Some(window) = windows.iter().find(|window| window.tabs.iter().any(is_ours)) {
-        return Ok(Some(window.id));
+    let ordinary = |window: Result<Window>| window.ok().filter(Window::is_ordinary).map(|it| it.id);
+    for tab in read(|state| state.durable.sessions.ids_of(session)) {
+        if let Ok(tab) = tabs::get(tab).await
+            && let Some(window) = ordinary(tabs::window(tab.window_id).await)
+        {
+            return Ok(Some(window));
+        }
     }
     let filter = json!({ "windowTypes": ["normal"] });
-    let last: Option<Window> = chrome::call("windows.getLastFocused", (filter,)).await.ok();
-    Ok(last.filter(Window::is_ordinary).as_ref().or(windows.first()).map(|window| window.id))
+    match ordinary(chrome::call("windows.getLastFocused", (filter,)).await) {
+        None => Ok(tabs::windows().await?.into_iter().find_map(|window| ordinary(Ok(window)))),
+        last => Ok(last),
+    }
 }

@@ -9,8 +9,7 @@ use tabwire_protocol::{RpcError, SessionId, TabId};
 
 use super::state::{backend, read, write};
 use super::{claim, opening, presence};
-use crate::chrome::tabs::{self, Window};
-use crate::chrome::{self, runtime};
+use crate::chrome::{self, runtime, tabs};
 use crate::time::{self, Chrome};
 
 const MAX_LISTED_TABS: usize = 1000;
@@ -66,13 +65,13 @@ pub async fn reconcile() {
     }
 }
 
-/// Lets go of the tabs that have closed or left their group, and returns all open tabs.
+/// Lets go of the tabs that have closed or left their group, and returns those that are open.
 /// The layout lock must be held.
 pub async fn drop_strays(session: &SessionId) -> Result<Vec<ChromeTab>, RpcError> {
     let recorded: Vec<_> = read(|state| {
         state.durable.sessions.tabs_of(session).map(|(id, tab)| (id, tab.group)).collect()
     });
-    let open = tabs::all().await?;
+    let open = tabs::among(recorded.iter().map(|(id, _)| *id).collect()).await?;
     for (id, group) in recorded {
         match open.iter().find(|tab| tab.id == id) {
             Some(tab) if group.is_none() || tab.group_id == group => {}
@@ -117,8 +116,8 @@ async fn follow_regrouping(tab: &ChromeTab) {
     let Some(group) = read(|state| state.tab(tab.id).map(|it| it.group)) else {
         return;
     };
-    let is_dragged = tab.highlighted
-        && chrome::call::<Window>("windows.get", (tab.window_id,)).await.is_ok_and(|it| it.focused);
+    let is_dragged =
+        tab.highlighted && tabs::window(tab.window_id).await.is_ok_and(|it| it.focused);
     if is_dragged || (tab.group_id.is_none() && group.is_some()) {
         return Chrome::warn_on_error(backend().let_go(tab.id).await);
     }
