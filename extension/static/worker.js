@@ -30,15 +30,21 @@ const events = {
 /** @type {Parameters<typeof onEvent>[] | null} */
 let queue = [];
 
-for (const [name, event] of Object.entries(events)) {
-  event.addListener(
-    /** @param {unknown[]} args */
-    (...args) => {
-      if (!queue) onEvent(name, args[0], args[1], args[2]);
-      else if (queue.length < MAX_QUEUED) queue.push([name, args[0], args[1], args[2]]);
-    },
-  );
-}
+/** @type {(name: string) => (...args: unknown[]) => undefined} */
+const listenerFor =
+  (name) =>
+  (...args) => {
+    if (!queue) onEvent(name, args[0], args[1], args[2]);
+    else if (queue.length < MAX_QUEUED) queue.push([name, args[0], args[1], args[2]]);
+  };
+
+for (const [name, event] of Object.entries(events)) event.addListener(listenerFor(name));
+
+// A page's own request is left out, since the gate has a stopped form sent again.
+chrome.webRequest.onErrorOccurred.addListener(listenerFor("requestFailed"), {
+  urls: ["http://*/*", "https://*/*"],
+  types: ["xmlhttprequest", "sub_frame"],
+});
 
 chrome.commands.onCommand.addListener((_name, tab) => void openPanel(tab?.windowId));
 

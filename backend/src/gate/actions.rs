@@ -153,10 +153,8 @@ impl<B: Browser> Command<'_, B> {
         backend.end_users_turn(tab);
         let is_direct = is_input || !self.is_inner || tool == Tool::Script;
         backend.write(|state| {
-            if is_code && is_direct && !state.durable.writes.scripted.contains(&tab) {
-                let is_gated_page =
-                    state.write_filter(tab).is_some_and(|filter| filter.sites.is_all);
-                state.durable.writes.scripted.extend(is_gated_page.then_some(tab));
+            if is_code && is_direct {
+                state.note_script(tab);
             }
             let writes = state.writes.of(tab);
             let action = match method {
@@ -190,6 +188,10 @@ impl<B: Browser> Command<'_, B> {
         {
             let time = Duration::from_millis((Timeout::default().millis() / 2).into());
             backend.admit_open_sockets(tab, time).await?;
+        }
+        // The poison must be there before the script.
+        if backend.read(|state| !state.durable.writes.scripting_models.is_empty()) {
+            B::update_request_rules(backend).await?;
         }
         // Only a question shows the words.
         if !is_input || !B::SHARES_INTERCEPTION {

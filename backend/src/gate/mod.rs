@@ -5,6 +5,7 @@
 
 mod actions;
 mod clients;
+mod poison;
 mod requests;
 mod setup;
 mod sockets;

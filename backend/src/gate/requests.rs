@@ -11,6 +11,7 @@ use tabwire_protocol::cdp::fetch::{
 use tabwire_protocol::cdp::network::{LoadingFailed, WebSocketCreated};
 use tabwire_protocol::policy::RELEASE_HEADER;
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
+use url::Url;
 
 use crate::policy::request::method_of;
 use crate::state::State;
@@ -18,7 +19,8 @@ use crate::state::interception::{Parked, Paused, Progress, Stage};
 use crate::state::writes::Timing;
 use crate::{Backend, Browser, CdpTarget, Payload, Result};
 
-pub const PARKING_URL: &str = "http://127.0.0.1:1/";
+/// Chrome connects to no host at this port.
+pub const DEAD_URL: &str = "http://127.0.0.1:1/";
 
 /// How long a request gets to follow our redirect.
 const RETURN_MS: u32 = 10_000;
@@ -162,7 +164,7 @@ impl<B: Browser> Backend<B> {
             &request.target,
             ContinueChanged {
                 request_id: id.clone(),
-                url: Some(PARKING_URL.to_owned()),
+                url: Some(parking_url(&request.event.request.url)),
                 intercept_response: Some(true),
                 ..Default::default()
             },
@@ -204,8 +206,16 @@ impl<B: Browser> Backend<B> {
     ) -> Result<String> {
         let Paused { target, event, changes, .. } = request;
         let mut command = changes.clone();
-        if was_parked {
-            let returned = self.bring_back(request).await;
+        if was_parked || self.may_be_poisoned(target.tab) {
+            let returning = async |url: String| self.bring_back(request, &url).await;
+            let returned = match if was_parked { Ok(()) } else { self.park(request) } {
+                Ok(()) => self.with_sound_address(request, returning).await,
+                Err(error) => Err(error),
+            };
+            // The request still waits if a limit or a rule was in the way.
+            if returned.as_ref().is_err_and(|error| error.kind() == ErrorKind::Blocked) {
+                self.fail(request).await;
+            }
             self.forget_parked(target.tab, &event.request_id);
             command.request_id = returned?;
             // The redirect has taken `Origin` and `Referer` away. Chrome adds the cookies itself.
@@ -237,19 +247,17 @@ impl<B: Browser> Backend<B> {
         })
     }
 
-    async fn bring_back(&'static self, request: &Paused) -> Result<String> {
+    async fn bring_back(&'static self, request: &Paused, location: &str) -> Result<String> {
         let Paused { target, event, .. } = request;
         let (tab, id) = (target.tab, &event.request_id);
         self.until_parked(tab, id).await;
         if !self.advance(tab, id, &Progress::Parked, Progress::Released) {
             return Err(self.until_lost(request).await);
         }
-        let location =
-            event.request.url.clone() + event.request.url_fragment.as_deref().unwrap_or_default();
         let origin =
             event.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("origin"));
         let response_headers = vec![
-            header("Location", &location),
+            header("Location", location),
             header("Cache-Control", "no-store"),
             header(RELEASE_HEADER, "1"),
             // A request to another origin follows only a redirect that passes these checks.
@@ -331,6 +339,14 @@ impl<B: Browser> Backend<B> {
 
 fn progress<'a, S>(state: &'a State<S>, tab: TabId, id: &str) -> Option<&'a Progress> {
     Some(&state.writes.get(tab)?.requests.parked.get(id)?.progress)
+}
+
+/// It stays on its own site, or it would come back without its `SameSite` cookies.
+fn parking_url(own: &str) -> String {
+    let parked = Url::parse(own)
+        .ok()
+        .and_then(|own| Some(format!("{}://{}:1/", own.scheme(), own.host_str()?)));
+    parked.unwrap_or_else(|| DEAD_URL.to_owned())
 }
 
 fn header(name: &str, value: &str) -> HeaderEntry {

@@ -6,7 +6,7 @@ use tabwire_protocol::cdp::{fetch, network};
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::{CdpSessionId, SessionId, TabId};
 
-use super::requests::PARKING_URL;
+use super::requests::DEAD_URL;
 use crate::debugger::{Answer, Script, WORLD, hold_children};
 use crate::state::interception::{Requests, Stage, intercept_writes};
 use crate::state::writes::Tool;
@@ -260,7 +260,7 @@ impl<B: Browser> Backend<B> {
 pub async fn drain<B: Browser, F: Future>(send: impl Fn(network::GetCookies) -> F) {
     let rounds = async {
         for _ in 0..DRAIN_ROUNDS {
-            send(network::GetCookies { urls: vec![PARKING_URL.to_owned()] }).await;
+            send(network::GetCookies { urls: vec![DEAD_URL.to_owned()] }).await;
         }
     };
     B::timeout(START_MS, rounds).await;

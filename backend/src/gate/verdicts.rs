@@ -25,6 +25,9 @@ pub const ANSWER_TIME: Duration = Duration::from_secs(300);
 /// How much later than its request the report of a user's key or click may come.
 const INPUT_REPORT_MS: u32 = 250;
 
+/// How long a popup gets to become a session's.
+const ADOPTION_MS: u32 = 2_000;
+
 const MASK_MS: u32 = 5_000;
 const MAX_SHOWN: usize = 1000;
 const MAX_SENT: usize = 64;
@@ -101,6 +104,44 @@ impl<B: Browser> Backend<B> {
         self.spend(&write);
         let left = self.let_leave(&request, was_parked).await;
         self.conclude(&write, left.map(|id| self.note_sent(&write, id)));
+    }
+
+    /// The browser's filter has stopped a write, as it does in a popup until the gate is there.
+    pub async fn report_filtered(&'static self, tab: TabId, method: String, url: String) {
+        let Some(change) = classify(&Outgoing { method, url, ..Outgoing::default() }) else {
+            return;
+        };
+        let Some(session) = B::timeout(ADOPTION_MS, self.until(|state| state.owner(tab))).await
+        else {
+            return;
+        };
+        let source = self.read(|state| {
+            let is_untouched = state.writes.get(tab).is_none_or(|tab| tab.action.is_empty());
+            state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some())
+        });
+        let source = source.unwrap_or(tab);
+        let write = Pending {
+            id: B::random_id(),
+            is_background: change.sounds_routine || self.timing(source) < Timing::Recent,
+            session,
+            tab,
+            source,
+            change,
+            origin: None,
+            network_id: None,
+            is_beacon: false,
+            is_for_opening: false,
+        };
+        let refusal = match self.ruling(&write) {
+            Ruling::Stop(refusal) => refusal,
+            _ => RpcError::new(
+                ErrorKind::Blocked,
+                "it came at a moment when the gate could not hold it",
+            )
+            .with_hint("do the action again; if it fails the same way, leave it to the user"),
+        };
+        self.audit_write(&write, Outcome::Blocked);
+        self.conclude(&write, Err(refusal));
     }
 
     pub(super) fn needs_parking(&self, request: &Paused) -> bool {

@@ -58,6 +58,16 @@ pub struct Requests {
     pub released: IndexSet<String>,
     /// The latest writes that were sent, whose redirects need no new verdict.
     pub sent: VecDeque<(String, Site)>,
+    /// One for each that is being let go while the tab's writes are poisoned.
+    pub exemptions: Vec<Exemption>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Exemption {
+    /// A request rule's `urlFilter`.
+    pub pattern: String,
+    /// Whether the request must go without cookies all the same.
+    pub is_anonymous: bool,
 }
 
 #[derive(Debug)]

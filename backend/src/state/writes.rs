@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tabwire_protocol::policy::{Endpoint, Pattern, Site, WriteLevel};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
-use super::interception::{Requests, Stage};
+use super::interception::{Exemption, Requests, Stage};
 use super::{Millis, State, push_bounded};
 use crate::policy::request::{self, Change};
 use crate::policy::{GatedSites, Ruling};
@@ -66,6 +66,8 @@ pub struct TabWrites {
     pub requests: Requests,
     /// Whether it is a popup whose first request was stopped unseen, and is on its way to the gate.
     pub is_repeating: bool,
+    /// Until when a request may come that the browser's filter has poisoned.
+    pub poisoned_until: Millis,
 }
 
 #[derive(Debug, Default)]
@@ -101,6 +103,9 @@ pub struct DurableWrites {
     pub users_turn: BTreeSet<TabId>,
     /// The tabs whose page has run a client's script under the gate.
     pub scripted: BTreeSet<TabId>,
+    /// The models' sessions that have run a script under the gate. It may live on in any of their tabs.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub scripting_models: BTreeSet<SessionId>,
     /// The sockets that the user has allowed for a session.
     sockets: VecDeque<(SessionId, Endpoint)>,
     /// What the names of the events for our page scripts begin with.
@@ -115,6 +120,8 @@ pub struct WriteFilter {
     pub open_sockets: Vec<Pattern>,
     /// Whether the debugger holds the tab's writes, so that only its sockets are left to stop.
     pub is_intercepted: bool,
+    /// If the writes that pass the debugger are to be poisoned, the exemptions from that.
+    pub poison: Option<Vec<Exemption>>,
 }
 
 impl Cause {
@@ -210,6 +217,7 @@ impl DurableWrites {
     pub fn is_empty(&self) -> bool {
         self.users_turn.is_empty()
             && self.scripted.is_empty()
+            && self.scripting_models.is_empty()
             && self.sockets.is_empty()
             && self.key.is_empty()
     }
@@ -285,11 +293,29 @@ impl<S> State<S> {
             socket.is_some_and(|socket| self.rule_on(tab, &socket, None, true) == Ruling::Send)
         };
         let sockets = sockets.filter(|it| it.is_socket()).map(|it| it.site().clone());
+        let exemptions = || self.writes.get(tab).map(|tab| tab.requests.exemptions.clone());
+        let is_poisoned = self.durable.writes.scripting_models.contains(session);
         Some(WriteFilter {
+            poison: is_poisoned.then(|| exemptions().unwrap_or_default()),
             sites: access.gated_sites(self.pages.site(tab).as_ref()),
             open_sockets: sockets.filter(is_open).collect(),
             is_intercepted: self.gate_stage(tab) == Stage::On,
         })
+    }
+
+    /// A client runs a script of its own in the tab.
+    pub fn note_script(&mut self, tab: TabId) {
+        if !self.durable.writes.scripted.contains(&tab)
+            && self.write_filter(tab).is_some_and(|filter| filter.sites.is_all)
+        {
+            self.durable.writes.scripted.insert(tab);
+        }
+        let (sessions, models) = (&self.durable.sessions, &self.durable.writes.scripting_models);
+        if let Some(model) = self.owner(tab).filter(|it| self.is_model(it) && !models.contains(it))
+        {
+            let others = models.iter().filter(|other| sessions.tabs_of(other).next().is_some());
+            self.durable.writes.scripting_models = others.cloned().chain([model]).collect();
+        }
     }
 
     pub fn gate_stage(&self, tab: TabId) -> Stage {

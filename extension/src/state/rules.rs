@@ -10,6 +10,7 @@ use std::net::Ipv4Addr;
 use serde::Serialize;
 use tabwire_backend::policy::SiteFilter;
 use tabwire_backend::policy::model::KnownSites;
+use tabwire_backend::state::interception::Exemption;
 use tabwire_backend::state::writes::WriteFilter;
 use tabwire_protocol::TabId;
 use tabwire_protocol::policy::{Pattern, Scheme};
@@ -69,18 +70,36 @@ pub struct Rule {
 enum Action {
     Allow,
     Block,
-    ModifyHeaders { request_headers: [Header; 1], response_headers: [Header; 1] },
+    ModifyHeaders { request_headers: &'static [Header], response_headers: &'static [Header] },
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
 struct Header {
     header: &'static str,
     operation: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'static str>,
+}
+
+const fn without(header: &'static str) -> Header {
+    Header { header, operation: "remove", value: None }
 }
 
 const WITHOUT_COOKIES: Action = Action::ModifyHeaders {
-    request_headers: [Header { header: "cookie", operation: "remove" }],
-    response_headers: [Header { header: "set-cookie", operation: "remove" }],
+    request_headers: &[without("cookie")],
+    response_headers: &[without("set-cookie")],
+};
+
+/// HTTP has a server refuse such a length. One that does not, meets a stranger, whose new session
+/// must not take the place of the user's.
+const POISON: Action = Action::ModifyHeaders {
+    request_headers: &[
+        Header { header: "content-length", operation: "set", value: Some("stopped-by-tabwire") },
+        without("content-type"),
+        without("cookie"),
+        without("authorization"),
+    ],
+    response_headers: &[without("set-cookie"), without("clear-site-data")],
 };
 
 const LOOPBACK: [&str; 3] = ["*.localhost", "127.0.0.1", "[::1]"];
@@ -91,7 +110,8 @@ struct Condition {
     #[serde(flatten)]
     scope: Scope,
     resource_types: &'static [&'static str],
-    regex_filter: String,
+    #[serde(flatten)]
+    filter: UrlFilter,
     is_url_filter_case_sensitive: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     request_domains: Option<Vec<String>>,
@@ -99,6 +119,14 @@ struct Condition {
     excluded_initiator_domains: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     excluded_request_methods: Option<[&'static str; 3]>,
+}
+
+#[derive(Debug, Serialize)]
+enum UrlFilter {
+    #[serde(rename = "regexFilter")]
+    Expression(String),
+    #[serde(rename = "urlFilter")]
+    Pattern(String),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,7 +145,7 @@ pub fn write(filter: &SiteFilter, known: &KnownSites, scope: &Scope, rules: &mut
         let condition = Condition {
             scope: scope.clone(),
             resource_types: if scope.tab_ids.is_some() { types } else { PAGES },
-            regex_filter: shape.expression(),
+            filter: UrlFilter::Expression(shape.expression()),
             is_url_filter_case_sensitive: true,
             request_domains: (!shape.is_any_host).then_some(hosts),
             excluded_initiator_domains: match action {
@@ -164,33 +192,44 @@ pub fn write(filter: &SiteFilter, known: &KnownSites, scope: &Scope, rules: &mut
 /// The rules for the gate's filters.
 pub fn against_writes(filters: &[(Scope, WriteFilter)]) -> Vec<Rule> {
     let mut rules = Vec::new();
-    for (scope, WriteFilter { sites, open_sockets, is_intercepted }) in filters {
-        let mut add = |priority, action, types, (shape, hosts): (Shape, Vec<String>)| {
+    for (scope, WriteFilter { sites, open_sockets, is_intercepted, poison }) in filters {
+        let mut add = |priority, action, types, (filter, request_domains)| {
             let condition = Condition {
                 scope: scope.clone(),
                 resource_types: types,
-                regex_filter: shape.expression(),
+                filter,
                 is_url_filter_case_sensitive: true,
-                request_domains: (!shape.is_any_host).then_some(hosts),
+                request_domains,
                 excluded_initiator_domains: Vec::new(),
                 excluded_request_methods: (types == WRITES).then_some(["get", "head", "options"]),
             };
             rules.push(Rule { id: FIRST_WRITE_RULE + rules.len(), priority, action, condition });
         };
+        let on = |(shape, hosts): (Shape, Vec<String>)| {
+            (UrlFilter::Expression(shape.expression()), (!shape.is_any_host).then_some(hosts))
+        };
+        let anywhere = || on((Shape { is_any_host: true, ..Shape::default() }, Vec::new()));
         for types in [SOCKETS].into_iter().chain((!is_intercepted).then_some(WRITES)) {
             if sites.is_all {
-                add(
-                    5,
-                    Action::Block,
-                    types,
-                    (Shape { is_any_host: true, ..Shape::default() }, Vec::new()),
-                );
+                add(5, Action::Block, types, anywhere());
             }
-            by_shape(&sites.listed).for_each(|listed| add(7, Action::Block, types, listed));
+            by_shape(&sites.listed).for_each(|listed| add(7, Action::Block, types, on(listed)));
         }
         // Only for sockets, since to allow a page would also lift the site policy's rules.
-        by_shape(&sites.exempt).for_each(|exempt| add(6, Action::Allow, SOCKETS, exempt));
-        by_shape(open_sockets).for_each(|open| add(8, Action::Allow, SOCKETS, open));
+        by_shape(&sites.exempt).for_each(|exempt| add(6, Action::Allow, SOCKETS, on(exempt)));
+        by_shape(open_sockets).for_each(|open| add(8, Action::Allow, SOCKETS, on(open)));
+        let Some(exemptions) = poison.as_ref().filter(|_| *is_intercepted) else { continue };
+        if sites.is_all {
+            add(5, POISON, WRITES, anywhere());
+        }
+        by_shape(&sites.listed).for_each(|listed| add(5, POISON, WRITES, on(listed)));
+        for Exemption { pattern, is_anonymous } in exemptions {
+            let exempt = || (UrlFilter::Pattern(pattern.clone()), None);
+            add(6, Action::Allow, WRITES, exempt());
+            if *is_anonymous {
+                add(7, WITHOUT_COOKIES, WRITES, exempt());
+            }
+        }
     }
     rules
 }

@@ -44,6 +44,7 @@ pub struct Session {
     pub name: String,
     pub hold: Option<Hold>,
     pub is_connected: bool,
+    pub is_read_only: bool,
     pub tabs: Vec<Tab>,
     /// The tab that it last worked in.
     pub current: Option<TabId>,

@@ -20,10 +20,11 @@ pub fn card(session: &Session, picture: Option<View>, max_steps: usize) -> View 
         None if session.is_connected => ("tag good", "Connected"),
         None => ("tag", "Idle"),
     };
-    let heading = view("div", "row").keyed("heading").holding([
-        text("h2", "name", &session.name).with("title", &session.id.0),
-        text("span", tone, state),
-    ]);
+    let heading = view("div", "row")
+        .keyed("heading")
+        .holding([text("h2", "name", &session.name).with("title", &session.id.0)])
+        .holding(session.is_read_only.then(|| text("span", "tag", "Read only")))
+        .holding([text("span", tone, state)]);
     let steps = (!session.steps.is_empty()).then(|| {
         // The keyboard must be able to scroll it.
         view("ol", "steps")

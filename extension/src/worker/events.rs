@@ -10,13 +10,13 @@ use wasm_bindgen::prelude::*;
 use super::state::{backend, write};
 use super::{
     control, diversion, downloads, focus, foreign_frames, known, navigation, opening, persist,
-    pictures, popups, presence, request_rules, tabs,
+    pictures, popups, presence, request_rules, tabs, write_rules,
 };
 use crate::chrome::web_navigation::Navigation;
 use crate::chrome::{self, Opaque, from_js};
 use crate::time::Chrome;
 
-/// The keys of the table in `state.js`.
+/// The keys of the table in `worker.js`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Event {
@@ -31,6 +31,7 @@ enum Event {
     NotificationClicked,
     PageReported,
     PopupConnected,
+    RequestFailed,
     Startup,
     TabActivated,
     TabCreated,
@@ -102,6 +103,7 @@ fn route(event: Event, first: JsValue, second: JsValue, third: JsValue) -> Resul
         Event::TabUpdated => tabs::on_updated(from_js(first)?, from_js(second)?),
         Event::PageReported => presence::on_report(from_js(first)?, from_js(second)?),
         Event::PopupConnected => control::on_popup_connected(first.unchecked_into()),
+        Event::RequestFailed => write_rules::on_request_failed(from_js(first)?),
         Event::Alarm => Chrome::spawn(persist::reload_if_upgraded()),
         // Listening for it is what makes Chrome start the worker with the browser.
         Event::Startup => {}

@@ -124,6 +124,8 @@ pub struct AppliedRules {
 #[derive(Default)]
 pub struct AppliedWriteRules {
     pub made_for: Option<Vec<(Scope, WriteFilter)>>,
+    /// The same, but it stays until Chrome has taken the next.
+    pub in_force: Vec<(Scope, WriteFilter)>,
     pub count: Option<usize>,
 }
 

@@ -7,6 +7,7 @@ use tabwire_backend::state::holds::Hold;
 use tabwire_backend::state::questions::Subject;
 use tabwire_backend::state::strip::ChromeTab;
 use tabwire_protocol::SessionId;
+use tabwire_protocol::policy::WriteLevel;
 use tabwire_protocol::text::prefix;
 
 use super::pictures;
@@ -108,6 +109,7 @@ fn describe(state: &State, open: &[ChromeTab]) -> Status {
         name: name(id),
         hold: durable.holds.get(id),
         is_connected: activity.is_connected(id),
+        is_read_only: state.access(id).narrowing.writes == Some(WriteLevel::Deny),
         tabs: (durable.sessions.tabs_of(id))
             .filter_map(|(id, owned)| {
                 let (title, url) = tab(id).map(|tab| (short(&tab.title), short(&tab.url)))?;

@@ -3,6 +3,7 @@
 //!
 //! They are made without asking Chrome anything, since a lost attachment is open until they are in.
 
+use serde::Deserialize;
 use serde_json::json;
 use tabwire_backend::policy::GatedSites;
 use tabwire_backend::policy::model::with_parents;
@@ -22,6 +23,9 @@ const NO_TAB: TabId = TabId(-1);
 
 const CLOSING_TIME: Millis = 5_000.0;
 
+/// How long after its rule has gone a poisoned request may still come to the gate.
+const POISONED_TIME: Millis = 10_000.0;
+
 /// Returns once Chrome has the rules that hold now.
 pub async fn update() -> Result<()> {
     if read(pending).is_none() {
@@ -33,7 +37,10 @@ pub async fn update() -> Result<()> {
         None => chrome::request_rule_ids(|id| id >= FIRST_WRITE_RULE).await?,
     };
     let Some(desired) = read(pending) else { return Ok(()) };
-    write(|state| state.browser.write_rules = Default::default());
+    write(|state| {
+        (state.browser.write_rules.made_for, state.browser.write_rules.count) = (None, None);
+        poisoned(&desired).for_each(|tab| state.writes.of(tab).poisoned_until = Millis::INFINITY);
+    });
     let rules = rules::against_writes(&desired);
     let change = json!({ "removeRuleIds": old, "addRules": rules });
     chrome::run("declarativeNetRequest.updateSessionRules", (change,)).await.map_err(|cause| {
@@ -44,9 +51,45 @@ pub async fn update() -> Result<()> {
     })?;
     write(|state| {
         let applied = &mut state.browser.write_rules;
+        let before = std::mem::replace(&mut applied.in_force, desired.clone());
+        for tab in poisoned(&before).filter(|tab| !poisoned(&desired).any(|other| other == *tab)) {
+            let writes = state.writes.get_mut(tab).into_iter();
+            writes.for_each(|writes| writes.poisoned_until = Chrome::now() + POISONED_TIME);
+        }
         (applied.count, applied.made_for) = (Some(rules.len()), Some(desired));
     });
     Ok(())
+}
+
+/// A request that has failed, as `chrome.webRequest` tells of it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failed {
+    tab_id: TabId,
+    method: String,
+    url: String,
+    error: String,
+}
+
+/// Nothing else tells of a write that a rule has stopped.
+pub fn on_request_failed(Failed { tab_id: tab, method, url, error }: Failed) {
+    let covers = |Scope { tab_ids, excluded_tab_ids, .. }: &Scope| match (tab_ids, excluded_tab_ids)
+    {
+        (Some(tabs), _) => tabs.contains(&tab),
+        (None, known) => known.as_ref().is_some_and(|known| !known.contains(&tab)),
+    };
+    let is_filtered = read(|state| {
+        let mut filters = state.browser.write_rules.in_force.iter();
+        filters.any(|(scope, filter)| !filter.is_intercepted && covers(scope))
+    });
+    if is_filtered && tab != NO_TAB && error == "net::ERR_BLOCKED_BY_CLIENT" {
+        Chrome::spawn(backend().report_filtered(tab, method, url));
+    }
+}
+
+fn poisoned(filters: &[(Scope, WriteFilter)]) -> impl Iterator<Item = TabId> {
+    let poisoning = filters.iter().filter(|(_, it)| it.is_intercepted && it.poison.is_some());
+    poisoning.flat_map(|(scope, _)| scope.tab_ids.iter().flatten().copied())
 }
 
 /// A tab is about to close, or has closed. Its workers run on for a moment, under its id or under none.
@@ -88,6 +131,7 @@ fn desired(state: &State) -> Vec<(Scope, WriteFilter)> {
         sites: GatedSites { is_all: true, ..GatedSites::default() },
         open_sockets: Vec::new(),
         is_intercepted: false,
+        poison: None,
     };
     // Tabs with the same filter share their rules, of which Chrome allows only so many.
     let mut scopes: Vec<(Scope, WriteFilter)> = Vec::new();

@@ -144,8 +144,12 @@ async fn a_yes_sends_that_one_request_as_the_page_made_it() {
         assert!(got.as_str().unwrap().contains(part), "{part} is not in {got}");
     }
 
-    // The page sees no redirect but the server's own.
     agent.goto(&page).await;
+    let script = format!("fetch('{echo}', {{method: 'POST'}}).then(it => it.text())");
+    let (got, _) = tokio::join!(agent.evaluate(&script), user.answers("Once"));
+    assert!(got.as_str().unwrap().contains("cookie: id=1\n"), "{got}");
+
+    // The page sees no redirect but the server's own.
     let moved = rig.site.serve("main.test", &[("location", &page)], "");
     for (url, redirect, seen) in [
         (&echo, "follow", "basic false"),
@@ -230,6 +234,63 @@ async fn a_held_write_is_never_sent_without_a_yes() {
     agent.goto(&page).await;
     tokio::join!(agent.act("click", at("#send")), user.answers("Once"));
     assert_eq!(rig.site.requests(&sink), ["mail"]);
+}
+
+#[tokio::test]
+async fn a_script_that_ends_the_debugging_gets_no_write_through() {
+    let rig = Rig::start().await;
+    set_policy(&rig, "writes = 'ask'");
+    let (echo, sink) = (rig.site.echo_on("main.test"), rig.site.page("Sent"));
+    let html = format!(
+        "<form method=post action={echo}><button id=form>Go</button></form>
+         <button id=popup onclick=\"const inner = window.open().document;
+           inner.write('<form method=post action={sink} target=f></form><iframe name=f></iframe>');
+           inner.forms[0].submit()\">Open</button>"
+    );
+    let page =
+        rig.site.serve("main.test", &[("content-type", "text/html"), ("set-cookie", "id=1")], html);
+    let (user, mut mcp) = (User::at(&rig).await, Mcp::start(&rig.home, &[]));
+    let go = json!({ "url": page, "timeoutMs": 30_000 });
+    let script = |expression: String| json!({ "expression": expression, "timeoutMs": 30_000 });
+    succeeds(&mut mcp, "navigate", go.clone()).await;
+
+    // What the user allows arrives whole, though the rule is there from the first script on.
+    let post = format!("fetch('{echo}', {{method: 'POST', body: 'mail'}}).then(it => it.text())");
+    let (got, _) = tokio::join!(succeeds(&mut mcp, "evaluate", script(post)), user.answers("Once"));
+    assert!(got.contains("cookie: id=1") && got.contains("mail"), "{got}");
+    let submit = json!({ "selector": "#form", "timeoutMs": 30_000 });
+    tokio::join!(succeeds(&mut mcp, "click", submit), user.answers("Once"));
+    let shown = script("location.hash + '|' + document.body.innerText".to_owned());
+    let got = succeeds(&mut mcp, "evaluate", shown).await;
+    assert!(got.contains("\"|") && got.contains("cookie: id=1"), "{got}");
+
+    succeeds(&mut mcp, "navigate", go).await;
+    // Chrome detaches at another extension's frame, with the last of these on their way to the gate.
+    let flood = format!(
+        "for (let n = 0; n < 60; n++) fetch('{sink}', {{method: 'POST', body: n, keepalive: true}}).catch(() => {{}});
+         document.body.append(Object.assign(document.createElement('iframe'), {{src: 'chrome-extension://{}/'}}));
+         new Promise(() => {{}})",
+        "a".repeat(32)
+    );
+    let _ = mcp.call("evaluate", json!({ "expression": flood, "timeoutMs": 3000 })).await;
+    user.until_no_question().await;
+    succeeds(&mut mcp, "navigate", json!({ "url": page, "timeoutMs": 30_000 })).await;
+    assert_eq!(rig.site.requests(&sink), [""; 0]);
+
+    mcp.end().await;
+
+    // A request rule stops what a popup sends before the gate is in it.
+    let agent = Agent::new(&rig, "s").await;
+    agent.client.request("restrictSession", json!({ "writes": "deny" })).await.unwrap();
+    let opener = agent.goto(&page).await["tabId"].take();
+    let mut told = agent.call("click", json!({ "selector": "#popup", "timeoutMs": 30_000 })).await;
+    until("a result has told of it", async || {
+        let writes = told["writes"].as_array().cloned().unwrap_or_default();
+        told = agent.call("evaluate", json!({ "expression": "0", "tabId": opener })).await;
+        writes.iter().any(|write| write["url"] == sink && write["verdict"] == "stopped")
+    })
+    .await;
+    assert_eq!(rig.site.requests(&sink), [""; 0]);
 }
 
 #[tokio::test]
