@@ -14,22 +14,25 @@ const { buildSync } = createRequire(join(root, "tests/lint/package.json"))("esbu
 const BUNDLES = {
   "page/generated/world.js": bundle("page/script/index.js", "install"),
   "page/generated/extract.js": extension("page/script/extract.js"),
-  "page/generated/hook.js": withBuiltIns(bundle("page/script/hook.js", "hook")),
+  "page/generated/hook.js": withBuiltIns(bundle("page/script/hook.js", "hook", { keepsNames: true })),
   "page/generated/recorder.js": bundle("page/script/recorder.js", "record"),
   "page/generated/unsaved.js": bundle("page/script/unsaved.js", "saysUnsaved"),
   "page/generated/pdf-viewer.js": bundle("page/script/pdf-file.js", "fileOfViewer"),
   "page/generated/pdf-base64.js": bundle("page/script/pdf-file.js", "base64Of"),
 };
 
-/** One export of a module, with all that it needs. Names are kept, for stack traces. */
-function bundle(module, name) {
+/**
+ * One export of a module, with all that it needs. Each byte costs Chrome time in each tab, but what
+ * runs among a page's own scripts keeps its names, which show in the page's stack traces.
+ */
+function bundle(module, name, { keepsNames = false } = {}) {
   // With nothing to export, esbuild's output is plain statements, which the wrapper keeps local.
   const contents = `import { ${name} } from "./${module}"; bundledExport = ${name};`;
   const { outputFiles } = buildSync({
     stdin: { contents, resolveDir: root },
     bundle: true,
     format: "esm",
-    minifyWhitespace: true,
+    [keepsNames ? "minifyWhitespace" : "minify"]: true,
     write: false,
   });
   return `(() => {"use strict"; let bundledExport;\n${outputFiles[0].text}return bundledExport})()`;
@@ -44,7 +47,7 @@ function extension(module) {
     external: ["./shared.js"],
     format: "cjs",
     metafile: true,
-    minifyWhitespace: true,
+    minify: true,
     write: false,
   });
   // A second copy of a module would have state of its own.
@@ -55,7 +58,7 @@ function extension(module) {
 
 /** For the page's own world. Where the browser's globals are out of reach, nothing runs. */
 function withBuiltIns(expression) {
-  const builtIns = bundle("page/script/hook-globals.js", "builtIns");
+  const builtIns = bundle("page/script/hook-globals.js", "builtIns", { keepsNames: true });
   return `((argument) => {try {with (${builtIns}())\n${expression}(argument)} catch {}})`;
 }
 

@@ -112,6 +112,7 @@ declare namespace Args {
   type TakeChanges = { isBrief: boolean; maxLines: number };
   type TakeGuard = null;
   type TakeRows = { isAll: boolean; next?: string; state: string; timeoutMs: number };
+  type TakesKeysAtOnce = null;
   type TypeSecret = { id: number; isSlow: boolean; staysCovered: boolean; text: string; values: Array<string> };
   type Uncover = null;
   type UntilSlid = null;
@@ -178,7 +179,7 @@ declare namespace Op {
   type Requested = { origin: string; request: BrowserRequest; state: PermissionState };
   type ResponseHead = { headers: Array<[string, string]>; isRedirected: boolean; status: number; url: string };
   type ResponsePiece = { base64: string; isLast: boolean };
-  type RowBatch = { columns: Array<Column>; control?: number | null; identities: Array<number>; needsNetwork: boolean; pages: number; reason?: string | null; rows: Array<Array<string>>; state: string; then: Then; total?: number | null };
+  type RowBatch = { columns: Array<Column>; control?: number | null; identities: Array<number>; isPlainLink: boolean; needsNetwork: boolean; pages: number; reason?: string | null; rows: Array<Array<string>>; state: string; then: Then; total?: number | null };
   type RowContext = { collection: string; column?: string | null; rowKey?: string | null; rowText?: string | null };
   type Samples = { isCut: boolean; points: Array<[number, number]> };
   type Scored = { cover?: Line | null; hasRival: boolean; isUnique: boolean; located: Located; missed: Array<string>; obstacle?: string | null; reasons: Array<string>; score: number; selector: string; testId?: string | null; tier: number; unasked?: string | null };
@@ -315,6 +316,7 @@ declare namespace Op {
     takeChanges: { args: Args.TakeChanges; output: DocumentChanges };
     takeGuard: { args: Args.TakeGuard; output: Landing };
     takeRows: { args: Args.TakeRows; output: RowBatch };
+    takesKeysAtOnce: { args: Args.TakesKeysAtOnce; output: boolean };
     typeSecret: { args: Args.TypeSecret; output: void };
     uncover: { args: Args.Uncover; output: void };
     untilSlid: { args: Args.UntilSlid; output: void };

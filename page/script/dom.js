@@ -274,13 +274,32 @@ export function rulesOf(holder) {
   }
 }
 
-/** Chrome draws no frames for a cross-site frame that is out of view. */
+/** Chrome draws no frames for a hidden or loading page, or a cross-site frame that is out of view. */
 const FRAME_TIMEOUT_MS = 120;
+/** On a busy machine a frame is only late, and with it scroll events and all that they draw. */
+const LATE_FRAME_TIMEOUT_MS = 3000;
+
+/** Whether the last wait for a frame had to do without one. */
+let hasMissedFrame = false;
+
+/** Whether an inner document has been brought into the tab's view. */
+let isInView = window === top;
+
+/** @param {boolean} isSo */
+export function assumeInView(isSo) {
+  isInView = isSo || window === top;
+}
 
 /** @returns {Promise<void>} */
 export function nextFrame() {
+  const isDue = isInView && !document.hidden && document.readyState !== "loading";
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, FRAME_TIMEOUT_MS);
-    requestAnimationFrame(() => resolve(clearTimeout(timer)));
+    const onTimeout = () => resolve(void (hasMissedFrame ||= isDue));
+    const isLong = isDue && !hasMissedFrame;
+    const timer = setTimeout(onTimeout, isLong ? LATE_FRAME_TIMEOUT_MS : FRAME_TIMEOUT_MS);
+    requestAnimationFrame(() => {
+      hasMissedFrame = false;
+      resolve(clearTimeout(timer));
+    });
   });
 }

@@ -1,6 +1,15 @@
 // Takes each row once, however often the page draws it, and puts its values in columns.
 
-import { boxOf, hashOfFields, hashOfRow, look, paneOf, placeOf, until } from "./extract-view.js";
+import {
+  afterScroll,
+  boxOf,
+  hashOfFields,
+  hashOfRow,
+  look,
+  paneOf,
+  placeOf,
+  until,
+} from "./extract-view.js";
 import { nextFrame } from "./shared.js";
 
 /** @import {Field, SourceRow} from "./extract-values.js" */
@@ -155,8 +164,13 @@ export async function readAcross({ shape }, rows, pane, end) {
   /** @param {number} left */
   const moveTo = async (left) => {
     pane.scrollTo({ left: left * way, behavior: "instant" });
-    await nextFrame();
-    return until(isDrawn, { idleMs: COLUMNS_IDLE_MS, end });
+    let outcome = "idle";
+    await afterScroll(pane, "left", async () => {
+      await nextFrame();
+      outcome = await until(isDrawn, { idleMs: COLUMNS_IDLE_MS, end });
+      return outcome !== "idle";
+    });
+    return outcome;
   };
   // A busy grid may look idle with cells still to draw, so it is crossed again while that adds any.
   for (let isSure = false, hasGrown = true; !isSure && hasGrown;) {

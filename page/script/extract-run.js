@@ -4,6 +4,7 @@ import { isEnabled, isPagedAddress, pagerIn } from "./extract-pager.js";
 import { anchorAt, findAnchor, follows, readAcross, valuesOf } from "./extract-rows.js";
 import { surroundingsOf } from "./extract-surroundings.js";
 import { totalIn } from "./extract-totals.js";
+import { linkOf } from "./extract-values.js";
 import {
   checkTotal,
   conclude,
@@ -13,6 +14,7 @@ import {
   SHIFTED,
 } from "./extract-verdict.js";
 import {
+  afterScroll,
   hashOfFields,
   hashOfRow,
   isLoading,
@@ -174,9 +176,13 @@ export class Run {
       if (state.pages > 1 && !view.isVirtual()) return;
       beginWork();
       if (!scrollPane(pane, -pane.scrollHeight)) return;
-      await untilDrawn();
       const first = hashOfRow(view.rows[0]);
-      await until(() => false, { idleMs: PAGE_IDLE_MS, end: this.end });
+      await afterScroll(pane, "top", async () => {
+        await untilDrawn();
+        await until(() => false, { idleMs: PAGE_IDLE_MS, end: this.end });
+        const [row] = this.view().rows;
+        return !row || !view.isVirtual() || placeOf(row, pane).y < pane.clientHeight;
+      });
       if (performance.now() > this.end) throw new Incomplete("the first row did not come in time");
       const [now] = this.view().rows;
       if (!now || hashOfRow(now) === first) return;
@@ -377,7 +383,8 @@ export class Run {
     beginWork();
     // The row stays in view, so that what follows it can be told from what was read.
     let hasMoved = scrollPane(pane, y - 1);
-    if (isVirtual && (await wait())) return true;
+    const isDue = isVirtual && !isCounted(this.state);
+    if (isVirtual && (await (isDue ? afterScroll(pane, "top", wait) : wait()))) return true;
     await untilDrawn();
     if (this.hasFresh()) return true;
     const hasRoom =
@@ -421,17 +428,24 @@ export class Run {
   press(step, control, pager, total) {
     const view = this.view();
     const first = view.rows.length ? hashOfRow(view.rows[0]) : 0;
+    const isPlainLink =
+      step === "next" &&
+      this.state.left?.link === location.href &&
+      this.state.left.origin !== performance.timeOrigin &&
+      Boolean(linkOf(control));
     const left = {
       print: view.print(),
       first,
       place: placeIn(pager, total),
       current: pager.current,
+      link: linkOf(control),
+      origin: performance.timeOrigin,
     };
     if (step === "next") this.state.lastPage = pager.last;
     Object.assign(this.state, { step, left, origin: performance.timeOrigin });
     const id = idOf(itemOf(control));
     beginWork();
-    return { then: "press", control: id };
+    return { then: "press", control: id, isPlainLink };
   }
 
   /**

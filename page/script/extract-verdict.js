@@ -22,7 +22,7 @@ import { isBusyText, isShown, quote, squash } from "./shared.js";
  * @property {number} skipped Rows that ARIA counts, and that hold no data.
  * @property {Total} [total]
  * @property {Anchor} [anchor]
- * @property {{print: number, first: number, place: string, current?: number}} [left] The page at the press.
+ * @property {Left} [left]
  * @property {number} [firstPrint]
  * @property {number} [firstAdded] The first row that a press has added to this page.
  * @property {number} [lastPage] The highest number that the page before this one offered.
@@ -32,6 +32,17 @@ import { isBusyText, isShown, quote, squash } from "./shared.js";
  * @property {boolean} [hasEqualRows] Whether any page has shown one row twice.
  * @property {number} [overlap] The first page that began as the one before it ended.
  * @property {string} [doubt] Why even an end would not show that all rows were read.
+ */
+
+/**
+ * The page at the last press.
+ * @typedef {object} Left
+ * @property {number} print
+ * @property {number} first
+ * @property {string} place
+ * @property {number} [current]
+ * @property {string} link Where the control led, if it is a link.
+ * @property {number} origin The time origin of its document.
  */
 
 /** @typedef {{around: Nearby[], pager: Pager, total?: Total}} Survey */

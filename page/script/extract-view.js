@@ -25,6 +25,9 @@ import {
 const MAX_VIEW_AGE_MS = 150;
 /** How long a timer of more than a second is waited for. */
 const LATE_MS = 3000;
+/** A page that a busy machine holds up between two frames has not been idle for that long. */
+const MAX_FRAME_MS = 100;
+const MAX_NUDGES = 2;
 const PRINTED_ROWS = 100;
 
 /** @type {{root?: Element, view?: View, at: number, isKept: boolean, observer?: MutationObserver}} */
@@ -176,6 +179,25 @@ export function scrollPane(pane, top) {
 }
 
 /**
+ * Waits for what a scroll is to bring. A grid that keeps two panes in step may take a scroll for
+ * the echo of its own and pass it over, so the pane is moved again by a pixel.
+ * @param {Element} pane
+ * @param {"top" | "left"} axis
+ * @param {() => Promise<boolean>} hasCome
+ */
+export async function afterScroll(pane, axis, hasCome) {
+  const position = () => (axis === "top" ? pane.scrollTop : pane.scrollLeft);
+  for (let nudges = 0; !(await hasCome()); nudges++) {
+    if (nudges === MAX_NUDGES) return false;
+    const before = position();
+    for (const step of [-1, 1])
+      if (position() === before) pane.scrollBy({ [axis]: step, behavior: "instant" });
+    if (position() === before) return false;
+  }
+  return true;
+}
+
+/**
  * What scrolls a grid sideways, if that brings columns that are not drawn.
  * @param {View} view
  */
@@ -207,14 +229,14 @@ export function sidePaneOf({ root, rows, shape }) {
  */
 export async function until(isReady, { idleMs, end }) {
   const start = performance.now();
-  for (let busyAt = start; performance.now() < end; await nextFrame()) {
+  for (let [idle, last] = [0, start]; performance.now() < end; await nextFrame()) {
     const isWorking = hasWork() || isParsing();
     if (isReady(isWorking)) return "ready";
     const now = performance.now();
-    if (isWorking) busyAt = now;
-    if (now - busyAt < idleMs) continue;
+    [idle, last] = [isWorking ? 0 : idle + Math.min(now - last, MAX_FRAME_MS), now];
+    if (idle < idleMs) continue;
     const { isPending, isLate } = anyWork();
-    if (isPending) busyAt = now;
+    if (isPending) idle = 0;
     else if (!isLate || now - start > LATE_MS) return "idle";
   }
   return "late";

@@ -6,7 +6,17 @@ import { doubtAbout, placedShape, rankedSets, titleOf } from "./extract-sets.js"
 import { hashOf } from "./extract-values.js";
 import { Incomplete } from "./extract-verdict.js";
 import { forgetView } from "./extract-view.js";
-import { bareLine, clip, elementOf, endWork, idOf, itemOf, resolve, roleOf } from "./shared.js";
+import {
+  assumeInView,
+  bareLine,
+  clip,
+  elementOf,
+  endWork,
+  idOf,
+  itemOf,
+  resolve,
+  roleOf,
+} from "./shared.js";
 
 /** @import {Outcome, State} from "./extract-verdict.js" */
 
@@ -46,6 +56,8 @@ export function findRowSets({ scope }) {
  * @returns {Promise<Op.RowBatch>}
  */
 export async function takeRows(wanted) {
+  // Scrolling its rows brings a frame into view.
+  assumeInView(true);
   const run = new Run(wanted);
   /** @type {Outcome} */
   const outcome = await run.advance().catch((error) => {
@@ -56,8 +68,14 @@ export async function takeRows(wanted) {
   const columns = state.columns.map(({ slot, name }) => ({ slot, name }));
   const total = state.total && Math.min(state.total.count - state.skipped, 2 ** 32 - 1);
   const identities = areRecords(rows, state) ? rows.map((row) => hashOf(row.join("\0"))) : [];
-  const batch = { rows, columns, identities, total, pages: state.pages, needsNetwork: false };
-  return { ...batch, reason: state.doubt, ...outcome, state: JSON.stringify(state) };
+  const batch = { rows, columns, identities, total, pages: state.pages, reason: state.doubt };
+  return {
+    ...batch,
+    needsNetwork: false,
+    isPlainLink: false,
+    ...outcome,
+    state: JSON.stringify(state),
+  };
 }
 
 /**
@@ -72,6 +90,7 @@ function areRecords(rows, { columns, hasEqualRows }) {
 }
 
 export function endRows() {
+  assumeInView(false);
   forgetView();
   endWork();
 }

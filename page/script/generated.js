@@ -144,26 +144,42 @@ export function mayGenerate(element) {
   return selector !== "" && isA(element, selector);
 }
 
-/** A selector for what may have generated text, or undefined if a sheet is unreadable. */
-const generatingIn = perCall((/** @type {Node} */ root) => {
+/** The document's elements whose generated text may have a letter or a digit, if that is known. */
+export function generatorsOfWords() {
+  const selector = selectorOf(document, ({ isWorded }) => isWorded);
+  return selector === undefined ? undefined : selector ? document.querySelectorAll(selector) : [];
+}
+
+const generatingIn = perCall((/** @type {Node} */ root) => selectorOf(root, () => true));
+
+/** @typedef {{selector: string, isWorded: boolean}} Generating */
+
+/**
+ * A selector for what may have generated text, or undefined if a sheet is unreadable.
+ * @param {Node} root
+ * @param {(rule: Generating) => boolean} isWanted
+ */
+function selectorOf(root, isWanted) {
   if (!(root instanceof Document || root instanceof ShadowRoot)) return "";
   const found = [...root.styleSheets, ...root.adoptedStyleSheets].map(generatingOf);
-  return found.includes(undefined) ? undefined : [...new Set(found.flat())].join();
-});
+  if (found.includes(undefined)) return undefined;
+  const wanted = found.flatMap((rules) => rules ?? []).filter(isWanted);
+  return [...new Set(wanted.map(({ selector }) => selector))].join();
+}
 
-/** @type {WeakMap<CSSStyleSheet, {count: number, selectors: string[] | undefined}>} */
+/** @type {WeakMap<CSSStyleSheet, {count: number, selectors: Generating[] | undefined}>} */
 const readSheets = new WeakMap();
 
 /**
  * @param {CSSStyleSheet} sheet
- * @returns {string[] | undefined}
+ * @returns {Generating[] | undefined}
  */
 function generatingOf(sheet) {
   const rules = rulesOf(sheet);
   if (!rules) return undefined;
   const known = readSheets.get(sheet);
   if (known?.count === rules.length) return known.selectors;
-  /** @type {string[]} */
+  /** @type {Generating[]} */
   const found = [];
   const selectors = collectGenerating(rules, "", found) ? found : undefined;
   const isLoading = [...rules].some((rule) => rule instanceof CSSImportRule && !rule.styleSheet);
@@ -175,7 +191,7 @@ function generatingOf(sheet) {
  * Returns false if some rules are closed.
  * @param {CSSRuleList} rules
  * @param {string} outer The selector that they are nested in.
- * @param {string[]} found
+ * @param {Generating[]} found
  * @returns {boolean}
  */
 function collectGenerating(rules, outer, found) {
@@ -189,7 +205,8 @@ function collectGenerating(rules, outer, found) {
     }
     const own = () => (rule instanceof CSSStyleRule ? hostsOf(rule.selectorText, outer) : outer);
     const content = Reflect.get(rule, "style")?.content;
-    if (content && mayTell(content) && own()) found.push(`:is(${own()})`);
+    if (content && mayTell(content) && own())
+      found.push({ selector: `:is(${own()})`, isWorded: /[\p{L}\p{N}]/u.test(content) });
     const inner = Reflect.get(rule, "cssRules");
     if (inner?.length && !collectGenerating(inner, own(), found)) return false;
   }

@@ -49,6 +49,8 @@ export const observation = {
   mode: isFromStart ? "load" : "closed",
   until: isFromStart ? now() + SUBSCRIPTION_MS : 0,
   inputAt: now(),
+  /** How much work the page has begun for actions. */
+  workCount: 0,
 };
 
 /** @type {Set<Task>} */
@@ -136,6 +138,7 @@ export function begin(label, marks, { delayMs, isBrief, isNovel } = {}) {
     delayMs: before.delayMs + (delayMs ?? 0),
   };
   if (before && cause) {
+    observation.workCount++;
     /** @param {unknown} mark */
     const isRepeat = (mark) =>
       before.steps.filter((step) => step === mark).length >=

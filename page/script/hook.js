@@ -2,6 +2,7 @@
 
 import {
   enterAsRoot,
+  isFromStart,
   isObserving,
   listTasks,
   noteInput,
@@ -92,7 +93,9 @@ export function hook(channel) {
     listTasks(outstanding);
     const requests = command === "close" ? takeRequests() : [];
     if (command === "close") setMode("closed");
-    const detail = stringify({ ...outstanding, requests, shadowCount }, ignoreToJson);
+    // A page that was there before us may hold timers that we do not see.
+    const workCount = isFromStart ? observation.workCount : undefined;
+    const detail = stringify({ ...outstanding, requests, shadowCount, workCount }, ignoreToJson);
     apply(dispatch, window, [new CustomEvent(`${channel}-state`, { detail })]);
   }
 }

@@ -120,13 +120,20 @@ function holdersOfLeads(pattern, given) {
   };
   for (const node of given) add(node);
   eachTextLead(document, pattern, add);
+  /** @type {Map<string, boolean>} */
+  const tested = new Map();
+  // Most values are classes, which come again and again.
+  const fits = (/** @type {string} */ value) => {
+    if (!tested.has(value)) tested.set(value, pattern.test(fold(value)));
+    return tested.get(value);
+  };
   eachElement(document, (element, shadow) => {
     if (shadow) {
       // The walk may pass over this tree, and a frame in it must be searched all the same.
       noteShadow(shadow);
       eachTextLead(shadow, pattern, add);
     }
-    if (!holders.has(element) && isLead(element, pattern)) add(element);
+    if (!holders.has(element) && isLead(element, fits)) add(element);
   });
   const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));
   return {
@@ -153,9 +160,9 @@ function eachTextLead(root, pattern, visit) {
 
 /**
  * @param {Element} element
- * @param {RegExp} pattern
+ * @param {(value: string) => boolean | undefined} fits
  */
-function isLead(element, pattern) {
+function isLead(element, fits) {
   const tag = element.localName;
   // A form's fields shadow all that is asked of it below.
   if (NAMED_APART.has(tag) || element instanceof HTMLFormElement) return true;
@@ -163,7 +170,7 @@ function isLead(element, pattern) {
   for (const name of element.getAttributeNames()) {
     if (name === "aria-labelledby" || name === "contenteditable") return true;
     if (name === "role" && CONTROL_ROLES.has(roleOf(element))) return true;
-    if (pattern.test(fold(element.getAttribute(name) ?? ""))) return true;
+    if (fits(element.getAttribute(name) ?? "")) return true;
   }
   return !element.firstElementChild && mayBeIcon(element);
 }

@@ -99,5 +99,6 @@ export {
   putBulk,
   readField,
   resumeTyping,
+  takesKeysAtOnce,
 } from "./typing.js";
 export { beginObserving, endObserving, needsDiscovery, pollQuiet, settle } from "./work.js";

@@ -3,15 +3,16 @@
 import { placeOf } from "./boxes.js";
 import { describe } from "./describe.js";
 import { clip, descendants, isA, squash } from "./dom.js";
+import { Excerpt } from "./excerpt.js";
 import { newItem } from "./item.js";
 import { itemOf } from "./items.js";
 import { idOf, noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
 import { matchAll, plainTest } from "./selectors.js";
 import { isPassword, shownValueOf, typedSecrets } from "./states.js";
-import { itemsShowing } from "./text-match.js";
+import { mayShow } from "./text-leads.js";
+import { innermostShowing, itemsShowing } from "./text-match.js";
 import { isShown } from "./visibility.js";
-import { walk } from "./walk.js";
 
 /** @import {Item} from "./item.js" */
 
@@ -73,9 +74,13 @@ export function firstWithText({ text }) {
 export function searchText({ text, isExact = false, scope, takesHidden, limit }) {
   const root = scope ? resolve(scope) : document.documentElement;
   const fits = plainTest(text, isExact);
-  const items = walk(root);
+  const isLead = mayShow(text);
+  const page = new Excerpt(root, isLead);
+  let fitting = innermostShowing(page.items, fits, page.skipped.length ? isLead : undefined);
+  // The text may be spread over several items, or have something hidden in its midst.
+  const items = fitting.size ? page.items : page.whole();
+  if (!fitting.size) fitting = itemsShowing(items, fits);
   noteSeen(items);
-  const fitting = itemsShowing(items, fits);
   const found = [...fitting.keys()];
   if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));
   const matches = found.slice(0, limit).map((item) => ({

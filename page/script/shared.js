@@ -4,6 +4,7 @@
 export { isBusyText } from "./activity.js";
 export { bareLine } from "./describe.js";
 export {
+  assumeInView,
   childrenOf,
   clientRectOf,
   clip,

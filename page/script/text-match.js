@@ -18,18 +18,28 @@ const TEXT_BLOCKS = "p,li,div,td,th,dd,dt,label,pre,blockquote,figcaption,sectio
  * @returns {Map<Item, string>}
  */
 export function itemsShowing(items, fits) {
+  const fitting = innermostShowing(items, fits);
+  return fitting.size ? fitting : blocksShowing(items, fits);
+}
+
+/**
+ * @param {Item[]} items
+ * @param {(text: string) => boolean} fits
+ * @param {(element: Element) => boolean} [mayFit] Rules an element's name out at less cost.
+ */
+export function innermostShowing(items, fits, mayFit = () => true) {
   /** @type {Map<Item, string>} */
   const fitting = new Map();
   for (const item of items) {
     if (item.isSilent) continue;
     // Styles are read only for an item whose bare text fits, or may not be all that it shows.
     const shown = (fits(squash(item.text)) || mayReadOtherwise(item)) && legibleText(item);
-    const name = hasOtherName(item) && nameOfItem(item);
+    const name = hasOtherName(item) && mayFit(elementOf(item.node)) && nameOfItem(item);
     const found = [shown, name].find((own) => own && fits(own));
     if (found) fitting.set(item, found);
   }
   for (const { parent } of [...fitting.keys()]) if (parent) fitting.delete(parent);
-  return fitting.size ? fitting : blocksShowing(items, fits);
+  return fitting;
 }
 
 /**

@@ -20,7 +20,7 @@ import { acceptOwnChanges, peek, resolve, resolveEdited } from "./registry.js";
 import { CONTROL_ROLES, hasEditContext, roleOf } from "./roles.js";
 import { isImperceptible, standInFor } from "./stand-ins.js";
 import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
-import { renewCause } from "./work.js";
+import { renewCause, workCount } from "./work.js";
 
 /** The most elements around a field that are searched for its tokens. */
 const MAX_NEARBY = 400;
@@ -35,6 +35,8 @@ const MAX_NEARBY = 400;
 
 /** @type {WeakMap<Element, Typing>} */
 const typings = new WeakMap();
+
+let workBeforeKeys = NaN;
 
 /** @param {Element} field */
 export function noteBeforeTyping(field) {
@@ -82,7 +84,13 @@ export function beginTyping({ id, value, isRetry }) {
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   armKeyGuard(field, { value });
   if (!isRetry) noteBeforeTyping(field);
+  workBeforeKeys = workCount();
   return { isEmpty: !rawValueOf(field), isOneLine: field instanceof HTMLInputElement };
+}
+
+/** Whether the page has left nothing of the keys so far for later, so that more need no pause. */
+export function takesKeysAtOnce() {
+  return workCount() === workBeforeKeys;
 }
 
 /**
@@ -117,6 +125,7 @@ export function beginInserting({ id }) {
   const focused = focusedElement() ?? field;
   armKeyGuard(focused, { followsFocus: !isNative && !CONTROL_ROLES.has(roleOf(field)) });
   noteBeforeTyping(field);
+  workBeforeKeys = NaN;
   const value = rawValueOf(field) ?? "";
   const { selectionStart: start = null, selectionEnd: end = null } = isNative ? field : {};
   if (start === null || end === null || standInFor(field)) return undefined;

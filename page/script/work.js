@@ -36,7 +36,7 @@ const STILL_MS = 500;
 
 /**
  * @typedef {import("./hook-causes.js").Outstanding &
- *   {requests: Op.BrowserRequest[], shadowCount: number}} HookState
+ *   {requests: Op.BrowserRequest[], shadowCount: number, workCount?: number}} HookState
  */
 
 const work = {
@@ -131,6 +131,11 @@ export function hasWork() {
 export function anyWork() {
   const { pending, ifBusy } = callHook("watch");
   return { isPending: pending.length > 0, isLate: ifBusy.length > 0 };
+}
+
+/** Grows with each timer and request that an action causes. It is NaN if some may go unseen. */
+export function workCount() {
+  return callHook("peek").workCount ?? NaN;
 }
 
 export function endWork() {

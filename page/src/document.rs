@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tabwire_protocol::cdp::dom::{DescribeNode, ResolveNode};
-use tabwire_protocol::cdp::page::CreateIsolatedWorld;
+use tabwire_protocol::cdp::page::{AddScriptToEvaluateOnNewDocument, CreateIsolatedWorld};
 use tabwire_protocol::cdp::runtime::{CallArgument, CallFunctionOn, ReleaseObject, RemoteObject};
 use tabwire_protocol::cdp::{self, ChromeError, Command};
 use tabwire_protocol::page::{Node, Ref};
@@ -149,9 +149,17 @@ impl Page<'_> {
             CreateIsolatedWorld { frame_id: frame.0.clone(), world_name: WORLD_NAME.into() };
         document.context =
             self.send_in(&document, world).await.map_err(classify)?.execution_context_id;
-        let content_type =
-            self.call_in(&document, WORLD.into(), with_arguments([by_value(&**CHANNEL)]));
-        document.is_pdf = content_type.await?.value.is_some_and(|it| it == "application/pdf");
+        let install = async |function| {
+            let call = with_arguments([by_value(&**CHANNEL)]);
+            self.call_in(&document, function, call).await.map(|answer| answer.value)
+        };
+        let registered = "(token, channel) => globalThis[channel]?.(token, channel)";
+        let content_type = match install(registered.into()).await? {
+            // A cross-site frame gets the script only now, as most of those are never read.
+            None => install(WORLD.into()).await?,
+            found => found,
+        };
+        document.is_pdf = content_type.is_some_and(|it| it == "application/pdf");
         Ok(Rc::clone(self.tab.documents.borrow_mut().entry(frame).or_insert(Rc::new(document))))
     }
 
@@ -368,6 +376,19 @@ impl Page<'_> {
 
     pub fn node(&self, document: &Rc<Document>, line: &Line) -> Node {
         line.node(self.ref_of(document.element(line.id)))
+    }
+}
+
+/// Has Chrome keep the script for a tab's documents, which costs far less than sending it to each.
+pub fn register_script() -> AddScriptToEvaluateOnNewDocument {
+    AddScriptToEvaluateOnNewDocument {
+        source: format!(
+            "globalThis['{}'] = (...given) => {}(...given)",
+            *CHANNEL,
+            WORLD.trim_end()
+        ),
+        world_name: Some(WORLD_NAME.into()),
+        run_immediately: true,
     }
 }
 

@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::backend::Reply;
 use crate::deadline::{Deadline, Wait};
-use crate::document::Document;
+use crate::document::{Document, register_script};
 use crate::error::{Error, Obstacle, Result};
 use crate::journal::{BINDING, FrameId, Journal, OpenDialog};
 use crate::session::Session;
@@ -290,6 +290,7 @@ impl<'s> Page<'s> {
                 return Ok(());
             }
             let answers = join_all(self.enable_domains(None));
+            drop(self.send(register_script()));
             let tree = self.send(GetFrameTree {}).await?.frame_tree;
             self.tab.journal.borrow_mut().set_main_frame(tree.frame);
             // An older Chrome has no such domain.

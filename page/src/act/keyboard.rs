@@ -25,6 +25,8 @@ const FOREIGN_SHORTCUT: &str = "the browser runs on macOS, where Control does no
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pace {
     Keys,
+    /// A word's keys go together, if the page has done all its work for the first one at once.
+    Words,
     /// With a frame between keys, in which a mask can put the caret where it wants it.
     SlowKeys,
     /// As an input method commits it, which no editor indents or closes.
@@ -143,15 +145,25 @@ impl Acting<'_> {
             true => vec![insertion(&character.to_string())],
             false => typing(character),
         };
-        let bulk = (!bulk.is_empty()).then(|| vec![insertion(bulk)]);
-        let mut strokes = bulk.into_iter().chain(typed.chars().map(stroke)).peekable();
-        while let Some(stroke) = strokes.next() {
+        let bulk = (!bulk.is_empty()).then(|| (vec![insertion(bulk)], false));
+        let typed = typed.chars().map(|character| (stroke(character), character.is_alphanumeric()));
+        let mut strokes = bulk.into_iter().chain(typed).peekable();
+        let (mut unsent, mut is_first, mut joins) = (Vec::new(), true, false);
+        while let Some((stroke, is_in_word)) = strokes.next() {
+            unsent.extend(stroke);
             if strokes.peek().is_none() {
-                return self.last_input(stroke).await;
+                return self.last_input(unsent).await;
             }
-            self.input(stroke).await?;
+            if joins && is_in_word {
+                continue;
+            }
+            self.input(std::mem::take(&mut unsent)).await?;
             if pace == Pace::SlowKeys {
                 self.page.run(&field.document, op::NextFrame).await?;
+            }
+            if std::mem::take(&mut is_first) && pace == Pace::Words {
+                let asking = self.page.run(&field.document, op::TakesKeysAtOnce);
+                joins = self.unless_leaving(asking).await? == Some(true);
             }
         }
         Ok(())

@@ -138,6 +138,7 @@ impl Run {
             let failure = || failed_request(&page.journal(), mark);
             let hidden_failure = batch.needs_network.then(failure).flatten();
             self.repeats.note(batch.pages, &batch.identities);
+            let is_plain_link = batch.is_plain_link;
             let RowBatch { rows, columns, total, pages, state, then, control, reason, .. } = batch;
             let reason = reason.map(|reason| match failure() {
                 Some(failure) => format!("{failure}, and {reason}"),
@@ -168,7 +169,7 @@ impl Run {
                 (Then::Continue, _) => continue,
                 (Then::Press, Some(control)) => {
                     mark = page.journal().network.count();
-                    press(acting, &self.document.element(control)).await?;
+                    press(acting, &self.document.element(control), is_plain_link).await?;
                     continue;
                 }
                 _ => return Err(stop(reason.unwrap_or_default())),
@@ -230,11 +231,15 @@ fn stop(reason: impl Into<String>) -> Error {
     Obstacle::Failed.because(reason)
 }
 
-async fn press(acting: &Acting<'_>, control: &Element) -> Result<()> {
+async fn press(acting: &Acting<'_>, control: &Element, is_plain_link: bool) -> Result<()> {
     acting.page.deadline.restart();
     acting.page.tab.journal.borrow_mut().forget_loads();
     let mark = WriteMark::of(&acting.page.journal());
-    let clicked = acting.click_element(control, &Press::default()).await;
+    // The pointer needs the page scrolled and drawn, which takes about as long as loading it.
+    let clicked = match is_plain_link {
+        true => acting.unless_leaving(acting.page.ask(control, op::Activate)).await.map(drop),
+        false => acting.click_element(control, &Press::default()).await,
+    };
     // A page may leave before it confirms the click. The rows that follow show what that did.
     if let Some(error) = clicked.err().filter(|error| !error.is(Obstacle::Unconfirmed)) {
         return Err(stop(format!("the paging control cannot be pressed: {error}")));

@@ -37,6 +37,8 @@ outputs! {
         then: Then,
         /// For `Press`.
         control: Option<LocalId>,
+        /// Whether the control is a link like the last one, which did nothing but load its address.
+        is_plain_link: bool,
         /// Why the rows are not all, even if more come.
         reason: Option<String>,
         /// Whether a failed request would look just the same, as it does at the end of a feed.

@@ -8,6 +8,7 @@ operations! {
     Op {
         "focusedId": FocusedId => Option<LocalId>,
         "isMac": IsMac => bool,
+        "takesKeysAtOnce": TakesKeysAtOnce => bool,
         "editableRoot": EditableRoot => Option<LocalId>,
         "suppressInputEvents": SuppressInputEvents => (),
         "pasteText": PasteText { text: String } => bool,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use futures_util::future::OptionFuture;
+use futures_util::future::{OptionFuture, join_all, try_join_all};
 use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
 use tabwire_secrets::has_placeholder;
 
@@ -74,12 +74,12 @@ impl Acting<'_> {
         let page = &self.page;
         let resolving = page.retry(async |_| {
             let (mut resolutions, mut first_error) = (Vec::new(), None);
-            for (index, locator) in locators.iter().enumerate() {
-                let found = async {
-                    page.ask(&self.locate_one(locator).await?, op::Check { is_for_action: true })
-                        .await
-                };
-                let error = found.await.err();
+            let find = async |locator| {
+                page.ask(&self.locate_one(locator).await?, op::Check { is_for_action: true }).await
+            };
+            let found = join_all(locators.iter().map(find)).await;
+            for (index, (locator, found)) in locators.iter().zip(found).enumerate() {
+                let error = found.err();
                 let (target_summary, ok) = (locator.summary(), error.is_none());
                 resolutions.push(FieldResolution {
                     index: index as u32,
@@ -175,13 +175,13 @@ impl Acting<'_> {
 
     /// A field that failed while it was filled stays the result's `element`.
     async fn report_fields(&self, filled: &[Filled], has_succeeded: bool) -> Result<()> {
-        let mut probes = Vec::new();
-        for one in filled {
+        let probe = async |one: &Filled| {
             let probe =
                 self.unless_leaving(async { Ok(self.probe(&one.field, true).await) }).await?;
             let value_requested = Some(one.requested.clone());
-            probes.push(Probe { value_requested, ..probe.flatten().unwrap_or_default() });
-        }
+            Ok::<_, Error>(Probe { value_requested, ..probe.flatten().unwrap_or_default() })
+        };
+        let probes = try_join_all(filled.iter().map(probe)).await?;
         self.result().elements = Some(probes);
         self.result().element = None;
         let is_listed =

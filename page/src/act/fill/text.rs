@@ -64,7 +64,7 @@ pub fn with_unix_lines(text: &str) -> String {
 impl Acting<'_> {
     pub async fn replace_text(&self, field: &Element, value: &Revealed) -> Result<Expected> {
         let expected = Expected::Text(value.text.clone());
-        let mut reading = self.type_over(field, value, Pace::Keys).await?;
+        let mut reading = self.type_over(field, value, Pace::Words).await?;
         if reading.is(|reading| compare(&value.text, reading) != Verdict::Kept) {
             // A mask or a list of tokens may need a moment.
             self.settle().await;
@@ -103,7 +103,7 @@ impl Acting<'_> {
         Ok(expected)
     }
 
-    /// Types over a field's content. Any pace but [`Pace::Keys`] is for a second try.
+    /// Types over a field's content. A slow pace, or none, is for a second try.
     pub async fn type_over(
         &self,
         field: &Element,
@@ -113,7 +113,10 @@ impl Acting<'_> {
         let page = &self.page;
         let mut text = with_unix_lines(&typed.text);
         self.uncommit();
-        let begin = op::BeginTyping { value: text.clone(), is_retry: pace != Pace::Keys };
+        let begin = op::BeginTyping {
+            value: text.clone(),
+            is_retry: matches!(pace, Pace::SlowKeys | Pace::AtOnce),
+        };
         let Prepared { is_empty, is_one_line } = page.ask(field, begin).await?;
         if is_one_line {
             // Chrome would take a line break for Enter, and submit the form.
