@@ -1,6 +1,6 @@
 //! Measures the agent loop beside what the page itself needs, in interleaved rounds.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tabwire_tests::{Agent, Rig, Site, fixture, rust_docs, until};
 
 use crate::{median, time};
@@ -9,7 +9,7 @@ const ROUNDS: usize = 9;
 const GROWTH_ROUNDS: usize = 3;
 const CLICKS: usize = 15;
 
-const TWO_FRAMES: &str =
+pub const TWO_FRAMES: &str =
     "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))";
 
 /// Reads the least that tells whether each element is shown.
@@ -24,6 +24,14 @@ pub const COUNTER: &str = "document.body.insertAdjacentHTML('afterbegin',
 const TEN_TIMES: &str = "{ const main = document.querySelector('#main-content');
     for (let copy = 1; copy < 10; copy++) main.after(main.cloneNode(true)); } document.body.offsetHeight";
 
+const FORM: [(&str, &str); 5] = [
+    ("Name", "Ada Lovelace"),
+    ("Email", "ada@example.org"),
+    ("Phone", "020 7946 0958"),
+    ("Company", "Analytical Engines"),
+    ("City", "London"),
+];
+
 const WORKS: [&str; 3] = ["first snapshot", "first find", "click"];
 
 /// The floor's time and ours, in each round.
@@ -35,6 +43,8 @@ pub async fn measure(rig: &Rig) {
     let simple = Site::folder("simple.test", fixture("fixtures/gauntlet")).await + "/trivial.html";
     agent.goto(&simple).await;
     report("click, simple page", &clicks(rig, &agent, &rig.attach_to(&simple).await, ROUNDS).await);
+
+    report("fill_form and submit", &forms(rig, &agent).await);
 
     let docs = Site::folder("docs.test", rust_docs()).await;
     let work_on = async |name: &str, path: &str, growth: &str, query: &str, rounds: usize| {
@@ -51,6 +61,12 @@ pub async fn measure(rig: &Rig) {
     };
     work_on("Vec", "vec/struct.Vec.html", "", "the push link", ROUNDS).await;
     let direct = rig.attach_to("/struct.Vec.html").await;
+    for (tool, arguments) in
+        [("find", json!({ "query": "the push link" })), ("text_search", json!({ "text": "push" }))]
+    {
+        let pairs = after_a_change(rig, &agent, &direct, tool, arguments).await;
+        report(&format!("{tool} after a change, Vec"), &pairs);
+    }
     report("first snapshot, Vec opened by others", &cold_snapshots(rig, &agent, &direct).await);
 
     // Chrome takes too long to lay out ten times Vec, once for each figure.
@@ -88,6 +104,46 @@ async fn first_reads(
         snapshots.push((floor, snapshot));
     }
     [snapshots, finds]
+}
+
+async fn forms(rig: &Rig, agent: &Agent) -> Pairs {
+    let url = Site::folder("form.test", fixture("peers/site")).await + "/form.html";
+    agent.goto(&url).await;
+    let (direct, mut fields) = (rig.attach_to(&url).await, Vec::new());
+    for (name, value) in FORM {
+        fields.push(json!({ "ref": agent.reference("textbox", name).await, "value": value }));
+    }
+    let form = json!({ "fields": fields, "submit": { "ref": agent.reference("button", "Reserve").await } });
+    let mut pairs = Vec::new();
+    for _ in 0..ROUNDS {
+        rig.evaluate_in(&direct, "document.forms[0].reset()").await;
+        let floor = time(CLICKS, async || drop(rig.evaluate_in(&direct, TWO_FRAMES).await)).await;
+        pairs.push((
+            floor,
+            time(1, async || drop(agent.act("fill_form", form.clone()).await)).await,
+        ));
+    }
+    pairs
+}
+
+/// The floor and the tool each meet a page that has just changed.
+async fn after_a_change(
+    rig: &Rig,
+    agent: &Agent,
+    direct: &str,
+    tool: &str,
+    arguments: Value,
+) -> Pairs {
+    let change = format!("document.querySelector('#count').click(); {TWO_FRAMES}");
+    let mut pairs = Vec::new();
+    for _ in 0..ROUNDS {
+        rig.evaluate_in(direct, &change).await;
+        let floor = time(1, async || drop(rig.evaluate_in(direct, BARE_WALK).await)).await;
+        rig.evaluate_in(direct, &change).await;
+        pairs
+            .push((floor, time(1, async || drop(agent.call(tool, arguments.clone()).await)).await));
+    }
+    pairs
 }
 
 /// No tool has been in the document, so the time includes finding its listeners.

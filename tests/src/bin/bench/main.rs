@@ -11,15 +11,17 @@ mod agent_loop;
 mod bridge;
 mod cli;
 mod gate;
+mod large_pages;
 mod peers;
 mod playwright;
 mod scaling;
 
 type Measure = fn() -> LocalBoxFuture<'static, ()>;
 
-const PARTS: [(&str, Measure); 8] = [
+const PARTS: [(&str, Measure); 9] = [
     ("bridge", || Box::pin(async { bridge::measure(&Rig::start().await).await })),
     ("page", || Box::pin(async { agent_loop::measure(&Rig::start().await).await })),
+    ("large", || Box::pin(large_pages::measure())),
     ("playwright", || Box::pin(playwright::measure())),
     ("agent", || Box::pin(async { agent::measure(&Rig::start().await).await })),
     ("cli", || Box::pin(async { cli::measure(&Rig::start().await).await })),
