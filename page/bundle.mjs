@@ -14,7 +14,9 @@ const { buildSync } = createRequire(join(root, "tests/lint/package.json"))("esbu
 const BUNDLES = {
   "page/generated/world.js": bundle("page/script/index.js", "install"),
   "page/generated/extract.js": extension("page/script/extract.js"),
-  "page/generated/hook.js": withBuiltIns(bundle("page/script/hook.js", "hook", { keepsNames: true })),
+  "page/generated/hook.js": withBuiltIns(
+    bundle("page/script/hook.js", "hook", { keepsNames: true }),
+  ),
   "page/generated/recorder.js": bundle("page/script/recorder.js", "record"),
   "page/generated/unsaved.js": bundle("page/script/unsaved.js", "saysUnsaved"),
   "page/generated/pdf-viewer.js": bundle("page/script/pdf-file.js", "fileOfViewer"),

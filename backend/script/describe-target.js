@@ -51,10 +51,14 @@ function describeTarget(point) {
       control.placeholder ||
       control.querySelector("img")?.alt,
   );
-  const parts = "dialog, [role=dialog], [role=alertdialog], form, section, fieldset, tr";
+  const parts =
+    "dialog, [role=dialog], [role=alertdialog], form, section, fieldset, tr, [role=row]";
   let place = "";
   /** @param {Element} part */
-  const heading = (part) => part.querySelector(part.matches("tr") ? "th" : "h1, h2, h3, legend");
+  const heading = (part) =>
+    part.matches("tr, [role=row]")
+      ? [...part.children].find((cell) => text(cell))
+      : part.querySelector("h1, h2, h3, legend");
   for (
     let part = control.closest(parts);
     part && !place;
@@ -62,5 +66,8 @@ function describeTarget(point) {
   )
     place = quoted(label(part) || text(heading(part)));
   place ||= quoted(control.ownerDocument.title || document.title);
-  return [name, place].filter(Boolean).join(" in ");
+  const kind = /^(checkbox|radio|switch)$/.test(control.role ?? control.type)
+    ? "a box"
+    : "something";
+  return [name || kind, place].filter(Boolean).join(" in ");
 }

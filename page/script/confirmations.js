@@ -15,6 +15,14 @@ export function confirmInput(kind) {
 }
 
 /**
+ * A message that the page shows as it leaves, which is often the only word of how a save went.
+ * @param {string} text
+ */
+export function reportParting(text) {
+  Reflect.get(globalThis, "tabwireConfirm")?.(`parting ${text.toWellFormed()}`);
+}
+
+/**
  * Confirms the input when a field, or it and the boxes after it, first hold a value.
  * @param {Element} field
  * @param {string} value

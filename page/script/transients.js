@@ -68,6 +68,20 @@ export function noteTransients(knownText) {
   }
 }
 
+/** The announcements and the errors so far, for when the document is about to go. */
+export function partingMessages() {
+  /** @param {Transient} seen */
+  const isMessage = ({ text, element, isAlert, isTicker }) =>
+    (isAlert || nearest(element, "[role=status],[aria-live=polite]")) &&
+    !isTicker &&
+    !isBusyText(text);
+  return [...transients.values()]
+    .filter(isMessage)
+    .map(({ text }) => text)
+    .filter((text, _, all) => !all.some((other) => other !== text && other.includes(text)))
+    .slice(-MAX_REPORTED);
+}
+
 /** @param {Element} element */
 function isInAlert(element) {
   const alerts = "[role=alert],[aria-live=assertive]";

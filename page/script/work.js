@@ -10,6 +10,7 @@ import {
   mutationCount,
   noteAdditions,
 } from "./changes.js";
+import { reportParting } from "./confirmations.js";
 import { describe } from "./describe.js";
 import { hasUnscanned, suspectAll } from "./discovery.js";
 import { clip, focusedElement, nextFrame } from "./dom.js";
@@ -19,7 +20,7 @@ import { frameOwners } from "./outline.js";
 import { markTarget } from "./probe.js";
 import { answer } from "./refusal.js";
 import { noteTyping } from "./search.js";
-import { forgetTransients, noteTransients } from "./transients.js";
+import { forgetTransients, noteTransients, partingMessages } from "./transients.js";
 
 /** How many frames in a row may each bring more mutations, before they count as an animation. */
 const MAX_MUTATING_FRAMES = 3;
@@ -173,6 +174,7 @@ export async function beginObserving({ target, isDiscovered }) {
   const countDownload = (event) =>
     (work.downloadCount += Number(typeof Reflect.get(event, "downloadRequest") === "string"));
   Reflect.get(window, "navigation")?.addEventListener("navigate", countDownload, { signal });
+  Reflect.get(window, "navigation")?.addEventListener("navigate", onNavigate, { signal });
   work.invalid = [];
   /** @param {Event} event */
   const noteInvalid = ({ target }) =>
@@ -182,6 +184,18 @@ export async function beginObserving({ target, isDiscovered }) {
   callHook("open");
   const frames = frameOwners();
   return { frames, marked: target ? await answer(() => markTarget({ id: target })) : undefined };
+}
+
+/** @param {Event} event */
+function onNavigate(event) {
+  if (
+    Reflect.get(event, "destination").sameDocument ||
+    Reflect.get(event, "downloadRequest") !== null
+  )
+    return;
+  mutationCount();
+  noteTransients(knownText);
+  partingMessages().forEach(reportParting);
 }
 
 /** @param {number} start When the page's other work ended. */

@@ -14,7 +14,8 @@ fn orange_png() -> String {
 
 #[tokio::test]
 async fn text_html_and_png_work_on_an_insecure_origin_and_on_about_blank() {
-    let rig = SharedRig::start_exclusive().await;
+    // A window from the pool may have an earlier test's text on its clipboard.
+    let rig = Rig::start().await;
     let (client, page) = rig.open("s", "").await;
     let blank = client.create_tab().await.unwrap().id;
     let outside = async |format| {

@@ -81,10 +81,16 @@ pub fn classify(request: &Outgoing) -> Option<Change> {
     let method = method_of(&request.method, &request.headers)?;
     let url = Url::parse(&request.url).ok()?;
     let content_type = request.header("content-type").unwrap_or_default();
-    let all = fields::decode(&url, content_type, request.body.as_deref());
+    let mut all = fields::decode(&url, content_type, request.body.as_deref());
     let mut operation = selectors(&all);
-    let mutations = request.body.as_deref().and_then(|body| mutations_in(content_type, body));
-    match mutations {
+    let document = request.body.as_deref().and_then(|body| operations_in(content_type, body));
+    if let Some(Operations { names, .. }) = document.as_ref().filter(|_| is_for_graphql(&url)) {
+        // What it is about is in its variables, and its text may fill a screen.
+        all.sort_by_key(|field| field.name == "query");
+        // Clients repeat an operation's name in the URL, for the server's log.
+        operation.retain(|it| it.split_once('=').is_none_or(|(_, value)| !names.contains(value)));
+    }
+    match document.map(|document| document.changes) {
         // Any other server would ignore the query in the body, and do what its URL says.
         Some(names) if names.is_empty() => {
             if method == "POST" && operation.is_empty() && is_for_graphql(&url) {
@@ -196,8 +202,15 @@ fn is_for_graphql(url: &Url) -> bool {
         && !url.query_pairs().any(|(name, _)| name == "query")
 }
 
-/// The root fields of all operations that are not queries. `None` unless the body is sound GraphQL.
-fn mutations_in(content_type: &str, body: &[u8]) -> Option<BTreeSet<String>> {
+#[derive(Default)]
+struct Operations {
+    names: BTreeSet<String>,
+    /// The root fields of those that are not queries.
+    changes: BTreeSet<String>,
+}
+
+/// `None` unless the body is sound GraphQL.
+fn operations_in(content_type: &str, body: &[u8]) -> Option<Operations> {
     let documents = match fields::media_type(content_type).as_str() {
         "application/graphql" => vec![str::from_utf8(body).ok()?.to_owned()],
         kind if kind.ends_with("json") => {
@@ -207,7 +220,7 @@ fn mutations_in(content_type: &str, body: &[u8]) -> Option<BTreeSet<String>> {
         }
         _ => return None,
     };
-    let mut names = BTreeSet::new();
+    let mut found = Operations::default();
     for document in &documents {
         let tree = Parser::new(document).recursion_limit(100).token_limit(100_000).parse();
         if tree.errors().len() > 0 {
@@ -219,17 +232,18 @@ fn mutations_in(content_type: &str, body: &[u8]) -> Option<BTreeSet<String>> {
                 Definition::FragmentDefinition(_) => continue,
                 _ => return None,
             };
+            found.names.extend(operation.name().map(|name| name.text().to_string()));
             if operation.operation_type().is_none_or(|kind| kind.query_token().is_some()) {
                 continue;
             }
             for selection in operation.selection_set()?.selections() {
                 // A fragment here could hide any field.
                 let Selection::Field(field) = selection else { return None };
-                names.insert(field.name()?.text().to_string());
+                found.changes.insert(field.name()?.text().to_string());
             }
         }
     }
-    (!documents.is_empty()).then_some(names)
+    (!documents.is_empty()).then_some(found)
 }
 
 /// It only decides that the user is asked, so a wrong guess lets nothing through.
@@ -263,6 +277,9 @@ mod tests {
             ("/api/graphql/", r#"[{"query":"{a}"},{"query":"{b}"}]"#, None),
             ("/delete", query, Some("/delete query")),
             ("/graphql?action=delete", query, Some("/graphql action=delete&query")),
+            ("/graphql?op=A", query, None),
+            ("/graphql?op=B", r#"{"query":"mutation B { b }"}"#, Some("/graphql b")),
+            ("/delete?op=A", query, Some("/delete op=A&query")),
             ("/graphql?query=mutation{a}", query, Some("/graphql query")),
             ("/graphql", r#"{"query":"mutation { x: b a }"}"#, Some("/graphql a&b")),
             ("/graphql", r#"{"query":"query A { a } mutation B { b }"}"#, Some("/graphql b")),

@@ -92,12 +92,13 @@ fn poisoned(filters: &[(Scope, WriteFilter)]) -> impl Iterator<Item = TabId> {
     poisoning.flat_map(|(scope, _)| scope.tab_ids.iter().flatten().copied())
 }
 
-/// A tab is about to close, or has closed. Its workers run on for a moment, under its id or under none.
+/// A tab is about to close, or has closed. Its frames and workers run on for a moment, under its id or under none.
 pub fn keep_after_closing(tab: TabId) {
     let kept = read(|state| {
         let filter = WriteFilter { is_intercepted: false, ..state.write_filter(tab)? };
         let own = Scope { tab_ids: Some(vec![tab]), ..Scope::default() };
-        let workers = workers_of(state, tab, |other| state.write_filter(other).is_some());
+        let hosts = state.pages.get(tab).into_iter().flat_map(|page| page.hosts());
+        let workers = tabless(state, hosts, |other| state.write_filter(other).is_some());
         let until = Chrome::now() + CLOSING_TIME;
         Some([own].into_iter().chain(workers).map(move |scope| (until, scope, filter.clone())))
     });
@@ -167,18 +168,30 @@ fn popups_of(state: &State, tab: TabId) -> Option<Scope> {
     Some(scope).filter(|scope| scope.initiator_domains.iter().flatten().next().is_some())
 }
 
-/// The workers of a gated site, unless they also serve a tab that is not gated, such as the user's.
+/// The workers of a gated site.
 fn workers_of(state: &State, tab: TabId, is_gated: impl Fn(TabId) -> bool) -> Option<Scope> {
     let (site, session) = (state.pages.site(tab)?, state.owner(tab)?);
     let access = state.access(&session);
     let is_limited =
         access.write_level(Some(&site)) < WriteLevel::Allow || access.narrowing.endpoints.is_some();
-    let others = state.pages.all().filter(|(other, _)| !is_gated(*other));
-    let mut hosts = others.flat_map(|(_, page)| page.hosts());
-    let is_shared = hosts.any(|host| with_parents(&host).any(|name| name == site.host()));
-    (is_limited && !is_shared).then(|| Scope {
+    tabless(state, is_limited.then(|| site.host().to_owned()), is_gated)
+}
+
+/// What these hosts send under no tab, but for those that a tab shows that is not gated, such as the user's.
+fn tabless(
+    state: &State,
+    hosts: impl IntoIterator<Item = String>,
+    is_gated: impl Fn(TabId) -> bool,
+) -> Option<Scope> {
+    let is_shared = |own: &String| {
+        let others = state.pages.all().filter(|(other, _)| !is_gated(*other));
+        let mut hosts = others.flat_map(|(_, page)| page.hosts());
+        hosts.any(|host| with_parents(&host).any(|name| name == own))
+    };
+    let hosts: Vec<_> = hosts.into_iter().filter(|host| !is_shared(host)).collect();
+    (!hosts.is_empty()).then(|| Scope {
         tab_ids: Some(vec![NO_TAB]),
         excluded_tab_ids: None,
-        initiator_domains: Some(vec![site.host().to_owned()]),
+        initiator_domains: Some(hosts),
     })
 }

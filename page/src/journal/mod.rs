@@ -137,8 +137,10 @@ impl Journal {
         match method {
             runtime::BindingCalled::METHOD => {
                 let runtime::BindingCalled { name, payload, .. } = from_value(params)?;
-                if let (BINDING, Ok(kind)) = (name.as_str(), payload.parse()) {
-                    *self.confirmations.entry(kind).or_default() += 1;
+                match (name.as_str(), payload.parse(), payload.strip_prefix("parting ")) {
+                    (BINDING, Ok(kind), _) => *self.confirmations.entry(kind).or_default() += 1,
+                    (BINDING, _, Some(text)) => self.notices.push(Notice::Parting(text.into())),
+                    _ => {}
                 }
             }
             runtime::ConsoleApiCalled::METHOD => self.on_console_call(&from_value(params)?),

@@ -24,6 +24,8 @@ pub enum Notice {
     ClipboardReplaced,
     /// The text, which the user's clipboard did not get.
     Copied(String),
+    /// The message that a page showed as it was left.
+    Parting(String),
     FrameCrashed,
     ConsoleMuted,
     ForeignFrame,
@@ -81,6 +83,7 @@ impl Notice {
                 "the page copied {}; this session can paste it, and the user's clipboard is unchanged",
                 quote(&clip(&secrets.mask(&text), 500))
             ),
+            Self::Parting(text) => format!("shown only for a moment: {}", quote(&clip(&secrets.mask(&text), 100))),
             Self::FrameCrashed => "one of the page's frames has crashed; reload brings it back".to_owned(),
             Self::ConsoleMuted => "the page flooded its console, so some of its messages and uncaught errors were not heard".to_owned(),
             Self::ForeignFrame => "another extension's frame was taken out of the page, as Chrome allows no work beside it; it is put back when the tab is given back, without what was typed in it".to_owned(),

@@ -101,3 +101,16 @@ async fn work_that_never_ends_is_not_waited_for() {
     );
     assert!(unfinished(&agent.call("click", at("#hang")).await));
 }
+
+#[tokio::test]
+async fn a_message_on_a_page_that_the_action_left_is_told() {
+    let rig = SharedRig::start().await;
+    let inbox = rig.site.page("<h1>Inbox</h1>");
+    let html = format!(
+        "<button onclick=\"note.innerText = 'Message sent'; setTimeout(() => location = '{inbox}', 100)\">Send</button>
+         <p id=note role=status></p>"
+    );
+    let result = Agent::on(&rig, &html).await.act("click", at("button")).await;
+    assert_eq!(result["navigation"]["to"], inbox);
+    assert_eq!(result["warnings"], json!([r#"shown only for a moment: "Message sent""#]));
+}

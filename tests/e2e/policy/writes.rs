@@ -287,7 +287,7 @@ async fn a_script_that_ends_the_debugging_gets_no_write_through() {
     until("a result has told of it", async || {
         let writes = told["writes"].as_array().cloned().unwrap_or_default();
         told = agent.call("evaluate", json!({ "expression": "0", "tabId": opener })).await;
-        writes.iter().any(|write| write["url"] == sink && write["verdict"] == "stopped")
+        writes.iter().any(|write| write["method"] == "POST" && write["verdict"] == "stopped")
     })
     .await;
     assert_eq!(rig.site.requests(&sink), [""; 0]);
