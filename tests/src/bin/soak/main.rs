@@ -1,5 +1,8 @@
 //! 100,000 calls and 500 tab lifetimes, with faults injected. It fails if a reply is lost,
-//! misrouted or wrong, if a call runs twice, if a tab leaks, or if memory grows.
+//! misrouted or wrong, if a call runs twice, if a tab leaks, if memory grows, if a read-only session
+//! sends a write, or if the person or a routine is disturbed.
+
+mod neighbours;
 
 use std::cell::Cell;
 use std::time::Instant;
@@ -11,7 +14,10 @@ use tabwire_protocol::EXTENSION_ID;
 use tabwire_sdk::{Browser, Client, Error, ErrorKind, Tab};
 use tabwire_tests::{Raw, Rig, signal, until, usage};
 
+use self::neighbours::{Chore, Person};
+
 const CLIENTS: usize = 5;
+const READ_ONLY_CLIENTS: usize = 2;
 const CALLS_PER_TAB: usize = 200;
 const PIPELINE: usize = 10;
 
@@ -34,14 +40,27 @@ async fn main() {
     let clients =
         join_all((0..CLIENTS).map(async |number| rig.client(&format!("soak-{number}")).await))
             .await;
+    for client in &clients[..READ_ONLY_CLIENTS] {
+        client.request("restrictSession", json!({ "writes": "deny" })).await.unwrap();
+    }
+    let sink = rig.site.page("Sent");
+    let writing = format!(
+        "<script>setInterval(() => fetch('{sink}', {{method: 'POST'}}).catch(() => {{}}), 200)</script>"
+    );
+    let (person, chore) = (Person::sit_down(&rig).await, Chore::write_down(&rig));
+    let own_tabs = rig.strip().await.len();
     let mut round = 0;
     let mut run = async |rounds: usize, may_restart: bool| {
         for _ in 0..rounds {
             round += 1;
-            let tabs = join_all(
-                clients.iter().map(async |client| rig.open_in(client, "<p>Soak</p>").await),
-            )
-            .await;
+            let open = async |(number, client)| {
+                rig.open_in(
+                    client,
+                    if number < READ_ONLY_CLIENTS { &writing } else { "<p>Soak</p>" },
+                )
+                .await
+            };
+            let tabs = join_all(clients.iter().enumerate().map(open)).await;
             let (halfway, unknown) =
                 (tally.answered.get() + CLIENTS * CALLS_PER_TAB / 4, tally.unknown.get());
             let lifetimes =
@@ -51,17 +70,19 @@ async fn main() {
                 if may_restart {
                     restart(&rig, round).await
                 } else {
-                    misbehave(&rig, &tabs[0], round).await
+                    misbehave(&rig, &tabs[0], round).await;
+                    chore.run(&rig, round).await
                 }
             };
-            tokio::join!(join_all(lifetimes), fault);
+            tokio::join!(join_all(lifetimes), fault, person.write(&rig, round));
             assert!(
                 may_restart || tally.unknown.get() == unknown,
                 "a call was lost with the link up"
             );
             join_all(clients.iter().map(async |client| client.finalize_tabs(&[]).await.unwrap()))
                 .await;
-            assert_eq!(rig.strip().await.len(), 1, "a tab has leaked");
+            assert_eq!(rig.strip().await.len(), own_tabs, "a tab has leaked");
+            assert_eq!(rig.site.requests(&sink).len(), 0, "a write has passed the gate");
         }
     };
     run(ROUNDS_WITH_RESTARTS, true).await;
@@ -75,6 +96,11 @@ async fn main() {
     println!(
         "{answered} calls answered, {unknown} cut off by a restart, {tabs} tabs, in {:.0?}",
         start.elapsed()
+    );
+    let (keys, runs) =
+        (person.assert_no_key_was_lost(&rig).await, chore.assert_each_was_ordered_once(&rig));
+    println!(
+        "{keys} keys reached the person's tab, and {runs} runs of a routine each sent its write once"
     );
     for ((name, before), (_, after)) in before.into_iter().zip(after) {
         println!("{name}: {:.2} MB, then {:.2} MB", before as f64 / 1e6, after as f64 / 1e6);
