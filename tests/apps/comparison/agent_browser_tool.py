@@ -62,7 +62,17 @@ class AgentBrowser(Tool):
         return session
 
     def act(self, steps: list[Step], then: Step | None, ahead: list[Wanted]) -> None:
-        commands = [command for step in steps for command in [self.command(step), *sequel(step)]]
+        commands: list[list[str]] = []
+        for step in steps:
+            if (
+                commands
+                and commands[-1][0] == "click"
+                and step.node
+                and "disabled" in step.node.rest
+            ):
+                # Its click does not wait for a control that the last click is still enabling.
+                commands.append(["wait", "--load", "networkidle"])
+            commands += [self.command(step), *sequel(step)]
         if then:
             commands += [look(then), *([SNAPSHOT] if ahead and not then.target else [])]
         self.call("batch", commands=commands)
@@ -90,7 +100,7 @@ class AgentBrowser(Tool):
         yield self.call("batch", commands=[look(step)])
         yield self.call("batch", commands=[["snapshot", "-c"]])
 
-    def wait(self, text: str) -> None:
+    def wait(self, text: str, *others: str) -> None:
         self.call("batch", commands=[["wait", "--text", text]])
 
     def parse(self, answer: str) -> list[Node]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from agent import Stuck
 from comparison.driver import PEERS, Session, Tool, forms
 from comparison.steps import FIELDS, Step
 from mcp_session import serve
@@ -59,8 +60,16 @@ class DevTools(Tool):
         yield self.call("take_snapshot")
         yield self.call("take_snapshot", verbose=True)
 
-    def wait(self, text: str) -> None:
-        self.call("wait_for", text=[text], visible=True)
+    def wait(self, text: str, *others: str) -> None:
+        texts = [text, *others]
+        try:
+            # Playwright MCP and tabwire wait this long too.
+            self.call("wait_for", text=texts, visible=True, timeout=5000)
+        except Stuck:
+            # Its wait can miss a text while the page moves on.
+            page = self.call("take_snapshot")
+            if not any(each in page for each in texts):
+                raise
 
     def parse(self, answer: str) -> list[Node]:
         return [node(line) for line in filter(None, map(LINE.fullmatch, answer.splitlines()))]

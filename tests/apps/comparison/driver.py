@@ -50,7 +50,8 @@ class Tool(ABC):
         """Yields after each way to look, the cheapest first. `ahead` is wanted on this page."""
 
     @abstractmethod
-    def wait(self, text: str) -> None: ...
+    def wait(self, text: str, *others: str) -> None:
+        """Waits for the text, or also for the others if the tool can."""
 
     @abstractmethod
     def parse(self, answer: str) -> list[Node]: ...
@@ -185,8 +186,9 @@ class Driver:
 
     def confirm(self, last: Step) -> None:
         assert last.shows, "a task ends with what shows that it is done"
-        if not any(text and text in self.answers[0] for text in [last.shows, last.or_shows]):
-            self.wait()
+        texts = [text for text in [last.shows, last.or_shows] if text]
+        if not any(text in self.answers[0] for text in texts):
+            self.tool.wait(*texts)
 
 
 def wanted_on_page(steps: list[Step]) -> list[Wanted]:

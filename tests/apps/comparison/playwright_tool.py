@@ -58,7 +58,7 @@ class Playwright(Tool):
         yield self.call("browser_find", regex=f"/{'|'.join(patterns)}/i")
         yield self.call("browser_snapshot")
 
-    def wait(self, text: str) -> None:
+    def wait(self, text: str, *others: str) -> None:
         self.call("browser_wait_for", text=text)
 
     def parse(self, answer: str) -> list[Node]:

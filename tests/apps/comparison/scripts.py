@@ -182,7 +182,9 @@ ROUNDCUBE = {
             fill(the("textbox", "^Message Body") | the("textbox", "^$", after="^Subject"), TEXT),
             upload(the("button", "Attach a file"), "may.csv").showing("may.csv"),
             # The message shows for a second, and then the inbox comes back.
-            replace(click(the("button", "Send$")).loading("sent successfully"), or_shows="Inbox 3"),
+            replace(
+                click(the("button", "Send$")).loading("sent successfully"), or_shows=SUBJECTS[0]
+            ),
         ]
     ),
     "delete-mail": Script(

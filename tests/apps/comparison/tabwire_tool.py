@@ -70,7 +70,7 @@ class Tabwire(Tool):
             while cursor := CURSOR.search(part):
                 yield (part := self.call("snapshot", cursor=cursor[1]))
 
-    def wait(self, text: str) -> None:
+    def wait(self, text: str, *others: str) -> None:
         self.call("wait_for", text=text)
 
     def parse(self, answer: str) -> list[Node]:
