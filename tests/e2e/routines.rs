@@ -226,8 +226,17 @@ async fn an_agents_history_becomes_a_routine_that_an_agent_can_run() {
     let agent = async |actions: Vec<Value>| {
         let turns = actions.into_iter().chain([done("Ordered")]).map(|action| step([action]));
         let model = Scripted::start(turns).await;
-        let flags = ["--no-vision", "--url", &desk.url, "--save-history", "run.json"];
+        let flags = [
+            "--no-vision",
+            "--url",
+            &desk.url,
+            "--save-history",
+            "run.json",
+            "--save-report",
+            "run.html",
+        ];
         Run::of(&mut crate::agent::command::command(&rig.home, &model, &flags)).await.ok();
+        model.calls().last().unwrap().text()
     };
     agent(vec![
         json!({ "input_text": { "index": "@Item name", "text": "Anvil" } }),
@@ -236,11 +245,18 @@ async fn an_agents_history_becomes_a_routine_that_an_agent_can_run() {
     ])
     .await;
     rig.home.tabwire(&["routine", "save", "order", "--from", "run.json"]).await.ok();
-    agent(vec![
+    let told = agent(vec![
         json!({ "run_routine": { "name": "order", "inputs_json": r#"{"item_name":"Bell"}"# } }),
     ])
     .await;
     assert_eq!(desk.take_orders(), ["Anvil  false", "Bell  false"]);
+    assert!(told.contains("It sent POST") && told.contains("reload yours"), "{told}");
+    let report = std::fs::read_to_string(rig.home.path("run.html")).unwrap();
+    assert!(
+        ["Ran the routine order", "Bell", "answered with HTTP 200"]
+            .iter()
+            .all(|words| report.contains(words))
+    );
     assert!(rig.home.tabwire(&["routine", "list"]).await.ok().starts_with("order(item_name)"));
     rig.home.tabwire(&["routine", "remove", "order"]).await.ok();
     assert_eq!(rig.home.tabwire(&["routine", "list"]).await.ok(), "");

@@ -35,7 +35,7 @@ def calls(browser: Browser) -> None:
 
     def take_steps(*flags: str) -> None:
         history.unlink(missing_ok=True)
-        limits = ["--max-steps=1", "--max-output-tokens=120", "--temperature=0", "--no-vision"]
+        limits = ["--max-steps=1", "--max-output-tokens=200", "--temperature=0", "--no-vision"]
         limits.append("--model-timeout=15m")
         flags = (*flags, *limits, f"--model={CHAT}", f"--save-history={history}")
         told = run_agent(browser, "Say hello.", *flags).stderr

@@ -143,6 +143,11 @@ fn words(action: &Action, element: Option<&RecordedElement>, stage: Stage) -> St
         "recall" => return own("Search its memory", "Searched its memory"),
         "search_google" => return own("Search the web", "Searched the web"),
         "get_dropdown_options" => return own("Read a list's options", "Read a list's options"),
+        "run_routine" => {
+            let name = clip(params["name"].as_str().unwrap_or_default(), 60);
+            let verb = own("Run", "Ran");
+            return format!("{verb} the routine {name}");
+        }
         "send_keys" => ("press", json!({ "key": params["keys"] })),
         "select_dropdown_option" => ("choose_option", json!({ "option": params["text"] })),
         "read_download" => ("read", json!({ "downloadId": true })),
@@ -182,6 +187,7 @@ fn value(action: &Action) -> Option<&str> {
         "ask_user" => "message",
         "call_page_tool" => "name",
         "fetch" => "url",
+        "run_routine" => "inputs_json",
         _ => return None,
     };
     action.params[key].as_str()

@@ -5,17 +5,22 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tabwire_protocol::text::clip;
+use tabwire_report::terminal::quote;
 use tabwire_routine::draft::Transcript;
+use tabwire_routine::file::{Input, InputType};
 use tabwire_routine::{Routine, RunOptions};
 use tabwire_sdk::TabId;
 
 use super::plan;
 use crate::controller::{ActionContext, ActionError, ActionSpec, Controller, canonical_name};
-use crate::history::History;
+use crate::history::{Effects, History};
 use crate::{Action, ActionResult, Error};
 
 /// Each is named to the model at every step.
 const MAX_OFFERED: usize = 20;
+
+const MAX_TOLD: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
 struct Call {
@@ -31,17 +36,32 @@ impl Controller {
             return self;
         }
         let usage = |routine: &Routine| {
-            let inputs: Vec<_> = routine.inputs.iter().map(|input| &*input.name).collect();
-            format!("{}({})", routine.name, inputs.join(","))
+            let inputs: Vec<_> = routine.inputs.iter().map(usage_of).collect();
+            format!(
+                "{}({}) {}",
+                routine.name,
+                inputs.join(", "),
+                quote(clip(&routine.summary(), 120))
+            )
         };
         let usages: Vec<_> = routines.iter().take(MAX_OFFERED).map(usage).collect();
         let spec = ActionSpec::new(
             "run_routine",
-            format!("Does a whole saved chore: {}.", usages.join(" ")),
+            format!("Does a whole saved chore, in a tab of its own: {}.", usages.join("; ")),
         );
         let routines = Arc::new(routines);
         self.action(spec, move |call, context| run(Arc::clone(&routines), call, context))
     }
+}
+
+fn usage_of(Input { name, r#type, default, .. }: &Input) -> String {
+    let kind = match r#type {
+        InputType::Text => String::new(),
+        InputType::Date => ": YYYY-MM-DD".to_owned(),
+        other => format!(": {other}"),
+    };
+    let default = default.as_ref().map(|it| format!(" = {}", quote(it)));
+    format!("{name}{kind}{}", default.unwrap_or_default())
 }
 
 async fn run(
@@ -67,12 +87,20 @@ async fn run(
         RunOptions { output_dir: context.run.output_dir.clone(), ..RunOptions::default() };
     let stopped = context.run.caller.control.stopped();
     let outcome = routine.run(context.browser().client(), &values, &options, stopped).await;
+    let mut headline = outcome.headline().trim_end_matches('.').to_owned();
+    for write in outcome.sent.iter().filter(|write| write.background.is_none()).take(MAX_TOLD) {
+        headline += &format!(". It sent {} {}", write.method, quote(&write.url));
+    }
+    if outcome.may_have_sent {
+        headline += ". It ran in a tab of its own, so reload yours to see what changed";
+    }
     let told = match outcome.ok {
-        true => ActionResult::remembered(format!("ok: {}", outcome.headline())),
-        false => ActionResult::failed(outcome.headline()),
+        true => ActionResult::remembered(format!("ok: {headline}")),
+        false => ActionResult::failed(headline),
     };
     Ok(ActionResult {
         details: Some(outcome.details().join("\n")).filter(|it| !it.is_empty()),
+        effects: Some(Effects { writes: outcome.sent, ..Effects::default() }),
         ..told
     })
 }

@@ -185,7 +185,9 @@ impl Routine {
                 InputType::List => ("string", " (with ; between options)"),
             };
             let label = input.label.as_ref().unwrap_or(&input.name);
-            let property = json!({ "type": kind, "description": format!("{label}{form}") });
+            let default = input.default.as_ref().map(|it| format!("; by default {}", quote(it)));
+            let description = format!("{label}{form}{}", default.unwrap_or_default());
+            let property = json!({ "type": kind, "description": description });
             properties.insert(input.property(place), property);
             required.extend(input.default.is_none().then(|| input.property(place)));
         }

@@ -65,6 +65,8 @@ pub struct Progress {
     page: Option<Arc<BrowserState>>,
     filled: FilledFields,
     pub sent: Vec<Endpoint>,
+    /// The same, with their answers.
+    pub writes: Vec<Write>,
     pub stopped: Vec<Endpoint>,
     /// Those that the user or their settings have stopped, and not the routine's own list.
     pub refused: Vec<Endpoint>,

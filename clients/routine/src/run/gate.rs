@@ -117,7 +117,10 @@ impl Run<'_> {
         for write in result.writes.iter().flatten() {
             let endpoint = write.endpoint.as_ref().and_then(|it| it.parse::<Endpoint>().ok());
             match write.verdict {
-                WriteVerdict::Sent => progress.sent.extend(endpoint),
+                WriteVerdict::Sent => {
+                    progress.sent.extend(endpoint);
+                    progress.writes.push(Write { fields: None, ..write.clone() });
+                }
                 WriteVerdict::Stopped => {
                     let reason = write.reason.as_deref().unwrap_or_default();
                     let is_users = USERS_REFUSALS.iter().any(|words| reason.contains(words));

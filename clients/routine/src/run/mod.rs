@@ -61,6 +61,8 @@ pub struct Outcome {
     pub routine: String,
     /// Whether it may have changed anything.
     pub may_have_sent: bool,
+    /// The writes that the gate let through.
+    pub sent: Vec<Write>,
     /// What it read, and the paths of what it saved.
     pub outputs: IndexMap<String, Value>,
     /// For a dry run, the first writes, which were not sent.
@@ -146,6 +148,7 @@ impl Routine {
             ok: failure.is_none(),
             routine,
             may_have_sent: progress.may_have_sent,
+            sent: progress.writes,
             outputs: progress.outputs,
             would_send: options.is_dry.then(|| progress.would_send.unwrap_or_default()),
             failure,

@@ -42,7 +42,7 @@ pub fn requests(at: Position<'_>, today: &Effects) -> Vec<Difference> {
         if let Some(refused) = sent.iter().find(is_unexpected) {
             let how = failure(refused).unwrap_or_else(|| {
                 let [today, then] = [refused.status, shown.status].map(Option::unwrap_or_default);
-                format!("was answered with HTTP {today}, and when it was shown with {then}")
+                format!("got HTTP {today} and not the {then} of the recording, so the site may have refused it")
             });
             return Some(Difference::fatal_if(needed > 0, format!("{} {how}", describe(refused))));
         }
