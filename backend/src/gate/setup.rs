@@ -78,6 +78,15 @@ impl<B: Browser> Backend<B> {
         Ok(())
     }
 
+    /// For a tab that is about to close. What its pages send as they go belongs to no tab, so no rule
+    /// can tell it from the user's own writes to that site.
+    pub async fn seal_pages(&'static self, tab: TabId) {
+        let targets = self.read(|state| state.cdp_targets(tab));
+        let seal =
+            |target| self.command(target, Script::SEAL_PAGE.in_each_document(Some(WORLD), ""));
+        B::timeout(START_MS, join_all(targets.iter().map(seal))).await;
+    }
+
     /// Leaves the writes to the gate again, once it is in all of the tab's frames.
     pub(crate) async fn resume_gate(&'static self, tab: TabId) -> Result<()> {
         self.until_frames_are_set_up(tab).await;

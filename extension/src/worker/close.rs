@@ -36,11 +36,15 @@ async fn close(session: &SessionId, id: TabId) -> Result<(), RpcError> {
     }
     write(|state| state.activity.note_action(id, Chrome::now()));
     // Chrome sends what waits in the debugger when the tab closes.
-    if read(|state| state.is_gated(id)) {
+    let is_gated = read(|state| state.is_gated(id));
+    if is_gated {
         super::write_rules::keep_after_closing(id);
         backend().suspend_gate(id).await?;
     }
     backend().clear_dialog(id).await;
+    if is_gated {
+        backend().seal_pages(id).await;
+    }
     let is_closed = match tab.discarded {
         true => has_gone(id, chrome::run("tabs.remove", (id,))).await,
         false => has_gone(id, close_target(session, id)).await,

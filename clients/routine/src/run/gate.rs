@@ -43,7 +43,7 @@ impl Run<'_> {
             self.latest_writes().await?;
         }
         missing().map_or(Ok(()), |(place, endpoint)| {
-            let cause = format!("the page did not send {endpoint}");
+            let cause = format!("the page was not seen to send {endpoint}");
             Err(Error::Step { step: place + 1, action: String::new(), cause })
         })
     }

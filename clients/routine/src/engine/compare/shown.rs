@@ -54,7 +54,7 @@ pub fn requests(at: Position<'_>, today: &Effects) -> Vec<Difference> {
                 Some(Difference::fatal_if(good < needed, cause).awaiting(Awaited::Response))
             }
             None => (good < needed).then(|| {
-                let cause = format!("the page did not send {}", describe(shown));
+                let cause = format!("the page was not seen to send {}", describe(shown));
                 Difference::fatal(cause).awaiting(Awaited::Page)
             }),
         }
