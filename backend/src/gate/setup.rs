@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use tabwire_protocol::cdp::runtime::RunIfWaitingForDebugger;
-use tabwire_protocol::cdp::{fetch, network};
+use tabwire_protocol::cdp::{fetch, network, page};
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::{CdpSessionId, SessionId, TabId};
 
@@ -72,6 +72,14 @@ impl<B: Browser> Backend<B> {
             std::mem::replace(&mut tab.interception.stage, Stage::Partial)
         });
         B::update_request_rules(self).await?;
+        let has_orphans = self.write(|state| {
+            let requests = &mut state.writes.get_mut(tab)?.requests;
+            Some(std::mem::take(&mut requests.may_have_orphans) && !state.is_users_turn(tab))
+        });
+        // Nothing lists them, so only the page can give them up.
+        if has_orphans == Some(true) {
+            B::timeout(START_MS, self.send(&tab.into(), page::StopLoading {})).await;
+        }
         if B::SHARES_INTERCEPTION && before == Some(Stage::On) {
             drain::<B, _>(|command| self.send(&tab.into(), command)).await;
         }
@@ -165,8 +173,15 @@ impl<B: Browser> Backend<B> {
         }
     }
 
-    /// Ends the parked requests, also those of a worker that Chrome has stopped.
-    pub fn end_parked(&'static self, tab: TabId) {
+    /// For a tab that a worker had attached to before Chrome stopped it.
+    pub fn take_over_requests(&'static self, tab: TabId) {
+        self.end_parked(tab);
+        if self.read(|state| state.gate_stage(tab)) != Stage::Off {
+            self.write(|state| state.writes.of(tab).requests.may_have_orphans = true);
+        }
+    }
+
+    pub(crate) fn end_parked(&'static self, tab: TabId) {
         let is_idle = self.read(|state| {
             state.attachment(tab).is_none_or(|tab| tab.interception.parked.is_empty())
         });

@@ -58,6 +58,8 @@ pub struct Requests {
     pub released: IndexSet<String>,
     /// The latest writes that were sent, whose redirects need no new verdict.
     pub sent: VecDeque<(String, Site)>,
+    /// Whether some may wait that only a stopped worker had heard of.
+    pub may_have_orphans: bool,
     /// One for each that is being let go while the tab's writes are poisoned.
     pub exemptions: Vec<Exemption>,
 }

@@ -58,7 +58,7 @@ pub async fn start_worker() {
     Chrome::warn_on_error(chrome::run("alarms.create", watchdog).await);
     persist::restore().await;
     for tab in read(|state| Vec::from_iter(state.durable.attachments.keys().copied())) {
-        backend().end_parked(tab);
+        backend().take_over_requests(tab);
     }
     Chrome::spawn(async {
         loop {

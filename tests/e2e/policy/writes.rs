@@ -237,6 +237,33 @@ async fn a_held_write_is_never_sent_without_a_yes() {
 }
 
 #[tokio::test]
+async fn a_write_that_only_a_stopped_worker_heard_of_is_not_sent() {
+    let rig = Rig::start().await;
+    set_policy(&rig, "writes = 'deny'");
+    let (sink, page, agent) =
+        (rig.site.page("Sent"), rig.site.page(""), Agent::new(&rig, "s").await);
+    agent.goto(&page).await;
+    let (direct, host) = (rig.attach_to(&page).await, rig.host_pid());
+    let worker = rig.attach_to(&format!("{}/worker.js", tabwire_protocol::EXTENSION_ID)).await;
+    rig.cdp(Some(&worker), "Debugger.enable", json!({})).await;
+    rig.cdp(Some(&worker), "Debugger.pause", json!({})).await;
+    // Images pass the gate, and this one is behind the write.
+    let post = format!(
+        "fetch('{sink}', {{method: 'POST'}}).catch(() => {{}});
+         new Promise(end => Object.assign(new Image(), {{onerror: () => end(), src: '{page}?image'}}))"
+    );
+    rig.evaluate_in(&direct, &post).await;
+    rig.stop_worker().await;
+    let detach = json!({ "sessionId": worker });
+    let _ = rig.pipe().lock().await.call(None, "Target.detachFromTarget", detach).await;
+    rig.until_new_host(host).await;
+    until("it can go on", async || agent.client.get_tabs().await.is_ok()).await;
+    agent.client.finalize_tabs(&[]).await.unwrap();
+    agent.goto(&page).await;
+    assert_eq!(rig.site.requests(&sink), [""; 0]);
+}
+
+#[tokio::test]
 async fn a_script_that_ends_the_debugging_gets_no_write_through() {
     let rig = Rig::start().await;
     set_policy(&rig, "writes = 'ask'");
