@@ -9,7 +9,7 @@ inputs = [{ name = "item" }]
 steps = [
   { action = "navigate", url = "PAGE" },
   { action = "fill", target = { role = "textbox", name = "Item" }, value = "{item}" },
-  { action = "click", target = { role = "button", name = "Order" }, sends = ["POST DESK 200"] },
+  { action = "click", target = { role = "button", name = "Order" }, sends = ["POST SITE/* 200"] },
 ]"#;
 
 pub struct Person {
@@ -63,7 +63,7 @@ impl Chore {
         ));
         rig.home.write(
             "data/routines/order.toml",
-            ROUTINE.replace("PAGE", &page).replace("DESK", &desk),
+            ROUTINE.replace("PAGE", &page).replace("SITE", desk.rsplit_once('/').unwrap().0),
         );
         Self { desk, ordered: RefCell::default() }
     }
