@@ -19,6 +19,7 @@ fn main() -> Result<()> {
         "extension/src",
         "extension/static",
         "extension/Cargo.toml",
+        "protocol/Cargo.toml",
         "protocol/src",
         "Cargo.toml",
         "Cargo.lock",

@@ -25,7 +25,7 @@ impl<B: Browser> Backend<B> {
     pub async fn finalize(&'static self, session: &SessionId, keep: &[Keep]) -> Result<()> {
         let _layout = self.lock_layout(session).await;
         let in_front = B::before_finalize(self, session, keep).await?;
-        let had_tabs = self.read(|state| state.durable.sessions.tabs_of(session).next().is_some());
+        let had_tabs = self.read(|state| state.durable.sessions.has_tabs(session));
         let outcome = self.dispose_of_tabs(session, keep, &in_front).await?;
         outcome.and(self.end_task(session, had_tabs).await)
     }

@@ -128,8 +128,7 @@ impl Browser for Cdp {
     async fn on_ended(backend: Shared, session: &SessionId, ending: Ending) -> Result<()> {
         // If this fails the context stays, and with it the cookies, for another try.
         Connection(backend).save_cookies(session).await?;
-        if ending == Ending::Turn
-            || backend.read(|state| state.durable.sessions.tabs_of(session).next().is_some())
+        if ending == Ending::Turn || backend.read(|state| state.durable.sessions.has_tabs(session))
         {
             return Ok(());
         }

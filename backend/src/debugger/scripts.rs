@@ -86,7 +86,7 @@ impl<B: Browser> Backend<B> {
         lease.supervise(Timeout::default(), draw).await
     }
 
-    pub(super) fn install_script(
+    pub(crate) fn install_script(
         &'static self,
         target: &CdpTarget,
         script: Script<'_>,

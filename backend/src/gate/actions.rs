@@ -1,7 +1,5 @@
 //! Follows what clients do in a gated tab, to tell which writes they cause and to say how.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::Value;
 use tabwire_protocol::TabId;
@@ -12,6 +10,7 @@ use tabwire_protocol::watch::{Intent, WatchTab};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 use crate::debugger::{Command, Script, is_script};
+use crate::state::presence::is_load;
 use crate::state::writes::{Timing, Tool};
 use crate::{Backend, Browser, CdpTarget, Payload, Result};
 
@@ -87,7 +86,6 @@ impl<B: Browser> Backend<B> {
             return Ok(());
         }
         self.end_users_turn(tab);
-        let time = Duration::from_millis(millis.into());
         let silent = || {
             RpcError::new(
                 ErrorKind::Timeout,
@@ -96,7 +94,7 @@ impl<B: Browser> Backend<B> {
         };
         let admitted = B::timeout(
             millis.saturating_mul(2).max(DESCRIBE_MS),
-            self.admit_open_sockets(tab, time),
+            self.admit_open_sockets(tab, millis),
         );
         admitted.await.unwrap_or_else(|| Err(silent()))
     }
@@ -145,9 +143,7 @@ impl<B: Browser> Command<'_, B> {
                     || (method == "Page.navigate" && params().url.starts_with("javascript:"))
             }
         };
-        let is_departure =
-            matches!(method, "Page.navigate" | "Page.reload" | "Page.navigateToHistoryEntry");
-        if !(is_input || is_code || is_departure) {
+        if !(is_input || is_code || is_load(method)) {
             return None;
         }
         backend.end_users_turn(tab);
@@ -165,7 +161,7 @@ impl<B: Browser> Command<'_, B> {
                 // Playwright runs scripts of its own after each click.
                 _ if is_code => (!self.is_inner && !writes.cause.has_fresh_input(B::now()))
                     .then_some("run a script"),
-                _ if is_departure => Some("open a page"),
+                _ if is_load(method) => Some("open a page"),
                 _ => None,
             };
             action.into_iter().for_each(|action| writes.action = action.to_owned());
@@ -186,11 +182,10 @@ impl<B: Browser> Command<'_, B> {
         let is_input = self.method.starts_with("Input.");
         if !self.is_inner && (is_input || is_script(self.method) || is_indirect_script(self.method))
         {
-            let time = Duration::from_millis((Timeout::default().millis() / 2).into());
-            backend.admit_open_sockets(tab, time).await?;
+            backend.admit_open_sockets(tab, Timeout::default().millis() / 2).await?;
         }
         // The poison must be there before the script.
-        if backend.read(|state| !state.durable.writes.scripting_models.is_empty()) {
+        if backend.read(|state| state.needs_poison(tab)) {
             B::update_request_rules(backend).await?;
         }
         // Only a question shows the words.

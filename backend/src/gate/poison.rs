@@ -6,6 +6,7 @@
 //! that the rule exempts.
 
 use tabwire_protocol::TabId;
+use tabwire_protocol::policy::request::header_in;
 use tabwire_protocol::policy::{Pattern, Site};
 
 use crate::policy::model::with_parents;
@@ -34,8 +35,7 @@ impl<B: Browser> Backend<B> {
             ("Document", _) => (own.clone(), format!("|{own}|")),
             (_, nonce) => (format!("{}#{nonce}", sent.url), format!("#{nonce}|")),
         };
-        let origin = sent.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("origin"));
-        let origin = origin.and_then(|(_, origin)| Site::parse(origin));
+        let origin = header_in(&sent.headers, "origin").and_then(Site::parse);
         let is_anonymous = self.is_anonymous(tab, Site::parse(&sent.url), origin);
         let exemption = Exemption { pattern, is_anonymous };
         self.write(|state| state.writes.of(tab).requests.exemptions.push(exemption.clone()));

@@ -5,15 +5,15 @@
 //! is what stays paused. A redirect to its own URL brings it back, with its body.
 
 use tabwire_protocol::cdp::fetch::{
-    ContinueChanged, ContinueRequest, ContinueResponse, FailRequest, FulfillRequest, HeaderEntry,
-    RequestPaused,
+    AuthRequired, ContinueChanged, ContinueRequest, ContinueResponse, FailRequest, FulfillRequest,
+    HeaderEntry, RequestPaused,
 };
 use tabwire_protocol::cdp::network::{LoadingFailed, WebSocketCreated};
 use tabwire_protocol::policy::RELEASE_HEADER;
+use tabwire_protocol::policy::request::{header_in, method_of};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 use url::Url;
 
-use crate::policy::request::method_of;
 use crate::state::State;
 use crate::state::interception::{Parked, Paused, Progress, Stage};
 use crate::state::writes::Timing;
@@ -43,7 +43,7 @@ impl<B: Browser> Backend<B> {
         match method {
             "Fetch.requestPaused" => return Ok(self.on_paused(from, params.read()?)),
             "Fetch.authRequired" => {
-                let id = params.read::<tabwire_protocol::cdp::fetch::AuthRequired>()?.request_id;
+                let id = params.read::<AuthRequired>()?.request_id;
                 self.write(|state| state.writes.of(tab).requests.give_to_client(id, None));
             }
             "Network.webSocketCreated" => {
@@ -254,14 +254,13 @@ impl<B: Browser> Backend<B> {
         if !self.advance(tab, id, &Progress::Parked, Progress::Released) {
             return Err(self.until_lost(request).await);
         }
-        let origin =
-            event.request.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("origin"));
+        let origin = header_in(&event.request.headers, "origin");
         let response_headers = vec![
             header("Location", location),
             header("Cache-Control", "no-store"),
             header(RELEASE_HEADER, "1"),
             // A request to another origin follows only a redirect that passes these checks.
-            header("Access-Control-Allow-Origin", origin.map_or("null", |(_, origin)| origin)),
+            header("Access-Control-Allow-Origin", origin.unwrap_or("null")),
             header("Access-Control-Allow-Credentials", "true"),
             header("Cross-Origin-Resource-Policy", "cross-origin"),
         ];

@@ -90,8 +90,7 @@ impl<B: Browser> Backend<B> {
     /// can tell it from the user's own writes to that site.
     pub async fn seal_pages(&'static self, tab: TabId) {
         let targets = self.read(|state| state.cdp_targets(tab));
-        let seal =
-            |target| self.command(target, Script::SEAL_PAGE.in_each_document(Some(WORLD), ""));
+        let seal = |target| self.install_script(target, Script::SEAL_PAGE);
         B::timeout(START_MS, join_all(targets.iter().map(seal))).await;
     }
 
@@ -260,8 +259,9 @@ impl<B: Browser> Backend<B> {
 
     async fn stop_gate(&'static self, tab: TabId) {
         // The user may just have answered a question by raising the level.
-        let is_busy = |requests: &Requests| !requests.parked.is_empty();
-        if self.read(|state| state.writes.get(tab).is_some_and(|tab| is_busy(&tab.requests))) {
+        if self
+            .read(|state| state.writes.get(tab).is_some_and(|tab| !tab.requests.parked.is_empty()))
+        {
             return;
         }
         self.update_attachment(tab, |tab| tab.interception.stage = Stage::Off);

@@ -3,15 +3,13 @@
 //! The debugger cannot hold a socket. The browser's request filter refuses it, and a yes lets the
 //! page's next try through.
 
-use std::time::Duration;
-
 use tabwire_protocol::cdp::runtime::{CallFunctionOn, Evaluate, QueryObjects, ReleaseObjectGroup};
-use tabwire_protocol::policy::{Outcome, WriteVerdict};
+use tabwire_protocol::policy::{Outcome, WriteVerdict, request};
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
-use super::verdicts::{ANSWER_TIME, Pending, nobody_to_ask};
+use super::verdicts::{Pending, nobody_to_ask};
 use crate::debugger::Script;
-use crate::policy::{Ruling, request};
+use crate::policy::Ruling;
 use crate::{Backend, Browser, CdpTarget, Result};
 
 const GROUP: &str = "tabwire-sockets";
@@ -43,11 +41,7 @@ impl<B: Browser> Backend<B> {
 
     /// Comes before an action. A socket that was open before the gate came could carry it, and to
     /// close one of the user's could cost them their work.
-    pub(crate) async fn admit_open_sockets(
-        &'static self,
-        tab: TabId,
-        time: Duration,
-    ) -> Result<()> {
+    pub(crate) async fn admit_open_sockets(&'static self, tab: TabId, millis: u32) -> Result<()> {
         let is_due = self.read(|state| {
             state.writes.get(tab).is_some_and(|tab| tab.may_have_sockets)
                 && state.dialog(tab).is_none()
@@ -64,14 +58,14 @@ impl<B: Browser> Backend<B> {
                     .unwrap_or_default(),
             };
             for socket in urls.iter().filter_map(|url| self.pending_socket(tab, url)) {
-                self.admit_open_socket(socket, time).await?;
+                self.admit_open_socket(socket, millis).await?;
             }
         }
         self.write(|state| state.writes.of(tab).may_have_sockets = false);
         Ok(())
     }
 
-    async fn admit_open_socket(&'static self, socket: Pending, time: Duration) -> Result<()> {
+    async fn admit_open_socket(&'static self, socket: Pending, millis: u32) -> Result<()> {
         let site = socket.change.endpoint.site().clone();
         let refusal = match self.ruling(&socket) {
             Ruling::Send => return Ok(()),
@@ -85,7 +79,6 @@ impl<B: Browser> Backend<B> {
                         async move { drop(sender.send(self.ask_about_socket(&socket).await)) },
                     );
                 }
-                let millis = u32::try_from(time.as_millis()).unwrap_or(u32::MAX);
                 match B::timeout(millis, async { answer.await.ok() }).await.flatten() {
                     Some(Ok(())) => return Ok(()),
                     Some(Err(refusal)) => refusal,
@@ -127,7 +120,7 @@ impl<B: Browser> Backend<B> {
         if !self.write(|state| state.writes.asked_sockets.insert(key.clone())) {
             return Err(RpcError::new(ErrorKind::Unanswered, "the user is being asked about it"));
         }
-        let answer = self.ask_about(socket, ANSWER_TIME).await;
+        let answer = self.ask_about(socket).await;
         self.write(|state| {
             state.writes.asked_sockets.remove(&key);
             answer.map(|()| state.durable.writes.allow_socket(session, &change.endpoint))

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tabwire_protocol::cdp::fetch::RequestPaused;
 use tabwire_protocol::link::ToHost;
+use tabwire_protocol::policy::request::{Change, Outgoing, classify};
 use tabwire_protocol::policy::{Outcome, Site, Write, WriteField, WriteReport, WriteVerdict};
 use tabwire_protocol::text::clip;
 use tabwire_protocol::watch::TabEvent;
@@ -12,7 +13,6 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use crate::policy::Ruling;
 use crate::policy::model::{bare_url, with_parents};
-use crate::policy::request::{Change, Outgoing, classify};
 use crate::state::interception::Paused;
 use crate::state::push_bounded;
 use crate::state::questions::{Subject, WriteQuestion};
@@ -20,7 +20,7 @@ use crate::state::writes::Timing;
 use crate::{Backend, Browser, Result, Urgency, race};
 
 /// How long a write waits for the user.
-pub const ANSWER_TIME: Duration = Duration::from_secs(300);
+const ANSWER_TIME: Duration = Duration::from_secs(300);
 
 /// How much later than its request the report of a user's key or click may come.
 const INPUT_REPORT_MS: u32 = 250;
@@ -115,11 +115,7 @@ impl<B: Browser> Backend<B> {
         else {
             return;
         };
-        let source = self.read(|state| {
-            let is_untouched = state.writes.get(tab).is_none_or(|tab| tab.action.is_empty());
-            state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some())
-        });
-        let source = source.unwrap_or(tab);
+        let source = self.read(|state| state.opener_of_untouched(tab)).unwrap_or(tab);
         let write = Pending {
             id: B::random_id(),
             is_background: change.sounds_routine || self.timing(source) < Timing::Recent,
@@ -186,9 +182,7 @@ impl<B: Browser> Backend<B> {
                 && is_api_call(event, &request)
                 && writes
                     .is_some_and(|tab| tab.cause.may_ask_on_opening(&change, is_in_use, B::now()));
-            let is_untouched = is_navigation && writes.is_none_or(|tab| tab.action.is_empty());
-            let opener =
-                state.tab(tab)?.opener.filter(|it| is_untouched && state.tab(*it).is_some());
+            let opener = state.opener_of_untouched(tab).filter(|_| is_navigation);
             Some(Pending {
                 id: B::random_id(),
                 source: opener.unwrap_or(tab),
@@ -235,7 +229,7 @@ impl<B: Browser> Backend<B> {
         }
         self.report(write, WriteVerdict::Held, None);
         let lost = async { Err(refuse(self.until_lost(request).await)) };
-        race(lost, self.ask_about(write, ANSWER_TIME)).await?;
+        race(lost, self.ask_about(write)).await?;
         // The limits may have changed while the user thought.
         if let Ruling::Stop(refusal) = self.ruling(write) { Err(refuse(refusal)) } else { Ok(()) }
     }
@@ -267,7 +261,7 @@ impl<B: Browser> Backend<B> {
         })
     }
 
-    pub(super) async fn ask_about(&'static self, write: &Pending, time: Duration) -> Result<()> {
+    pub(super) async fn ask_about(&'static self, write: &Pending) -> Result<()> {
         let Pending { session, tab, change, .. } = write;
         let action = self.read(|state| Some(state.writes.get(write.source)?.action.clone()));
         let action = match action.filter(|action| !action.is_empty()) {
@@ -299,8 +293,13 @@ impl<B: Browser> Backend<B> {
             endpoint: change.endpoint.clone(),
             fields: fields.collect(),
         };
-        let answer =
-            B::ask_user(self, session, Subject::Write(*tab, Box::new(question)), time.into()).await;
+        let answer = B::ask_user(
+            self,
+            session,
+            Subject::Write(*tab, Box::new(question)),
+            ANSWER_TIME.into(),
+        )
+        .await;
         answer.map_err(|error| match error.kind() {
             ErrorKind::Declined => RpcError::new(ErrorKind::Declined, "the user said no")
                 .with_hint("do not try another way unless they say so"),

@@ -9,6 +9,7 @@ use tabwire_protocol::watch::Entry;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use crate::policy::{cdp, model_cdp};
+use crate::state::presence::is_load;
 use crate::{Backend, Browser, Draft, Lock, Payload, Result};
 
 impl<B: Browser> Backend<B> {
@@ -93,14 +94,8 @@ impl<B: Browser> Backend<B> {
         }
         match method {
             // These are refused in any case, and for a better reason.
-            "Page.navigate" | "Page.reload" | "Page.navigateToHistoryEntry"
-                if self.read(|state| state.is_taken_over(tab)) =>
-            {
-                Ok(())
-            }
-            "Page.navigate" | "Page.reload" | "Page.navigateToHistoryEntry" => {
-                self.keep_draft(tab, Draft::Leave).await
-            }
+            _ if is_load(method) && self.read(|state| state.is_taken_over(tab)) => Ok(()),
+            _ if is_load(method) => self.keep_draft(tab, Draft::Leave).await,
             cdp::MOUSE_EVENT if params["type"] == "mousePressed" => {
                 let [x, y] = ["x", "y"].map(|axis| params[axis].as_f64().unwrap_or_default());
                 self.keep_draft(tab, Draft::Click { x, y }).await

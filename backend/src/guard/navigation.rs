@@ -9,6 +9,7 @@ use tabwire_protocol::{SessionId, TabId};
 
 use super::approvals::unanswered;
 use crate::policy::{Access, Verdict};
+use crate::state::State;
 use crate::state::pages::{FrameId, NavigationStatus, TOP};
 use crate::state::questions::Subject;
 use crate::{Backend, Browser, Result};
@@ -100,13 +101,12 @@ impl<B: Browser> Backend<B> {
     pub(crate) async fn review(&self, session: &SessionId, call: ReviewTab) -> Result<Review> {
         let tab = call.tab_id;
         B::timeout(call.timeout_ms.millis(), self.until_repeated(tab)).await;
-        let asking =
-            |state: &crate::state::State<B::State>| match state.pages.get(tab)?.status.as_ref()? {
-                NavigationStatus::Asking(site) if state.permit_page(session, tab).is_ok() => {
-                    Some(site.clone())
-                }
-                _ => None,
-            };
+        let asking = |state: &State<B::State>| match state.pages.get(tab)?.status.as_ref()? {
+            NavigationStatus::Asking(site) if state.permit_page(session, tab).is_ok() => {
+                Some(site.clone())
+            }
+            _ => None,
+        };
         B::timeout(
             call.timeout_ms.millis(),
             self.until(|state| asking(state).is_none().then_some(())),

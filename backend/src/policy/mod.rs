@@ -2,10 +2,8 @@
 
 mod access;
 pub mod cdp;
-mod fields;
 pub mod model;
 pub mod model_cdp;
-pub mod request;
 mod writes;
 
 pub use self::access::{Access, SiteFilter, Verdict};

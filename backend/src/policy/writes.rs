@@ -1,10 +1,10 @@
 //! The verdict on a write, from the user's levels and the session's own limits.
 
+use tabwire_protocol::policy::request::Change;
 use tabwire_protocol::policy::{Pattern, Site, WriteLevel};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 use super::Access;
-use super::request::Change;
 
 /// What becomes of a write.
 #[derive(Clone, Debug, PartialEq)]

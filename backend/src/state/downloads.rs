@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::notifications::{DownloadChange, DownloadStatus};
+use tabwire_protocol::text::prefix;
 use tabwire_protocol::{DownloadId, SessionId, TabId};
 
 use super::{Millis, push_bounded};
@@ -102,7 +103,7 @@ impl Downloads {
         let index =
             self.announced.iter().position(|announcement| urls.contains(&announcement.url))?;
         let starter = self.announced.remove(index)?.starter;
-        let url = final_url[..final_url.floor_char_boundary(REPORTED_URL_BYTES)].to_owned();
+        let url = prefix(final_url, REPORTED_URL_BYTES).to_owned();
         let latest =
             DownloadChange { id, filename: String::new(), url, status: DownloadStatus::Started };
         push_bounded(
@@ -156,5 +157,5 @@ impl Downloads {
 /// CDP's URLs and the downloads API's differ in their fragments.
 fn shorten(url: &str) -> String {
     let url = url.split('#').next().unwrap_or(url);
-    url[..url.floor_char_boundary(URL_BYTES)].to_owned()
+    prefix(url, URL_BYTES).to_owned()
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use serde::Deserialize;
 use tabwire_protocol::policy::Site;
+use tabwire_protocol::text::prefix;
 use tabwire_protocol::{RpcError, TabId};
 
 use super::Millis;
@@ -207,6 +208,5 @@ impl Page {
 
 /// As much of a URL as decides.
 fn brief(url: &str) -> String {
-    Site::parse(url)
-        .map_or_else(|| url[..url.floor_char_boundary(100)].to_owned(), |site| site.to_string())
+    Site::parse(url).map_or_else(|| prefix(url, 100).to_owned(), |site| site.to_string())
 }

@@ -176,19 +176,22 @@ impl TabPresence {
     }
 }
 
+/// Whether a CDP command loads a page.
+pub fn is_load(method: &str) -> bool {
+    matches!(method, "Page.navigate" | "Page.reload" | "Page.navigateToHistoryEntry")
+}
+
 /// Whether a CDP command closes a tab, or replaces its page.
 pub fn is_departure(method: &str) -> bool {
-    matches!(
-        method,
-        "Page.navigate"
-            | "Page.reload"
-            | "Page.navigateToHistoryEntry"
-            | "Page.stopLoading"
-            | "Page.close"
-            | "Page.crash"
-            | "Page.setDocumentContent"
-            | "Page.resetNavigationHistory"
-    )
+    is_load(method)
+        || matches!(
+            method,
+            "Page.stopLoading"
+                | "Page.close"
+                | "Page.crash"
+                | "Page.setDocumentContent"
+                | "Page.resetNavigationHistory"
+        )
 }
 
 /// Whether `webNavigation` describes a navigation that only the browser's own controls begin.

@@ -14,9 +14,8 @@ impl Durable {
         call: &RestrictSession,
         activity: &Activity,
     ) -> Result<(), RpcError> {
-        let is_over = |other: &SessionId| {
-            !activity.is_connected(other) && self.sessions.tabs_of(other).next().is_none()
-        };
+        let is_over =
+            |other: &SessionId| !activity.is_connected(other) && !self.sessions.has_tabs(other);
         self.limits.narrow(session, &call.allow, &call.block, is_over)?;
         let lifted = call.any_endpoint.filter(|is_on| *is_on).map(|_| None);
         self.limits.narrow_writes(
@@ -32,7 +31,7 @@ impl Durable {
 
     /// A session has got its first connection.
     pub fn note_connected(&mut self, session: &SessionId) {
-        if self.sessions.tabs_of(session).next().is_none() {
+        if !self.sessions.has_tabs(session) {
             self.limits.begin_afresh(session);
         }
     }

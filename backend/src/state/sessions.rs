@@ -109,6 +109,10 @@ impl Sessions {
         self.all_tabs().filter(move |(_, tab)| tab.session == *session)
     }
 
+    pub fn has_tabs(&self, session: &SessionId) -> bool {
+        self.tabs_of(session).next().is_some()
+    }
+
     pub fn ids_of(&self, session: &SessionId) -> Vec<TabId> {
         self.tabs_of(session).map(|(tab, _)| tab).collect()
     }
@@ -128,7 +132,7 @@ impl Sessions {
     /// Starts the session if it is new. At the limit, the oldest one without tabs makes room.
     pub fn open(&mut self, session: &SessionId) -> Result<(), RpcError> {
         if self.sessions.len() >= MAX_SESSIONS && !self.sessions.contains_key(session) {
-            let empty = self.ids().position(|id| self.tabs_of(id).next().is_none());
+            let empty = self.ids().position(|id| !self.has_tabs(id));
             empty.and_then(|index| self.sessions.shift_remove_index(index)).ok_or_else(|| {
                 RpcError::new(
                     ErrorKind::LimitExceeded,
@@ -263,7 +267,7 @@ impl Sessions {
 
     /// Drops the session, name and all, unless it still has a tab.
     pub fn end_if_empty(&mut self, session: &SessionId) {
-        if self.tabs_of(session).next().is_none() {
+        if !self.has_tabs(session) {
             self.sessions.shift_remove(session);
         }
     }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
+use tabwire_protocol::policy::request::{self, Change};
 use tabwire_protocol::policy::{Endpoint, Pattern, Site, WriteLevel};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::interception::{Exemption, Requests, Stage};
 use super::{Millis, State, push_bounded};
-use crate::policy::request::{self, Change};
 use crate::policy::{GatedSites, Ruling};
 
 /// How long after a client's last step a write is taken for its effect.
@@ -244,6 +244,18 @@ impl<S> State<S> {
         self.tab(tab).is_some_and(|owned| self.access(&owned.session).gates_writes())
     }
 
+    /// The opener of a popup in which no client has acted yet, if a session still has it.
+    pub fn opener_of_untouched(&self, tab: TabId) -> Option<TabId> {
+        let is_untouched = self.writes.get(tab).is_none_or(|tab| tab.action.is_empty());
+        self.tab(tab)?.opener.filter(|it| is_untouched && self.tab(*it).is_some())
+    }
+
+    /// Whether the tab's session is a model's that has run a script under the gate.
+    pub fn needs_poison(&self, tab: TabId) -> bool {
+        let models = &self.durable.writes.scripting_models;
+        self.tab(tab).is_some_and(|owned| models.contains(&owned.session))
+    }
+
     /// Whether what the tab sends now is the user's own doing.
     pub fn is_users_turn(&self, tab: TabId) -> bool {
         let is_looked_at = self.presence.is_active(tab) && !self.is_driven(tab);
@@ -294,9 +306,8 @@ impl<S> State<S> {
         };
         let sockets = sockets.filter(|it| it.is_socket()).map(|it| it.site().clone());
         let exemptions = || self.writes.get(tab).map(|tab| tab.requests.exemptions.clone());
-        let is_poisoned = self.durable.writes.scripting_models.contains(session);
         Some(WriteFilter {
-            poison: is_poisoned.then(|| exemptions().unwrap_or_default()),
+            poison: self.needs_poison(tab).then(|| exemptions().unwrap_or_default()),
             sites: access.gated_sites(self.pages.site(tab).as_ref()),
             open_sockets: sockets.filter(is_open).collect(),
             is_intercepted: self.gate_stage(tab) == Stage::On,
@@ -313,7 +324,7 @@ impl<S> State<S> {
         let (sessions, models) = (&self.durable.sessions, &self.durable.writes.scripting_models);
         if let Some(model) = self.owner(tab).filter(|it| self.is_model(it) && !models.contains(it))
         {
-            let others = models.iter().filter(|other| sessions.tabs_of(other).next().is_some());
+            let others = models.iter().filter(|other| sessions.has_tabs(other));
             self.durable.writes.scripting_models = others.cloned().chain([model]).collect();
         }
     }

@@ -96,13 +96,13 @@ fn is_shell(process: &Process) -> bool {
 
 /// Such as `bash -lc …`, `cmd /c …` and `pwsh -Command …`.
 fn is_one_off(process: &Process) -> bool {
-    let flags = process.words.iter().skip(1).map(|word| word.to_lowercase());
+    let mut flags = process.words.iter().skip(1).map(|word| word.to_lowercase());
     let is_command = |flag: String| {
         let is_short = flag.starts_with('-') && !flag.starts_with("--") && flag.len() <= 4;
         (is_short && flag.contains('c')) || ["/c", "-command", "-encodedcommand"].contains(&&*flag)
     };
     let stays = process.words.iter().any(|word| word.eq_ignore_ascii_case("-noexit"));
-    is_shell(process) && !stays && { flags }.any(is_command)
+    is_shell(process) && !stays && flags.any(is_command)
 }
 
 /// Such as `timeout 5 tabwire …`, or a script that passes its arguments on.

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use tabwire_files::Access;
 use tabwire_sdk::{Client, Options, SHARED_SESSION, connected_profiles};
 use tabwire_socket::folder;
 
@@ -75,10 +76,8 @@ fn ledger_file(connection: &Connection) -> Result<Option<PathBuf>> {
 }
 
 async fn lock(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let file = options.read(true).write(true).create(true).truncate(false).open(path)?;
+    let file =
+        Access::Private.options().read(true).write(true).create(true).truncate(false).open(path)?;
     let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match file.try_lock() {

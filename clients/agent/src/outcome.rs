@@ -61,7 +61,7 @@ impl HistoryItem {
         let is_told = |alert: &str| {
             self.result.iter().flat_map(|it| it.lasting_details()).any(|line| line.contains(alert))
         };
-        let has_written = effects().flat_map(|it| &it.requests).any(is_write);
+        let has_written = effects().flat_map(|it| &it.requests).any(RecordedRequest::is_write);
         let mut answers: Vec<_> = (alerts.iter())
             .filter(|alert| has_written && (is_new_page || !was_there(*alert)) && !is_told(alert))
             .collect();
@@ -69,10 +69,6 @@ impl HistoryItem {
         answers.truncate(MAX_COMPLAINTS);
         answers
     }
-}
-
-pub fn is_write(request: &RecordedRequest) -> bool {
-    !["GET", "HEAD", "OPTIONS"].contains(&&*request.method)
 }
 
 fn is_lasting(line: &str) -> bool {

@@ -4,6 +4,7 @@
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{Map, Value};
 use tabwire_commands::tools::ToolCall;
+use tabwire_protocol::text::prefix;
 use tabwire_report::Text;
 use tabwire_report::terminal::{inert, quote};
 use tabwire_sdk::page::{Screenshot, Tool, ToolInfo};
@@ -93,7 +94,7 @@ impl Reply {
         let told = self.failure.iter().chain(&self.notes).chain(&self.body).next();
         let line = told.and_then(|told| told.lines().next()).unwrap_or_default();
         let verdict = if self.is_error { "it failed" } else { "it succeeded" };
-        format!("{verdict}, {}", quote(start_of(line, NOTE_BYTES / 4)))
+        format!("{verdict}, {}", quote(prefix(line, NOTE_BYTES / 4)))
     }
 }
 
@@ -153,13 +154,9 @@ fn cut(text: &str, room: usize) -> String {
     let starts = text.rmatch_indices('\n').map(|(at, _)| at);
     let end = starts.take_while(|at| text.len() - at <= room / 10).last();
     let end = end.and_then(|at| text.get(at..)).unwrap_or_default();
-    let start = start_of(text, room.saturating_sub(end.len() + 60));
+    let start = prefix(text, room.saturating_sub(end.len() + 60));
     let missing = text.len() - start.len() - end.len();
     format!("{start}\n(cut: {missing} more bytes; ask for less){end}")
-}
-
-fn start_of(text: &str, bytes: usize) -> &str {
-    (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
 
 /// Shortens strings and lists towards `room` bytes of JSON. An object keeps all its members.
@@ -170,9 +167,9 @@ fn prune(value: &mut Value, room: usize) {
     }
     match value {
         Value::String(text) => {
-            let mut kept = start_of(text, room);
+            let mut kept = prefix(text, room);
             while !kept.is_empty() && quote(kept).len() + "…".len() > room {
-                kept = start_of(kept, kept.len() * 9 / 10);
+                kept = prefix(kept, kept.len() * 9 / 10);
             }
             *text = format!("{kept}…");
         }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tabwire_protocol::policy::Write;
+use tabwire_protocol::policy::request::READS;
 use tabwire_sdk::DownloadId;
 use tabwire_sdk::page::{self, DialogOutcome, Fill, Tool};
 
@@ -147,6 +148,11 @@ fn ranked_message(delta: &page::Delta) -> Option<String> {
 }
 
 impl RecordedRequest {
+    /// Whether its method is one that changes something.
+    pub fn is_write(&self) -> bool {
+        !READS.contains(&self.method.as_str())
+    }
+
     /// Scripts, images and beacons say nothing of whether an action worked.
     pub fn all_of(requests: &[page::Request]) -> Vec<Self> {
         let counted =

@@ -53,7 +53,7 @@ pub async fn among(ids: Vec<TabId>) -> Result<Vec<ChromeTab>, RpcError> {
         found.retain(|tab| !tab.as_ref().is_err_and(|error| error.kind() == ErrorKind::NoSuchTab));
         found.into_iter().collect::<Result<Vec<_>, _>>()?
     };
-    tabs.sort_by_key(|tab| (tab.window_id.0, tab.index));
+    tabs.sort_by_key(|tab| (tab.window_id, tab.index));
     Ok(tabs)
 }
 
@@ -77,10 +77,9 @@ pub async fn window(window: WindowId) -> Result<Window, RpcError> {
     call("windows.get", (window,)).await
 }
 
-/// The tabs of a window that has a tab strip. A popup or an app window has none.
-pub async fn strip_of(window: WindowId) -> Option<Vec<ChromeTab>> {
-    let window: Window = call("windows.get", (window, json!({ "populate": true }))).await.ok()?;
-    window.has_strip().then_some(window.tabs)
+/// A popup or an app window has no tab strip.
+pub async fn has_strip(id: WindowId) -> bool {
+    window(id).await.is_ok_and(|window| window.has_strip())
 }
 
 pub async fn update(tab: TabId, change: impl Serialize) -> Result<(), RpcError> {

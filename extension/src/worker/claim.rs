@@ -159,8 +159,7 @@ pub async fn return_home(id: TabId, home: &Home) -> Result<(), RpcError> {
     let tab = tabs::get(id).await?;
     // The user may have moved the whole group. The tab that they are looking at stays with them.
     if tab.window_id != home.window && !tab.active {
-        let _ =
-            chrome::run("tabs.move", (id, json!({ "windowId": home.window, "index": -1 }))).await;
+        let _ = tabs::move_to_end(id, home.window).await;
     }
     if home.is_pinned {
         tabs::update(id, json!({ "pinned": true })).await?;

@@ -50,9 +50,7 @@ pub fn copy_of(session: &SessionId) -> Option<Result<String, RpcError>> {
 
 pub fn forget_ended() {
     let mut ended: Vec<_> = state::read(|state| state.browser.copies.keys().cloned().collect());
-    ended.retain(|session| {
-        state::read(|state| state.durable.sessions.tabs_of(session).next().is_none())
-    });
+    ended.retain(|session| state::read(|state| !state.durable.sessions.has_tabs(session)));
     ended.iter().for_each(|session| keep_copy(session, None));
 }
 

@@ -21,7 +21,7 @@ const DELIVERABLES_TITLE: &str = "✅ Open Browser Use";
 /// Puts a tab into the session's group in its own window, or else into `spare` or a new group.
 /// Moving it to another window could change the user's active tab, or close a window of theirs.
 pub async fn join(session: &SessionId, tab: &ChromeTab, spare: Option<GroupId>) {
-    if tab.is_split() || !tabs::window(tab.window_id).await.is_ok_and(|it| it.has_strip()) {
+    if tab.is_split() || !tabs::has_strip(tab.window_id).await {
         return;
     }
     let existing = group_in(session, tab.window_id).await;

@@ -48,9 +48,8 @@ async fn dock(session: SessionId, opener: TabId, tab: TabId) -> Result<(), RpcEr
     let (Ok(opener), Ok(popup)) = (tabs::get(opener).await, tabs::get(tab).await) else {
         return Ok(());
     };
-    let has_strip = async |window| tabs::strip_of(window).await.is_some();
-    let is_apart = opener.window_id != popup.window_id && !has_strip(popup.window_id).await;
-    if is_apart && has_strip(opener.window_id).await {
+    let is_apart = opener.window_id != popup.window_id && !tabs::has_strip(popup.window_id).await;
+    if is_apart && tabs::has_strip(opener.window_id).await {
         tabs::move_to_end(tab, opener.window_id).await?;
         // Chrome draws no frame of a moved tab until it has been shown in its new window.
         focus::show_briefly(opener.window_id, tab).await?;

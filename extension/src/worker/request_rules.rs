@@ -131,7 +131,7 @@ fn rules_for(state: &State, desired: &DesiredRules, mut known: Vec<TabId>) -> Ve
         }
         known.extend(&scope.tabs);
     }
-    known.push(TabId(-1));
+    known.push(write_rules::NO_TAB);
     let sites = state.durable.limits.known.as_ref().map_or(&KnownSites::Any, Known::sites);
     let mut written = Vec::new();
     for (filter, tabs) in filters {

@@ -1,5 +1,5 @@
-//! Keeps the request rules in step that stop what the gate cannot hold: sockets, and the writes of a
-//! tab that the debugger does not intercept, of a popup that is not known yet, and of a site's workers.
+//! The request rules that stop what the gate cannot hold: sockets, and the writes of a tab that the
+//! debugger does not intercept, of a popup that is not known yet, and of a site's workers.
 //!
 //! They are made without asking Chrome anything, since a lost attachment is open until they are in.
 
@@ -9,7 +9,7 @@ use tabwire_backend::policy::GatedSites;
 use tabwire_backend::policy::model::with_parents;
 use tabwire_backend::state::Millis;
 use tabwire_backend::state::writes::WriteFilter;
-use tabwire_backend::{Lock, Result, Runtime};
+use tabwire_backend::{BLOCKED_BY_CLIENT, Lock, Result, Runtime};
 use tabwire_protocol::policy::WriteLevel;
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
 
@@ -19,7 +19,7 @@ use crate::state::rules::{self, FIRST_WRITE_RULE, Scope};
 use crate::time::Chrome;
 
 /// What Chrome gives a request as its tab, if a shared worker or a service worker makes it.
-const NO_TAB: TabId = TabId(-1);
+pub const NO_TAB: TabId = TabId(-1);
 
 const CLOSING_TIME: Millis = 5_000.0;
 
@@ -82,7 +82,7 @@ pub fn on_request_failed(Failed { tab_id: tab, method, url, error }: Failed) {
         let mut filters = state.browser.write_rules.in_force.iter();
         filters.any(|(scope, filter)| !filter.is_intercepted && covers(scope))
     });
-    if is_filtered && tab != NO_TAB && error == "net::ERR_BLOCKED_BY_CLIENT" {
+    if is_filtered && tab != NO_TAB && error == BLOCKED_BY_CLIENT {
         Chrome::spawn(backend().report_filtered(tab, method, url));
     }
 }
@@ -177,7 +177,7 @@ fn workers_of(state: &State, tab: TabId, is_gated: impl Fn(TabId) -> bool) -> Op
     tabless(state, is_limited.then(|| site.host().to_owned()), is_gated)
 }
 
-/// What these hosts send under no tab, but for those that a tab shows that is not gated, such as the user's.
+/// What these hosts send under no tab. A host that is also open in an ungated tab is left out.
 fn tabless(
     state: &State,
     hosts: impl IntoIterator<Item = String>,

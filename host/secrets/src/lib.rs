@@ -160,6 +160,11 @@ pub fn has_placeholder(text: &str) -> bool {
     placeholders(text).next().is_some()
 }
 
+/// The names of the secrets that a text would type.
+pub fn names_in(text: &str) -> impl Iterator<Item = &str> {
+    placeholders(text).map(|(_, name)| name)
+}
+
 /// Each placeholder's place and name. Spaces around the name are ignored, or the tags would be typed.
 fn placeholders(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
     text.match_indices(OPENING).filter_map(|(start, _)| {

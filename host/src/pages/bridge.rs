@@ -37,7 +37,7 @@ use tokio::task::spawn_local;
 
 use super::ref_numbers;
 use crate::hub::Hub;
-use crate::router::{ClientCall, ConnectionId, Output, Subject};
+use crate::router::{ClientCall, ConnectionId, Output, Subject, extension_gone};
 use crate::uploads;
 
 /// The chooser has opened already, so the extension has it or will never have it.
@@ -196,11 +196,7 @@ impl Bridge {
             link.hub.update(|router| router.call(link.connection, Some(RequestId::from(id)), call));
             waiting.insert(id, waiter);
         }
-        answer
-            .map(|answer| {
-                answer.unwrap_or_else(|_| Err(RpcError::outcome_unknown("The extension went away")))
-            })
-            .boxed_local()
+        answer.map(|answer| answer.unwrap_or_else(|_| Err(extension_gone()))).boxed_local()
     }
 
     pub fn call<M: Method<Output: 'static> + Serialize>(&self, params: M) -> Reply<M::Output> {

@@ -170,7 +170,7 @@ impl Router {
         connection.calls.insert(call_id);
         let refusal = match &self.extension {
             Extension::Unusable(error) => Some(error.clone()),
-            Extension::Gone => Some(RpcError::outcome_unknown("The extension went away")),
+            Extension::Gone => Some(extension_gone()),
             _ if connection.is_over_limit => Some(too_many_connections()),
             _ => None,
         };
@@ -286,7 +286,7 @@ impl Router {
     /// The extension has gone: fails what is in flight, and lets each connection end.
     pub fn shut_down(&mut self) {
         self.extension = Extension::Gone;
-        self.fail_calls(&RpcError::outcome_unknown("The extension went away"));
+        self.fail_calls(&extension_gone());
         let ids: Vec<_> = self.connections.keys().copied().collect();
         ids.into_iter().for_each(|id| self.end_of_input(id));
     }
@@ -437,6 +437,10 @@ impl Router {
         self.last_id += 1;
         self.last_id
     }
+}
+
+pub fn extension_gone() -> RpcError {
+    RpcError::outcome_unknown("The extension went away")
 }
 
 fn too_many_connections() -> RpcError {

@@ -1,5 +1,6 @@
 //! Codex's settings, in TOML.
 
+use tabwire_config::text::line_at;
 use toml_edit::visit_mut::{self, VisitMut};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value, value};
 
@@ -66,8 +67,7 @@ impl Format for Toml {
 
 fn parse(text: &str) -> Result<DocumentMut, Problem> {
     text.parse().map_err(|cause: toml_edit::TomlError| {
-        let before = text.bytes().take(cause.span().map_or(0, |span| span.start));
-        let line = before.filter(|byte| *byte == b'\n').count() + 1;
+        let line = line_at(text, cause.span().map_or(0, |span| span.start));
         Problem::Syntax(format!("{} on line {line}", cause.message().trim()))
     })
 }

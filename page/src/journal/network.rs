@@ -2,12 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::{Value, from_value};
-use tabwire_backend::policy::request::endpoint_of;
 use tabwire_protocol::cdp::Event;
 use tabwire_protocol::cdp::network::{
     DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
 };
 use tabwire_protocol::page::{Mutation, NetworkReport, NetworkSummary, Request};
+use tabwire_protocol::policy::request::endpoint_of;
 use tabwire_protocol::policy::{RELEASE_HEADER, Write, WriteVerdict, is_id};
 use tabwire_protocol::{CdpSessionId, TargetId};
 use url::Url;

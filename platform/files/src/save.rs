@@ -9,6 +9,7 @@ use crate::numbered::with_stem_suffix;
 use crate::{Access, Draft, Numbering, create_numbered, folder_of, overwrite};
 
 const START_BYTES: u64 = 4096;
+const KEPT_FROM_MODEL: &str = "it exists already, and a model replaces no file";
 
 /// How PNG, JPEG and PDF files begin.
 const CAPTURE_SIGNATURES: [&[u8]; 3] = [b"\x89PNG", b"\xff\xd8\xff", b"%PDF"];
@@ -73,7 +74,7 @@ pub fn capture(path: &Path, bytes: &[u8], existing: Existing) -> io::Result<()> 
         return Draft::beside(path, bytes, Access::Umask)?.create_new(path);
     }
     if existing == Existing::Keep {
-        return Err(taken("it exists already, and a model replaces no file"));
+        return Err(taken(KEPT_FROM_MODEL));
     }
     if is_stream(path) {
         return write_stream(path, bytes);
@@ -101,7 +102,7 @@ pub fn check_export(path: &Path, existing: Existing) -> io::Result<()> {
         return check_new(path);
     }
     if existing == Existing::Keep {
-        return Err(taken("it exists already, and a model replaces no file"));
+        return Err(taken(KEPT_FROM_MODEL));
     }
     if !path.is_file() || read_start(path)?.contains(&0) {
         return Err(taken("it exists already, and is no text file"));

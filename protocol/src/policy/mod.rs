@@ -1,7 +1,11 @@
 //! The user's policy, as `config.toml` holds it and the link carries it. The back end decides by it.
 
 mod endpoint;
+#[cfg(feature = "request")]
+mod fields;
 mod pattern;
+#[cfg(feature = "request")]
+pub mod request;
 mod writes;
 
 use std::collections::BTreeMap;

@@ -50,8 +50,7 @@ impl Connection {
     /// What is left out stays as it was, and a call that fails changes nothing.
     pub async fn isolate(self, session: &SessionId, call: IsolateSession) -> Result<(), RpcError> {
         let _layout = self.lock_layout(session).await;
-        if !self.is_isolated(session)
-            && !self.read(|state| state.durable.sessions.ids_of(session).is_empty())
+        if !self.is_isolated(session) && self.read(|state| state.durable.sessions.has_tabs(session))
         {
             return Err(RpcError::invalid_params("A session that has tabs cannot be isolated")
                 .with_hint("do it before the first tab, or after finalizeTabs"));

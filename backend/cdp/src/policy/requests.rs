@@ -2,7 +2,6 @@
 
 use futures_util::future::join_all;
 use tabwire_backend::policy::Verdict;
-use tabwire_backend::policy::request::method_of;
 use tabwire_backend::state::interception::intercept_writes;
 use tabwire_backend::state::pages::{SUBFRAME, TOP};
 use tabwire_backend::state::push_bounded;
@@ -10,6 +9,7 @@ use tabwire_backend::{Result, Runtime, Script, WORLD, auto_attach_to, drain, rac
 use tabwire_protocol::cdp::browser::GetVersion;
 use tabwire_protocol::cdp::fetch::{self, RequestPaused};
 use tabwire_protocol::cdp::{ChromeError, Empty, network};
+use tabwire_protocol::policy::request::method_of;
 use tabwire_protocol::policy::{Pattern, Site};
 use tabwire_protocol::{CdpSessionId, ErrorKind, RpcError, TabId};
 

@@ -89,8 +89,7 @@ impl Agent {
 
     fn note_complaints(&mut self, seen: &BrowserState) {
         let Some(last) = self.state.history.history.last() else { return };
-        let tree = &seen.element_tree;
-        for text in last.complaints(&[tree.failure_alerts(), tree.failure_texts()].concat()) {
+        for text in last.complaints(&seen.element_tree.failures()) {
             self.state.messages.add_to_results(&format!("The page then said {}", quote(text)));
         }
     }

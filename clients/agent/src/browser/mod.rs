@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tabwire_routine::browser::FilledFields;
 pub(crate) use tabwire_routine::browser::{Alteration, Part};
 pub use tabwire_routine::browser::{BrowserState, DomNode, ElementTree, TabInfo};
+use tabwire_routine::browser::{FilledFields, SCREEN_TOKENS, WHOLE_PAGE_TOKENS};
 use tabwire_sdk::page::{
     self, Evaluate, Inspect, Navigate, Page, PixelScale, Read, Ref, Screenshot, Snapshot,
     SwitchTab, Target,
@@ -15,10 +15,7 @@ use tabwire_sdk::{Client, DownloadId, Error, ErrorKind, RpcError, TabId};
 use crate::View;
 use crate::picture::Picture;
 
-/// Enough for most screens. Reading further would only fetch what is then left out.
-const SCREEN_TOKENS: u32 = 4_000;
 const DENSE_SCREEN_TOKENS: u32 = 16_000;
-const WHOLE_PAGE_TOKENS: u32 = 40_000;
 const LONGEST_PART_TOKENS: u32 = 1_000_000;
 
 /// One session's tabs. Clones share the latest state.

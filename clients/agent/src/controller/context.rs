@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
-use tabwire_sdk::page::{self, DialogOutcome, Target, Tool};
+use tabwire_sdk::page::{self, Target, Tool};
 
 use super::{ActionError, Outcome};
 use crate::ActionResult;
@@ -136,11 +136,9 @@ impl ActionContext {
     /// Puts what the agent loop reports into words, and follows a tab that the action opened.
     pub(super) async fn report(&self, mut result: page::ActionResult) -> Outcome {
         self.browser().note(&result);
-        let effects = Some(Effects::of(&result));
+        let effects = Effects::of(&result);
         let opened = std::mem::take(&mut result.structure.new_tabs).pop();
-        let has_dialog =
-            result.dialogs.iter().flatten().any(|it| it.handled_as == DialogOutcome::Raised);
-        let has_left = result.navigation.changed || result.navigation.kind.is_some();
+        let (has_dialog, has_left) = (effects.open_dialog().is_some(), effects.url.is_some());
         let structure = &result.structure;
         let has_more = structure.omitted.is_some_and(|count| count > 0)
             || structure.appeared.iter().any(|node| node.role != "text");
@@ -169,6 +167,6 @@ impl ActionContext {
             false => ActionResult::failed(text.headline().trim_start_matches("FAILED: ")),
         };
         let details = (!details.is_empty()).then(|| details.join("\n"));
-        Ok(ActionResult { details, effects, ..told })
+        Ok(ActionResult { details, effects: Some(effects), ..told })
     }
 }

@@ -35,7 +35,7 @@ use url::Url;
 
 pub use self::context::ActionContext;
 pub(crate) use self::context::{Change, RunContext};
-pub(crate) use self::defaults::{DONE, RECALL, canonical_name, search_url};
+pub(crate) use self::defaults::{DONE, RECALL, canonical_name, search_url, seconds_to_wait};
 pub(crate) use self::kind::{Kind, kind_of};
 pub(crate) use self::schema::{Detail, for_each_object};
 use crate::browser::BrowserState;

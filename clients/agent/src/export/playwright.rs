@@ -5,7 +5,7 @@ use tabwire_keys::Chord;
 use tabwire_report::terminal::quote;
 
 use crate::Action;
-use crate::controller::{canonical_name, search_url};
+use crate::controller::{canonical_name, search_url, seconds_to_wait};
 use crate::history::{History, RecordedElement};
 
 pub fn script(history: &History) -> String {
@@ -68,10 +68,9 @@ fn statement(action: &Action, element: Option<&RecordedElement>) -> Option<Vec<S
         }
         "switch_tab" => format!("run.page = run.tab({})", params["page_id"].as_u64()?),
         "close_tab" => format!("run.close_tab({})", params["page_id"].as_u64()?),
-        "wait" => format!(
-            "run.page.wait_for_timeout({})",
-            number("seconds").unwrap_or(3.0).clamp(0.0, 60.0) * 1000.0
-        ),
+        "wait" => {
+            format!("run.page.wait_for_timeout({})", seconds_to_wait(number("seconds")) * 1000.0)
+        }
         "click_element_by_index" => {
             let button = params["button"].as_str().map(|it| format!("button={}", quote(it)));
             let count = params["click_count"].as_u64().map(|it| format!("click_count={it}"));

@@ -7,9 +7,8 @@ use tabwire_protocol::text::clip;
 use url::Url;
 
 use crate::controller::canonical_name;
-use crate::history::details::effects_in;
+use crate::history::details::{effects_in, split_quoted};
 use crate::history::{Effects, RecordedElement, RecordedRequest};
-use crate::outcome::is_write;
 use crate::{Action, ActionResult};
 
 const MAX_VALUE_LENGTH: usize = 200;
@@ -87,7 +86,7 @@ impl Sent {
         let is_untold = |write: &&Write| {
             write.verdict != WriteVerdict::Sent || !requests.iter().any(|it| is_same(write, it))
         };
-        let left = requests.iter().filter(|request| is_write(request)).filter(has_left);
+        let left = requests.iter().filter(|request| request.is_write()).filter(has_left);
         let left =
             left.map(|it| Self::of_request(&it.method, &it.url, it.status, it.error.as_deref()));
         left.chain(writes.iter().filter(is_untold).map(Self::of_write)).collect()
@@ -204,7 +203,7 @@ fn sequel(result: &ActionResult, effects: &Effects) -> Vec<String> {
     }
     let said = result.lasting_details().filter_map(|line| {
         let (role, rest) = line.split_once(' ')?;
-        let text = serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()?;
+        let (text, _) = split_quoted(rest)?;
         ["alert", "status", "text"].contains(&role).then(|| format!("The page said “{text}”"))
     });
     sentences.extend(said);

@@ -1,6 +1,5 @@
 //! Recovers an action's effects from its `details`, which is all that tabwire 0.1.0 saved of them.
 
-use serde::Deserialize;
 use tabwire_routine::effects::{Effects, FORM_REFUSAL, RecordedDialog, RecordedRequest};
 use tabwire_sdk::DownloadId;
 
@@ -49,10 +48,10 @@ fn read_line(effects: &mut Effects, line: &str) {
 }
 
 /// The JSON string that a text starts with, and what follows it.
-fn split_quoted(text: &str) -> Option<(String, &str)> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde_json::Value>();
-    let quoted = String::deserialize(values.next()?.ok()?).ok()?;
-    Some((quoted, text.get(values.byte_offset()..)?))
+pub fn split_quoted(text: &str) -> Option<(String, &str)> {
+    let mut strings = serde_json::Deserializer::from_str(text).into_iter();
+    let quoted = strings.next()?.ok()?;
+    Some((quoted, text.get(strings.byte_offset()..)?))
 }
 
 #[cfg(test)]

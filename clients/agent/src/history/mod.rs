@@ -118,7 +118,6 @@ impl HistoryItem {
         metadata: Option<StepMetadata>,
     ) -> Self {
         let actions = model_output.iter().flat_map(|output| &output.action);
-        let tree = &seen.element_tree;
         let state = RecordedState {
             url: seen.url.clone(),
             title: seen.title.clone(),
@@ -126,7 +125,7 @@ impl HistoryItem {
             interacted_element: actions
                 .map(|action| RecordedElement::of(action.index(), action.target_index(), seen))
                 .collect(),
-            alerts: Some([tree.failure_alerts(), tree.failure_texts()].concat()),
+            alerts: Some(seen.element_tree.failures()),
             screenshot: seen.screenshot.clone(),
         };
         Self { model_output, result, state, metadata, picture_after: None }

@@ -21,6 +21,11 @@ const FAILURE_PHRASES: [&str; 4] =
 const ALERT_WORDS: &str = "not cannot can't unavailable expired required exceed problem sorry";
 
 impl ElementTree {
+    /// All of its messages that tell of a failure.
+    pub fn failures(&self) -> Vec<String> {
+        [self.failure_alerts(), self.failure_texts()].concat()
+    }
+
     /// What the ARIA alerts and status messages say, if it tells of a failure.
     pub fn failure_alerts(&self) -> Vec<String> {
         let is_region = |node: &&DomNode| ["alert", "status"].contains(&&*node.facts.role);
@@ -31,12 +36,11 @@ impl ElementTree {
 
     /// The short texts that tell of a failure. Those in rows are data.
     pub fn failure_texts(&self) -> Vec<String> {
-        let is_row = |outer: &DomNode| ["row", "listitem", "article"].contains(&&*outer.facts.role);
         let tells = |node: &&DomNode| {
             let text = &node.facts.name;
             text.len() <= MAX_PLAIN_LENGTH
                 && (has_word(text, FAILURE_WORDS) || has_phrase(text))
-                && !self.ancestors(node).any(is_row)
+                && !self.ancestors(node).any(DomNode::is_row)
         };
         self.texts().filter(tells).map(|node| node.facts.name.clone()).take(MAX_ALERTS).collect()
     }

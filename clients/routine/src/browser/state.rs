@@ -130,9 +130,13 @@ impl BrowserState {
         self.element_tree.nodes.iter().find(|node| node.facts.r#ref == Ref(index))
     }
 
+    /// Chrome's id for the tab that is worked in.
+    pub fn current_tab(&self) -> Option<TabId> {
+        self.tabs.iter().find(|tab| tab.is_current)?.tab_id
+    }
+
     pub fn is_same_page(&self, other: &Self) -> bool {
-        let current = |state: &Self| state.tabs.iter().find(|tab| tab.is_current)?.tab_id;
-        self.url == other.url && current(self) == current(other)
+        self.url == other.url && self.current_tab() == other.current_tab()
     }
 
     pub fn mark_new_since(&mut self, earlier: &Self) {
@@ -225,6 +229,10 @@ impl DomNode {
         let notes = &self.facts.notes;
         let state = notes.get("checked").or(notes.get("pressed"));
         state.filter(|_| !self.facts.role.contains("radio")).map(String::as_str)
+    }
+
+    pub(crate) fn is_row(&self) -> bool {
+        ["row", "listitem", "article"].contains(&&*self.facts.role)
     }
 
     /// Whether it is a file input, or the label of a hidden one.

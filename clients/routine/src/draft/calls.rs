@@ -148,8 +148,7 @@ impl Transcript {
         let is_password = element
             .as_ref()
             .is_some_and(|it| it.attributes.get("type").is_some_and(|it| it == "password"));
-        let is_secret = is_password
-            && step.value.as_ref().is_some_and(|it| !tabwire_secrets::has_placeholder(it));
+        let is_secret = is_password && step.value.is_some() && !step.has_secret();
         let element =
             element.filter(|_| !matches!(action, Action::Read | Action::Extract | Action::WaitFor));
         let may_move = has_effects || matches!(action, Action::WaitFor | Action::AskUser);

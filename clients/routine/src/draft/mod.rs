@@ -12,11 +12,12 @@ use url::Url;
 pub use self::calls::Transcript;
 use self::targets::Entered;
 use crate::Error;
-use crate::effects::RecordedRequest;
 use crate::element::RecordedElement;
-use crate::engine::compare::{requests::is_telemetry, text::is_same_route};
+use crate::engine::Kind;
+use crate::engine::compare::requests::is_telemetry_url;
+use crate::engine::compare::text::{is_same_route, letters, without_query};
 use crate::file::template::{in_url, literal};
-use crate::file::{Action, Input, InputType, Routine, Step, name_of};
+use crate::file::{Action, GOOD_STATUS, Input, InputType, Routine, Step, name_of};
 
 /// A shorter value that comes again does so by chance, as a quantity of 1 does.
 const MIN_REPEATED_LENGTH: usize = 3;
@@ -80,18 +81,16 @@ pub fn routine(name: &str, description: &str, mut shown: Vec<Shown>) -> Result<R
 
 /// Leaves `is_prompt` on the writes that a run must see again. The others it only allows.
 fn choose_required(shown: &mut [Shown]) {
+    let is_accepted = |write: &ShownWrite| write.status.is_some_and(|it| GOOD_STATUS.contains(&it));
     let is_good = |write: &ShownWrite| {
-        let url = write.endpoint.split(' ').nth(1).unwrap_or_default().to_owned();
-        write.status.is_some_and(|status| (200..400).contains(&status))
-            && !is_telemetry(&RecordedRequest { url, ..RecordedRequest::default() })
+        is_accepted(write)
+            && !is_telemetry_url(write.endpoint.split(' ').nth(1).unwrap_or_default())
     };
     let is_typing = |shown: &Shown| {
         let is_box = shown.element.as_ref().is_some_and(|it| it.toggle_state.is_some());
         matches!(shown.step.action, Action::Fill | Action::Type) && !is_box
     };
-    let is_load = |shown: &Shown| {
-        matches!(shown.step.action, Action::Navigate | Action::GoBack | Action::Reload)
-    };
+    let is_load = |shown: &Shown| shown.step.action.kind() == Kind::Load;
     let is_purpose = |shown: &Shown| {
         let has_write = shown.writes.iter().any(|write| write.is_prompt && is_good(write));
         shown.download.is_some() || (has_write && !is_typing(shown) && !is_load(shown))
@@ -112,7 +111,7 @@ fn choose_required(shown: &mut [Shown]) {
         let last = writes.iter().rposition(is_good).or(writes.len().checked_sub(1));
         if let Some(last) = last.and_then(|last| writes.get_mut(last)) {
             last.is_prompt |= (saves_itself && is_good(last)) || is_only_hope;
-            last.is_prompt &= last.status.is_some_and(|status| (200..400).contains(&status));
+            last.is_prompt &= is_accepted(last);
         }
     }
 }
@@ -253,8 +252,6 @@ impl Draft {
     /// A URL without its query, and with `*` for each id and each segment that an input has made.
     fn route(&self, url: &str) -> String {
         let Ok(url) = Url::parse(url) else { return url.to_owned() };
-        let letters =
-            |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
         let is_inputs = |segment: &str| {
             let decoded =
                 url::form_urlencoded::parse(segment.as_bytes()).map(|(it, _)| letters(&it));
@@ -271,7 +268,7 @@ impl Draft {
                     .any(|it| segment == in_url(&it.value) || has(letters(&it.value)))
         };
         let general = |path: &str| {
-            let segments = path.split('?').next().unwrap_or(path).split('/');
+            let segments = without_query(path).split('/');
             let is_any = |segment: &str| segment == ":id" || is_id(segment) || is_inputs(segment);
             segments.map(|it| if is_any(it) { "*" } else { it }).collect::<Vec<_>>().join("/")
         };

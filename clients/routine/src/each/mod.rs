@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures_util::FutureExt;
 use serde::Serialize;
@@ -133,7 +133,7 @@ impl<'r> Batch<'r> {
                     record
                 }
                 None if goes_on => {
-                    let note = || self.append(Line::Row(row.key.clone(), interrupted()));
+                    let note = || self.journal().append(Line::Row(row.key.clone(), interrupted()));
                     let outcome = self
                         .routine
                         .run_with(client, &row.values, options, stopped.clone(), &note)
@@ -142,7 +142,7 @@ impl<'r> Batch<'r> {
                     goes_on = failures < MAX_FAILURES_IN_A_ROW
                         && outcome.failure.as_ref().is_none_or(|it| !it.is_lasting);
                     let record = record_of(outcome);
-                    self.append(Line::Row(row.key.clone(), record.clone()))?;
+                    self.journal().append(Line::Row(row.key.clone(), record.clone()))?;
                     record
                 }
                 None => {
@@ -164,8 +164,7 @@ impl<'r> Batch<'r> {
 
     async fn begin(&self, client: &Client) -> Result<(), Error> {
         let session = client.session_id().to_string();
-        let earlier =
-            self.journal.lock().unwrap_or_else(PoisonError::into_inner).last_session.clone();
+        let earlier = self.journal().last_session.clone();
         // A run that was killed has left its tab, perhaps with a form half filled.
         if let Some(earlier) =
             earlier.filter(|earlier| *earlier != session && is_own_session(earlier))
@@ -176,15 +175,20 @@ impl<'r> Batch<'r> {
         }
         let keys = self.rows.iter().map(|row| row.key.clone()).collect();
         let path = self.path.to_string_lossy().into_owned();
-        self.append(Line::File { path, keys, is_again: self.repeat == Repeat::Again, session })
+        self.journal().append(Line::File {
+            path,
+            keys,
+            is_again: self.repeat == Repeat::Again,
+            session,
+        })
     }
 
     fn settled(&self, row: &Row) -> Option<Record> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).settled(&row.key).cloned()
+        self.journal().settled(&row.key).cloned()
     }
 
-    fn append(&self, line: Line) -> Result<(), Error> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner).append(line)
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -324,14 +328,17 @@ mod tests {
         assert!(open("a b c d", Repeat::Resume).err().unwrap().contains("already"));
         let keys: Vec<_> = batch.rows.iter().map(|row| row.key.clone()).collect();
         let (path, session) = (batch.path.to_string_lossy().into_owned(), String::new());
-        batch.append(Line::File { path, keys: keys.clone(), is_again: false, session }).unwrap();
+        batch
+            .journal()
+            .append(Line::File { path, keys: keys.clone(), is_again: false, session })
+            .unwrap();
         let failed = Record { status: Status::Failed, may_have_sent: false, ..interrupted() };
         for (key, record) in keys.iter().zip([
             Record { status: Status::Done, ..interrupted() },
             interrupted(),
             failed,
         ]) {
-            batch.append(Line::Row(key.clone(), record)).unwrap();
+            batch.journal().append(Line::Row(key.clone(), record)).unwrap();
         }
         drop(batch);
         File::options().append(true).open(&journal).unwrap().write_all(b"{\"row\":[\"").unwrap();

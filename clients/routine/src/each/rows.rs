@@ -158,11 +158,11 @@ fn of_csv(text: &str, routine: &Routine) -> Result<Vec<Line>, String> {
         reader.into_records().flatten().map(line_of).collect()
     };
     let score = |lines: &Vec<Line>| {
-        let counts = lines
+        let mut counts = lines
             .iter()
             .filter(|(_, cells)| !is_comment(cells))
             .map(|(_, cells)| count_inputs(cells, routine));
-        counts.into_iter().find(|count| *count > 0)
+        counts.find(|count| *count > 0)
     };
     // Of equals the last wins.
     let mut lines =

@@ -171,9 +171,8 @@ impl RecordedElement {
     /// All that its row shows. It must be an element of `state`.
     pub(super) fn whole_row(&self, state: &BrowserState) -> Option<String> {
         let tree = &state.element_tree;
-        let row = tree
-            .ancestors(state.element(self.highlight_index?)?)
-            .find(|outer| ["row", "listitem", "article"].contains(&&*outer.facts.role))?;
+        let row =
+            tree.ancestors(state.element(self.highlight_index?)?).find(|outer| outer.is_row())?;
         let names = [row].into_iter().chain(tree.descendants(row)).map(|node| &*node.facts.name);
         Some(clip(&names.collect::<Vec<_>>().join("|"), MAX_ROW_LENGTH))
     }

@@ -88,6 +88,11 @@ pub struct Options {
     pub skip_failures: bool,
 }
 
+/// An action that does nothing. Like any, its result tells of late dialogs and writes.
+pub(crate) fn no_wait() -> WaitFor {
+    WaitFor { url: Some("*".to_owned()), ..WaitFor::default() }
+}
+
 /// Repeats steps through a [`Driver`].
 pub struct Engine<'d, D> {
     /// What carries the steps out.
@@ -170,10 +175,8 @@ impl<D: Driver> Engine<'_, D> {
 
     /// Another question ends the run, and stays unanswered.
     async fn aim_at_dialog(&self, at: Position<'_>) -> Result<Result<Aim, Obstacle>, Error> {
-        // Any action's result tells of an open dialog, also of one that came late. This one does nothing.
-        let idle = WaitFor { url: Some("*".to_owned()), ..WaitFor::default() };
         let page = self.driver.client().page();
-        let effects = Effects::of(&self.unless_stopped(page.wait_for(idle)).await??);
+        let effects = Effects::of(&self.unless_stopped(page.wait_for(no_wait())).await??);
         let Some(open) = effects.open_dialog() else {
             let cause = format!(
                 "{} was asked a question here, and today no dialog has opened",

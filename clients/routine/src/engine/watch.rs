@@ -49,7 +49,7 @@ pub struct Watch<'p, D> {
 impl<D: Driver> Engine<'_, D> {
     /// The end of the current tab's log.
     pub(super) async fn mark(&self, state: &BrowserState) -> Option<Mark> {
-        let tab = current_tab(state)?;
+        let tab = state.current_tab()?;
         Some(self.requests_since(Mark { tab, requests: u64::MAX }).await.ok()?.1)
     }
 
@@ -67,10 +67,6 @@ impl<D: Driver> Engine<'_, D> {
         log.retain(|request| request.id > mark.requests);
         Ok((log, end))
     }
-}
-
-fn current_tab(state: &BrowserState) -> Option<TabId> {
-    state.tabs.iter().find(|tab| tab.is_current)?.tab_id
 }
 
 impl<'p, D: Driver> Watch<'p, D> {
@@ -226,7 +222,7 @@ impl<'p, D: Driver> Watch<'p, D> {
         let may_send_early = next.is_exact
             && own.kind == Kind::Entry
             && compare::shown::required(own).next().is_none();
-        let is_current = |mark: &Mark| Some(mark.tab) == current_tab(state);
+        let is_current = |mark: &Mark| Some(mark.tab) == state.current_tab();
         match next.kind {
             // Requests that a dialog has blocked are sent once it is answered.
             Kind::Answer => self.mark,

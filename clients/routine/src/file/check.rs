@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tabwire_config::text::{clean, line_at};
 use tabwire_protocol::policy::Endpoint;
 use toml::Spanned;
 use url::Url;
@@ -36,11 +37,8 @@ struct Written {
 impl Routine {
     /// Reads the text of a routine's file. A mistake is told with its line.
     pub fn parse(name: &str, text: &str) -> Result<Self, String> {
-        let text = &tabwire_config::text::clean(text);
-        let at = |offset: usize, cause: &str| {
-            let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-            format!("line {line}: {cause}")
-        };
+        let text = &clean(text);
+        let at = |offset: usize, cause: &str| format!("line {}: {cause}", line_at(text, offset));
         let unreadable =
             |error: toml::de::Error| at(error.span().unwrap_or_default().start, error.message());
         let Versioned { version } = toml::from_str(text).map_err(unreadable)?;
@@ -101,9 +99,7 @@ impl Routine {
             }
         }
         for url in [&step.url, &step.lands_on].into_iter().flatten() {
-            if !Url::parse(&fill(url)?).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
-                return Err(format!("{url:?} is no URL that starts with http:// or https://"));
-            }
+            require_web_url(&fill(url)?, url)?;
         }
         let mut endpoints: Vec<_> = step.may_send.iter().map(String::as_str).collect();
         for entry in &step.sends {
@@ -128,6 +124,14 @@ impl Routine {
             _ if step.tab == Some(0) => Err("tabs count from 1".to_owned()),
             _ => step.target.iter().try_for_each(check_target),
         }
+    }
+}
+
+/// `written` is what the message calls it.
+pub(crate) fn require_web_url(url: &str, written: &str) -> Result<(), String> {
+    match Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
+        true => Ok(()),
+        false => Err(format!("{written:?} is no URL that starts with http:// or https://")),
     }
 }
 
@@ -210,6 +214,12 @@ sends = ["POST https://shop.test/add 302"]
         for text in [FILE.to_owned(), format!("\u{feff}# Mine\r\n{}", FILE.replace('\n', "\r\n"))] {
             assert_eq!(Routine::parse("add", &text).unwrap().to_toml(), FILE);
         }
+    }
+
+    #[test]
+    fn a_secret_is_named_without_the_spaces_around_it() {
+        let text = FILE.replace("\"{name}\"", "\"{name}<secret> pin </secret>\"");
+        assert_eq!(Vec::from_iter(Routine::parse("add", &text).unwrap().secrets()), ["pin"]);
     }
 
     #[test]

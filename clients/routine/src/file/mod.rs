@@ -6,15 +6,22 @@ pub(crate) mod template;
 mod write;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tabwire_sdk::page::{Button, Modifier};
 
+pub(crate) use self::check::require_web_url;
 pub(crate) use self::inputs::text_of;
 pub use self::inputs::{Input, InputType, Values, name_of};
 use crate::Error;
+use crate::engine::Kind;
+use crate::engine::compare::text::without_query;
 
 const VERSION: u32 = 1;
+
+/// The statuses that an entry of `sends` may have.
+pub(crate) const GOOD_STATUS: Range<u16> = 200..400;
 
 /// A chore, as steps that check their own effects.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -149,20 +156,40 @@ pub struct Target {
     pub selector: Option<String>,
 }
 
+impl Action {
+    pub(crate) fn kind(self) -> Kind {
+        match self {
+            Self::Navigate | Self::GoBack | Self::Reload => Kind::Load,
+            Self::Click | Self::Press => Kind::Trigger,
+            Self::Fill | Self::Type | Self::ChooseOption | Self::Select => Kind::Entry,
+            Self::UploadFile => Kind::Entry,
+            Self::HandleDialog => Kind::Answer,
+            Self::Read | Self::Extract => Kind::Reading,
+            Self::WaitFor | Self::SwitchTab => Kind::Wait,
+            Self::AskUser => Kind::Handover,
+            Self::Hover => Kind::Other,
+        }
+    }
+}
+
+impl Step {
+    pub(crate) fn has_secret(&self) -> bool {
+        self.value.as_deref().is_some_and(tabwire_secrets::has_placeholder)
+    }
+}
+
 impl Routine {
     /// The names of the secrets that it types.
     pub fn secrets(&self) -> BTreeSet<&str> {
         let values = self.steps.iter().filter_map(|step| step.value.as_deref());
-        let rests = values.flat_map(|value| value.split("<secret>").skip(1));
-        rests.filter_map(|rest| Some(rest.split_once("</secret>")?.0)).collect()
+        values.flat_map(tabwire_secrets::names_in).collect()
     }
 
     /// The pages on which it types them.
     pub fn pages_with_secrets(&self) -> impl Iterator<Item = &str> {
         let mut page = "";
         self.steps.iter().filter_map(move |step| {
-            let has_secret = step.value.as_deref().is_some_and(tabwire_secrets::has_placeholder);
-            let found = has_secret.then_some(page);
+            let found = step.has_secret().then_some(page);
             page = step.lands_on.as_deref().or(step.url.as_deref()).unwrap_or(page);
             found
         })
@@ -189,7 +216,7 @@ impl Routine {
     pub fn summary(&self) -> String {
         let start = self.steps.first().and_then(|step| step.url.as_deref()).unwrap_or_default();
         match self.description.trim() {
-            "" => format!("Does a recorded chore at {}", start.split('?').next().unwrap_or(start)),
+            "" => format!("Does a recorded chore at {}", without_query(start)),
             description => description.to_owned(),
         }
     }
@@ -198,5 +225,5 @@ impl Routine {
 /// An entry of `sends` as its endpoint and its status.
 pub(crate) fn split_status(entry: &str) -> Option<(&str, u16)> {
     let (endpoint, status) = entry.trim().rsplit_once(' ')?;
-    Some((endpoint.trim(), status.parse().ok().filter(|status| (200..400).contains(status))?))
+    Some((endpoint.trim(), status.parse().ok().filter(|status| GOOD_STATUS.contains(status))?))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tabwire_backend::policy::request::{endpoint_of, socket};
+use tabwire_protocol::policy::request::{endpoint_of, socket};
 use tabwire_sdk::{CdpEvent, TabId};
 use tokio::time::Instant;
 

@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use self::effects::Timeline;
 use crate::Error;
 use crate::draft::Shown;
+use crate::file::require_web_url;
 
 const SCRIPT: &str = include_str!("../../../../page/generated/recorder.js");
 const WORLD: &str = "tabwire-record";
@@ -56,11 +57,7 @@ pub async fn record(
     on_ready: impl FnOnce(),
     stopped: impl Future<Output = ()>,
 ) -> Result<Recording, Error> {
-    if !url::Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
-        return Err(Error::Invalid(format!(
-            "{url:?} is no URL that starts with http:// or https://"
-        )));
-    }
+    require_web_url(url, url).map_err(Error::Invalid)?;
     let recording = record_in_new_tab(client, url, on_ready, stopped).await;
     // After Stop in the extension, there are none left to give back.
     if let Ok(tabs) = client.get_tabs().await {

@@ -14,16 +14,16 @@ use tabwire_sdk::{Client, ErrorKind, TabId};
 use tokio::time::{Instant, sleep};
 
 use super::gate::unsent;
-use super::steps::{endpoints, first_change, kind_of};
+use super::steps::{endpoints, first_change};
 use super::{RunOptions, files, in_plain_words};
 use crate::Error;
-use crate::browser::{Alteration, BrowserState, FilledFields, Part, TabInfo};
+use crate::browser::{
+    Alteration, BrowserState, FilledFields, Part, SCREEN_TOKENS, TabInfo, WHOLE_PAGE_TOKENS,
+};
 use crate::effects::Effects;
 use crate::engine::{Aim, Driver, Kind, Performed, Position};
 use crate::file::{Action, Step};
 
-const WHOLE_PAGE_TOKENS: u32 = 40_000;
-const SCREEN_TOKENS: u32 = 4_000;
 const ALL_TEXT_TOKENS: u32 = 1_000_000;
 
 /// The socket has no event for a tab that opens or closes.
@@ -123,10 +123,11 @@ impl<'r> Run<'r> {
     /// Whether the run has stopped, before any change, at a password field that it has no secret for.
     pub async fn needs_sign_in(&self) -> bool {
         self.on_wait();
-        let has_secret =
-            |step: &Step| step.value.as_deref().is_some_and(tabwire_secrets::has_placeholder);
         let is_on_own_page = self.progress().is_on_own_page;
-        if is_on_own_page || self.progress().may_have_sent || self.steps.iter().any(has_secret) {
+        if is_on_own_page
+            || self.progress().may_have_sent
+            || self.steps.iter().any(Step::has_secret)
+        {
             return false;
         }
         let Ok(now) = self.read(true).await else { return false };
@@ -196,7 +197,7 @@ impl<'r> Run<'r> {
     }
 
     async fn act(&self, place: usize, step: &Step, arguments: Value) -> Result<Performed, Error> {
-        let (is_dry, kind) = (self.options.is_dry, kind_of(step));
+        let (is_dry, kind) = (self.options.is_dry, step.action.kind());
         let may_send = !is_dry && place >= self.first_change;
         let had_sent = {
             let progress = &mut *self.progress();
@@ -226,7 +227,7 @@ impl<'r> Run<'r> {
         {
             let progress = &mut *self.progress();
             progress.filled.note(&result);
-            let has_left = result.navigation.changed || result.navigation.kind.is_some();
+            let has_left = effects.url.is_some();
             progress.is_on_own_page =
                 !has_left && (progress.is_on_own_page || step.target.is_some());
             progress.is_busy = !result.warnings.is_empty() && result.structure.tab_closed.is_none();
@@ -370,7 +371,7 @@ impl Driver for Run<'_> {
     ) -> Result<Performed, Error> {
         let place = at.place();
         let step = self.steps.get(place).ok_or(Error::Stopped)?;
-        let current = state.tabs.iter().find(|tab| tab.is_current).and_then(|tab| tab.tab_id);
+        let current = state.current_tab();
         let is_in_own_tab = {
             let progress = &mut *self.progress();
             (progress.place, progress.has_loaded) = (place, true);

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use tabwire_protocol::policy::{Endpoint, Write, WriteVerdict};
-use tabwire_sdk::page::{self, ActionResult};
+use tabwire_sdk::page::ActionResult;
 use tokio::time::{Instant, sleep};
 
 use super::driver::Run;
-use super::steps::{allowances, endpoints, is_get, kind_of, parts_of};
+use super::steps::{allowances, endpoints, is_get, parts_of};
 use crate::Error;
-use crate::engine::Kind;
+use crate::engine::{Kind, no_wait};
 use crate::file::{Action, Step};
 
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -101,7 +101,7 @@ impl Run<'_> {
                 endpoints(step).filter(|(endpoint, _)| is_get(endpoint) || endpoint.is_socket());
             let is_blind = self.steps.iter().all(|step| step.sends.is_empty());
             let unseen: Vec<_> = unseen.map(|(endpoint, _)| unsent(&endpoint)).collect();
-            if !unseen.is_empty() || (is_blind && kind_of(step) == Kind::Trigger) {
+            if !unseen.is_empty() || (is_blind && step.action.kind() == Kind::Trigger) {
                 self.progress().would_send = Some(unseen);
                 return Err(Error::Stopped);
             }
@@ -132,10 +132,9 @@ impl Run<'_> {
         }
     }
 
-    /// Any result lists the writes that have come or been decided since the last.
+    /// The writes that have come or been decided since the last result.
     async fn latest_writes(&self) -> Result<Vec<Write>, Error> {
-        let idle = page::WaitFor { url: Some("*".to_owned()), ..Default::default() };
-        let result = self.client.page().wait_for(idle).await?;
+        let result = self.client.page().wait_for(no_wait()).await?;
         self.note_writes(&result);
         Ok(result.writes.unwrap_or_default())
     }

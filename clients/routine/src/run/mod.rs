@@ -32,7 +32,7 @@ const TIMING: engine::Options = engine::Options {
     skip_failures: false,
 };
 
-/// Hears of each step as it begins, with its number and in plain words, and with 0 of a wait for the person.
+/// Gets the number and the plain words of each step as it begins. A wait for the person has the number 0.
 pub type StepListener = Arc<dyn Fn(usize, &str) + Send + Sync>;
 
 /// How a run goes.

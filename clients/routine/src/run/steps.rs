@@ -46,20 +46,6 @@ fn fill_texts(
     }
 }
 
-pub fn kind_of(step: &Step) -> Kind {
-    match step.action {
-        Action::Navigate | Action::GoBack | Action::Reload => Kind::Load,
-        Action::Click | Action::Press => Kind::Trigger,
-        Action::Fill | Action::Type | Action::ChooseOption | Action::Select => Kind::Entry,
-        Action::UploadFile => Kind::Entry,
-        Action::HandleDialog => Kind::Answer,
-        Action::Read | Action::Extract => Kind::Reading,
-        Action::WaitFor | Action::SwitchTab => Kind::Wait,
-        Action::AskUser => Kind::Handover,
-        Action::Hover => Kind::Other,
-    }
-}
-
 pub fn for_engine(steps: &[Step]) -> Vec<engine::Step> {
     let page_at = |url: &str| RecordedPage {
         url: url.to_owned(),
@@ -75,7 +61,7 @@ pub fn for_engine(steps: &[Step]) -> Vec<engine::Step> {
         all.push(engine::Step {
             number: place + 1,
             action: step.action.to_string(),
-            kind: kind_of(step),
+            kind: step.action.kind(),
             is_click: step.action == Action::Click,
             text: step.value.clone(),
             needs: [element.is_some(), false],
@@ -104,7 +90,7 @@ fn effects_of(step: &Step) -> Effects {
     };
     let question =
         step.asks.iter().map(|it| dialog(step.dialog.as_deref().unwrap_or("confirm"), it));
-    let has_download = step.output.is_some() && kind_of(step).is_watched();
+    let has_download = step.output.is_some() && step.action.kind().is_watched();
     Effects {
         url: step.lands_on.clone(),
         requests: requests.collect(),
@@ -181,19 +167,23 @@ pub fn allowances<'s>(steps: impl Iterator<Item = &'s Step>) -> Vec<Allowance> {
 
 /// The place of the first step that may change something. Up to there, a run can safely be repeated.
 pub fn first_change(steps: &[Step]) -> usize {
-    let is_input = |step: &Step| kind_of(step).is_input();
+    let is_input = |step: &Step| step.action.kind().is_input();
     let has_socket = steps.iter().flat_map(endpoints).any(|(endpoint, _)| endpoint.is_socket());
     let writes = |step: &Step| {
         !step.sends.is_empty()
             || step.action == Action::AskUser
-            || (kind_of(step) != Kind::Load && !step.may_send.is_empty())
+            || (step.action.kind() != Kind::Load && !step.may_send.is_empty())
     };
     // With no write to go by, or with a socket, any input may be the one that changes something.
     let is_unclear = has_socket || steps.iter().all(|step| step.sends.is_empty());
     let first = steps.iter().position(|step| writes(step) || (is_unclear && is_input(step)));
     match first {
         // `fill` leaves its field, and so may cause what the person's next click did.
-        Some(first) if steps[..first].last().map(kind_of) == Some(Kind::Entry) => first - 1,
+        Some(first)
+            if steps[..first].last().map(|step| step.action.kind()) == Some(Kind::Entry) =>
+        {
+            first - 1
+        }
         first => first.unwrap_or(steps.len()),
     }
 }

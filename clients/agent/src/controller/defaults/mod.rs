@@ -150,8 +150,12 @@ struct Wait {
     seconds: Option<f64>,
 }
 
+pub fn seconds_to_wait(asked: Option<f64>) -> f64 {
+    asked.unwrap_or(3.0).clamp(0.0, LONGEST_WAIT)
+}
+
 async fn wait(Wait { seconds }: Wait, context: ActionContext) -> Outcome {
-    let seconds = seconds.unwrap_or(3.0).clamp(0.0, LONGEST_WAIT);
+    let seconds = seconds_to_wait(seconds);
     context.run.caller.control.sleep(Duration::try_from_secs_f64(seconds)?).await?;
     Ok(ActionResult::remembered(format!("ok: waited {seconds} s")))
 }

@@ -9,8 +9,7 @@ use super::text::{is_same_question, is_same_route, is_same_value, without_query,
 use super::{Awaited, Difference};
 use crate::browser::{BrowserState, ElementTree, tells_of_failure};
 use crate::effects::Effects;
-use crate::engine::Kind;
-use crate::engine::{Position, Step};
+use crate::engine::{Kind, Position, Step};
 
 /// A page that has more new texts than this shows data, and no mere message.
 const MAX_NEW_TEXTS: usize = 5;

@@ -5,8 +5,7 @@ use url::Url;
 
 use super::{Awaited, Difference};
 use crate::effects::{Effects, RecordedRequest as Request};
-use crate::engine::Kind;
-use crate::engine::{Position, Step};
+use crate::engine::{Kind, Position, Step};
 
 /// The last path segments of common telemetry URLs.
 const TELEMETRY: &str =
@@ -34,7 +33,7 @@ impl Comparison<'_> {
             (Some(_), _) if self.was_retried(request, later) => None,
             (Some(how), _) => {
                 let is_fatal = !is_side_effect && !is_cancelled(request) && self.matters(request);
-                let is_news = is_write(request) && !is_side_effect || self.has_succeeded(request);
+                let is_news = request.is_write() && !is_side_effect || self.has_succeeded(request);
                 (is_fatal || is_news).then(|| Difference::fatal_if(is_fatal, format!("{named} {how}")))
             }
             _ if is_side_effect => None,
@@ -54,7 +53,7 @@ impl Comparison<'_> {
         if self.is_known_to_fail(request) {
             return false;
         }
-        match (is_write(request), step.kind.is_input()) {
+        match (request.is_write(), step.kind.is_input()) {
             (true, true) if step.effects.is_none() => is_own || request.status.is_some(),
             // A write to a new, foreign address is a tracker's, unless it stands in for a missing one.
             (true, true) => {
@@ -72,7 +71,7 @@ impl Comparison<'_> {
 
     fn unanswered(&self, request: &Request) -> Option<Difference> {
         let step = self.at.step;
-        let is_own_write = is_write(request) && step.kind.is_input();
+        let is_own_write = request.is_write() && step.kind.is_input();
         // An open dialog holds answers back, and a page that has gone never gets them.
         let is_lost = self.today.status.is_some() && step.kind.is_input();
         if self.today.open_dialog().is_some() || !(is_own_write || self.has_succeeded(request)) {
@@ -91,7 +90,7 @@ impl Comparison<'_> {
         let may_send = matches!(step.kind, Kind::Trigger | Kind::Answer);
         let then = &step.effects.as_ref().filter(|_| may_send)?.requests;
         let last = then.iter().rfind(|it| is_real_write(it) && failure(it).is_none())?;
-        let mut writes = self.today.requests.iter().filter(|request| is_write(request));
+        let mut writes = self.today.requests.iter().filter(|request| request.is_write());
         // A write that the run did not have is taken for the same one at a new address.
         let is_sent = writes.any(|request| {
             is_alike(request, last)
@@ -120,7 +119,7 @@ impl Comparison<'_> {
 
     fn would_be_repeated(&self, request: &Request) -> bool {
         let outcomes: Vec<_> = recorded(self.at.step, request).map(failure).collect();
-        is_write(request)
+        request.is_write()
             && self.at.step.kind.is_input()
             && !outcomes.is_empty()
             && outcomes.iter().all(Option::is_some)
@@ -164,16 +163,12 @@ fn recorded<'a>(step: &'a Step, request: &'a Request) -> impl Iterator<Item = &'
     all.filter(move |then| is_alike(then, request))
 }
 
-fn is_alike(one: &Request, other: &Request) -> bool {
+pub(super) fn is_alike(one: &Request, other: &Request) -> bool {
     one.method == other.method && one.url == other.url
 }
 
-fn is_write(request: &Request) -> bool {
-    !["GET", "HEAD", "OPTIONS"].contains(&request.method.as_str())
-}
-
 fn is_real_write(request: &Request) -> bool {
-    is_write(request) && !is_telemetry(request)
+    request.is_write() && !is_telemetry(request)
 }
 
 pub(super) fn is_pending(request: &Request) -> bool {
@@ -197,9 +192,13 @@ pub(super) fn failure(request: &Request) -> Option<String> {
     }
 }
 
-/// Whether its address is one of those that telemetry commonly has.
-pub fn is_telemetry(request: &Request) -> bool {
-    let Ok(url) = Url::parse(&request.url) else { return false };
+fn is_telemetry(request: &Request) -> bool {
+    is_telemetry_url(&request.url)
+}
+
+/// Whether it is one of those that telemetry commonly has.
+pub fn is_telemetry_url(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else { return false };
     let last = url.path().rsplit('/').find(|segment| !segment.is_empty());
     let is_listed = |word: &str| TELEMETRY.split(' ').any(|name| name == word);
     last.is_some_and(is_listed)

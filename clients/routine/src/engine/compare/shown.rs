@@ -3,7 +3,7 @@
 use tabwire_protocol::text::clip;
 use tabwire_report::terminal::quote;
 
-use super::requests::{describe, failure, is_pending};
+use super::requests::{describe, failure, is_alike, is_pending};
 use super::text::are_same_segments;
 use super::{Awaited, Difference};
 use crate::browser::{BrowserState, DomNode};
@@ -30,7 +30,7 @@ pub fn requests(at: Position<'_>, today: &Effects) -> Vec<Difference> {
         if today.open_dialog().is_some() {
             return None;
         }
-        let twins: Vec<_> = listed(step).filter(|other| is_same_endpoint(shown, other)).collect();
+        let twins: Vec<_> = listed(step).filter(|other| is_alike(shown, other)).collect();
         let needed = required(step).filter(|other| *other == shown).count();
         let good = sent.iter().filter(|it| is_same_answer(shown, it)).count();
         let is_unexpected = |it: &&&Request| {
@@ -114,10 +114,6 @@ pub fn message(at: Position<'_>, now: &BrowserState) -> Option<Difference> {
 
 fn listed(step: &Step) -> impl Iterator<Item = &Request> {
     step.effects.iter().flat_map(|effects| &effects.requests)
-}
-
-fn is_same_endpoint(one: &Request, other: &Request) -> bool {
-    one.method == other.method && one.url == other.url
 }
 
 fn is_like(shown: &Request, today: &Request) -> bool {

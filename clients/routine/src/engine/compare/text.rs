@@ -22,11 +22,15 @@ pub fn wording(message: &str) -> String {
 
 /// Whether two values of a field differ only in their formatting.
 pub fn is_same_value(one: &str, other: &str) -> bool {
-    let letters = |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
     match number(one).zip(number(other)) {
         Some((one, other)) => one == other,
         None => letters(one) == letters(other),
     }
+}
+
+/// A text's letters and digits, in lower case.
+pub fn letters(text: &str) -> String {
+    text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "")
 }
 
 /// The sign, digits and decimals of an amount, without its currency and grouping.

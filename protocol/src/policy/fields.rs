@@ -2,9 +2,10 @@
 
 use memchr::memmem;
 use serde_json::Value;
-use tabwire_protocol::policy::WriteField;
-use tabwire_protocol::text::clip;
 use url::{Url, form_urlencoded};
+
+use super::WriteField;
+use crate::text::clip;
 
 const MAX_FIELDS: usize = 60;
 const MAX_NAME: usize = 200;

@@ -7,13 +7,14 @@ use apollo_parser::cst::{Definition, Selection};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tabwire_protocol::cdp::fetch;
-use tabwire_protocol::policy::{Endpoint, SOCKET, WriteField, is_id};
 use url::{Url, form_urlencoded};
 
 use super::fields::{self, words_of};
+use super::{Endpoint, SOCKET, WriteField, is_id};
+use crate::cdp::fetch;
 
-const READS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
+/// The methods that change nothing.
+pub const READS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 
 /// Frameworks take these for the request's method.
 const METHOD_HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
@@ -170,9 +171,14 @@ impl Outgoing {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-        found.map(|(_, value)| value.as_str())
+        header_in(&self.headers, name)
     }
+}
+
+/// A header's value, in whichever case its name is spelt.
+pub fn header_in<'a>(headers: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
+    let found = headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+    found.map(|(_, value)| value.as_str())
 }
 
 fn selectors(fields: &[WriteField]) -> Vec<String> {
