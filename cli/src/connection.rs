@@ -17,7 +17,7 @@ const SESSION_VARIABLE: &str = "TABWIRE_SESSION";
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The session to work in; use one id for one task [default: TABWIRE_SESSION; else this shell's, or for mcp and serve-cdp a new one]
+    /// The session to work in; use one id for one task [default: TABWIRE_SESSION; else this shell's, or for mcp, serve-cdp, agent, replay and routine a new one]
     #[arg(long, global = true, value_name = "ID")]
     pub session_id: Option<String>,
     /// How long a call may take, such as 500ms or 1m30s [default: 10s, or the page verb's own]

@@ -60,6 +60,7 @@ enum Action {
         /// deny (read only), ask (before changes), allow (full), or default, which removes the entry
         #[arg(value_parser = parse_level)]
         level: std::option::Option<WriteLevel>,
+        /// Sites such as example.com or *.example.com [default: all that have no level of their own]
         sites: Vec<Pattern>,
         /// For models only
         #[arg(long, requires = "sites")]
@@ -67,6 +68,7 @@ enum Action {
     },
     /// Let writes go here with no question, such as 'POST https://example.com/drafts/*'
     Endpoint {
+        /// Each a method and a URL, in which * is any one segment of the path
         #[arg(required = true)]
         endpoints: Vec<Endpoint>,
         /// Ask again
@@ -81,11 +83,15 @@ enum Action {
         value: bool,
     },
     /// Say what would become of a URL, and fail unless it is open
-    Check { url: String },
+    Check {
+        /// A whole URL, such as https://example.com/inbox
+        url: String,
+    },
 }
 
 #[derive(Debug, clap::Args)]
 struct Sites {
+    /// Sites such as example.com, *.example.com or https://example.com:8443
     #[arg(required = true)]
     sites: Vec<Pattern>,
 }

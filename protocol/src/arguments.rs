@@ -10,6 +10,9 @@ pub const ENVELOPE: [&str; 3] = ["session_id", "turn_id", "timeoutMs"];
 
 const MAX_NAME_LENGTH: usize = 60;
 
+/// Why a model's call with a [`FileArgument::OfBrowser`] is refused.
+pub const NO_COOKIE_FILES: &str = "A model cannot read or write a file of cookies";
+
 /// An argument that holds a path or a list of paths, as a JSON pointer into the arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileArgument {

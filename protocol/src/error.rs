@@ -64,7 +64,7 @@ pub enum ErrorKind {
     Stale,
     /// No element matches.
     NotFound,
-    /// The site policy forbids it. The message names the rule.
+    /// A rule on sites, writes, files or a model's rights forbids it. The message names the rule.
     Blocked,
     /// The user was asked, and said no.
     Declined,

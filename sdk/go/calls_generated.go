@@ -137,7 +137,7 @@ func (c *Client) TurnEnded() (any, error) {
 	return c.Request("turnEnded", Params{})
 }
 
-// RestrictSession: Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone. Options: allow, block, model, bind, writes, endpoints, anyEndpoint.
+// RestrictSession: Rules sites or writes out for this session, beyond the user's policy, or makes it a model's. Only the list of `endpoints` can be replaced or removed later. Options: allow, block, model, bind, writes, endpoints, anyEndpoint.
 func (c *Client) RestrictSession(options ...Params) (any, error) {
 	return c.Request("restrictSession", Params{}.with(options))
 }

@@ -1043,7 +1043,7 @@ type StartedDownload struct {
 
 // Step: One call inside another.
 type Step struct {
-	// Any tool but batch and act_and_sample.
+	// Any tool but batch, act_and_sample and ask_user.
 	Tool string `json:"tool"`
 	// Its arguments.
 	Args map[string]any `json:"args,omitempty"`
@@ -1257,7 +1257,7 @@ type NavigateArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1273,7 +1273,7 @@ type GoBackArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1289,7 +1289,7 @@ type GoForwardArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1305,7 +1305,7 @@ type ReloadArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1335,7 +1335,7 @@ type SnapshotArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1361,7 +1361,7 @@ type FindArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1387,7 +1387,7 @@ type TextSearchArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1415,7 +1415,7 @@ type InspectArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1441,7 +1441,7 @@ type ReadArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1477,7 +1477,7 @@ type ExtractArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1523,7 +1523,7 @@ type ScreenshotArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1543,7 +1543,7 @@ type PDFArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1571,7 +1571,7 @@ type EvaluateArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1605,7 +1605,7 @@ type ClickArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1623,7 +1623,7 @@ type DoubleClickArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1651,7 +1651,7 @@ type FillArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1679,7 +1679,7 @@ type TypeArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1709,7 +1709,7 @@ type SelectTextArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1729,7 +1729,7 @@ type FillFormArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1757,7 +1757,7 @@ type PressArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1785,7 +1785,7 @@ type SelectArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1815,7 +1815,7 @@ type ChooseOptionArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1841,7 +1841,7 @@ type HoverArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1873,7 +1873,7 @@ type ScrollArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1897,7 +1897,7 @@ type DragArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1933,7 +1933,7 @@ type UploadFileArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1953,7 +1953,7 @@ type HandleDialogArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -1971,7 +1971,7 @@ type SetDialogPolicyArgs struct {
 	MaxResultTokens *int `json:"maxResultTokens,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2005,7 +2005,7 @@ type WaitForArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2023,7 +2023,7 @@ type AskUserArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2059,7 +2059,7 @@ type SampleArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2097,7 +2097,7 @@ type ActAndSampleArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2123,7 +2123,7 @@ type VerifyVisibleArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2153,7 +2153,7 @@ type VerifyTextArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2181,7 +2181,7 @@ type VerifyValueArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2203,7 +2203,7 @@ type VerifyCountArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2233,7 +2233,7 @@ type VerifyAttributeArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2253,7 +2253,7 @@ type VerifyPredicateArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2271,7 +2271,7 @@ type ConsoleReadArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2289,7 +2289,7 @@ type NetworkReadArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2311,7 +2311,7 @@ type NetworkRequestArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2343,7 +2343,7 @@ type FetchArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2359,7 +2359,7 @@ type ListPageToolsArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2381,7 +2381,7 @@ type CallPageToolArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2401,7 +2401,7 @@ type NameRefArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2417,7 +2417,7 @@ type ListNamedRefsArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2437,7 +2437,7 @@ type BatchArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2453,7 +2453,7 @@ type SwitchTabArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`
@@ -2469,7 +2469,7 @@ type CloseTabArgs struct {
 	Mode DeltaMode `json:"mode,omitempty"`
 	// The tab. The default is the session's current one.
 	TabID *int `json:"tabId,omitempty"`
-	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+	// How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
 	TimeoutMs *float64 `json:"timeoutMs,omitempty"`
 	// Gives an action's result its `targets`.
 	WithTargets *bool `json:"withTargets,omitempty"`

@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use serde_json::Value;
+use tabwire_protocol::cdp::network::CREDENTIAL_HEADERS;
 use tabwire_protocol::policy::{Hook, Site, Switch};
 use tabwire_protocol::{ErrorKind, RpcError};
 
@@ -201,10 +202,9 @@ impl Requests {
         }
         // The events with raw headers name no URL, and may overtake the redirect that they follow.
         if !method.starts_with("Fetch.") || is_open != Some(true) {
-            let headers = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
             remove_credentials(
                 params,
-                if access.model.is_some() { &headers } else { &headers[..2] },
+                if access.model.is_some() { &CREDENTIAL_HEADERS } else { &CREDENTIAL_HEADERS[..2] },
             );
         }
     }

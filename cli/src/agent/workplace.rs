@@ -25,7 +25,7 @@ pub struct Workplace {
     /// A local file that may be uploaded; repeat it for more
     #[arg(long, value_name = "FILE")]
     pub file: Vec<PathBuf>,
-    /// Where pages are saved as PDFs
+    /// Where files are saved: PDFs, tables, fetched files and a routine's downloads
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub output_dir: PathBuf,
     /// Leave the tabs open, in the session

@@ -99,7 +99,7 @@ impl Connection {
                 reason = read(stream, self.id, &self.inputs) => reason.unwrap_or_default(),
             }
         };
-        let reason = reason[..reason.floor_char_boundary(REASON_BYTES)].into();
+        let reason = tabwire_protocol::text::prefix(&reason, REASON_BYTES).into();
         let closing = async {
             let _ = sink
                 .send(Message::Close(Some(CloseFrame { code: close_code::NORMAL, reason })))

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use tabwire_commands::browser::{self, Declared};
 use tabwire_commands::signature::Signature;
 use tabwire_commands::tools::{self, DELTA_OPTIONS};
-use tabwire_sdk::page::{self, Effect, Navigate, TOOLS, Targeting, Tool as _, ToolInfo};
+use tabwire_sdk::page::{self, Effect, Navigate, TOOLS, Tool as _, ToolInfo};
 use tabwire_sdk::secrets::{Secret, listing};
 
 use crate::routines::{SAVE, SAVE_HELP, Save};
@@ -71,7 +71,7 @@ pub fn instructions(secrets: &[Secret]) -> String {
     match listing(secrets).join("; ").as_str() {
         "" => INSTRUCTIONS.to_owned(),
         usable => format!(
-            "{INSTRUCTIONS}\nTo type one of the user's secrets, write its placeholder in fill, fill_form, press or handle_dialog. A tab takes secrets or scripts (evaluate, cdp), never both. Results show the placeholder in place of the value: {usable}."
+            "{INSTRUCTIONS}\nTo type one of the user's secrets, write its placeholder in fill, fill_form, type, press or handle_dialog. A tab takes secrets or scripts (evaluate, cdp), never both. Results show the placeholder in place of the value: {usable}."
         ),
     }
 }
@@ -147,8 +147,7 @@ impl Entry {
         if tool.name == Navigate::NAME {
             signature.properties.insert("tab_id".into(), json!({ "type": "integer" }));
         }
-        let takes_point =
-            matches!(tool.target, Targeting::Point | Targeting::MaybePoint | Targeting::PointAt(_));
+        let takes_point = tool.target.takes_point();
         let group = match tool.group {
             page::Group::Common | page::Group::Standard => None,
             page::Group::Verify => Some(Group::Verify),

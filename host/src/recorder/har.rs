@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use tabwire_protocol::cdp::Event;
 use tabwire_protocol::cdp::fetch::HeaderEntry;
 use tabwire_protocol::cdp::network::{
-    DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response, ResponseReceived,
+    CREDENTIAL_HEADERS, DataReceived, LoadingFailed, LoadingFinished, RequestWillBeSent, Response,
+    ResponseReceived,
 };
 use tabwire_protocol::limits::MIB;
 use tabwire_protocol::{TabId, VERSION};
@@ -18,9 +19,6 @@ use crate::pages::decode;
 const MAX_ENTRIES: usize = 20_000;
 const MAX_BYTES: usize = 64 * MIB;
 const MAX_BODY_BYTES: usize = MIB;
-
-/// People pass a HAR around, and these would sign its reader in.
-const LEFT_OUT: [&str; 4] = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
 
 #[derive(Default)]
 pub struct Har {
@@ -206,7 +204,8 @@ fn response(given: &Response) -> Value {
 
 /// Chrome joins the values of a repeated header with line feeds.
 fn headers(all: &BTreeMap<String, String>) -> Vec<HeaderEntry> {
-    let kept = all.iter().filter(|(name, _)| !LEFT_OUT.contains(&&*name.to_lowercase()));
+    // People pass a HAR around.
+    let kept = all.iter().filter(|(name, _)| !CREDENTIAL_HEADERS.contains(&&*name.to_lowercase()));
     kept.flat_map(|(name, values)| values.split('\n').map(|value| pair(name, value))).collect()
 }
 

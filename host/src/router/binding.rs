@@ -1,7 +1,7 @@
 //! Keeps a connection whose calls a model chooses to its one session.
 
 use serde_json::Value;
-use tabwire_protocol::arguments::FileArgument;
+use tabwire_protocol::arguments::{FileArgument, NO_COOKIE_FILES};
 use tabwire_protocol::methods::{self, Facts, SessionUse};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, json};
 
@@ -35,9 +35,7 @@ impl Router {
                 "A model cannot leave its session"
             }
             Some(&Facts { session: SessionUse::Sets { refusal, .. }, .. }) => refusal,
-            Some(facts) if facts.files.iter().any(names_file) => {
-                "A model cannot read or write a file of cookies"
-            }
+            Some(facts) if facts.files.iter().any(names_file) => NO_COOKIE_FILES,
             _ => return Ok(()),
         };
         Err(RpcError::new(ErrorKind::Blocked, message))

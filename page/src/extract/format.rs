@@ -1,16 +1,13 @@
 //! Writes rows as CSV, JSON or JSON Lines.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::Serializer;
 use tabwire_protocol::page::TableFormat;
+use tabwire_protocol::text::as_csv_text;
 
 /// Without it, Excel reads a CSV file in the system's old code page.
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-/// East Asian spreadsheets also take the full-width forms.
-const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
 pub fn write(
     out: &mut dyn Write,
@@ -41,30 +38,11 @@ fn write_csv(
     let mut csv = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
     for row in std::iter::once(Ok(names.to_vec())).chain(rows) {
         for value in row? {
-            csv.write_field(as_text(&value).as_bytes())?;
+            csv.write_field(as_csv_text(&value).as_bytes())?;
         }
         csv.write_record(None::<&[u8]>)?;
     }
     csv.flush()
-}
-
-/// A spreadsheet runs what starts like a formula, unless an apostrophe comes first.
-fn as_text(value: &str) -> Cow<'_, str> {
-    let start = value.trim_start();
-    match start.starts_with(FORMULA_STARTS) && start != "-" && !is_negative_number(start) {
-        true => format!("'{value}").into(),
-        false => value.into(),
-    }
-}
-
-/// Such as `-5`, `-1.234,50 €`, `-$3`, `-2%` or `-1.5e-7`.
-fn is_negative_number(value: &str) -> bool {
-    let Some(amount) = value.strip_prefix('-') else { return false };
-    let is_unit = |sign: char| "$£¥%".contains(sign) || ('₠'..='⃀').contains(&sign);
-    let amount = amount.trim_matches(is_unit).trim();
-    let is_part = |sign: char| sign.is_ascii_digit() || ".,'’ \u{a0}\u{202f}".contains(sign);
-    amount.contains(|sign: char| sign.is_ascii_digit())
-        && (amount.chars().all(is_part) || format!("-{amount}").parse::<f64>().is_ok())
 }
 
 #[cfg(test)]
@@ -89,16 +67,5 @@ mod tests {
         assert_eq!(written(TableFormat::Json, &rows), format!("[\n{}\n]\n", objects.join(",\n")));
         assert_eq!(written(TableFormat::Jsonl, &rows), objects.join("\n") + "\n");
         assert_eq!(written(TableFormat::Json, &[]), "[\n]\n");
-    }
-
-    #[test]
-    fn only_what_starts_like_a_formula_gets_an_apostrophe() {
-        for plain in ["-5", "-1.234,50 €", "-$3.00", "-2%", "-1.5e-7", "-", "a=b", "", "−4"] {
-            assert_eq!(as_text(plain), plain);
-        }
-        for formula in ["=A1", "+49 30 1", "-2+3", "-A1", "--5", "-inf", "@SUM(1)", "\t=1", "＝1"]
-        {
-            assert_eq!(as_text(formula), format!("'{formula}"));
-        }
     }
 }

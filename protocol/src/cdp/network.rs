@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Empty;
 
+/// The headers that would sign their reader in. The two of cookies come first.
+pub const CREDENTIAL_HEADERS: [&str; 4] = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
+
 domain! {
     commands {
         "Network.enable": Enable { max_total_buffer_size: Option<u32>, max_resource_buffer_size: Option<u32>, max_post_data_size: Option<u32> } => Empty,

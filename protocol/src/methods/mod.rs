@@ -207,7 +207,7 @@ methods! {
     /// Detaches from all of the session's tabs, and leaves them open.
     "turnEnded": TurnEnded => Done,
         Release, Both, Uses, NeverAsks, Finishes, Lenient, [];
-    /// Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone.
+    /// Rules sites or writes out for this session, beyond the user's policy, or makes it a model's. Only the list of `endpoints` can be replaced or removed later.
     "restrictSession": RestrictSession => Done,
         Release, Both, Uses, NeverAsks, Finishes, Strict, [];
     /// Gives the session a browser context of its own.

@@ -229,7 +229,7 @@ wire! {
 
     /// One call inside another.
     Step {
-        /// Any tool but batch and act_and_sample.
+        /// Any tool but batch, act_and_sample and ask_user.
         pub tool: String,
         /// Its arguments.
         pub args: Option<serde_json::Map<String, Value>>,

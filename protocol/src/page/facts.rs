@@ -192,6 +192,11 @@ pub enum Targeting {
 }
 
 impl Targeting {
+    /// Whether `coords` may stand for an element.
+    pub fn takes_point(self) -> bool {
+        matches!(self, Self::Point | Self::MaybePoint | Self::PointAt(_))
+    }
+
     /// A JSON pointer to the fields of the first target.
     pub fn pointer(self) -> &'static str {
         match self {

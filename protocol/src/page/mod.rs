@@ -298,7 +298,8 @@ wire! {
         #[serde(alias = "tab_id")]
         pub tab_id: Option<TabId>,
         /// How long to wait, up to an hour. The default is 5000 for actions on a page and
-        /// `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        /// `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with
+        /// `quiet` and for the rest.
         pub timeout_ms: Option<f64>,
         /// What an action's `snapshotDelta` holds.
         pub mode: Option<DeltaMode>,

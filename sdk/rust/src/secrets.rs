@@ -78,7 +78,7 @@ pub fn from_json(
 fn secret(name: &str, value: &Value, origins: Vec<Pattern>) -> Result<Secret, SecretsFileError> {
     // A number would have lost its leading zeros.
     let value = value.as_str().ok_or_else(|| {
-        let name = &name[..name.floor_char_boundary(100)];
+        let name = tabwire_protocol::text::prefix(name, 100);
         SecretsFileError::Shape(format!("the value of {name:?} must be a text, in quotes"))
     })?;
     Ok(Secret { name: name.to_owned(), value: value.to_owned(), origins })

@@ -123,15 +123,13 @@ impl Connection {
             (true, Some(_)) => intercept_writes(None),
             (true, None) => fetch::Enable::for_documents(),
         };
-        // No warning could make up for a socket that carries writes.
-        if writes.is_some() {
-            self.confirm_rule(
-                tab,
-                self.send_via(session, sockets::offline_rules(&block, writes.as_ref())),
-            );
-        }
         self.confirm_rule(tab, self.send_via(session, patterns));
         self.listen_for_links().into_iter().for_each(|answer| self.confirm_rule(tab, answer));
+        // No warning could make up for a socket that carries writes.
+        if writes.is_some() {
+            self.confirm_rule(tab, cutting);
+            return true;
+        }
         Cdp::spawn(async move {
             if cutting.await.is_err_and(|error| is_refusal(&error)) && !block.is_empty() {
                 let warning = "this browser is too old to keep WebSockets from blocked sites";

@@ -100,23 +100,24 @@ fn command(tool: &ToolInfo) -> Command {
 fn add_arguments(command: Command, tool: &ToolInfo) -> Command {
     let signature = signature(tool);
     let usage = usage(tool, &signature);
+    let takes_point = tool.target.takes_point();
+    let point = if takes_point { ", x,y" } else { "" };
     let target_help = if signature.has_target()
         || signature.required.iter().any(|name| signature.kind(name) == Kind::Target)
     {
-        "\n\nA target is a ref such as e6, @name, x,y or a selector such as \"find=the Save button\"."
+        format!(
+            "\n\nA target is a ref such as e6, @name{point} or a selector such as \"find=the Save button\"."
+        )
     } else {
-        ""
+        String::new()
     };
     command
         .override_usage(format!("tabwire {usage} [OPTIONS]{target_help}"))
         .allow_negative_numbers(true)
         .arg(Arg::new(WORDS).action(ArgAction::Append).hide(true))
-        .args(
-            signature
-                .properties
-                .iter()
-                .map(|(name, schema)| flag(name, schema, signature.kind(name))),
-        )
+        .args(signature.properties.iter().map(|(name, schema)| {
+            flag(name, schema, signature.kind(name)).hide(name == "coords" && !takes_point)
+        }))
         .arg(
             Arg::new(JSON)
                 .long(JSON)
@@ -305,6 +306,18 @@ mod tests {
             (r#"batch [{"tool":"reload"}]"#, json!({ "calls": [{ "tool": "reload" }] })),
         ] {
             assert_eq!(parse(line).map(|call| json!(call.arguments)), Ok(arguments), "{line}");
+        }
+    }
+
+    #[test]
+    fn help_offers_a_point_only_where_one_works() {
+        for (verb, is_offered) in [("click", true), ("extract", false)] {
+            let help = command(tool_of(verb).unwrap()).render_help().to_string();
+            assert_eq!(
+                [help.contains("--coords"), help.contains("x,y")],
+                [is_offered; 2],
+                "{help}"
+            );
         }
     }
 

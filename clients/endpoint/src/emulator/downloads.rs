@@ -244,5 +244,5 @@ impl DownloadSettings {
 
 fn stem(url: &str) -> &str {
     let url = url.split('#').next().unwrap_or(url);
-    &url[..url.floor_char_boundary(URL_BYTES)]
+    tabwire_protocol::text::prefix(url, URL_BYTES)
 }

@@ -10,7 +10,7 @@ use super::{Shown, ShownWrite};
 use crate::Error;
 use crate::effects::Effects;
 use crate::element::RecordedElement;
-use crate::file::{Action, Routine, Step};
+use crate::file::{Action, Routine, Step, list};
 
 const MAX_STEPS: usize = 500;
 
@@ -29,6 +29,8 @@ pub struct Transcript {
     current: Option<TabId>,
     /// The URL of each step's page, before it.
     pages: Vec<String>,
+    /// Whether the first steps were dropped for want of room.
+    lacks_start: bool,
 }
 
 impl Transcript {
@@ -104,10 +106,6 @@ impl Transcript {
             Err(_) => return self.unsupported = Some((self.shown.len(), tool.to_owned())),
         };
         let mut step = Step { action, ..Step::default() };
-        let joined = |key: &str| {
-            let all = arguments[key].as_array().into_iter().flatten().filter_map(Value::as_str);
-            all.collect::<Vec<_>>().join(";")
-        };
         match action {
             Action::Navigate => step.url = text("url"),
             Action::Click => {
@@ -119,10 +117,14 @@ impl Transcript {
             Action::Fill => step.value = text("value"),
             Action::Type | Action::WaitFor => step.value = text("text"),
             Action::ChooseOption => step.value = text("option"),
-            Action::Select if arguments["values"][1].is_null() => {
-                (step.action, step.value) = (Action::ChooseOption, Some(joined("values")));
+            Action::Select => {
+                let options = arguments["values"].as_array().into_iter().flatten();
+                let options: Vec<_> = options.filter_map(Value::as_str).collect();
+                (step.action, step.value) = match options[..] {
+                    [] | [_] => (Action::ChooseOption, Some(options.concat())),
+                    _ => (Action::Select, Some(list::join(&options))),
+                };
             }
-            Action::Select => step.value = Some(joined("values")),
             Action::Press => step.key = text("key"),
             Action::UploadFile => step.value = Some(String::new()),
             Action::AskUser => step.value = text("message"),
@@ -178,6 +180,7 @@ impl Transcript {
         self.pages.push(page.to_owned());
         if self.shown.len() > MAX_STEPS {
             (_, _) = (self.shown.remove(0), self.pages.remove(0));
+            self.lacks_start = true;
             let earlier = self.unsupported.take();
             self.unsupported =
                 earlier.and_then(|(place, tool)| Some((place.checked_sub(1)?, tool)));
@@ -190,7 +193,8 @@ impl Transcript {
             shown.step.url.as_deref().is_some_and(|own| url.is_none_or(|url| own == url))
         };
         let start = self.shown.iter().rposition(is_start);
-        if let (None, Some(url)) = (start, url) {
+        self.lacks_start &= start.is_none();
+        if let (None, Some(url), false) = (start, url, self.lacks_start) {
             return Err(Error::Invalid(format!("This session has not navigated to {url}.")));
         }
         let start = start.unwrap_or_default();
@@ -202,6 +206,11 @@ impl Transcript {
 
     /// The routine that does the same.
     pub fn into_routine(mut self, name: &str, description: &str) -> Result<Routine, Error> {
+        if self.lacks_start {
+            return Err(Error::Invalid(format!(
+                "{name} was not saved: its start is not among the last {MAX_STEPS} steps, and only those are kept."
+            )));
+        }
         if let Some((_, tool)) = self.unsupported {
             return Err(Error::Invalid(format!(
                 "{name} was not saved: a routine cannot repeat {tool}."

@@ -85,3 +85,24 @@ fn a_write_is_required_only_where_it_is_the_point_of_the_chore() {
         assert_eq!(sends, [format!("POST https://a.test{required} 200")]);
     }
 }
+
+#[test]
+fn a_transcript_that_has_lost_its_start_is_not_saved() {
+    let note = |transcript: &mut Transcript, tool, url: &str| {
+        let arguments = serde_json::json!({ "url": url });
+        transcript.note(tool, &arguments, None, &Default::default(), url);
+    };
+    let saved = |transcript: &Transcript, from| {
+        transcript.clone().since_navigation(from)?.into_routine("a", "")
+    };
+    let (first, second) = ("https://a.test/1", "https://a.test/2");
+    let mut transcript = Transcript::default();
+    note(&mut transcript, "navigate", first);
+    (0..500).for_each(|_| note(&mut transcript, "reload", first));
+    assert!(saved(&transcript, None).unwrap_err().to_string().contains("last 500 steps"));
+    note(&mut transcript, "navigate", second);
+    note(&mut transcript, "reload", second);
+    assert_eq!(saved(&transcript, None).unwrap().steps.len(), 2);
+    assert!(saved(&transcript, Some(first)).unwrap_err().to_string().contains("last 500 steps"));
+    assert!(transcript.into_routine("a", "").is_err());
+}

@@ -12,6 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
+use tabwire_protocol::text::as_csv_text;
 use tabwire_sdk::Client;
 use uuid::Uuid;
 
@@ -298,12 +299,7 @@ impl<'r> Results<'r> {
     }
 
     fn write(&mut self, cells: Vec<String>) -> Result<(), Error> {
-        // A spreadsheet runs what starts like a formula, unless an apostrophe comes first.
-        let is_formula = |cell: &str| {
-            cell.trim_start().starts_with(['=', '+', '-', '@']) && cell.parse::<f64>().is_err()
-        };
-        let cells =
-            cells.into_iter().map(|cell| if is_formula(&cell) { format!("'{cell}") } else { cell });
+        let cells = cells.iter().map(|cell| as_csv_text(cell).into_owned());
         let written = self.out.write_record(cells).and_then(|()| Ok(self.out.flush()?));
         written.map_err(|cause| Error::file(self.path, cause))
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use calamine::{Data, Reader, SheetType, SheetVisible};
+use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible};
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use tabwire_report::terminal::quote;
@@ -219,18 +219,30 @@ fn text_of_cell(cell: &Data) -> Result<String, String> {
         Data::Error(error) => return Err(error.to_string()),
         // A sheet shows 15 digits, and so 0.1 + 0.2 as 0.3.
         Data::Float(number) => format!("{number:.14e}").parse().unwrap_or(*number).to_string(),
-        Data::DateTime(time) => {
-            let form = match time.as_f64() {
-                days if days < 1.0 => "%H:%M",
-                days if days.fract() == 0.0 => "%Y-%m-%d",
-                _ => "%Y-%m-%dT%H:%M",
-            };
-            let moment = time.as_datetime().ok_or("a time out of range")?.to_string();
-            let moment: jiff::civil::DateTime =
-                moment.parse().map_err(|_| "a time out of range")?;
-            moment.strftime(form).to_string()
-        }
+        Data::DateTime(time) => text_of_time(time).ok_or("a time out of range")?,
         other => other.to_string(),
+    })
+}
+
+/// To the nearest second, as a file holds a time as an inexact count of days.
+fn text_of_time(time: &ExcelDateTime) -> Option<String> {
+    let days = time.as_f64();
+    let seconds = (days.abs() * 86_400.0).round() as u64;
+    let clock = |seconds: u64| {
+        let minutes = format!("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+        match seconds % 60 {
+            0 => minutes,
+            rest => format!("{minutes}:{rest:02}"),
+        }
+    };
+    if time.is_duration() || days < 1.0 {
+        return Some(format!("{}{}", if days < 0.0 { "-" } else { "" }, clock(seconds)));
+    }
+    let moment: jiff::civil::DateTime = time.as_datetime()?.to_string().parse().ok()?;
+    let date = moment.round(jiff::Unit::Second).ok()?.date();
+    Some(match days.fract() == 0.0 {
+        true => date.to_string(),
+        false => format!("{date}T{}", clock(seconds % 86_400)),
     })
 }
 
@@ -265,6 +277,22 @@ mod tests {
         ] {
             let facts = |rows: &[Row]| rows.iter().map(|it| (it.values.clone(), it.key.clone())).collect::<Vec<_>>();
             assert_eq!(facts(&rows_of(name, bytes).unwrap()), facts(&wanted), "{}", String::from_utf8_lossy(bytes));
+        }
+    }
+
+    #[test]
+    fn a_time_keeps_its_seconds() {
+        use calamine::ExcelDateTimeType::{DateTime, TimeDelta};
+        for (days, kind, text) in [
+            (0.395833, DateTime, "09:30"),
+            (34_215.0 / 86_400.0, DateTime, "09:30:15"),
+            (46_143.0, DateTime, "2026-05-01"),
+            (46_143.0 + 34_215.0 / 86_400.0, DateTime, "2026-05-01T09:30:15"),
+            (46_143.999_999, DateTime, "2026-05-02T00:00"),
+            (1.5, TimeDelta, "36:00"),
+        ] {
+            let cell = Data::DateTime(ExcelDateTime::new(days, kind, false));
+            assert_eq!(text_of_cell(&cell).unwrap(), text);
         }
     }
 

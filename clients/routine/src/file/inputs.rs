@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use tabwire_protocol::text::{clip, prefix};
 use tabwire_report::terminal::quote;
 
-use super::Routine;
+use super::{Routine, list};
 use crate::{Error, pattern};
 
 const MAX_NAME_BYTES: usize = 60;
@@ -50,7 +50,7 @@ pub enum InputType {
     Boolean,
     /// The path of a file that exists.
     File,
-    /// Several options, with `;` between them.
+    /// Several options, with `;` between them and `\;` for a semicolon within one.
     List,
 }
 
@@ -182,7 +182,9 @@ impl Routine {
                 InputType::Boolean => ("boolean", ""),
                 InputType::Date => ("string", " (such as 2026-05-01)"),
                 InputType::File => ("string", " (a file's path)"),
-                InputType::List => ("string", " (with ; between options)"),
+                InputType::List => {
+                    ("string", r" (with ; between options, and \; for one within an option)")
+                }
             };
             let label = input.label.as_ref().unwrap_or(&input.name);
             let default = input.default.as_ref().map(|it| format!("; by default {}", quote(it)));
@@ -223,7 +225,7 @@ pub(crate) fn text_of(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(text_of).collect::<Vec<_>>().join(";"),
+        Value::Array(items) => list::join(&items.iter().map(text_of).collect::<Vec<_>>()),
         other => other.to_string(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod inputs;
+pub(crate) mod list;
 pub(crate) mod template;
 mod write;
 

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::draft::Shown;
 use crate::element::RecordedElement;
-use crate::file::{Action, Step};
+use crate::file::{Action, Step, list};
 
 /// What `page/script/recorder.js` sends.
 #[derive(Deserialize)]
@@ -157,8 +157,11 @@ impl Actions {
                 self.replace_preparation(edit);
             }
             Report::Select { target, options, is_multiple } => {
-                let action = if is_multiple { Action::Select } else { Action::ChooseOption };
-                self.replace_preparation(entry(action, Some(options.join(";")), target));
+                let (action, value) = match is_multiple {
+                    true => (Action::Select, list::join(&options)),
+                    false => (Action::ChooseOption, options.concat()),
+                };
+                self.replace_preparation(entry(action, Some(value), target));
             }
             Report::Key { target, key, is_new_line } => {
                 let step = Step { action: Action::Press, key: Some(key), ..Step::default() };

@@ -22,7 +22,7 @@ use crate::browser::{
 };
 use crate::effects::Effects;
 use crate::engine::{Aim, Driver, Kind, Performed, Position};
-use crate::file::{Action, Step};
+use crate::file::{Action, Step, list};
 
 const ALL_TEXT_TOKENS: u32 = 1_000_000;
 
@@ -447,10 +447,7 @@ pub fn arguments(step: &Step) -> Value {
         Action::Fill => json!({ "value": value }),
         Action::Type => json!({ "text": value }),
         Action::ChooseOption => json!({ "option": value.map(str::trim) }),
-        Action::Select => {
-            let options = value.unwrap_or_default().split(';').map(str::trim);
-            json!({ "values": options.filter(|it| !it.is_empty()).collect::<Vec<_>>() })
-        }
+        Action::Select => json!({ "values": list::split(value.unwrap_or_default()) }),
         Action::Press => json!({ "key": step.key }),
         Action::UploadFile => json!({ "path": value }),
         Action::HandleDialog => json!({ "accept": step.accept, "text": value }),

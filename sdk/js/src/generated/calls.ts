@@ -130,7 +130,7 @@ export abstract class BridgeCalls {
     return this.request("turnEnded", {});
   }
 
-  /** Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone. */
+  /** Rules sites or writes out for this session, beyond the user's policy, or makes it a model's. Only the list of `endpoints` can be replaced or removed later. */
   restrictSession(options: { allow?: Array<string>; block?: Array<string>; model?: boolean; bind?: boolean; writes?: types.WriteLevel; endpoints?: Array<types.Allowance>; anyEndpoint?: boolean } = {}): Promise<types.Done> {
     return this.request("restrictSession", {...options});
   }

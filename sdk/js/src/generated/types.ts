@@ -1227,7 +1227,7 @@ export interface StartedDownload {
 
 /** One call inside another. */
 export interface Step {
-  /** Any tool but batch and act_and_sample. */
+  /** Any tool but batch, act_and_sample and ask_user. */
   tool: string;
   /** Its arguments. */
   args?: Record<string, unknown>;
@@ -1428,7 +1428,7 @@ export interface NavigateArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1443,7 +1443,7 @@ export interface GoBackArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1458,7 +1458,7 @@ export interface GoForwardArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1473,7 +1473,7 @@ export interface ReloadArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1502,7 +1502,7 @@ export interface SnapshotArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1527,7 +1527,7 @@ export interface FindArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1552,7 +1552,7 @@ export interface TextSearchArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1579,7 +1579,7 @@ export interface InspectArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1604,7 +1604,7 @@ export interface ReadArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1639,7 +1639,7 @@ export interface ExtractArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1684,7 +1684,7 @@ export interface ScreenshotArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1703,7 +1703,7 @@ export interface PdfArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1730,7 +1730,7 @@ export interface EvaluateArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1763,7 +1763,7 @@ export interface ClickArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1780,7 +1780,7 @@ export interface DoubleClickArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1807,7 +1807,7 @@ export interface FillArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1834,7 +1834,7 @@ export interface TypeArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1863,7 +1863,7 @@ export interface SelectTextArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1882,7 +1882,7 @@ export interface FillFormArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1909,7 +1909,7 @@ export interface PressArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1936,7 +1936,7 @@ export interface SelectArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1965,7 +1965,7 @@ export interface ChooseOptionArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -1990,7 +1990,7 @@ export interface HoverArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2021,7 +2021,7 @@ export interface ScrollArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2044,7 +2044,7 @@ export interface DragArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2079,7 +2079,7 @@ export interface UploadFileArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2098,7 +2098,7 @@ export interface HandleDialogArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2115,7 +2115,7 @@ export interface SetDialogPolicyArgs {
   maxResultTokens?: number;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2148,7 +2148,7 @@ export interface WaitForArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2165,7 +2165,7 @@ export interface AskUserArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2200,7 +2200,7 @@ export interface SampleArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2237,7 +2237,7 @@ export interface ActAndSampleArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2262,7 +2262,7 @@ export interface VerifyVisibleArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2291,7 +2291,7 @@ export interface VerifyTextArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2318,7 +2318,7 @@ export interface VerifyValueArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2339,7 +2339,7 @@ export interface VerifyCountArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2368,7 +2368,7 @@ export interface VerifyAttributeArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2387,7 +2387,7 @@ export interface VerifyPredicateArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2404,7 +2404,7 @@ export interface ConsoleReadArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2421,7 +2421,7 @@ export interface NetworkReadArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2442,7 +2442,7 @@ export interface NetworkRequestArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2473,7 +2473,7 @@ export interface FetchArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2488,7 +2488,7 @@ export interface ListPageToolsArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2509,7 +2509,7 @@ export interface CallPageToolArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2528,7 +2528,7 @@ export interface NameRefArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2543,7 +2543,7 @@ export interface ListNamedRefsArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2562,7 +2562,7 @@ export interface BatchArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2577,7 +2577,7 @@ export interface SwitchTabArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;
@@ -2592,7 +2592,7 @@ export interface CloseTabArgs {
   mode?: DeltaMode;
   /** The tab. The default is the session's current one. */
   tabId?: number;
-  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest. */
+  /** How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest. */
   timeoutMs?: number;
   /** Gives an action's result its `targets`. */
   withTargets?: boolean;

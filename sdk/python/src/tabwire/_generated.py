@@ -177,7 +177,7 @@ class BridgeCalls(Caller):
         return cast("types.Done", await self._call("turnEnded", {}, {}))
 
     async def restrict_session(self, allow: list[str] | None = None, block: list[str] | None = None, model: bool | None = None, bind: bool | None = None, writes: types.WriteLevel | None = None, endpoints: list[types.Allowance] | None = None, any_endpoint: bool | None = None) -> types.Done:
-        """Rules sites out for this session, beyond the user's policy, or makes it a model's. It cannot be undone.
+        """Rules sites or writes out for this session, beyond the user's policy, or makes it a model's. Only the list of `endpoints` can be replaced or removed later.
 
         allow: If it has any entry, the only sites that stay open.
         block: Sites that close, with their subdomains.
@@ -245,7 +245,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.navigate", {"url": url}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -257,7 +257,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.go_back", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -269,7 +269,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.go_forward", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -281,7 +281,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.reload", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -300,7 +300,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Part", await self._call("page.snapshot", {}, {"cursor": cursor, "interactive": interactive, "maxNodes": max_nodes, "maxTokens": max_tokens, "omit": omit, "scope": scope, "structured": structured, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -317,7 +317,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -334,7 +334,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.TextMatches", await self._call("page.text_search", {"text": text}, {"exact": exact, "includeHidden": include_hidden, "maxMatches": max_matches, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -352,7 +352,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Inspection", await self._call("page.inspect", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "styles": styles, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -369,7 +369,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Part", await self._call("page.read", {}, {"cursor": cursor, "downloadId": download_id, "full": full, "maxTokens": max_tokens, "scope": scope, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -391,7 +391,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Extracted", await self._call("page.extract", {}, {"all": all, "contextRef": context_ref, "coords": coords, "format": format, "maxRows": max_rows, "named": named, "next": next, "path": path, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -418,7 +418,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Capture", await self._call("page.screenshot", {}, {"annotate": annotate, "contextRef": context_ref, "coords": coords, "describe": describe, "format": format, "fullPage": full_page, "maxBytes": max_bytes, "maxSide": max_side, "named": named, "part": part, "path": path, "quality": quality, "ref": ref, "scale": scale, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -432,7 +432,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Capture", await self._call("page.pdf", {}, {"landscape": landscape, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -450,7 +450,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Evaluated", await self._call("page.evaluate", {"expression": expression}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -471,7 +471,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.click", {}, {"button": button, "clickCount": click_count, "contextRef": context_ref, "coords": coords, "force": force, "modifiers": modifiers, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -484,7 +484,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.double_click", {"target": target}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -502,7 +502,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.fill", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -520,7 +520,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.type", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -539,7 +539,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.select_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "named": named, "occurrence": occurrence, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -553,7 +553,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.fill_form", {"fields": fields}, {"submit": submit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -571,7 +571,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.press", {"key": key}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -589,7 +589,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.select", {"values": values}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -608,7 +608,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.choose_option", {"option": option}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -625,7 +625,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.hover", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -645,7 +645,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.scroll", {}, {"by": by, "contextRef": context_ref, "coords": coords, "intoView": into_view, "named": named, "ref": ref, "selector": selector, "to": to, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -661,7 +661,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.drag", {"from": from_, "to": to}, {"preflight": preflight, "steps": steps, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -683,7 +683,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.upload_file", {}, {"content": content, "contextRef": context_ref, "coords": coords, "mimeType": mime_type, "name": name, "named": named, "path": path, "paths": paths, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -697,7 +697,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.handle_dialog", {"accept": accept}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -710,7 +710,7 @@ class ToolCalls(Caller):
         brief: Gives `snapshotDelta` the short lines that the CLI and MCP print, with their `ranks`.
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.set_dialog_policy", {"mode": mode}, {"text": text, "brief": brief, "maxResultTokens": max_result_tokens, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -731,7 +731,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.wait_for", {}, {"contextRef": context_ref, "coords": coords, "named": named, "quiet": quiet, "ref": ref, "selector": selector, "state": state, "text": text, "url": url, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -744,7 +744,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.ask_user", {"message": message}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -766,7 +766,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Series", await self._call("page.sample", {"durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -789,7 +789,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.SampledAction", await self._call("page.act_and_sample", {"action": action, "durationMs": duration_ms, "metric": metric}, {"contextRef": context_ref, "coords": coords, "everyFrame": every_frame, "intervalMs": interval_ms, "named": named, "ref": ref, "selector": selector, "summary": summary, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -806,7 +806,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_visible", {}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -825,7 +825,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_text", {"text": text}, {"contextRef": context_ref, "coords": coords, "exact": exact, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -843,7 +843,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_value", {"value": value}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -858,7 +858,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_count", {"n": n}, {"selector": selector, "text": text, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -877,7 +877,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_attribute", {"attr": attr}, {"contextRef": context_ref, "coords": coords, "named": named, "ref": ref, "selector": selector, "value": value, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -891,7 +891,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Verdict", await self._call("page.verify_predicate", {"data": data, "predicate": predicate}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -904,7 +904,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("list[types.ConsoleMessage]", await self._call("page.console_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -917,7 +917,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.NetworkReport", await self._call("page.network_read", {}, {"limit": limit, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -932,7 +932,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.RequestDetails", await self._call("page.network_request", {"id": id}, {"cursor": cursor, "maxTokens": max_tokens, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -952,7 +952,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Fetched", await self._call("page.fetch", {"url": url}, {"base64": base64, "body": body, "cursor": cursor, "headers": headers, "maxTokens": max_tokens, "method": method, "path": path, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -964,7 +964,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.PageTools", await self._call("page.list_page_tools", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -979,7 +979,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.call_page_tool", {"name": name}, {"input": input, "registrationId": registration_id, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -993,7 +993,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.Named", await self._call("page.name_ref", {"name": name, "ref": ref}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -1005,7 +1005,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("list[types.NamedRef]", await self._call("page.list_named_refs", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -1019,7 +1019,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.BatchResult", await self._call("page.batch", {"calls": calls}, {"stopOnError": stop_on_error, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -1031,7 +1031,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.switch_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
@@ -1043,7 +1043,7 @@ class ToolCalls(Caller):
         max_result_tokens: The budget of an action's `snapshotDelta`, and of its whole text in the CLI and MCP: 600 by default, 20000 at most.
         mode: What an action's `snapshotDelta` holds.
         tab_id: The tab. The default is the session's current one.
-        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 600000 for `extract`, and 30000 for the rest.
+        timeout_ms: How long to wait, up to an hour. The default is 5000 for actions on a page and `wait_for`, 300000 for `ask_user`, 600000 for `extract`, and 30000 for `wait_for` with `quiet` and for the rest.
         with_targets: Gives an action's result its `targets`.
         """
         return cast("types.ActionResult", await self._call("page.close_tab", {}, {"brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))

@@ -1247,7 +1247,7 @@ class StartedDownload(TypedDict):
 class Step(TypedDict):
     """One call inside another."""
     tool: str
-    """Any tool but batch and act_and_sample."""
+    """Any tool but batch, act_and_sample and ask_user."""
     args: NotRequired[dict[str, Any]]
     """Its arguments."""
     expect: NotRequired[Expectation]

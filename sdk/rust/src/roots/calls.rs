@@ -1,7 +1,7 @@
 //! Where calls name local files.
 
 use serde_json::Value;
-use tabwire_protocol::arguments::FileArgument;
+use tabwire_protocol::arguments::{FileArgument, NO_COOKIE_FILES};
 use tabwire_protocol::methods::{ExecuteCdp, Method, SessionUse, facts};
 use tabwire_protocol::{ErrorKind, RpcError};
 use url::Url;
@@ -50,7 +50,10 @@ impl FileRoots {
                 FileArgument::Capture(..) | FileArgument::Answer(_) | FileArgument::Export(_) => {
                     self.confine_paths(paths, Access::Write)?
                 }
-                FileArgument::OfBrowser(_) => of_browser(paths, Access::Write)?,
+                FileArgument::OfBrowser(_) if paths.is_empty() => {}
+                FileArgument::OfBrowser(_) => {
+                    return Err(RpcError::new(ErrorKind::Blocked, NO_COOKIE_FILES));
+                }
                 FileArgument::Url(_) => self.confine_url(paths, is_remote)?,
             }
         }

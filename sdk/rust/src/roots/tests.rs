@@ -100,7 +100,6 @@ fn each_call_that_names_a_file_is_confined() {
             ("page.act_and_sample", json!({ "action": step })),
             ("setFileChooserFiles", json!({ "files": [path] })),
             ("page.navigate", json!({ "url": url })),
-            ("isolateSession", json!({ "cookiesFile": path })),
             cdp("DOM.setFileInputFiles", json!({ "files": [path] })),
             cdp("Input.dispatchDragEvent", json!({ "data": { "files": [path] } })),
             cdp("Page.setDownloadBehavior", json!({ "downloadPath": path })),
@@ -119,6 +118,13 @@ fn each_call_that_names_a_file_is_confined() {
             "{params}"
         );
     }
+    for path in ["home/work/a", "home2/b"] {
+        let mut params = json!({ "cookiesFile": top.join(path) });
+        let refusal =
+            RpcError::new(ErrorKind::Blocked, tabwire_protocol::arguments::NO_COOKIE_FILES);
+        assert_eq!(roots.confine("isolateSession", &mut params, false), Err(refusal));
+    }
+    assert_eq!(roots.confine("isolateSession", &mut json!({}), false), Ok(()));
     let mut as_array = json!({ "calls": [["pdf", { "path": top.join("home2/b") }, null, null]] });
     assert!(roots.confine("page.batch", &mut as_array, false).is_err());
 }
