@@ -36,7 +36,7 @@ pub enum Then {
 }
 
 /// A call of one of the socket's methods.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     method: &'static str,
     /// The members of its parameters, each with a comma before it.
@@ -166,6 +166,12 @@ impl Calls {
         self.in_flight.insert(id, (members.len(), then));
         let head = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":"{method}","params":{{{scope}"#);
         frame::encode(&[head.as_bytes(), members.as_bytes(), b"}}"]).ok()
+    }
+
+    /// Whether a client's `Page.navigate` has been sent, and has no answer yet.
+    pub fn is_navigating(&self, tab: TabId) -> bool {
+        let mut steps = self.in_flight.values().map(|(_, then)| then);
+        steps.any(|then| matches!(then, Then::Page(_, page::Step::Navigate(own)) if *own == tab))
     }
 
     pub fn finish(&mut self, id: u64) -> Option<Then> {

@@ -2,11 +2,11 @@
 //! that would disturb the user or the other sessions.
 
 use serde::Deserialize;
-use tabwire_protocol::RpcError;
 use tabwire_protocol::cdp::page::{self, RemoveScriptToEvaluateOnNewDocument as RemoveScript};
 use tabwire_protocol::cdp::runtime::{self, AddBinding, RemoveBinding};
 use tabwire_protocol::cdp::{ChromeError, Event};
 use tabwire_protocol::methods::Done;
+use tabwire_protocol::{RpcError, TabId};
 
 use super::calls::{Call, MAX_PARAMS_BYTES, Then};
 use super::contexts::require_no_profile_change;
@@ -28,6 +28,7 @@ pub enum Step {
     Binding(String),
     Script(String),
     Upload,
+    Navigate(TabId),
     NavigateToData,
     FrameTree(Address),
     TraceStart(Address),
@@ -195,6 +196,7 @@ impl Emulator {
             "Page.navigate" if command.read().is_ok_and(|to: Destination| is_data_url(&to.url)) => {
                 Route::Forward(Step::NavigateToData)
             }
+            "Page.navigate" => Route::Forward(Step::Navigate(address.tab)),
             "Page.getFrameTree" => Route::Forward(Step::FrameTree(address.clone())),
             "Tracing.start" => self.start_trace(command, address).map(|()| Route::Taken)?,
             "Tracing.end" => self.end_trace(caller, address).map(|()| Route::Taken)?,

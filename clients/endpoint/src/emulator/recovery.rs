@@ -9,7 +9,7 @@ use std::mem::take;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tabwire_protocol::cdp::page::{self, RemoveScriptToEvaluateOnNewDocument as RemoveScript};
-use tabwire_protocol::cdp::{Command, Event, runtime};
+use tabwire_protocol::cdp::{ChromeError, Command, Event, runtime};
 use tabwire_protocol::methods::{Attach, Detach};
 use tabwire_protocol::{ErrorKind, RpcError, TabId, json};
 
@@ -20,11 +20,15 @@ use super::tabs::has_gone;
 use super::targets::{Address, Target};
 use super::{Emulator, Outcome, read};
 
+const MAX_REFUSALS: u32 = 50;
+
 #[derive(Debug)]
 pub enum Step {
     Detached,
     Attached,
     ReadFrames(Attachment),
+    /// With the call that switches something on again, and how often it has been refused.
+    Restored(Attachment, Call, u32),
     /// With the session, and the `identifier` that it knows the script by.
     AddedScript(Attachment, SessionKey, String),
     ResetChildren,
@@ -116,8 +120,16 @@ impl Emulator {
             (Step::Detached, _) => self.check_attachment(tab, true),
             (Step::Attached, Ok(_)) => self.restore(tab),
             // The next poll tries again.
-            (Step::ReadFrames(_), Err(error)) if error.kind() != ErrorKind::Cdp => {
+            (Step::ReadFrames(_), Err(error))
+                if error.kind() != ErrorKind::Cdp || is_between_pages(error) =>
+            {
                 self.forget_attachment(tab)
+            }
+            (Step::Restored(meant, call, refusals), Err(error))
+                if Some(meant) == current && is_between_pages(error) && refusals < MAX_REFUSALS =>
+            {
+                let step = Step::Restored(meant, call.clone(), refusals + 1);
+                self.calls.push(call, Then::Recovery(tab, step));
             }
             (Step::ReadFrames(_), frames) => {
                 if let Some(Frames { frame_tree }) = frames.ok().and_then(read) {
@@ -135,7 +147,7 @@ impl Emulator {
                     script.real_id = identifier;
                 }
             }
-            (_, Err(_)) => {}
+            (Step::Restored(..), _) | (_, Err(_)) => {}
         }
     }
 
@@ -206,7 +218,8 @@ impl Emulator {
         self.calls.post(&address, &runtime::Disable {});
         for (key, session) in self.sessions.iter().filter(|(_, own)| own.is_at(&address)) {
             for call in session.enabled.calls(&address) {
-                self.calls.push(call, Then::Nothing);
+                let step = Step::Restored(attachment, call.clone(), 0);
+                self.calls.push(call, Then::Recovery(tab, step));
             }
             for (id, script) in &session.enabled.scripts {
                 let mut params = read::<serde_json::Map<_, _>>(&script.params).unwrap_or_default();
@@ -224,9 +237,12 @@ impl Emulator {
     /// Reports a navigation that happened while the debugger was off the tab.
     fn catch_up(&mut self, tab: TabId, tree: &Value) {
         let Ok(frame) = page::Frame::deserialize(&tree["frame"]) else { return };
+        // The back end goes by way of a blank page where the debugger may not enter. A client would
+        // take that for another navigation, which has interrupted its own.
+        let is_stopover = frame.url == "about:blank" && self.calls.is_navigating(tab);
         let Some(page) = self.page(tab) else { return };
         page.has_answered = true;
-        if page.loader.as_ref() != Some(&frame.loader_id) {
+        if !is_stopover && page.loader.as_ref() != Some(&frame.loader_id) {
             self.publish_frames(&tab.into(), tree);
         }
     }
@@ -248,4 +264,9 @@ impl Emulator {
         let event = json::to_text(&page::FrameAttached { frame_id, parent_frame_id });
         self.publish(address, page::FrameAttached::METHOD, &event);
     }
+}
+
+/// Chrome refuses commands for a moment while one document gives way to the next.
+fn is_between_pages(error: &RpcError) -> bool {
+    error.is(ChromeError::NoActivePage)
 }

@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+use tabwire_protocol::cdp::CdpError;
 use tabwire_protocol::notifications::{EventsDropped, Notify};
 use tabwire_protocol::{ErrorKind, RpcError, SessionId};
 
@@ -382,6 +383,32 @@ fn a_lost_host_fails_what_was_on_its_way_and_only_settings_are_sent_again() {
     assert_eq!(world.replies(page.0, world.last_id)[0]["error"]["data"], "outcome_unknown");
     assert_eq!(world.sent("Input.insertText").len(), 1);
     assert_eq!(world.sent("Fetch.enable"), [&json!({ "patterns": [] }); 2]);
+}
+
+#[test]
+fn a_recovery_during_a_navigation_hides_the_blank_page_and_loses_no_setting() {
+    let mut world = World::with_tabs(1);
+    let page = world.join_page();
+    let setting = "Page.setLifecycleEventsEnabled";
+    world.call(&page, "Page.enable", json!({}));
+    world.call(&page, setting, json!({ "enabled": true }));
+    world.is_host_silent = true;
+    world.call(&page, "Page.navigate", json!({ "url": "http://a.test/" }));
+    world.happens("Inspector.detached", json!({}));
+    let frame = json!({ "id": "T1", "loaderId": "blank", "url": "about:blank" });
+    let refusal = CdpError { code: -32000, message: "Not attached to an active page".into() };
+    for (method, mut reply) in [
+        ("attach", json!({ "result": {} })),
+        ("Page.getFrameTree", json!({ "result": { "frameTree": { "frame": frame } } })),
+        (setting, json!({ "error": RpcError::from(refusal) })),
+    ] {
+        reply["id"] =
+            world.unanswered.iter().rfind(|it| method_of(it) == method).unwrap()["id"].clone();
+        world.emulator.receive_from_host(reply.to_string().as_bytes());
+        world.settle();
+    }
+    assert_eq!(world.events(&page, "Page.frameNavigated"), [Value::Null; 0]);
+    assert_eq!(world.sent(setting).len(), 3);
 }
 
 /// Playwright drops a frame that is announced, taken back and announced again.
