@@ -106,7 +106,6 @@ impl Store {
         let slots: Vec<_> = columns.iter().map(|column| column.slot).collect();
         result.columns = distinct_names(columns);
         result.rows = self.rows.into_iter().map(|row| arrange(row, &slots)).collect();
-        // An earlier run's file is worth more than one with nothing in it.
         let is_void = result.count == 0 && !result.complete;
         let Some(format) = self.format.filter(|_| !is_void) else { return Ok(result) };
         let names = result.columns.clone();
@@ -121,6 +120,7 @@ impl Store {
         };
         drop(batches);
         let mut file = joined(&path, writing).await?;
+        let path = if result.ok { path } else { save::partial_path(&path) };
         let destination = PathBuf::from(&path);
         let saving = spawn_blocking(move || {
             file.rewind()?;
@@ -198,5 +198,30 @@ mod tests {
         assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1, "the spool was left");
         assert!(Store::open(&wanted, true).await.is_err());
         assert!(Store::open(&wanted, false).await.is_ok());
+    }
+
+    #[tokio::test]
+    async fn a_run_that_broke_off_replaces_no_earlier_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("rows.jsonl");
+        let wanted = Extract { path: Some(path.display().to_string()), ..Extract::default() };
+        let columns = [Column { slot: 0, name: "x".into() }];
+        for (ok, value, name, held) in [
+            (false, "a", "rows.jsonl", "a"),
+            (true, "b", "rows.jsonl", "b"),
+            (false, "c", "rows.partial.jsonl", "b"),
+        ] {
+            let mut store = Store::open(&wanted, false).await.unwrap();
+            let mut result = Extracted { ok, ..Extracted::default() };
+            store.add(vec![texts(&[value])], &mut result.count).await.unwrap();
+            let saved = PathBuf::from(store.finish(&columns, result).await.unwrap().path.unwrap());
+            assert_eq!(saved, folder.path().join(name));
+            for (file, value) in [(&saved, value), (&path, held)] {
+                assert_eq!(
+                    std::fs::read_to_string(file).unwrap(),
+                    format!("{{\"x\":\"{value}\"}}\n")
+                );
+            }
+        }
     }
 }

@@ -113,6 +113,14 @@ pub fn check_export(path: &Path, existing: Existing) -> io::Result<()> {
     }
 }
 
+/// Where the export of a run that broke off goes, so that it replaces no earlier one.
+pub fn partial_path(path: &str) -> String {
+    match Path::new(path).exists() {
+        true => with_stem_suffix(Path::new(path), ".partial").display().to_string(),
+        false => path.to_owned(),
+    }
+}
+
 /// Saves the text that `fill` writes, in a folder that exists. A file that it replaces keeps its
 /// permissions, and a link to that stays a link.
 pub fn export(

@@ -109,6 +109,8 @@ async fn save_data(
     let Some(Value::String(data)) = result.as_object_mut().and_then(|it| it.remove("data")) else {
         return Ok(());
     };
+    let is_partial = matches!(kind, FileArgument::Export(_)) && result["ok"] == false;
+    let path = if is_partial { save::partial_path(&path) } else { path };
     let file = PathBuf::from(&path);
     let saved = tokio::task::spawn_blocking(move || {
         let bytes = || BASE64_STANDARD.decode(&data).map_err(io::Error::other);
