@@ -131,7 +131,16 @@ impl<B: Browser> Backend<B> {
 
     /// Tells the connections of one session, or else all.
     pub fn notify<N: Notification>(&self, session: Option<SessionId>, params: &N) {
+        self.notify_by(Urgency::Soon, session, params);
+    }
+
+    pub(crate) fn notify_by<N: Notification>(
+        &self,
+        urgency: Urgency,
+        session: Option<SessionId>,
+        params: &N,
+    ) {
         let (method, params) = (N::NAME.to_owned(), Payload::of(params));
-        self.browser.send_to_host(ToHost::Event { session, method, params }, Urgency::Soon);
+        self.browser.send_to_host(ToHost::Event { session, method, params }, urgency);
     }
 }

@@ -238,7 +238,7 @@ impl From<TabId> for CdpTarget {
 pub enum Urgency {
     Now,
     Soon,
-    /// A later call of the same session is about to be answered.
+    /// More is about to follow: the answer to a later call, or the next event of a page's load.
     WithNext,
 }
 

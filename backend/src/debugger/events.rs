@@ -8,7 +8,7 @@ use tabwire_protocol::{SessionId, TabId};
 
 use crate::state::attachment::{Dialog, Wakefulness};
 use crate::state::downloads::Starter;
-use crate::{Backend, Browser, CdpTarget, Payload, Result};
+use crate::{Backend, Browser, CdpTarget, Payload, Result, Urgency};
 
 /// How long a client has to answer the leave prompt of a claimed tab, before the page stays.
 pub const LEAVE_PROMPT_MS: u32 = 2_000;
@@ -43,13 +43,13 @@ impl<B: Browser> Backend<B> {
             return Ok(());
         }
         let params = self.filter_event(&session, tab, &method, params);
+        let urgency =
+            if method.starts_with("Network.") { Urgency::WithNext } else { Urgency::Soon };
         if is_for_clients && !is_ours_alone {
-            self.notify(Some(session), &CdpEvent::new(tab, from.child, method, params));
+            self.notify_by(urgency, Some(session), &CdpEvent::new(tab, from.child, method, params));
         } else if is_watched && !method.starts_with("Page.screencast") {
-            self.notify(
-                Some(session),
-                &TabEvent::Cdp(CdpEvent::new(tab, from.child, method, params)),
-            );
+            let event = TabEvent::Cdp(CdpEvent::new(tab, from.child, method, params));
+            self.notify_by(urgency, Some(session), &event);
         }
         Ok(())
     }

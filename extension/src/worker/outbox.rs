@@ -18,7 +18,7 @@ use crate::chrome::{Opaque, failure, to_js};
 
 const MAX_BATCH: usize = 128;
 
-/// The longest that a reply waits for those of the calls behind it.
+/// The longest that an item waits for those behind it.
 const HOLD_MS: u32 = 4;
 
 /// A longer result goes in pieces, which Chrome and the host work on while we send the next.
