@@ -154,7 +154,7 @@ declare namespace Op {
   type Markdown = { address: Address; isCut: boolean; leftOut: Array<string>; partial: Array<string>; parts: Array<Piece> };
   type MarkedTarget = { kind: TargetKind; name?: string | null };
   type Matches = { candidates: Array<Line>; count: number; missed: Array<string>; rank?: number | null; unasked?: string | null };
-  type Member = "run" | "extend" | "element" | "suspects" | "learn" | "fetchOwnFile";
+  type Member = "run" | "extend" | "element" | "suspects" | "resembling" | "learn" | "learnAmong" | "fetchOwnFile";
   type Move = { from: number; list?: string | null; order: Array<string>; to: number };
   type Note = { name: string; text?: string | null; word?: string | null };
   type Observed = { requests: Array<Requested>; unfinished?: string | null };

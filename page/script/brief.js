@@ -20,6 +20,7 @@ const SEPARATOR = /^[|/·•›»>:,]$/;
 const HINTS = /^(class|id|after|data-testid)$/;
 const IMPLIED = /^(level=.*|type=(number|range))$/;
 const AT_REST = /^(expanded|pressed)=false$/;
+const UNCHECKED = /^(checkbox|radio) checked=false$/;
 
 const MAX_ROW_ITEMS = 40;
 const MAX_ROW_CONTROLS = 12;
@@ -80,7 +81,8 @@ export class Brief {
       ({ name, word }) =>
         !(isKnown && HINTS.test(name) && !word) &&
         !IMPLIED.test(`${name}=${word}`) &&
-        (hasChanged || item.role === "treeitem" || !AT_REST.test(`${name}=${word}`)),
+        (hasChanged || item.role === "treeitem" || !AT_REST.test(`${name}=${word}`)) &&
+        (hasChanged || !UNCHECKED.test(`${item.role} ${name}=${word}`)),
     );
     for (const note of line.notes) if (note.name === "class") note.text &&= clip(note.text, 24);
     if (column && !line.notes.some(({ name }) => name === "column"))
@@ -127,6 +129,10 @@ export class Brief {
    */
   #isEcho(item, next) {
     const text = squash(item.text);
+    if (item.role === "menuitem") return next?.parent === item && isWrapperOf(item, next);
+    // An icon whose tooltip is the label of the field beside it.
+    if (item.role === "generic" && item.isLeaf && !item.isControl && !text)
+      return Boolean(next?.isControl && nameOfItem(next) === nameOfItem(item));
     if (item.isControl || !text) return false;
     if (item.role !== "text") {
       const isAround = next?.parent === item && this.#children.get(item)?.length === 1;
@@ -182,10 +188,20 @@ function isLayout(item) {
 }
 
 /**
+ * Whether a control has the name of the item around it, which has no state to add.
+ * @param {Item} outer
+ * @param {Item} inner
+ */
+function isWrapperOf(outer, inner) {
+  const hasName = inner.isControl && !inner.isSilent && nameOfItem(inner) === nameOfItem(outer);
+  return hasName && !describe(outer).notes.length;
+}
+
+/**
  * A drop-down's own line has its value.
  * @param {Item} item
  */
-function isListedOption({ node }) {
+export function isListedOption({ node }) {
   return node instanceof HTMLOptionElement && !node.closest("select[multiple],select[size]");
 }
 
@@ -235,7 +251,8 @@ function rowText(row, inner) {
   return inner
     .filter((item) => item.parent === row && !isHandle(item))
     .map(cellText)
-    .join(" | ");
+    .join(" | ")
+    .replace(/( \| )+$/, "");
 }
 
 /** @param {Item} item */

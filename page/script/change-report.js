@@ -1,7 +1,7 @@
 // The changes that an action's result reports.
 
 import { enclosing, isMessage, RANK, rankByAttention } from "./attention.js";
-import { Brief } from "./brief.js";
+import { Brief, isListedOption } from "./brief.js";
 import { compareWithRecord } from "./changes.js";
 import { bareLine, describe } from "./describe.js";
 import { clip, isFrame, squash } from "./dom.js";
@@ -25,7 +25,10 @@ export function takeChanges({ maxLines, isBrief }) {
   const brief = isBrief ? new Brief(fresh.slice(0, MAX_RANKED)) : undefined;
   const told = brief ? fresh.filter((item) => brief.hasLine(item)) : fresh;
   const appeared = mostImportant(told, Math.max(maxLines, MAX_REPORTED));
-  const changed = mostImportant(found.changed, MAX_REPORTED);
+  const changed = mostImportant(
+    found.changed.filter((item) => !brief || !isListedOption(item)),
+    MAX_REPORTED,
+  );
   const went = gone.filter((item) => !item.isSilent);
   const removed = went.values().filter(isWorthReporting).take(MAX_REPORTED).toArray();
   /** @type {(ranks: Map<Item, number>, item: Item) => Op.Line} */

@@ -95,6 +95,26 @@ function looksLikeHost(element) {
   );
 }
 
+/**
+ * The elements with the tag and class of one in a sample, as far as `most` allows, rare kinds first.
+ * @param {Node[]} sample
+ * @param {number} most
+ */
+export function resembling(sample, most) {
+  /** @param {Element} element */
+  const kindOf = (element) =>
+    `${element.localName} ${Element.prototype.getAttribute.call(element, "class")}`;
+  const elements = sample.filter((node) => node instanceof Element);
+  const kinds = new Map(elements.map((one) => [kindOf(one), /** @type {Element[]} */ ([])]));
+  const tags = new Set(elements.map((one) => one.localName));
+  eachElement(document, (element) => {
+    if (tags.has(element.localName) && !listened.has(element))
+      kinds.get(kindOf(element))?.push(element);
+  });
+  const groups = [...kinds.values()].sort((one, other) => one.length - other.length);
+  return groups.filter((group) => (most -= group.length) >= 0).flat();
+}
+
 /** @param {Node[]} nodes Closed shadow roots, and elements that listen for the pointer. */
 export function learn(nodes) {
   for (const node of nodes) {

@@ -83,6 +83,15 @@ export function* lineage(node) {
 }
 
 /**
+ * Adds a node and its ancestors to a set that has those of its other members.
+ * @param {Set<Node>} holders
+ * @param {Node | null} node
+ */
+export function addLineage(holders, node) {
+  for (let at = node; at && !holders.has(at); at = parentOf(at)) holders.add(at);
+}
+
+/**
  * `matches`, which a form's field of that name would shadow.
  * @param {Element} element
  * @param {string} selector

@@ -7,6 +7,8 @@ import { walk } from "./walk.js";
 
 /** A page with no more items than this is read whole sooner than it is searched. */
 const ALWAYS_READ = 500;
+/** A page with so many elements has more. */
+const MANY_ELEMENTS = 5000;
 
 /** It lasts for one call, within which the page cannot change. */
 export class Excerpt {
@@ -26,13 +28,16 @@ export class Excerpt {
 
   /**
    * @param {Node | undefined} root
-   * @param {(block: Element) => boolean} isWanted Asked only of blocks that are off screen.
+   * @param {(block: Element) => boolean} isWanted
+   * @param {{isAnywhere?: boolean}} [options] Whether blocks that are on screen may be left out too.
    */
-  constructor(root, isWanted) {
+  constructor(root, isWanted, { isAnywhere } = {}) {
+    const isLarge = document.getElementsByTagName("*").length > MANY_ELEMENTS;
     this.items = walk(root, {
+      isAnywhere,
       skipped: this.skipped,
       skips: (block, { items }) => {
-        if (items < ALWAYS_READ || isWanted(block)) return false;
+        if ((!isLarge && items < ALWAYS_READ) || isWanted(block)) return false;
         if (!this.#gaps.has(items)) this.#gaps.set(items, []);
         this.#gaps.get(items)?.push(block);
         return true;

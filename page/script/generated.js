@@ -144,15 +144,18 @@ export function mayGenerate(element) {
   return selector !== "" && isA(element, selector);
 }
 
-/** The document's elements whose generated text may have a letter or a digit, if that is known. */
-export function generatorsOfWords() {
-  const selector = selectorOf(document, ({ isWorded }) => isWorded);
+/**
+ * The document's elements that may have generated text of a sort, if that is known.
+ * @param {(content: string) => boolean} isWanted It gets the value of a rule's `content`.
+ */
+export function generatorsOf(isWanted) {
+  const selector = selectorOf(document, ({ content }) => isWanted(content));
   return selector === undefined ? undefined : selector ? document.querySelectorAll(selector) : [];
 }
 
 const generatingIn = perCall((/** @type {Node} */ root) => selectorOf(root, () => true));
 
-/** @typedef {{selector: string, isWorded: boolean}} Generating */
+/** @typedef {{selector: string, content: string}} Generating */
 
 /**
  * A selector for what may have generated text, or undefined if a sheet is unreadable.
@@ -205,8 +208,7 @@ function collectGenerating(rules, outer, found) {
     }
     const own = () => (rule instanceof CSSStyleRule ? hostsOf(rule.selectorText, outer) : outer);
     const content = Reflect.get(rule, "style")?.content;
-    if (content && mayTell(content) && own())
-      found.push({ selector: `:is(${own()})`, isWorded: /[\p{L}\p{N}]/u.test(content) });
+    if (content && mayTell(content) && own()) found.push({ selector: `:is(${own()})`, content });
     const inner = Reflect.get(rule, "cssRules");
     if (inner?.length && !collectGenerating(inner, own(), found)) return false;
   }

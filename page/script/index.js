@@ -1,6 +1,6 @@
 // The entry of the script that runs in our own world of a document.
 
-import { learn, takeSuspects } from "./discovery.js";
+import { learn, resembling, takeSuspects } from "./discovery.js";
 import { elementOf } from "./dom.js";
 import { fetchOwnFile } from "./pdf-file.js";
 import { answer } from "./refusal.js";
@@ -34,7 +34,12 @@ export function install(token, channel) {
     element: (id) => elementOf(resolve(id)),
     fetchOwnFile,
     suspects: () => (needsDiscovery(), takeSuspects()),
+    resembling: (most, ...sample) => resembling(sample, most),
     learn: (...nodes) => (learn(nodes), true),
+    learnAmong: (nodes, verdicts) => (
+      learn(nodes.filter((/** @type {Node} */ _, /** @type {number} */ at) => verdicts[at])),
+      true
+    ),
   };
   Reflect.set(globalThis, token, members);
   return document.contentType;

@@ -4,7 +4,7 @@
 import { isInChange, noteShadow, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
 import { listened } from "./discovery.js";
-import { eachElement, isA, nearest, parentOf, setOf } from "./dom.js";
+import { addLineage, eachElement, isA, nearest, setOf } from "./dom.js";
 import { isWordless } from "./names.js";
 import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
 import { CONTROL_ROLES, roleOf, TEST_ATTRIBUTES } from "./roles.js";
@@ -114,10 +114,7 @@ export function itemFilter(terms, naming, items) {
 function holdersOfLeads(pattern, given) {
   /** @type {Set<Node>} */
   const holders = new Set();
-  /** @param {Node | null} node */
-  const add = (node) => {
-    for (let at = node; at && !holders.has(at); at = parentOf(at)) holders.add(at);
-  };
+  const add = (/** @type {Node} */ node) => addLineage(holders, node);
   for (const node of given) add(node);
   eachTextLead(document, pattern, add);
   /** @type {Map<string, boolean>} */

@@ -1,7 +1,7 @@
 // What lies around the main content of a page: its menus, header, sidebars and footer.
 
 import { knownRoots } from "./changes.js";
-import { holds, nearest, parentOf, perCall } from "./dom.js";
+import { holds, isA, nearest, parentOf, perCall } from "./dom.js";
 import { roleOf } from "./roles.js";
 import { isShown } from "./visibility.js";
 
@@ -26,7 +26,9 @@ const mainsIn = perCall(() =>
  */
 export function surroundingRole(element) {
   const mains = mainsIn(document);
-  const role = roleOf(element);
+  // A footer may be given the role of a group, to have a name.
+  const role =
+    roleOf(element) === "group" && isA(element, "body>footer") ? "contentinfo" : roleOf(element);
   const isMarked = AROUND.has(role) || (role === "complementary" && mains.length > 0);
   const mayBeMenu = mains.length > 0 && element.childElementCount >= MENU_LINKS / 2;
   if (!isMarked && !mayBeMenu) return undefined;

@@ -157,11 +157,14 @@ export function isSameRow(before, pieces = []) {
   );
 }
 
+/** The matches of a search often share a row. */
+const textOfRow = perCall((/** @type {Element} */ row) => textIn(row));
+
 /** @param {Node} node */
 export function contextOf(node) {
   const row = rowOf(node);
   if (!row || (row.element === node && !isA(row.element, ROW_SELECTOR))) return undefined;
-  const text = textIn(row.element);
+  const text = textOfRow(row.element);
   if (!row.isCollection && text.length > 200) return undefined;
   const keys = row.keys.filter((key) => text.includes(key));
   return {

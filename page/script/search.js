@@ -75,11 +75,12 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
   const root = scope ? resolve(scope) : document.documentElement;
   const fits = plainTest(text, isExact);
   const isLead = mayShow(text);
-  const page = new Excerpt(root, isLead);
-  let fitting = innermostShowing(page.items, fits, page.skipped.length ? isLead : undefined);
+  const page = new Excerpt(root, isLead, { isAnywhere: true });
+  const mayFit = page.skipped.length ? isLead : undefined;
+  let fitting = innermostShowing(page.items, fits, mayFit);
   // The text may be spread over several items, or have something hidden in its midst.
   const items = fitting.size ? page.items : page.whole();
-  if (!fitting.size) fitting = itemsShowing(items, fits);
+  if (!fitting.size) fitting = itemsShowing(items, fits, mayFit);
   noteSeen(items);
   const found = [...fitting.keys()];
   if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));

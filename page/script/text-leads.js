@@ -2,76 +2,75 @@
 // reads the styles of those alone. A false lead only costs time.
 
 import { isInChange, noteShadow } from "./changes.js";
-import { eachElement, parentOf, setOf } from "./dom.js";
-import { generatorsOfWords } from "./generated.js";
+import { addLineage, eachElement, isA } from "./dom.js";
+import { generatorsOf } from "./generated.js";
 import { asTyped } from "./typography.js";
 
 /** Their name, or what they draw, need not be in their own text. */
-const NAMED_APART = setOf("button input select textarea output meter progress area form");
-const POINTING_ATTRIBUTES = setOf("aria-labelledby contenteditable role");
-const NAMING_ATTRIBUTES = setOf("aria-label title alt");
+const DRAWN_APART =
+  "button,input,select,textarea,output,meter,progress,area,form,[aria-labelledby],[contenteditable],[role]";
+const NAMING_ATTRIBUTES = ["aria-label", "title", "alt"];
+const WORD = /[\p{L}\p{N}]+/gu;
 
 /** @param {string | null} text */
 const plain = (text) => asTyped(text ?? "").toLowerCase();
 
 /**
- * Whether a block may hold an item that shows all of a text.
+ * Whether a block may hold an item that shows a text. It goes by the longest word.
  * @param {string} text
  * @returns {(block: Element) => boolean}
  */
 export function mayShow(text) {
-  const words = plain(text).match(/[\p{L}\p{N}]+/gu) ?? [];
-  /** @param {string | null} own */
-  const hasWords = (own) => {
-    const folded = plain(own);
-    return words.every((word) => folded.includes(word));
-  };
+  const [word] = [...(plain(text).match(WORD) ?? [])].sort(
+    (one, other) => other.length - one.length,
+  );
   /** @type {Set<Node> | null | undefined} */
   let holders;
   return (block) => {
-    if (holders === undefined) holders = words.length ? holdersOfOtherText(words) : null;
+    if (holders === undefined) holders = word ? holdersOfOtherText(word) : null;
+    if (!holders || holders.has(block)) return true;
     const isInShadow = block.getRootNode() !== document;
-    return (
-      !holders ||
-      isInShadow ||
-      holders.has(block) ||
-      isInChange(block) ||
-      hasWords(block.textContent)
-    );
+    return isInShadow || isInChange(block) || plain(block.textContent).includes(word);
   };
 }
 
 /**
- * The elements that may add one of the words from elsewhere, with their ancestors. Null if any may.
- * @param {string[]} words
+ * The elements that may add the word from elsewhere, with their ancestors. Null if any may.
+ * @param {string} word
  */
-function holdersOfOtherText(words) {
-  const generators = generatorsOfWords();
+function holdersOfOtherText(word) {
+  const generators = generatorsOf((content) => mayAddTo(word, content));
   if (!generators) return null;
+  /** @param {Element} element */
+  const mayAdd = (element) =>
+    isA(element, DRAWN_APART) ||
+    NAMING_ATTRIBUTES.some((name) => plain(element.getAttribute(name)).includes(word));
+  const marked = document.querySelectorAll(`${DRAWN_APART},[${NAMING_ATTRIBUTES.join("],[")}]`);
   /** @type {Set<Node>} */
   const holders = new Set();
-  /** @param {Node | null} node */
-  const add = (node) => {
-    for (let at = node; at && !holders.has(at); at = parentOf(at)) holders.add(at);
-  };
-  generators.forEach(add);
+  for (const element of [...generators, ...[...marked].filter(mayAdd)])
+    addLineage(holders, element);
   eachElement(document, (element, shadow) => {
-    if (shadow) noteShadow(shadow);
-    const isNamedApart = shadow || NAMED_APART.has(element.localName);
-    if (isNamedApart || (element.hasAttributes() && mayBeNamed(element, words))) add(element);
+    if (!shadow) return;
+    noteShadow(shadow);
+    addLineage(holders, element);
   });
   return holders;
 }
 
 /**
- * @param {Element} element
- * @param {string[]} words
+ * Whether a style sheet's `content` may draw a word, or a part that the text beside it completes.
+ * @param {string} word
+ * @param {string} content
  */
-function mayBeNamed(element, words) {
-  for (const name of element.getAttributeNames()) {
-    if (POINTING_ATTRIBUTES.has(name)) return true;
-    const value = NAMING_ATTRIBUTES.has(name) && plain(element.getAttribute(name));
-    if (value && words.some((word) => value.includes(word))) return true;
-  }
-  return false;
+function mayAddTo(word, content) {
+  const drawn = plain(content);
+  const runs = drawn.match(WORD) ?? [];
+  const [first, last] = [runs.at(0), runs.at(-1)];
+  if (!first || !last) return false;
+  const isOneString = /^"[^"\\]*"$/.test(drawn);
+  if (!isOneString || drawn.includes(word) || word.includes(first)) return true;
+  return [...word].some(
+    (_, at) => at > 0 && (last.endsWith(word.slice(0, at)) || first.startsWith(word.slice(at))),
+  );
 }

@@ -15,10 +15,11 @@ const TEXT_BLOCKS = "p,li,div,td,th,dd,dt,label,pre,blockquote,figcaption,sectio
  * that hold it in several items, as a sentence with a link does.
  * @param {Item[]} items
  * @param {(text: string) => boolean} fits
+ * @param {(element: Element) => boolean} [mayFit] As for `innermostShowing`.
  * @returns {Map<Item, string>}
  */
-export function itemsShowing(items, fits) {
-  const fitting = innermostShowing(items, fits);
+export function itemsShowing(items, fits, mayFit) {
+  const fitting = innermostShowing(items, fits, mayFit);
   return fitting.size ? fitting : blocksShowing(items, fits);
 }
 

@@ -42,6 +42,7 @@ const MAX_BLANKS = 16;
  * @typedef {object} Pruning
  * @property {(block: Element, count: {items: number, controls: number}) => boolean} skips
  * @property {Element[]} skipped Filled by the walk.
+ * @property {boolean} [isAnywhere] Whether blocks on screen count too, which saves measuring them.
  */
 
 /**
@@ -211,13 +212,16 @@ class Walker {
     const style = getComputedStyle(element);
     const display = style.display;
     if (display === "none") return;
+    const isBlock = display !== "inline" && display !== "contents";
+    // A block that turns out to be concealed would not have ended a run of text.
+    const isAsked = isBlock && this.pruning?.isAnywhere && !this.run;
+    if (isAsked && this.skips(element)) return this.breakText();
     let showsText = true;
     if (!isPlainlyVisible(element)) {
       if (display !== "contents" && !element.checkVisibility()) return;
       if (style.opacity === "0" && !isStyledAway(element)) return this.visitUnseen(element);
       showsText = style.visibility === "visible";
     }
-    const isBlock = display !== "inline" && display !== "contents";
     const { cursor, isOnScreen, showsText: showedText, isInLabel, certainAt } = this;
     let [isScrollable, isFeed] = [false, false];
     if (isBlock) {
@@ -228,7 +232,7 @@ class Walker {
       }
       const { width, height } = this.view;
       this.isOnScreen = box.bottom > 0 && box.top < height && box.right > 0 && box.left < width;
-      if (!this.isOnScreen && this.skips(element)) {
+      if (!this.isOnScreen && !isAsked && this.skips(element)) {
         this.isOnScreen = isOnScreen;
         return this.breakText();
       }

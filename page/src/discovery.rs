@@ -3,16 +3,18 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join, join_all};
 use serde::Deserialize;
+use tabwire_protocol::cdp::Command;
 use tabwire_protocol::cdp::dom::{DescribeNode, GetEventListeners, ResolveNode};
 use tabwire_protocol::cdp::runtime::{
     CallFunctionOn, NodeSerialization, ReleaseObjectGroup, SerializationOptions,
 };
 
-use crate::document::{Document, by_id, unreadable, with_arguments};
+use crate::backend::Reply;
+use crate::document::{Document, by_id, by_value, unreadable, with_arguments};
 use crate::error::Result;
-use crate::op::Member;
+use crate::op::{Member, Op};
 use crate::page::Page;
 
 const POINTER_EVENTS: [&str; 6] =
@@ -26,6 +28,12 @@ const MAX_NEW_LISTENERS: usize = 5000;
 
 /// How many nodes are resolved at once, so that one page does not crowd out other calls.
 const RESOLVED_TOGETHER: usize = 200;
+
+/// Among so many new listeners, most are on elements like those of a sample.
+const MANY_LISTENERS: usize = 150;
+const SAMPLE_SIZE: usize = 24;
+/// Chrome describes more elements than this in the time that it takes to resolve one.
+const CANDIDATES_PER_LISTENER: usize = 4;
 
 /// What a document's script has been told, as CDP's backend node ids.
 #[derive(Debug, Default)]
@@ -50,27 +58,55 @@ struct SerializedNode {
 
 impl Page<'_> {
     pub async fn discover(&self, document: &Rc<Document>) -> Result<()> {
-        let trees = self.discover_closed_roots(document).await?;
-        let mut listening = HashSet::new();
-        for trees in trees.chunks(RESOLVED_TOGETHER / 2) {
-            for found in join_all(trees.iter().map(|tree| self.listening_in(document, *tree))).await
-            {
-                // A shadow tree may have gone meanwhile.
-                listening.extend(found.unwrap_or_default());
-            }
+        self.discover_during(document, async {}).await.map(drop)
+    }
+
+    /// Discovers, and runs an operation that may run twice. A long list of listeners is slow to come
+    /// and seldom new, so the operation runs meanwhile, and again if the list had news.
+    pub async fn run_discovered<O: Op>(
+        &self,
+        document: &Rc<Document>,
+        op: impl Fn() -> O,
+    ) -> Result<O::Output> {
+        let is_long = document.discovered.borrow().listening.len() >= MANY_LISTENERS;
+        let early = OptionFuture::from(is_long.then(|| self.run(document, op())));
+        match self.discover_during(document, early).await?.flatten() {
+            Some(output) => output,
+            None => self.run(document, op()).await,
         }
+    }
+
+    /// Returns what `work` gave, unless there were listeners that it did not know of.
+    async fn discover_during<T>(
+        &self,
+        document: &Rc<Document>,
+        work: impl Future<Output = T>,
+    ) -> Result<Option<T>> {
+        let trees = self.discover_closed_roots(document).await?;
+        let mut replies = Vec::new();
+        for trees in trees.chunks(RESOLVED_TOGETHER / 2) {
+            let asking = trees.iter().map(|tree| self.ask_for_listeners(document, *tree));
+            // A shadow tree may have gone meanwhile.
+            replies.extend(join_all(asking).await.into_iter().flatten());
+        }
+        let (lists, done) = join(join_all(replies), work).await;
+        let listening: HashSet<_> = (lists.into_iter().flatten().flat_map(|list| list.listeners))
+            .filter(|listener| POINTER_EVENTS.contains(&listener.r#type.as_str()))
+            .filter_map(|listener| listener.backend_node_id)
+            .collect();
         let new: Vec<_> = listening
             .difference(&document.discovered.borrow().listening)
             .copied()
             .take(MAX_NEW_LISTENERS)
             .collect();
-        self.pass_nodes(document, &new).await?;
+        let rest = self.pass_alike(document, &new).await?;
+        self.pass_nodes(document, &rest).await?;
         let known = &mut document.discovered.borrow_mut().listening;
         if known.len() > MAX_KNOWN_LISTENERS {
             known.retain(|node| listening.contains(node));
         }
-        known.extend(new);
-        Ok(())
+        known.extend(&new);
+        Ok(new.is_empty().then_some(done))
     }
 
     /// Returns the roots of the trees whose listeners are worth a look.
@@ -97,7 +133,20 @@ impl Page<'_> {
 
     /// The script's trees and likely shadow hosts, as Chrome describes them.
     async fn suspects(&self, document: &Rc<Document>) -> Result<Vec<SerializedNode>> {
-        let serialization_options = Some(SerializationOptions {
+        let listing = self.list_nodes(document, Member::Suspects, CallFunctionOn::default());
+        let (array, nodes) = listing.await?;
+        self.release(document, array);
+        Ok(nodes.into_iter().filter_map(|node| node.value).collect())
+    }
+
+    /// A member's array of nodes: as a remote object to be released, and as Chrome describes it.
+    async fn list_nodes(
+        &self,
+        document: &Rc<Document>,
+        member: Member,
+        mut call: CallFunctionOn,
+    ) -> Result<(String, Vec<Serialized>)> {
+        call.serialization_options = Some(SerializationOptions {
             serialization: "deep".into(),
             max_depth: 2,
             additional_parameters: NodeSerialization {
@@ -105,13 +154,11 @@ impl Page<'_> {
                 max_node_depth: 0,
             },
         });
-        let call = CallFunctionOn { serialization_options, ..CallFunctionOn::default() };
-        let array = self.call_member(document, Member::Suspects, call).await?;
-        self.release(document, array.object_id.unwrap_or_default());
+        let array = self.call_member(document, member, call).await?;
         let nodes =
             array.deep_serialized_value.and_then(|array| array.value).map(serde_json::from_value);
         let nodes: Option<Vec<Serialized>> = nodes.transpose().map_err(unreadable)?;
-        Ok(nodes.into_iter().flatten().filter_map(|node| node.value).collect())
+        Ok((array.object_id.unwrap_or_default(), nodes.unwrap_or_default()))
     }
 
     /// Chrome's own roots, as in its pages for an image or JSON, are serialised as closed too. A
@@ -136,30 +183,62 @@ impl Page<'_> {
     }
 
     /// `pierce` would cover all trees in one command, but now and then it crashes the renderer.
-    async fn listening_in(&self, document: &Document, tree: i64) -> Result<Vec<i64>> {
+    async fn ask_for_listeners(
+        &self,
+        document: &Document,
+        tree: i64,
+    ) -> Result<Reply<<GetEventListeners as Command>::Reply>> {
         // Only an object of the page's own world tells of that world's listeners.
         let resolve = ResolveNode { backend_node_id: tree, ..ResolveNode::default() };
         let object_id = self.send_in(document, resolve).await?.object.object_id.unwrap_or_default();
         let found =
             self.send_in(document, GetEventListeners { object_id: object_id.clone(), depth: -1 });
         self.release(document, object_id);
-        let listeners = found.await?.listeners.into_iter();
-        let for_pointer = listeners.filter(|it| POINTER_EVENTS.contains(&it.r#type.as_str()));
-        Ok(for_pointer.filter_map(|listener| listener.backend_node_id).collect())
+        Ok(found)
+    }
+
+    /// Each id takes a command to become a node, but one command gives the ids of many nodes. So the
+    /// script offers candidates, and is told which of them listen. Returns the nodes that are left.
+    async fn pass_alike(&self, document: &Rc<Document>, nodes: &[i64]) -> Result<Vec<i64>> {
+        if nodes.len() < MANY_LISTENERS {
+            return Ok(nodes.to_vec());
+        }
+        let sample: Vec<_> = nodes.iter().copied().take(SAMPLE_SIZE).collect();
+        let offering = self.with_nodes(document, &sample, async |mut call| {
+            call.arguments.insert(0, by_value(nodes.len() * CANDIDATES_PER_LISTENER));
+            self.list_nodes(document, Member::Resembling, call).await
+        });
+        let (array, offered) = offering.await?;
+        let mut rest: HashSet<_> = nodes.iter().copied().collect();
+        let listens =
+            |node: Serialized| node.value.is_some_and(|it| rest.remove(&it.backend_node_id));
+        let verdicts: Vec<_> = offered.into_iter().map(listens).collect();
+        let call = with_arguments([by_id(array.clone()), by_value(verdicts)]);
+        let passed = self.call_member(document, Member::LearnAmong, call).await;
+        self.release(document, array);
+        passed.map(|_| rest.into_iter().collect())
     }
 
     async fn pass_nodes(&self, document: &Rc<Document>, nodes: &[i64]) -> Result<()> {
         for nodes in nodes.chunks(RESOLVED_TOGETHER) {
-            let group = uuid::Uuid::new_v4().to_string();
-            let objects =
-                join_all(nodes.iter().map(|node| self.resolve_node(document, *node, Some(&group))))
-                    .await;
-            // A node may have gone meanwhile.
-            let call = with_arguments(objects.into_iter().flatten().map(by_id));
-            let passed = self.call_member(document, Member::Learn, call).await;
-            drop(self.send_in(document, ReleaseObjectGroup { object_group: group }));
-            passed?;
+            let learn = async |call| self.call_member(document, Member::Learn, call).await;
+            self.with_nodes(document, nodes, learn).await?;
         }
         Ok(())
+    }
+
+    /// Gives `work` a call whose arguments are those of the nodes that are still there.
+    async fn with_nodes<T>(
+        &self,
+        document: &Document,
+        nodes: &[i64],
+        work: impl AsyncFnOnce(CallFunctionOn) -> T,
+    ) -> T {
+        let group = uuid::Uuid::new_v4().to_string();
+        let resolve = |node: &i64| self.resolve_node(document, *node, Some(&group));
+        let objects = join_all(nodes.iter().map(resolve)).await;
+        let outcome = work(with_arguments(objects.into_iter().flatten().map(by_id))).await;
+        drop(self.send_in(document, ReleaseObjectGroup { object_group: group }));
+        outcome
     }
 }

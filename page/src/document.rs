@@ -217,10 +217,13 @@ impl Page<'_> {
         let visit = async |document: &Rc<Document>| {
             let scope = scope.filter(|_| Rc::ptr_eq(document, &root)).map(|scope| scope.id);
             // Only find tells what can be clicked, and listeners may come with no new element.
-            if O::NAME == op::Find::NAME || self.run(document, op::NeedsDiscovery).await? {
+            let frames = self.run(document, op::FrameOwners { scope });
+            if O::NAME == op::Find::NAME {
+                return Ok((self.run_discovered(document, || op(scope)).await?, frames.await?));
+            }
+            if self.run(document, op::NeedsDiscovery).await? {
                 self.discover(document).await?;
             }
-            let frames = self.run(document, op::FrameOwners { scope });
             let (found, frames) = join(self.run(document, op(scope)), frames).await;
             Ok((found?, frames?))
         };

@@ -27,6 +27,7 @@ mod view;
 pub mod wait;
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use futures_util::future::join;
@@ -82,8 +83,8 @@ pub struct Acting<'s> {
     /// The documents whose changes are being recorded, parents first.
     observed: RefCell<Vec<Rc<Document>>>,
     subject: RefCell<Option<Element>>,
-    /// The answer to `markTarget` that came with `beginObserving`.
-    marked: RefCell<Option<(Element, String)>>,
+    /// The answers to `markTarget` that were fetched ahead, each for one use.
+    marked: RefCell<HashMap<Element, Result<MarkedTarget>>>,
     /// Whether the last of its input has left, so that a dialog is its effect and no obstacle.
     is_committed: Cell<bool>,
     /// False while an action of several steps has more to come, however complete this one is.
@@ -326,8 +327,8 @@ impl<'s> Acting<'s> {
                 observing = begin(true).await?;
             }
             let Observing { frames, marked } = observing.unwrap_or_default();
-            if target.is_some() {
-                self.marked.replace(target.zip(marked));
+            if let Some((target, answer)) = target.zip(marked) {
+                self.marked.borrow_mut().insert(target, page.parse_answer(document, &answer));
             }
             Ok(((), frames))
         };
@@ -351,11 +352,11 @@ impl<'s> Acting<'s> {
         let mut attempt = async |turn| {
             let element = self.locate_one(locator).await?;
             let prepared = async {
-                let MarkedTarget { kind, name } =
-                    match self.marked.take().filter(|(marked, _)| *marked == element) {
-                        Some((_, answer)) => page.parse_answer(&element.document, &answer)?,
-                        None => page.ask(&element, op::MarkTarget).await?,
-                    };
+                let marked = self.marked.borrow_mut().remove(&element);
+                let MarkedTarget { kind, name } = match marked {
+                    Some(answer) => answer?,
+                    None => page.ask(&element, op::MarkTarget).await?,
+                };
                 self.step.note_target(name);
                 self.subject.replace(Some(element.clone()));
                 join(self.note_target(&element, place), prepare(&element, kind, turn)).await.1

@@ -11,6 +11,8 @@ use crate::op::rank::{ASIDE, MESSAGE};
 use crate::read::snapshot::{Outline, Placed};
 
 const MAX_MENUS: usize = 64;
+/// The outline of a receipt gets this part of the room.
+const RECEIPT_SHARE: usize = 3;
 
 impl Acting<'_> {
     pub(super) fn delta_room(&self) -> usize {
@@ -67,8 +69,21 @@ impl Acting<'_> {
             page.tab.menus.replace(outline.menus().take(MAX_MENUS).collect());
         }
         let edit = |line: Line| self.shortened(&line);
-        let (lines, end) = outline.lines(page, 0, self.delta_room(), usize::MAX, &edit).await?;
+        let share = if owner.is_none() && self.is_receipt(&outline) { RECEIPT_SHARE } else { 1 };
+        let room = self.delta_room() / share;
+        let (lines, end) = outline.lines(page, 0, room, usize::MAX, &edit).await?;
         Ok((lines, outline.has_more_after(end)))
+    }
+
+    /// Whether input has led, through a redirect, to a page with a message. That is how a server
+    /// answers a form, and the message is then what the caller needs.
+    fn is_receipt(&self, outline: &Outline) -> bool {
+        let journal = self.page.journal();
+        self.is_brief()
+            && self.options.max_result_tokens.is_none()
+            && self.page_use.gives_input()
+            && outline.first_rank() == Some(MESSAGE)
+            && journal.network.was_redirected(self.marks.borrow().requests, &journal.main_frame)
     }
 
     pub(super) fn delta(&self, scope: &str, lines: Vec<(String, u8)>, truncated: bool) -> Delta {

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 
 use tabwire_protocol::CdpSessionId;
-use tabwire_protocol::cdp::network::Request;
+use tabwire_protocol::cdp::network::{CREDENTIAL_HEADERS, Request};
 use tabwire_protocol::text::prefix;
 
 const MAX_URL_BYTES: usize = 8 << 10;
 const MAX_HEADER_BYTES: usize = 4 << 10;
-
-const CREDENTIALS: [&str; 4] = ["cookie", "set-cookie", "authorization", "proxy-authorization"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Exchange {
@@ -51,7 +49,8 @@ impl Headers {
     /// Leaves credentials out. The longest of the others are the first to be dropped.
     pub fn of(all: &BTreeMap<String, String>) -> Self {
         let all = all.iter().map(|(name, value)| (name.to_ascii_lowercase(), value));
-        let mut all: Vec<_> = all.filter(|(name, _)| !CREDENTIALS.contains(&&**name)).collect();
+        let mut all: Vec<_> =
+            all.filter(|(name, _)| !CREDENTIAL_HEADERS.contains(&&**name)).collect();
         all.sort_by_key(|(name, value)| name.len() + value.len());
         let (mut headers, mut bytes) = (Self::default(), 0);
         for (name, value) in all {

@@ -253,10 +253,23 @@ impl Network {
         self.last_document(mark, frame).is_some_and(|record| record.wants_login)
     }
 
+    /// Whether a server has sent the frame on to another address.
+    pub fn was_redirected(&self, mark: u64, frame: &FrameId) -> bool {
+        self.documents_since(mark, frame).any(|record| record.exchange.is_redirected)
+    }
+
     fn last_document(&self, mark: u64, frame: &FrameId) -> Option<&Record> {
+        self.documents_since(mark, frame).next_back()
+    }
+
+    fn documents_since<'a>(
+        &'a self,
+        mark: u64,
+        frame: &FrameId,
+    ) -> impl DoubleEndedIterator<Item = &'a Record> {
         let is_document =
-            |record: &&Record| record.request.r#type == "document" && record.frame == *frame;
-        self.records.since(mark).rfind(is_document)
+            move |record: &&Record| record.request.r#type == "document" && record.frame == *frame;
+        self.records.since(mark).filter(is_document)
     }
 
     pub fn since(&self, mark: u64) -> impl DoubleEndedIterator<Item = &Request> {

@@ -178,14 +178,20 @@ impl Outline {
         limits: impl Fn(&Rc<Document>) -> op::Outline,
     ) -> Result<Self> {
         let visit = async |document: &Rc<Document>| {
-            page.discover(document).await?;
-            let wanted = op::Outline {
+            let options = || op::Outline {
                 scope: scope.filter(|_| Rc::ptr_eq(document, &root)),
                 is_interactive: wanted.interactive,
                 omit: wanted.omit.clone(),
                 ..limits(document)
             };
-            let outline = page.run(document, wanted).await?;
+            let outline = match options().view {
+                None => page.run_discovered(document, options).await?,
+                // The script knows what an action made of the page for one outline only.
+                Some(_) => {
+                    page.discover(document).await?;
+                    page.run(document, options()).await?
+                }
+            };
             let frames = outline.frames.iter().map(|frame| frame.id).collect();
             Ok((outline, frames))
         };
@@ -224,6 +230,11 @@ impl Outline {
     /// A key for each menu of a view.
     pub fn menus(&self) -> impl Iterator<Item = i32> {
         self.documents.iter().flat_map(|(_, outline)| outline.menus.iter().copied())
+    }
+
+    /// The rank of the line that matters most.
+    pub fn first_rank(&self) -> Option<u8> {
+        self.slots.first().map(|slot| slot.rank)
     }
 
     fn is_partial(&self) -> bool {

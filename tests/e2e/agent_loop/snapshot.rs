@@ -200,3 +200,21 @@ async fn a_box_far_down_a_large_page_is_in_the_first_part_however_it_is_fixed() 
     agent.goto(&rig.site.page(&format!("{filler}<section><div>{component}</div></section>"))).await;
     assert_eq!(agent.find("the Renew button").await["name"], "Renew");
 }
+
+#[tokio::test]
+async fn of_many_elements_that_are_alike_only_those_that_listen_are_actionable() {
+    let rig = SharedRig::start().await;
+    let html = "<main></main><script>for (let n = 0; n < 300; n++) {
+        const cell = document.querySelector('main').appendChild(document.createElement('p'));
+        [cell.textContent, cell.className] = [n, n % 50 == 1 ? `rare${n}` : 'cell'];
+        if (n % 3) cell.addEventListener('click', () => {});
+    }</script>";
+    let agent = Agent::on(&rig, html).await;
+    agent.text().await;
+    agent.evaluate("document.querySelector('p').onclick = () => {}; 0").await;
+    let lines = agent.lines().await;
+    let listening = lines.iter().filter(|line| line.is_actionable());
+    let mut found: Vec<u32> = listening.map(|line| line.name.parse().unwrap()).collect();
+    found.sort_unstable();
+    assert_eq!(found, Vec::from_iter((0..300).filter(|n| n % 3 > 0 || *n == 0)));
+}

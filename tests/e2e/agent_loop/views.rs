@@ -37,6 +37,48 @@ async fn a_new_page_has_its_messages_first_and_its_last_button_within_the_budget
 }
 
 #[tokio::test]
+async fn a_message_after_a_redirect_comes_with_a_short_outline() {
+    let rig = SharedRig::start().await;
+    let orders: String = (0..80).map(|n| format!("<p><a href=/{n}>Order {n}</a>")).collect();
+    let list = rig.site.page(&format!("<h1>Orders</h1>{orders}<p role=status>Saved.</p>"));
+    let saving = rig.site.serve("main.test", &[("location", &list)], "");
+    let form = rig
+        .site
+        .page(&format!("<a id=save href={saving}>Save</a> <a id=list href={list}>List</a>"));
+    let agent = Agent::new(&rig, "agent").await;
+    for (arguments, is_short) in [
+        (at("#save"), true),
+        (at("#list"), false),
+        (json!({ "selector": "#save", "maxResultTokens": 600 }), false),
+    ] {
+        agent.goto(&form).await;
+        let text = told(&agent, "click", arguments).await;
+        assert_in_order(&text, &["(cut short)", "Saved.", "Orders", "Order 0"]);
+        assert_eq!(!text.contains("Order 40"), is_short, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn lines_that_only_repeat_a_neighbour_are_left_out() {
+    let rig = SharedRig::start().await;
+    let url = rig.site.page(
+        "<ul role=menu><li role=menuitem><button disabled>Reply</button>
+         <li role=menuitem aria-expanded=true><button>More</button></ul>
+         <input type=checkbox aria-label=Gift><input type=checkbox aria-label=Urgent checked>
+         <select><option>Small<option>Large</select>",
+    );
+    let agent = Agent::new(&rig, "agent").await;
+    let text = told(&agent, "navigate", json!({ "url": url })).await;
+    assert_in_order(
+        &text,
+        &[r#"button "Reply""#, "[disabled]", r#"menuitem "More""#, "[checked=true]"],
+    );
+    assert!(text.matches("Reply").count() == 1 && !text.contains("=false"), "{text}");
+    let text = told(&agent, "select", json!({ "selector": "select", "values": ["Large"] })).await;
+    assert!(!text.contains("option"), "{text}");
+}
+
+#[tokio::test]
 async fn a_menu_comes_last_and_only_once() {
     let rig = SharedRig::start().await;
     let page = |title: &str, more: &str| {

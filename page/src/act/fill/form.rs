@@ -6,7 +6,7 @@ use futures_util::future::{OptionFuture, join_all, try_join_all};
 use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
 use tabwire_secrets::has_placeholder;
 
-use super::{Filled, MAX_VALUE_BYTES};
+use super::{Expected, Filled, MAX_VALUE_BYTES};
 use crate::act::pointer::Press;
 use crate::act::{Acting, Plan, Style};
 use crate::check::Check;
@@ -27,7 +27,7 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
     let (fields, submit) = (&locators[..form.fields.len()], locators.get(form.fields.len()));
     Plan::new(call, Style::Input, "fill the form")
         .run(async |acting| {
-            acting.resolve_all(&locators).await?;
+            acting.resolve_all(&locators, fields.len()).await?;
             acting.check_secrets(&form.fields, fields).await?;
             acting.is_last_step.set(false);
             let mut filled = Vec::new();
@@ -70,14 +70,21 @@ fn prefixed(prefix: &str, error: Error) -> Error {
 }
 
 impl Acting<'_> {
-    async fn resolve_all(&self, locators: &[Locator]) -> Result<()> {
+    /// The submit button is marked only when its turn comes, as the fields change what is around it.
+    async fn resolve_all(&self, locators: &[Locator], field_count: usize) -> Result<()> {
         let page = &self.page;
         let resolving = page.retry(async |_| {
             let (mut resolutions, mut first_error) = (Vec::new(), None);
-            let find = async |locator| {
-                page.ask(&self.locate_one(locator).await?, op::Check { is_for_action: true }).await
+            let find = async |(index, locator)| {
+                let element = self.locate_one(locator).await?;
+                if index >= field_count {
+                    return page.ask(&element, op::Check { is_for_action: true }).await;
+                }
+                let marked = page.ask(&element, op::MarkTarget).await?;
+                self.marked.borrow_mut().insert(element, Ok(marked));
+                Ok(())
             };
-            let found = join_all(locators.iter().map(find)).await;
+            let found = join_all(locators.iter().enumerate().map(find)).await;
             for (index, (locator, found)) in locators.iter().zip(found).enumerate() {
                 let error = found.err();
                 let (target_summary, ok) = (locator.summary(), error.is_none());
@@ -155,9 +162,17 @@ impl Acting<'_> {
         let is_over = self.is_confirmed() == Some(true) && !is_there && submit.is_none();
         // The last field's confirmation does not cover the others.
         self.awaited.set(None);
+        // Checking a text waits for nothing, so a form of nothing else is read in one round trip.
+        let are_texts = filled.iter().all(|one| matches!(one.expected, Expected::Text(_)));
+        let check = async |one: &Filled| self.check(&one.field, &one.expected).await;
+        let mut read = join_all(filled.iter().filter(|_| are_texts).map(check)).await.into_iter();
         for (index, (one, locator)) in filled.iter().zip(locators).enumerate() {
             self.stop_at(index, 0);
-            match self.check(&one.field, &one.expected).await {
+            let verdict = match read.next() {
+                Some(verdict) => verdict,
+                None => check(one).await,
+            };
+            match verdict {
                 Ok(Check::Unknown(_)) if is_over => {}
                 check => check
                     .and_then(Check::require)

@@ -1,7 +1,7 @@
 //! Measures the agent loop beside what the page itself needs, in interleaved rounds.
 
 use serde_json::{Value, json};
-use tabwire_tests::{Agent, Rig, Site, fixture, rust_docs, until};
+use tabwire_tests::{Agent, Raw, Rig, Site, fixture, rust_docs, until};
 
 use crate::{median, time};
 
@@ -44,7 +44,9 @@ pub async fn measure(rig: &Rig) {
     agent.goto(&simple).await;
     report("click, simple page", &clicks(rig, &agent, &rig.attach_to(&simple).await, ROUNDS).await);
 
-    report("fill_form and submit", &forms(rig, &agent).await);
+    let [whole, keys] = forms(rig, &agent).await;
+    report("fill_form and submit", &whole);
+    report("its keys alone, as raw CDP", &keys);
 
     let docs = Site::folder("docs.test", rust_docs()).await;
     let work_on = async |name: &str, path: &str, growth: &str, query: &str, rounds: usize| {
@@ -61,11 +63,13 @@ pub async fn measure(rig: &Rig) {
     };
     work_on("Vec", "vec/struct.Vec.html", "", "the push link", ROUNDS).await;
     let direct = rig.attach_to("/struct.Vec.html").await;
-    for (tool, arguments) in
-        [("find", json!({ "query": "the push link" })), ("text_search", json!({ "text": "push" }))]
-    {
+    for (name, tool, arguments) in [
+        ("find", "find", json!({ "query": "the push link" })),
+        ("text_search", "text_search", json!({ "text": "push" })),
+        ("no match", "text_search", json!({ "text": "zebra" })),
+    ] {
         let pairs = after_a_change(rig, &agent, &direct, tool, arguments).await;
-        report(&format!("{tool} after a change, Vec"), &pairs);
+        report(&format!("{name} after a change, Vec"), &pairs);
     }
     report("first snapshot, Vec opened by others", &cold_snapshots(rig, &agent, &direct).await);
 
@@ -106,24 +110,44 @@ async fn first_reads(
     [snapshots, finds]
 }
 
-async fn forms(rig: &Rig, agent: &Agent) -> Pairs {
+/// The times of the whole form, and of its keys sent at once with no look at the page.
+async fn forms(rig: &Rig, agent: &Agent) -> [Pairs; 2] {
     let url = Site::folder("form.test", fixture("peers/site")).await + "/form.html";
-    agent.goto(&url).await;
+    let tab = agent.goto(&url).await["tabId"].take();
     let (direct, mut fields) = (rig.attach_to(&url).await, Vec::new());
     for (name, value) in FORM {
         fields.push(json!({ "ref": agent.reference("textbox", name).await, "value": value }));
     }
     let form = json!({ "fields": fields, "submit": { "ref": agent.reference("button", "Reserve").await } });
-    let mut pairs = Vec::new();
+    let (mut whole, mut keys) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         rig.evaluate_in(&direct, "document.forms[0].reset()").await;
         let floor = time(CLICKS, async || drop(rig.evaluate_in(&direct, TWO_FRAMES).await)).await;
-        pairs.push((
-            floor,
-            time(1, async || drop(agent.act("fill_form", form.clone()).await)).await,
-        ));
+        let fill = async || drop(agent.act("fill_form", form.clone()).await);
+        whole.push((floor, time(1, fill).await));
+        rig.evaluate_in(&direct, "document.forms[0].reset(); document.forms[0][0].focus()").await;
+        let mut raw = rig.home.raw("loop").await;
+        keys.push((floor, time(1, async || type_raw(&mut raw, &tab).await).await));
     }
-    pairs
+    [whole, keys]
+}
+
+async fn type_raw(raw: &mut Raw, tab: &Value) {
+    let letters = FORM.iter().flat_map(|(_, value)| value.chars());
+    let events = letters.flat_map(|key| {
+        [
+            json!({ "type": "keyDown", "key": key, "text": key }),
+            json!({ "type": "keyUp", "key": key }),
+        ]
+    });
+    let events: Vec<_> = events.collect();
+    for event in &events {
+        let command = json!({ "target": { "tabId": tab }, "method": "Input.dispatchKeyEvent", "commandParams": event });
+        raw.send("executeCdp", command).await;
+    }
+    for _ in &events {
+        assert!(raw.reply().await["result"].is_object());
+    }
 }
 
 /// The floor and the tool each meet a page that has just changed.
