@@ -17,7 +17,9 @@ impl Emulator {
         let address = Address { tab: event.source.tab_id, child: event.source.session_id };
         self.note_in_any_tab(&address, method, params);
         // While a tab is held, its events are the last ones of an attachment that is ending.
-        if !self.targets.contains_key(&address) || self.calls.is_held(address.tab) {
+        // Those of requests pass, as a client waits for ever for the response to one that it has seen.
+        let is_stale = self.calls.is_held(address.tab) && domain_of(method) != "Network";
+        if is_stale || !self.targets.contains_key(&address) {
             return;
         }
         match method {

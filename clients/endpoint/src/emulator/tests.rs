@@ -386,15 +386,18 @@ fn a_lost_host_fails_what_was_on_its_way_and_only_settings_are_sent_again() {
 }
 
 #[test]
-fn a_recovery_during_a_navigation_hides_the_blank_page_and_loses_no_setting() {
+fn a_recovery_during_a_navigation_hides_the_blank_page_and_loses_no_setting_or_response() {
     let mut world = World::with_tabs(1);
     let page = world.join_page();
     let setting = "Page.setLifecycleEventsEnabled";
     world.call(&page, "Page.enable", json!({}));
+    world.call(&page, "Network.enable", json!({}));
     world.call(&page, setting, json!({ "enabled": true }));
     world.is_host_silent = true;
     world.call(&page, "Page.navigate", json!({ "url": "http://a.test/" }));
     world.happens("Inspector.detached", json!({}));
+    world.happens("Network.responseReceived", json!({}));
+    assert_eq!(world.events(&page, "Network.responseReceived").len(), 1);
     let frame = json!({ "id": "T1", "loaderId": "blank", "url": "about:blank" });
     let refusal = CdpError { code: -32000, message: "Not attached to an active page".into() };
     for (method, mut reply) in [
