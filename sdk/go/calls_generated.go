@@ -12,6 +12,8 @@ var sessionOpeners = []string{"createTab", "claimUserTab", "nameSession", "isola
 
 var replayedOnReconnect = []string{"setSecrets", "configureSession"}
 
+var countedRestrictions = []string{"endpoints", "anyEndpoint"}
+
 const toolPrefix = "page."
 
 const toolTimeoutMs = 30000

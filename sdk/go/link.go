@@ -27,8 +27,7 @@ type link struct {
 	// finder belongs to the one attempt that runs.
 	finder      finder
 	subscribers subscribers
-	// replayed holds the encoded params of the latest call of each method in replayedOnReconnect.
-	replayed sync.Map
+	replay      replay
 
 	mutex      sync.Mutex
 	current    *boundConnection
@@ -74,7 +73,8 @@ func (l *link) request(ctx context.Context, method string, given Params) (json.R
 		return nil, err
 	}
 	var chosen choice
-	if params["session_id"] == l.options.SessionID {
+	isOwnSession := params["session_id"] == l.options.SessionID
+	if isOwnSession {
 		chosen = connection.choice
 	}
 	chosen.noteBeginning(method)
@@ -85,10 +85,8 @@ func (l *link) request(ctx context.Context, method string, given Params) (json.R
 	result, err := l.exchange(limited, id, frame)
 	if err == nil {
 		chosen.noteEnd(method, encoded)
-		for _, replayed := range replayedOnReconnect {
-			if method == replayed && params["session_id"] == l.options.SessionID {
-				l.replayed.Store(method, encoded)
-			}
+		if isOwnSession {
+			l.replay.note(method, params, encoded)
 		}
 	} else if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		err = timedOut("the reply to "+method, wait)
@@ -187,21 +185,17 @@ func (l *link) greet(connection *connection) bool {
 	return err != errNotSent && !errors.Is(err, ErrorKindOutcomeUnknown)
 }
 
-// restore repeats the calls whose effect was in the host's memory. A new host knows nothing of the
-// session's secrets, and would send them unmasked.
+// restore comes before any other call. A new host knows nothing of the session's secrets, and would
+// send them unmasked.
 func (l *link) restore(connection *connection) error {
 	ctx, cancel := context.WithTimeout(l.lifetime, l.options.Timeout)
 	defer cancel()
-	for _, method := range replayedOnReconnect {
-		params, isSet := l.replayed.Load(method)
-		if !isSet {
-			continue
-		}
+	for _, call := range l.replay.all() {
 		id := l.lastID.Add(1)
 		// It has been sent once, so it fits into a frame.
-		frame, _ := encodeFrame(id, method, params.([]byte))
+		frame, _ := encodeFrame(id, call.method, call.params)
 		if _, err := connection.exchange(ctx, id, frame); err == errNotSent || ctx.Err() != nil {
-			return noBrowser("the host did not take " + method + " again")
+			return noBrowser("the host did not take " + call.method + " again")
 		} else if err != nil {
 			return err
 		}

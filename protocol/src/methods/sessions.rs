@@ -66,6 +66,11 @@ impl Rules for ListSessions {}
 impl Rules for TurnEnded {}
 impl Rules for ExecuteUnhandledCommand {}
 
+impl RestrictSession {
+    /// What a client leaves out when it repeats the call, as a list would have its counts afresh.
+    pub const COUNTED: [&str; 2] = ["endpoints", "anyEndpoint"];
+}
+
 impl Rules for RestrictSession {
     fn validate(&self) -> Result<(), RpcError> {
         match &self.endpoints {

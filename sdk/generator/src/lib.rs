@@ -16,7 +16,9 @@ use serde_json::{Map, Value};
 use strum::VariantArray;
 use tabwire_protocol::ErrorKind;
 use tabwire_protocol::limits::{MAX_MESSAGE_BYTES, REPLY_GRACE};
-use tabwire_protocol::methods::{ExecuteCdp, ExecuteUnhandledCommand, METHODS, Method, SessionUse};
+use tabwire_protocol::methods::{
+    ExecuteCdp, ExecuteUnhandledCommand, METHODS, Method, RestrictSession, SessionUse,
+};
 use tabwire_protocol::page::{PAGE_TIMEOUT, PREFIX, RESULT_GRACE, TOOLS};
 use tabwire_socket::registry::COMEBACK_WINDOW;
 
@@ -89,6 +91,7 @@ fn constants() -> Vec<(&'static str, Value)> {
         ("COMEBACK_WINDOW_MS", millis(COMEBACK_WINDOW)),
         ("SESSION_OPENERS", openers.collect()),
         ("REPLAYED_ON_RECONNECT", methods(|it| matches!(it, SessionUse::Sets { .. })).collect()),
+        ("COUNTED_RESTRICTIONS", RestrictSession::COUNTED.as_slice().into()),
         ("TOOL_PREFIX", PREFIX.into()),
         ("TOOL_TIMEOUT_MS", millis(PAGE_TIMEOUT)),
         ("LONGER_TOOL_TIMEOUTS_MS", slow.into()),

@@ -6,10 +6,11 @@ import { Connection, NOT_SENT, TIMED_OUT } from "./connection.js";
 import { Finder } from "./discovery.js";
 import { TabwireError, isKind, noBrowser, timedOut } from "./errors.js";
 import { encode } from "./frames.js";
-import { REPLAYED_ON_RECONNECT, TOOL_PREFIX } from "./generated/calls.js";
+import { TOOL_PREFIX } from "./generated/calls.js";
 import type { JsonObject } from "./json.js";
 import type { Notification, NotificationHandler, Settings } from "./options.js";
 import { noteBeginning, noteEnd } from "./profiles.js";
+import { Replay } from "./replay.js";
 import { replyWaitMs } from "./waits.js";
 
 const CONNECT_ATTEMPTS = 8;
@@ -21,7 +22,7 @@ export class Link {
   private readonly scope: JsonObject;
   private readonly subscriptions = new Set<{ handler: NotificationHandler }>();
   private readonly closing = new AbortController();
-  readonly #replayed = new Map<string, string>();
+  private readonly replay = new Replay();
   private lastId = 0;
   private current?: Connection;
   private connecting?: Promise<Connection>;
@@ -54,9 +55,7 @@ export class Link {
       if (result === TIMED_OUT) break;
       if (result !== NOT_SENT) {
         if (choice) noteEnd(choice, method, params);
-        if (isOwnSession && REPLAYED_ON_RECONNECT.includes(method)) {
-          this.#replayed.set(method, JSON.stringify(params));
-        }
+        if (isOwnSession) this.replay.note(method, params);
         return result;
       }
       connection = await this.connection();
@@ -123,9 +122,9 @@ export class Link {
 
   /** A new host knows nothing of the session's secrets, and would send them unmasked. */
   private async restore(connection: Connection): Promise<void> {
-    for (const [method, params] of this.#replayed) {
+    for (const [method, params] of this.replay.calls()) {
       const id = ++this.lastId;
-      const frame = encode(id, method, JSON.parse(params) as JsonObject);
+      const frame = encode(id, method, params);
       const result = await connection
         .exchange(id, frame, this.settings.timeoutMs)
         .catch((error) => {

@@ -174,6 +174,7 @@ pub async fn a_new_host_gets_the_sessions_state(sdk: Sdk) {
     test.driver.ok(bridge("setSecrets", &[("secrets", secrets)])).await;
     let settings = json!({ "userAgent": "Probe/1" });
     test.driver.ok(bridge("configureSession", &[("settings", settings)])).await;
+    test.driver.ok(json!(["request", "restrictSession", { "bind": true }])).await;
     let enable = [("method", json!("Runtime.enable")), ("commandParams", json!({}))];
     test.in_tab("executeCdp", &enable).await;
     let script =
@@ -186,6 +187,8 @@ pub async fn a_new_host_gets_the_sessions_state(sdk: Sdk) {
     assert_eq!(test.evaluate("console.log('again'); runs").await, 1);
     test.until_logged("again").await;
     assert_eq!(test.evaluate("'k9w' + '-Zq7'").await, "<secret>pin</secret>");
+    let elsewhere = json!(["request", "getTabs", { "session_id": "other" }]);
+    test.driver.fails(elsewhere, "blocked", "cannot leave its session").await;
     // Only a host that knows the settings gives them to a new attachment.
     test.in_tab("detach", &[]).await;
     assert_eq!(test.evaluate("navigator.userAgent").await, "Probe/1");

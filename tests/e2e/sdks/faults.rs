@@ -104,6 +104,30 @@ pub async fn a_call_in_flight_is_not_sent_again(sdk: Sdk) {
     assert!(!driver.has_heard("unheard"));
 }
 
+pub async fn limits_come_first_on_a_new_connection(sdk: Sdk) {
+    let (home, host, mut driver, mut peer) = connected(sdk, json!({})).await;
+    let block = json!({ "block": ["bank.test"] });
+    let writes = json!({ "writes": "ask", "endpoints": [] });
+    for limit in [&block, &writes, &block] {
+        let call = driver.start(json!(["request", "restrictSession", limit])).await;
+        let request = peer.expect("restrictSession").await;
+        peer.reply(&request, json!({})).await;
+        driver.result(call).await;
+    }
+    driver.ok(json!(["subscribe"])).await;
+    drop((host, peer));
+
+    let host = MockHost::start(&home, "work");
+    let mut peer = host.accept().await;
+    for (key, limit) in [("block", block), ("writes", writes)] {
+        let request = peer.expect("restrictSession").await;
+        assert_eq!(request["params"][key], limit[key]);
+        assert_eq!(request["params"]["endpoints"], Value::Null);
+        peer.reply(&request, json!({})).await;
+    }
+    peer.assert_serves(&mut driver).await;
+}
+
 pub async fn closing_ends_all_calls(sdk: Sdk) {
     let (_home, _host, mut driver, mut peer) = connected(sdk, json!({})).await;
     driver.ok(json!(["subscribe"])).await;

@@ -48,6 +48,7 @@ suites!(python: Python, asyncio: Asyncio, typescript: TypeScript, go: Go => [
     faults::a_timeout_does_not_cut_a_request_short,
     faults::a_tool_may_take_longer_than_the_clients_timeout,
     faults::a_call_in_flight_is_not_sent_again,
+    faults::limits_come_first_on_a_new_connection,
     faults::closing_ends_all_calls,
     finding::an_unsafe_folder_is_refused,
     finding::with_no_host_it_fails_at_once,

@@ -6,6 +6,7 @@ export const MAX_MESSAGE_BYTES = 67108864;
 export const COMEBACK_WINDOW_MS = 30000;
 export const SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolateSession","page.navigate","page.batch"];
 export const REPLAYED_ON_RECONNECT = ["setSecrets","configureSession"];
+export const COUNTED_RESTRICTIONS = ["endpoints","anyEndpoint"];
 export const TOOL_PREFIX = "page.";
 export const TOOL_TIMEOUT_MS = 30000;
 export const LONGER_TOOL_TIMEOUTS_MS: Record<string, number> = {"page.extract":600000,"page.ask_user":300000};

@@ -12,6 +12,7 @@ MAX_MESSAGE_BYTES = 67108864
 COMEBACK_WINDOW_MS = 30000
 SESSION_OPENERS = ["createTab","claimUserTab","nameSession","isolateSession","page.navigate","page.batch"]
 REPLAYED_ON_RECONNECT = ["setSecrets","configureSession"]
+COUNTED_RESTRICTIONS = ["endpoints","anyEndpoint"]
 TOOL_PREFIX = "page."
 TOOL_TIMEOUT_MS = 30000
 LONGER_TOOL_TIMEOUTS_MS = {"page.extract":600000,"page.ask_user":300000}

@@ -1,7 +1,6 @@
 """One session's connection to its host, which reconnects by itself."""
 
 import asyncio
-import copy
 import itertools
 import logging
 import uuid
@@ -12,8 +11,9 @@ from typing import Any, TypeAlias, TypedDict
 from ._connection import Connection, NotSentError, encode
 from ._discovery import Finder
 from ._errors import TabwireError, no_browser, timed_out
-from ._generated import REPLAYED_ON_RECONNECT, TOOL_PREFIX
+from ._generated import TOOL_PREFIX
 from ._options import Settings
+from ._replay import Replay
 from ._waits import LONGEST_MS, reply_wait
 
 _CONNECT_ATTEMPTS = 8
@@ -38,7 +38,7 @@ class Link:
         self._scope = {"session_id": settings.session_id, "turn_id": str(uuid.uuid4())}
         self._ids = itertools.count(1)
         self._handlers: dict[object, Handler] = {}
-        self._replayed: dict[str, Mapping[str, object]] = {}
+        self._replay = Replay()
         self._connection: Connection | None = None
         self._connecting: asyncio.Task[Connection | TabwireError] | None = None
         self._resuming: asyncio.Task[None] | None = None
@@ -58,7 +58,8 @@ class Link:
         wait = reply_wait(method, params, timeout_ms)
         # The wait for a host has its own limit, so the call's time starts after it.
         await self.connection()
-        choice = self._finder.choice if params["session_id"] == self._settings.session_id else None
+        is_own_session = params["session_id"] == self._settings.session_id
+        choice = self._finder.choice if is_own_session else None
         if choice:
             choice.before(method)
         try:
@@ -68,8 +69,8 @@ class Link:
             raise timed_out(f"the reply to {method}", wait) from None
         if choice:
             choice.after(method, params)
-        if method in REPLAYED_ON_RECONNECT and params["session_id"] == self._settings.session_id:
-            self._replayed[method] = copy.deepcopy(params)
+        if is_own_session:
+            self._replay.note(method, params)
         return result
 
     async def connection(self) -> Connection:
@@ -158,7 +159,7 @@ class Link:
         is_restored = False
         try:
             with suppress(NotSentError, TimeoutError):
-                for method, params in list(self._replayed.items()):
+                for method, params in self._replay.calls():
                     request_id = next(self._ids)
                     async with asyncio.timeout(self._settings.timeout):
                         await connection.exchange(request_id, encode(request_id, method, params))

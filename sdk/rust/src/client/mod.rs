@@ -68,8 +68,7 @@ impl Client {
         Ok(client)
     }
 
-    /// Makes the session a model's, which has fewer rights than a program's. This client says so
-    /// again whenever it reconnects.
+    /// Makes the session a model's, which has fewer rights than a program's.
     pub async fn restrict_to_model(&self) -> Result<(), Error> {
         self.become_model(false).await
     }
@@ -79,8 +78,7 @@ impl Client {
             .await
     }
 
-    /// Lowers what the session may send. It cannot be undone, and this client says so again
-    /// whenever it reconnects.
+    /// Lowers what the session may send. It cannot be undone.
     pub async fn restrict_writes(&self, level: WriteLevel) -> Result<(), Error> {
         self.restrict(RestrictSession { writes: Some(level), ..Default::default() }).await
     }

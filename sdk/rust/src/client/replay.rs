@@ -1,4 +1,4 @@
-//! The calls whose effect lives in the host's memory, and so is lost when that restarts.
+//! The calls whose effect a new host or browser lacks.
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde_json::Value;
 use tabwire_protocol::methods::{Facts, Method, RestrictSession, SessionUse, facts};
 
-/// The latest call of each such method, with its params.
+/// Their methods and params, in order.
 #[derive(Default)]
 pub struct ReplayOnReconnect(Mutex<Vec<(&'static str, Value)>>);
 
@@ -17,34 +17,25 @@ impl fmt::Debug for ReplayOnReconnect {
 }
 
 impl ReplayOnReconnect {
-    /// Takes any call that has succeeded.
+    /// Takes any call that has succeeded. Settings replace each other, and limits add up.
     pub fn note(&self, method: &str, params: &Value) {
-        if method == RestrictSession::NAME {
-            // Only the first counts, or a later one could leave out `bind`.
-            let makes_model = params["model"] == true && !self.is_model();
-            let level = &params["writes"];
-            if makes_model || !(level.is_null() || self.has_restriction("writes", level)) {
-                let mut params = params.clone();
-                // A list that came back would have its counts afresh.
-                if let Some(params) = params.as_object_mut() {
-                    params.retain(|key, _| !matches!(key.as_str(), "endpoints" | "anyEndpoint"));
-                }
-                self.lock().push((RestrictSession::NAME, params));
-            }
-        }
+        let mut calls = self.lock();
         if let Some(&Facts { name, session: SessionUse::Sets { .. }, .. }) = facts(method) {
-            let mut calls = self.lock();
             calls.retain(|(other, _)| *other != name);
             calls.push((name, params.clone()));
+        } else if let (RestrictSession::NAME, Some(params)) = (method, params.as_object()) {
+            let mut kept = params.clone();
+            kept.retain(|key, _| !RestrictSession::COUNTED.contains(&key.as_str()));
+            let call = (RestrictSession::NAME, kept.into());
+            if !calls.contains(&call) {
+                calls.push(call);
+            }
         }
     }
 
     pub fn is_model(&self) -> bool {
-        self.has_restriction("model", &Value::Bool(true))
-    }
-
-    fn has_restriction(&self, key: &str, value: &Value) -> bool {
-        self.lock().iter().any(|(name, call)| *name == RestrictSession::NAME && call[key] == *value)
+        let calls = self.lock();
+        calls.iter().any(|(name, call)| *name == RestrictSession::NAME && call["model"] == true)
     }
 
     pub fn calls(&self) -> Vec<(&'static str, Value)> {
