@@ -28,7 +28,7 @@ pub fn request() {
     send(&Request::WatchPictures(dom::document().is_some_and(|page| !page.hidden())));
 }
 
-/// The picture, and a note over it that shows when it is missing or not live.
+/// The picture, and a note that shows when it is missing or not live.
 pub fn image(tab: &Tab, is_active: bool) -> [View; 2] {
     let note = match (tab.is_live, is_active) {
         (true, _) => text("span", "note waiting", "Waiting for a picture"),

@@ -54,7 +54,7 @@ pub fn start() {
 }
 
 /// Puts the controls for pointing around a tab's picture.
-pub fn around(image: [View; 2], session: &Session, tab: &Tab) -> View {
+pub fn around([image, note]: [View; 2], session: &Session, tab: &Tab) -> View {
     let target = (session.id.clone(), tab.id);
     let pointing = POINTING.with_borrow(Clone::clone).filter(|it| it.target == target);
     let can_point = session.uses_tools && tab.is_live;
@@ -63,13 +63,14 @@ pub fn around(image: [View; 2], session: &Session, tab: &Tab) -> View {
         true => view("button", "frame").with("type", "button").with("aria-label", label),
         false => view("div", "frame"),
     };
-    let frame = frame.holding(image).holding(pointing.iter().flat_map(marks));
+    let frame = frame.holding([image]).holding(pointing.iter().flat_map(marks));
     let start = || local_button("point link", "Point at an element");
     let below = pointing.as_ref().map(form).or_else(|| can_point.then(start));
     view("div", if pointing.is_some() { "pointing" } else { "" })
         .keyed("picture")
         .with(TARGET, to_text(&target))
-        .holding([view("div", "picture").holding([frame])])
+        // In the button, its label would hide the note from a screen reader.
+        .holding([view("div", "picture").holding([frame, note])])
         .holding(below)
 }
 

@@ -123,6 +123,7 @@ async fn the_user_watches_a_session_points_at_an_element_and_takes_over() {
     panel.mouse(&CLICK, ".frame", [0.8, 0.8]).await;
     panel.shows("You point at “Pay”").await;
     panel.assert_accessible().await;
+    assert_eq!(panel.evaluate("document.querySelector('button.frame').textContent").await, "");
     panel.mouse(&CLICK, "#note", [0.5; 2]).await;
     rig.cdp(Some(&panel.session), "Input.insertText", json!({ "text": "This one" })).await;
     panel.press("", "Send").await;
