@@ -65,6 +65,8 @@ class Driver:
                 return await run(locator.inner_text, timeout_ms=timeout_ms)
             case ["tab", tab_id, helper, *args]:
                 return await run(getattr(self.browser.tab(tab_id), snake_case(helper)), *args)
+            case ["routine", name, inputs, is_dry]:
+                return await run(self.browser.client.run_routine, name, inputs, dry_run=is_dry)
             case ["finish"] if IS_BLOCKING:
                 with self.browser:
                     pass

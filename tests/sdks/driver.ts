@@ -11,6 +11,7 @@ type Operation =
   | ["page", number | null, string, object]
   | ["innerText", number, string, number]
   | ["tab", number, string, ...unknown[]]
+  | ["routine", string, Record<string, string>, boolean]
   | ["subscribe" | "unsubscribe" | "newTab" | "finish" | "close"];
 
 let browser: Browser;
@@ -51,6 +52,8 @@ async function perform(operation: Operation): Promise<unknown> {
     }
     case "tab":
       return invoke(browser.tab(operation[1]), operation[2], operation.slice(3));
+    case "routine":
+      return browser.client.runRoutine(operation[1], operation[2], { dryRun: operation[3] });
     case "finish": {
       await using ending = browser;
       return void ending;

@@ -301,7 +301,7 @@ impl<B: Browser> Backend<B> {
         )
         .await;
         answer.map_err(|error| match error.kind() {
-            ErrorKind::Declined => RpcError::new(ErrorKind::Declined, "the user said no")
+            ErrorKind::Declined => RpcError::new(ErrorKind::Declined, Write::DECLINED)
                 .with_hint("do not try another way unless they say so"),
             ErrorKind::Blocked => error,
             _ => RpcError::new(ErrorKind::Unanswered, "the user did not answer")

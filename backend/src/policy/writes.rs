@@ -1,7 +1,7 @@
 //! The verdict on a write, from the user's levels and the session's own limits.
 
 use tabwire_protocol::policy::request::Change;
-use tabwire_protocol::policy::{Pattern, Site, WriteLevel};
+use tabwire_protocol::policy::{Pattern, Site, Write, WriteLevel};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 use super::Access;
@@ -59,11 +59,11 @@ impl Access<'_> {
         });
         match level {
             WriteLevel::Deny if self.narrowing.writes == Some(WriteLevel::Deny) => stop(
-                "the session is read only",
+                Write::READ_ONLY_SESSION,
                 "nothing was changed; tell the user what you would have sent",
             ),
             WriteLevel::Deny => stop(
-                "the user has made this site read only",
+                Write::READ_ONLY_SITE,
                 "nothing was changed; only the user can change that, in tabwire or with `tabwire policy writes`",
             ),
             _ if !(is_listed || is_allowed && is_background) => stop(

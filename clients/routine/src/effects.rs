@@ -6,9 +6,6 @@ use tabwire_protocol::policy::request::READS;
 use tabwire_sdk::DownloadId;
 use tabwire_sdk::page::{self, DialogOutcome, Fill, Tool};
 
-/// How an action's result says that the browser found a form invalid.
-pub const FORM_REFUSAL: &str = "the form was not submitted";
-
 const MAX_MESSAGE_BYTES: usize = 120;
 
 /// What followed an action. It holds no header and no body, and no query of a request.
@@ -93,7 +90,11 @@ impl Effects {
             checked: element.and_then(|element| element.checked),
             value: filled.and_then(|field| field.value.clone()),
             message: message_in(result),
-            form_refusal: result.warnings.iter().find(|it| it.starts_with(FORM_REFUSAL)).cloned(),
+            form_refusal: result
+                .warnings
+                .iter()
+                .find(|it| it.starts_with(page::ActionResult::FORM_REFUSAL))
+                .cloned(),
             altered_values: None,
         }
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use tabwire_protocol::page::ActionResult;
 use tokio::time::{Instant, timeout};
 
 use super::Acting;
@@ -170,7 +171,8 @@ impl Acting<'_> {
             (&settled.invalid, may_submit && self.has_settled.get())
         {
             let refusal = format!(
-                "the form was not submitted: {} says {}",
+                "{}: {} says {}",
+                ActionResult::FORM_REFUSAL,
                 page.render(document, line),
                 quote(message)
             );

@@ -438,6 +438,11 @@ wire! {
     }
 }
 
+impl ActionResult {
+    /// What a warning begins with if the browser found a form invalid.
+    pub const FORM_REFUSAL: &str = "the form was not submitted";
+}
+
 impl Delta {
     /// The budget, unless `maxResultTokens` gives another.
     pub const DEFAULT_TOKENS: u32 = 600;

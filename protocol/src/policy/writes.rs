@@ -101,6 +101,21 @@ wire! {
     }
 }
 
+impl Write {
+    /// The `reason` after a no.
+    pub const DECLINED: &str = "the user said no";
+    /// The `reason` in a session that may send nothing.
+    pub const READ_ONLY_SESSION: &str = "the session is read only";
+    /// The `reason` on a site that may be sent nothing.
+    pub const READ_ONLY_SITE: &str = "the user has made this site read only";
+
+    /// Whether a no or a level stopped it, unlike a list of endpoints or a lack of an answer.
+    pub fn is_refused(&self) -> bool {
+        let reasons = [Self::DECLINED, Self::READ_ONLY_SESSION, Self::READ_ONLY_SITE];
+        self.reason.as_ref().is_some_and(|reason| reasons.iter().any(|it| reason.contains(it)))
+    }
+}
+
 /// What the gate tells the agent loop of a write. A held one is told of again when that ends.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

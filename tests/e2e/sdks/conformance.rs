@@ -8,6 +8,7 @@ use rustix::process::Signal;
 use super::driver::{Driver, INSTALLED, Sdk, bridge, python};
 use crate::policy::Popup;
 use crate::prelude::*;
+use crate::routines::Desk;
 
 struct Scenario {
     sdk: Sdk,
@@ -209,6 +210,20 @@ pub async fn a_task_ends_with_only_its_handoffs(sdk: Sdk) {
     let mut open: Vec<_> = test.rig.strip().await.iter().map(|tab| tab_id(&tab["id"])).collect();
     open.sort();
     assert_eq!(open, [test.rig.users_tab, tab_id(&test.tab), users]);
+    test.end().await;
+}
+
+pub async fn a_routine_runs_and_says_whether_it_may_have_sent(sdk: Sdk) {
+    let mut test = Scenario::start(sdk).await;
+    let desk = Desk::with_routine(&test.rig.home).await;
+    let order = |item: &str, is_dry: bool| json!(["routine", "order", { "item": item }, is_dry]);
+    let dry = test.driver.ok(order("Bell", true)).await;
+    assert_eq!(dry["wouldSend"][0]["method"], "POST", "{dry:#}");
+    test.driver.fails(json!(["routine", "order", {}, false]), "other", "item").await;
+    assert!(desk.take_orders().is_empty());
+    assert_eq!(test.driver.ok(order("-ä=1", false)).await["outputs"]["notice"], "Ordered -ä=1");
+    test.driver.fails(order("bad", false), "outcome_unknown", "HTTP 409").await;
+    assert_eq!(desk.take_orders(), ["-ä=1  false", "bad  false"]);
     test.end().await;
 }
 

@@ -43,6 +43,7 @@ suites!(python: Python, asyncio: Asyncio, typescript: TypeScript, go: Go => [
     conformance::the_other_bridge_methods_work,
     conformance::a_new_host_gets_the_sessions_state,
     conformance::a_task_ends_with_only_its_handoffs,
+    conformance::a_routine_runs_and_says_whether_it_may_have_sent,
     faults::replies_come_in_any_order_among_junk,
     faults::a_timeout_does_not_poison_the_connection,
     faults::a_timeout_does_not_cut_a_request_short,

@@ -80,6 +80,12 @@ func perform(operation string, args []json.RawMessage) (result any, err error) {
 		return locator.InnerText(as[time.Duration](args[2]) * time.Millisecond)
 	case "tab":
 		return useTab(browser.Tab(as[int](args[0])), as[string](args[1]), args[2:])
+	case "routine":
+		run := browser.Client.RunRoutine
+		if as[bool](args[2]) {
+			run = browser.Client.DryRunRoutine
+		}
+		return run(as[string](args[0]), as[map[string]string](args[1]))
 	case "finish":
 		err = browser.Finish()
 	case "close":

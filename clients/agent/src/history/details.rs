@@ -1,7 +1,8 @@
 //! Recovers an action's effects from its `details`, which is all that tabwire 0.1.0 saved of them.
 
-use tabwire_routine::effects::{Effects, FORM_REFUSAL, RecordedDialog, RecordedRequest};
+use tabwire_routine::effects::{Effects, RecordedDialog, RecordedRequest};
 use tabwire_sdk::DownloadId;
+use tabwire_sdk::page::ActionResult;
 
 const NAVIGATIONS: [&str; 5] =
     ["loaded", "loaded again", "navigated", "navigated within the page", "moved to a fragment"];
@@ -15,7 +16,7 @@ pub fn effects_in(details: &str) -> Effects {
 /// Only the words before a line's first quote are tabwire's own.
 fn read_line(effects: &mut Effects, line: &str) {
     if let Some(warning) = line.strip_prefix("warning: ") {
-        let refusal = warning.starts_with(FORM_REFUSAL).then(|| warning.to_owned());
+        let refusal = warning.starts_with(ActionResult::FORM_REFUSAL).then(|| warning.to_owned());
         effects.form_refusal = effects.form_refusal.take().or(refusal);
         return;
     }

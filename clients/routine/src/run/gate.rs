@@ -15,8 +15,6 @@ use crate::file::{Action, Step};
 const ANSWER_POLL_INTERVAL: Duration = Duration::from_millis(250);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
 
-const USERS_REFUSALS: [&str; 2] = ["said no", "read only"];
-
 const ASKED: &str = "Waiting for your answer in the tabwire extension";
 
 impl Run<'_> {
@@ -122,9 +120,7 @@ impl Run<'_> {
                     progress.writes.push(Write { fields: None, ..write.clone() });
                 }
                 WriteVerdict::Stopped => {
-                    let reason = write.reason.as_deref().unwrap_or_default();
-                    let is_users = USERS_REFUSALS.iter().any(|words| reason.contains(words));
-                    progress.refused.extend(endpoint.clone().filter(|_| is_users));
+                    progress.refused.extend(endpoint.clone().filter(|_| write.is_refused()));
                     progress.stopped.extend(endpoint);
                 }
                 WriteVerdict::Held => {}
