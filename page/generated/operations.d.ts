@@ -84,7 +84,7 @@ declare namespace Args {
   type PopupState = { id: number };
   type Probe = { id: number; isOwn: boolean };
   type PutBulk = { id: number; text: string };
-  type Query = { needsOne: boolean; scope?: number; selector: string };
+  type Query = { isField: boolean; needsOne: boolean; scope?: number; selector: string };
   type ReadChoice = { id: number };
   type ReadEditor = { id: number };
   type ReadFetch = { key: string };

@@ -46,10 +46,12 @@ export function noteActivity(mutations) {
 }
 
 /** @param {MutationRecord} mutation */
-function changesContent({ type, attributeName, addedNodes, removedNodes }) {
+function changesContent({ type, target, attributeName, oldValue, addedNodes, removedNodes }) {
   // Scripted animations set these for ever.
-  if (type !== "childList") return !/^(style|transform|d|points|c?[xy])$/.test(attributeName ?? "");
-  // A poll may write the same text again and again.
+  if (/^(style|transform|d|points|c?[xy])$/.test(attributeName ?? "")) return false;
+  // A poll may write the same value or text again and again.
+  if (attributeName) return oldValue !== Element.prototype.getAttribute.call(target, attributeName);
+  if (type === "characterData") return oldValue !== target.nodeValue;
   const [added, removed] = [[...addedNodes], [...removedNodes]];
   if (![...added, ...removed].every((node) => node instanceof Text)) return true;
   const textOf = (/** @type {Node[]} */ nodes) => nodes.map((node) => node.nodeValue).join("");

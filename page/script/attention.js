@@ -40,13 +40,20 @@ export function rankByAttention(items, isKnown = () => false) {
     if (!isFrameOnly(item)) counts.set(key, count + 1);
     return Math.floor(count / SHARE[kind]) + (isKnown(item) ? 2 : 0);
   };
+  /** @type {Set<Node>} The messages that are beside fields, and those fields. */
+  const remarked = new Set();
   /** @param {Item} item */
   const rankOf = (item) => {
     const element = elementOf(item.node);
     const whole = enclosing(item, (outer) => isWhole(outer) && ranks.has(outer));
     if (whole) return (share("content", item), /** @type {number} */ (ranks.get(whole)));
-    if (isMessage(item) && share("message", item) === 0)
-      return isBesideField(element) || !isInMessage(element) ? RANK.first : RANK.message;
+    if (isMessage(item) && share("message", item) === 0) {
+      const field = fieldBeside(element);
+      // The asterisk of a required field is red too.
+      if (field && (field === element || /\p{L}/u.test(item.text)))
+        remarked.add(item.node).add(field);
+      return field || !isInMessage(element) ? RANK.first : RANK.message;
+    }
     const place = placeRank(element);
     if (place) return place;
     if (item.role === "heading" && element.localName === "h1") return RANK.first;
@@ -57,6 +64,12 @@ export function rankByAttention(items, isKnown = () => false) {
     return Math.min(item.isOnScreen ? Math.min(rank, RANK.last - 2) : rank + 2, RANK.last);
   };
   for (const item of items) ranks.set(item, rankOf(item));
+  // Lines of one rank are cut from the end, which would cost a long form the errors far down.
+  for (const [item, rank] of remarked.size ? ranks : []) {
+    const whole = enclosing(item, isWhole) ?? item;
+    if (rank === RANK.message || rank > RANK.last) continue;
+    ranks.set(item, remarked.has(whole.node) ? RANK.first : Math.min(rank + 1, RANK.last));
+  }
   // A line that lost its parent would seem to belong to the line before it.
   for (const item of items.toReversed()) {
     const parent = enclosing(item, (outer) => ranks.has(outer));
@@ -184,14 +197,15 @@ function isRed(element) {
 }
 
 /**
- * Whether a message is next to a field. It makes no sense if it is moved away from that.
+ * The field that a message is next to. The message makes no sense if it is moved away from that.
  * @param {Element} element
  */
-function isBesideField(element) {
+function fieldBeside(element) {
   const isSmall = (/** @type {Element} */ outer) =>
     !isA(outer, "form,main,body,html") && outer.textContent.length < MAX_MESSAGE_LENGTH * 2;
   return lineage(element)
     .take(4)
     .filter(isSmall)
-    .some((outer) => isA(outer, FIELDS) || outer.querySelectorAll(FIELDS).length === 1);
+    .map((outer) => (isA(outer, FIELDS) ? [outer] : outer.querySelectorAll(FIELDS)))
+    .find((fields) => fields.length === 1)?.[0];
 }

@@ -26,7 +26,12 @@ const OBSERVED_MS = 120_000;
 /** These change what is drawn, or what a control holds, with no mutation. */
 const SILENT_CHANGES = ["toggle", "change", "input", "transitionend", "animationend"];
 
-const OBSERVED = { subtree: true, childList: true, attributes: true, characterData: true };
+const OBSERVED = {
+  subtree: true,
+  childList: true,
+  attributeOldValue: true,
+  characterDataOldValue: true,
+};
 
 const record = {
   /** @type {WeakMap<Node, Item>} */

@@ -1,6 +1,7 @@
 // The rows of a table or grid, with each cell under its column's name.
 
 import { CHECKABLE, once, shownIn } from "./extract-values.js";
+import { numbersIn, RANGE } from "./extract-words.js";
 import { isA, isHeaderRow, lineage, nearest, parentOf, squash, tableOf, TABLES } from "./shared.js";
 
 /** @import {Field, SourceRow} from "./extract-values.js" */
@@ -31,7 +32,6 @@ export function tableListing(root) {
   const headerCount = table.headerCount || Number(startsWithHeadings(table.rows));
   const above = headerCount ? table.rows.slice(0, headerCount) : headerApart(root, table.rows);
   const width = table.rows[0]?.length ?? 0;
-  const names = Array.from({ length: width }, (_, column) => nameOver(above, column));
   const keyOf = (/** @type {Element | undefined} */ cell, /** @type {number} */ column) =>
     cell?.ariaColIndex && !cell.ariaColSpan ? `#${cell.ariaColIndex}` : `#${column + 1}`;
   /** @type {SourceRow[]} */
@@ -73,6 +73,9 @@ export function tableListing(root) {
   }
   const [trailing] = rows.length ? between.notes : [between.section];
   if (rows.some((row) => row.skipped) && !between.section) notesOfLast.push(...between.notes);
+  const names = Array.from({ length: width }, (_, column) =>
+    withoutCounter(nameOver(above, column), rows.length),
+  );
   const headings = names.map((name, column) => ({
     key: keyOf(above.at(-1)?.[column], column),
     name,
@@ -96,6 +99,19 @@ function nameOver(header, column) {
     return isBare ? "" : text;
   });
   return names.filter(Boolean).join(" ");
+}
+
+/**
+ * A heading may end in "51–100 of 123", which is no part of its name, and changes with each page.
+ * @param {string} name
+ * @param {number} shown How many rows there are.
+ */
+function withoutCounter(name, shown) {
+  const at = name.search(/\(?\p{Nd}/u);
+  const { numbers, form } = numbersIn(name.slice(at));
+  const [from, to, count] = numbers;
+  const isCounter = RANGE.test(form) && numbers.length === 3 && to - from + 1 === shown;
+  return isCounter && to <= count ? name.slice(0, at).trimEnd() : name;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { AROUND, titleOf } from "./extract-sets.js";
 import { isSeen, textsOf } from "./extract-surroundings.js";
-import { COUNT_OF_ROWS, NO_TOTAL, PAGE_WORD, wordsOf } from "./extract-words.js";
+import { COUNT_OF_ROWS, NO_TOTAL, PAGE_WORD, RANGE, wordsOf } from "./extract-words.js";
 import { holds, nearest, parentOf } from "./shared.js";
 
 /** @import {Pager} from "./extract-pager.js" */
@@ -17,8 +17,6 @@ import { holds, nearest, parentOf } from "./shared.js";
  * @property {number} [to] That of its last.
  * @property {boolean} [isFirm] Whether its other numbers agree with what the page shows.
  */
-
-const RANGE = /# ?(?:[-–—~～〜]|\p{L}{1,7}) ?#/u;
 
 /**
  * @param {RowSet} set

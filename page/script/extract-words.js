@@ -113,6 +113,9 @@ export function numbersIn(text) {
   return { numbers, form: plain.replace(NUMBER, "#") };
 }
 
+/** Two numbers that bound a range, in a form from `numbersIn`. */
+export const RANGE = /# ?(?:[-–—~～〜]|\p{L}{1,7}) ?#/u;
+
 /** The whole text with which a page says that its list has no rows. */
 export const EMPTY = new RegExp(
   "^((there are )?no (\\p{L}+ )?(rows|results|records|items|entries|data|matches)( (were )?found| to (show|display))?" +

@@ -8,7 +8,7 @@ import { idOf, resolve } from "./registry.js";
 import { controlOf, fileNames, isDisabled } from "./states.js";
 
 /**
- * The file input that a target is, labels, or is alone in holding.
+ * The file input that a target is, labels, is alone in holding, or lies under.
  * @param {Args.FileInputOf} target
  */
 export function fileInputOf({ id }) {
@@ -19,9 +19,23 @@ export function fileInputOf({ id }) {
   // In a form that is laid out as a table, a heading cell is the label of the next cell.
   const holder = (element.matches("th,dt") && element.nextElementSibling) || element;
   const inner = [...descendants(holder).take(200)].filter(isFileInput);
-  const input = [element, own].find(isFileInput) ?? (inner.length === 1 ? inner[0] : undefined);
+  const over = [...(element.parentElement?.children ?? [])].filter(
+    (other) => isFileInput(other) && covers(other, element),
+  );
+  const input =
+    [element, own].find(isFileInput) ?? [inner, over].find((all) => all.length === 1)?.[0];
   if (input && isDisabled(input)) throw new Refusal("disabled", "it is disabled");
   return input ? idOf(itemOf(input)) : null;
+}
+
+/**
+ * @param {Element} upper
+ * @param {Element} lower
+ */
+function covers(upper, lower) {
+  const [box, own] = [upper, lower].map((element) => element.getBoundingClientRect());
+  const [x, y] = [own.x + own.width / 2, own.y + own.height / 2];
+  return box.left < x && x < box.right && box.top < y && y < box.bottom;
 }
 
 /**

@@ -5,6 +5,7 @@ import { clip, elementOf, lineage, parentOf } from "./dom.js";
 import { itemOf, nameOfItem } from "./items.js";
 import { matchDescription } from "./ranking.js";
 import { idOf, noteSeen, peek, resolve, shownMeaning } from "./registry.js";
+import { FIELD_ROLES } from "./roles.js";
 import { contextOf } from "./rows.js";
 import { describedBy, matchAll, outerSelectors, plainTextOf } from "./selectors.js";
 import { isShown } from "./visibility.js";
@@ -20,10 +21,10 @@ const RANK_OF_GUESSES = 100;
  * The best of the matches. `rank` compares them with those of other frames, and the lowest wins.
  * @param {Args.Query} wanted
  */
-export function query({ selector, scope, needsOne }) {
+export function query({ selector, scope, needsOne, isField }) {
   const root = scope ? resolve(scope) : document;
   const described = describedBy(selector, root);
-  if (described) return described.roots.length ? queryDescribed(described) : null;
+  if (described) return described.roots.length ? queryDescribed(described, isField) : null;
   const all = matchAll(selector, root);
   if (!all.length) return null;
   const limit = needsOne ? MAX_WEIGHED : 1;
@@ -40,11 +41,20 @@ export function query({ selector, scope, needsOne }) {
   return { candidates, count: best.length, rank: shown.length ? rank : undefined, missed: [] };
 }
 
-/** @param {{text: string, roots: Node[]}} described */
-function queryDescribed({ text, roots }) {
+/**
+ * @param {{text: string, roots: Node[]}} described
+ * @param {boolean} isField
+ */
+function queryDescribed({ text, roots }, isField) {
   const found = matchDescription(text, roots);
   if (!found) return null;
-  const { best, isSure, matches } = found;
+  const { best, isSure } = found;
+  // A button stays a rival, as it may open a list of choices.
+  const fillable = found.matches.filter(
+    ({ item }) => item.isControl && !/^(link|heading)$/.test(item.role),
+  );
+  const hasField = fillable.some(({ item, unasked }) => FIELD_ROLES.test(item.role) && !unasked);
+  const matches = isField && isSure && hasField ? fillable : found.matches;
   const items = matches.slice(0, MAX_NAMED).map(({ item }) => item);
   noteSeen(items);
   // Scores tell too little across frames, so there only a whole name or a control settles it.

@@ -16,7 +16,7 @@ pub const MAX_QUERY_BYTES: usize = 4096;
 pub enum Locator {
     Ref(Ref),
     Named(String),
-    Selector { selector: String, within: Option<Ref> },
+    Selector { selector: String, within: Option<Ref>, is_field: bool },
     Point(Point),
 }
 
@@ -24,7 +24,11 @@ impl Locator {
     pub fn optional(target: &Target) -> Result<Option<Self>> {
         let Target { r#ref, selector, named, coords, context_ref } = target.clone();
         at_most("selector", selector.as_deref().unwrap_or_default(), MAX_QUERY_BYTES)?;
-        let selector = selector.map(|selector| Self::Selector { selector, within: context_ref });
+        let selector = selector.map(|selector| Self::Selector {
+            selector,
+            within: context_ref,
+            is_field: false,
+        });
         let given =
             [r#ref.map(Self::Ref), selector, named.map(Self::Named), coords.map(Self::Point)];
         let mut given = given.into_iter().flatten();
@@ -37,6 +41,14 @@ impl Locator {
     pub fn required(target: &Target) -> Result<Self> {
         Self::optional(target)?
             .ok_or_else(|| Error::invalid("Give a target: ref, selector, named or coords"))
+    }
+
+    /// For a target that is to take a value, which a link or a heading of the same name cannot.
+    pub fn for_field(mut self) -> Self {
+        if let Self::Selector { is_field, .. } = &mut self {
+            *is_field = true;
+        }
+        self
     }
 
     pub fn summary(&self) -> String {
@@ -79,8 +91,8 @@ impl Page<'_> {
                 let document = self.main_document().await?;
                 Ok(document.element(self.run(&document, op::IdAt { point: *point }).await?))
             }
-            Locator::Selector { selector, within } => {
-                Ok(self.query(selector, *within, false).await?.0)
+            Locator::Selector { selector, within, is_field } => {
+                Ok(self.query(selector, *within, false, *is_field).await?.0)
             }
         }
     }
@@ -88,7 +100,9 @@ impl Page<'_> {
     /// For an action, which must not guess between the matches of a selector.
     pub async fn locate_one(&self, locator: &Locator) -> Result<(Element, SilentFrames)> {
         match locator {
-            Locator::Selector { selector, within } => self.query(selector, *within, true).await,
+            Locator::Selector { selector, within, is_field } => {
+                self.query(selector, *within, true, *is_field).await
+            }
             _ => Ok((self.locate(locator).await?, SilentFrames::default())),
         }
     }
@@ -98,9 +112,10 @@ impl Page<'_> {
         selector: &str,
         within: Option<Ref>,
         needs_one: bool,
+        is_field: bool,
     ) -> Result<(Element, SilentFrames)> {
         let scope = self.scope(within)?;
-        let query = |scope| op::Query { selector: selector.to_owned(), scope, needs_one };
+        let query = |scope| op::Query { selector: selector.to_owned(), scope, needs_one, is_field };
         let (found, silent) = self.run_everywhere(scope.as_ref(), query).await?.partial();
         let mut all: Vec<_> =
             found.into_iter().filter_map(|(document, found)| Some((document, found?))).collect();
@@ -142,7 +157,7 @@ impl Page<'_> {
     pub async fn hover_host(&self, locator: &Locator) -> Result<Option<Element>> {
         let (anchor, selector) = match (self.locate_one(locator).await, locator) {
             (Ok((element, _)), _) => (Some(element), None),
-            (Err(_), Locator::Selector { selector, within }) => {
+            (Err(_), Locator::Selector { selector, within, .. }) => {
                 (self.scope(*within)?, Some(selector.clone()))
             }
             (Err(error), _) => return Err(error),

@@ -189,7 +189,7 @@ func (p Page) Find(ctx context.Context, args FindArgs) (Found, error) {
 	return callTool[Found](ctx, p, "page.find", args)
 }
 
-// TextSearch: Finds where a text stands on the page.
+// TextSearch: Finds a text on the page, also in elements' names.
 func (p Page) TextSearch(ctx context.Context, args TextSearchArgs) (TextMatches, error) {
 	return callTool[TextMatches](ctx, p, "page.text_search", args)
 }

@@ -121,7 +121,7 @@ impl Acting<'_> {
                 }
                 is_there
             }
-            Awaited::Element(Locator::Selector { selector, within }) => {
+            Awaited::Element(Locator::Selector { selector, within, .. }) => {
                 let scope = page.scope(*within)?;
                 let first_shown = |scope| op::FirstShown { selector: selector.clone(), scope };
                 let (found, silent) =

@@ -40,7 +40,7 @@ operations! {
         "firstShown": FirstShown { selector: String, scope: Option<LocalId> } => Option<LocalId>,
         "countShown": CountShown { selector: String } => u32,
         "query": Query {
-            selector: String, scope: Option<LocalId>, needs_one: bool,
+            selector: String, scope: Option<LocalId>, needs_one: bool, is_field: bool,
         } => Option<Matches>,
         "markable": Markable { is_whole_page: bool } => Vec<Line>,
         "drawMarks": DrawMarks { marks: Vec<(LocalId, Ref)> } => (),

@@ -68,7 +68,7 @@ macro_rules! for_all_tools {
             /// Finds elements by a description in plain words, best first.
             find: Find => Found, [Reads, PAGE_TIMEOUT, Shows, Stays, Nests,
                 Finishes, Masked, Both, Common, Untargeted, Plain, []];
-            /// Finds where a text stands on the page.
+            /// Finds a text on the page, also in elements' names.
             text_search: TextSearch => TextMatches, [Reads, PAGE_TIMEOUT, Passive, Stays, Nests,
                 Finishes, Masked, Both, Extra, Untargeted, Plain, []];
             /// Reports an element's box, styles and overflow.

@@ -202,6 +202,17 @@ async fn tokens_segments_and_sliders_take_one_fill() {
         agent.evaluate(state).await,
         json!(["office big move", "", "17,05,1990", "865", "Ada"])
     );
+    agent.evaluate("tag.onkeydown = e => e.key != ',' || tag.value.trim() != 'office'; 0").await;
+    agent.act("fill", put("#tag", "paid, office, big sum")).await;
+    agent.act("fill", put("#tag", "office, paid")).await;
+    agent.act("fill", put("#city", "")).await;
+    agent.act("fill", put("#city", "Mill Lane, Born")).await;
+    let state = agent.evaluate("[tags.innerText.trim(), tag.value, city.value]").await;
+    assert_eq!(state, json!(["office big move paid big sum", "", "Mill Lane, Born"]));
+    agent.evaluate("tags.innerHTML = ''").await;
+    agent.evaluate("tag.onkeydown = e => void (e.key == ',' && (tag.value += ' (new)')); 0").await;
+    agent.refused("fill", put("#tag", "urgent, late"), "rejected").await;
+    assert_eq!(agent.evaluate("tags.innerText.trim()").await, "urgent (new)");
     assert_says(&agent.refused("fill", put("#volume", "862"), "rejected").await, "860");
     agent.refused("fill", put("#volume", "1001"), "bad_value").await;
     agent.refused("fill", put("#stuck", "5"), "rejected").await;

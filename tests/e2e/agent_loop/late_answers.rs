@@ -74,6 +74,8 @@ async fn what_outlasts_an_action_is_flagged_and_a_quiet_wait_has_the_rest() {
     let rest = agent.act("wait_for", quiet()).await;
     assert_shows(&rest, "Last");
     assert_quiet(&rest);
+    let same = "setInterval(() => { ask.dataset.edited = 'no'; ask.firstChild.data += '' }, 100)";
+    agent.evaluate(same).await;
     assert!(agent.act("wait_for", quiet()).await["snapshotDelta"].is_null());
     agent.act("click", at("#churn")).await;
     let restless = agent.refused("wait_for", quiet(), "timeout").await;

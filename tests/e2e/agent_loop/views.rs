@@ -37,6 +37,23 @@ async fn a_new_page_has_its_messages_first_and_its_last_button_within_the_budget
 }
 
 #[tokio::test]
+async fn an_error_far_down_a_long_form_is_not_cut() {
+    let rig = SharedRig::start().await;
+    let section = |name: &str, error: &str| {
+        format!(
+            "<section aria-label='{name} of the article'><button>Fold the section {name} away</button>
+             <div>{error}<input aria-label='{name}'></div></section>"
+        )
+    };
+    let valid: String = (0..30).map(|n| section(&format!("Part {n}"), "")).collect();
+    let invalid = section("Code", "<p class=field-error>It must look like ABC-123.</p>");
+    let url = rig.site.page(&format!("<main><form>{valid}{invalid}</form></main>"));
+    let agent = Agent::new(&rig, "agent").await;
+    let text = told(&agent, "navigate", json!({ "url": url })).await;
+    assert_in_order(&text, &["textbox \"Part 0\"", "ABC-123", "textbox \"Code\""]);
+}
+
+#[tokio::test]
 async fn a_message_after_a_redirect_comes_with_a_short_outline() {
     let rig = SharedRig::start().await;
     let orders: String = (0..80).map(|n| format!("<p><a href=/{n}>Order {n}</a>")).collect();

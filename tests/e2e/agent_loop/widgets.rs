@@ -32,12 +32,18 @@ async fn a_label_leads_to_what_a_person_would_use() {
         <label for=note>Note</label><x-note id=note role=textbox contenteditable style="display:block">.</x-note>
         <script>customElements.define('x-note', class extends HTMLElement { static formAssociated = true })</script>
         <table><tr><th>File<td><input id=file type=file></table>
+        <p style="position:relative"><button>Pick a photo</button><input id=photo type=file style="position:absolute;inset:0;opacity:0"></p>
+        <h2>Kind</h2><a href=#kind>Kind</a><select id=kind aria-label=Kind><option>News<option>Blog</select>
         <svg><g onclick="window.opened = true"><rect width=99 height=30 fill=tan /><text y=20 pointer-events=none>Step</text></g></svg>
         <div role=tree><div role=treeitem tabindex=0 aria-expanded=false>Docs</div></div>"#).await;
     agent.act("fill", put("find=Body", "One")).await;
     agent.act("fill", put("find=Note", "Two")).await;
     let path = fixture("run.sh");
     agent.act("upload_file", json!({ "selector": "th", "path": path })).await;
+    agent.act("upload_file", json!({ "selector": "text=Pick a photo", "path": path })).await;
+    agent.refused("click", at("find=Kind"), "ambiguous").await;
+    agent.act("fill", put("find=Kind", "Blog")).await;
+    assert_eq!(agent.evaluate("[photo.files.length, kind.value]").await, json!([1, "Blog"]));
     agent.act("click", at("text=Step")).await;
     let state = "[frame.contentDocument.body.innerText, note.innerText, file.files.length, opened]";
     assert_eq!(agent.evaluate(state).await, json!(["One", "Two", 1, true]));

@@ -4,6 +4,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::number::{self, Number};
 use super::text::with_unix_lines;
+use super::tokens::as_tokens;
 use crate::op::{Format, Reading};
 
 /// What masks put between the parts of a code.
@@ -63,7 +64,7 @@ fn plain(text: &str) -> String {
     text.nfc().filter(|character| !matches!(character, '\u{200b}' | '\u{feff}')).collect()
 }
 
-fn essence(text: &str) -> String {
+pub fn essence(text: &str) -> String {
     text.nfkc()
         .flat_map(char::to_lowercase)
         .filter(|character| character.is_alphanumeric())
@@ -212,33 +213,6 @@ fn is_same_phone(wanted: &str, held: &str, nearby: &[String]) -> bool {
     }
 }
 
-/// A field for tags empties itself, and shows each part beside it.
-fn as_tokens(wanted: &str, held: &str, reading: &Reading) -> Option<Verdict> {
-    let count = |texts: &[String], part: &str| {
-        let is_part = |text: &&String| {
-            text.trim_matches(['×', '✕', ' ']).to_lowercase() == part.to_lowercase()
-        };
-        texts.iter().filter(is_part).count()
-    };
-    [',', ';', ' '].into_iter().find_map(|separator| {
-        let mut parts: Vec<_> =
-            wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect();
-        let is_waiting = parts.pop_if(|last| *last == held).is_some();
-        let is_new =
-            |part: &&str| count(&reading.nearby, part) > count(&reading.nearby_before, part);
-        let has_listened = parts.iter().any(is_new)
-            || (parts.len() > 1 || is_waiting) && !reading.first_echo.is_empty();
-        let are_shown =
-            !parts.is_empty() && parts.iter().all(|part| count(&reading.nearby, part) > 0);
-        let is_token_field = reading.format != Format::Password && (held.is_empty() || is_waiting);
-        (is_token_field && are_shown && has_listened).then_some(if is_waiting {
-            Verdict::AwaitsSeparator(separator)
-        } else {
-            Verdict::Kept
-        })
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -352,19 +326,6 @@ mod tests {
         ] {
             assert_eq!(compare(wanted, &reading(format, held)), verdict, "{wanted:?} as {held:?}");
         }
-    }
-
-    #[test]
-    fn tokens_count_only_if_the_page_shows_each() {
-        let field = |value: &str, before: &[&str], now: &[&str]| Reading {
-            nearby_before: before.iter().map(|text| (*text).to_owned()).collect(),
-            nearby: now.iter().map(|text| (*text).to_owned()).collect(),
-            ..reading(Format::Line, value)
-        };
-        assert_eq!(compare("red, green,", &field("", &[], &["Red ×", "green"])), Kept);
-        assert_eq!(compare("red;green", &field("green", &[], &["red"])), AwaitsSeparator(';'));
-        assert_eq!(compare("red,green,", &field("", &[], &["red"])), Dropped);
-        assert_eq!(compare("Name", &field("", &["Name"], &["Name"])), Dropped);
     }
 
     proptest! {

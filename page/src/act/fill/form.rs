@@ -22,8 +22,10 @@ pub async fn fill_form(call: &Call<'_>, form: FillForm) -> Result<ActionResult> 
         return Err(Error::invalid(format!("fill_form takes from 1 to {MAX_FIELDS} fields")));
     }
     form.fields.iter().try_for_each(|field| at_most("value", &field.value, MAX_VALUE_BYTES))?;
-    let targets = form.fields.iter().map(|field| &field.target).chain(&form.submit);
-    let locators = targets.map(Locator::required).collect::<Result<Vec<_>>>()?;
+    let of_field = |field: &Fill| Locator::required(&field.target).map(Locator::for_field);
+    let locators =
+        form.fields.iter().map(of_field).chain(form.submit.iter().map(Locator::required));
+    let locators = locators.collect::<Result<Vec<_>>>()?;
     let (fields, submit) = (&locators[..form.fields.len()], locators.get(form.fields.len()));
     Plan::new(call, Style::Input, "fill the form")
         .run(async |acting| {

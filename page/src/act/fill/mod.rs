@@ -9,6 +9,7 @@ mod segments;
 mod stepped;
 mod terminal;
 pub mod text;
+mod tokens;
 
 use std::rc::Rc;
 
@@ -63,7 +64,7 @@ pub async fn fill(call: &Call<'_>, fill: Fill) -> Result<ActionResult> {
     at_most("value", &fill.value, MAX_VALUE_BYTES)?;
     let (plan, locator) = Plan::on(call, "fill", &fill.target)?;
     plan.run(async |acting| {
-        let filled = acting.fill(&locator, &fill.value, false).await?;
+        let filled = acting.fill(&locator.for_field(), &fill.value, false).await?;
         acting.settle_once().await;
         acting.check(&filled.field, &filled.expected).await?.require()?;
         if filled.may_be_search {

@@ -4,6 +4,7 @@ use tabwire_protocol::page::{ActionResult, Type};
 use tabwire_secrets::Revealed;
 
 use super::compare::{Verdict, compare};
+use super::tokens::has_given_away;
 use super::{Expected, MAX_VALUE_BYTES, check_fit};
 use crate::act::input::ReadBack;
 use crate::act::keyboard::{Pace, stroke};
@@ -64,6 +65,9 @@ pub fn with_unix_lines(text: &str) -> String {
 impl Acting<'_> {
     pub async fn replace_text(&self, field: &Element, value: &Revealed) -> Result<Expected> {
         let expected = Expected::Text(value.text.clone());
+        if value.values.is_empty() && self.add_lacking_tokens(field, &value.text).await? {
+            return Ok(expected);
+        }
         let mut reading = self.type_over(field, value, Pace::Words).await?;
         if reading.is(|reading| compare(&value.text, reading) != Verdict::Kept) {
             // A mask or a list of tokens may need a moment.
@@ -81,11 +85,11 @@ impl Acting<'_> {
                 }
                 return Ok(expected);
             }
-            // A second try would add to the text of the first.
-            _ if found.is_unseen => reading,
-            Verdict::AwaitsSeparator(separator) => {
+            Verdict::AwaitsSeparator(separator) if !found.is_unseen => {
                 self.type_more(field, &separator.to_string()).await?
             }
+            // A second try would add to the text of the first.
+            _ if found.is_unseen || has_given_away(&value.text, found) && !is_suggested => reading,
             Verdict::Altered if is_suggested => self.type_more(field, "Delete").await?,
             // A text area closes brackets on their keys.
             Verdict::Altered | Verdict::Reindented if found.format == Format::Lines => {

@@ -185,7 +185,7 @@ export abstract class ToolCalls {
     return this.request("page.find", args);
   }
 
-  /** Finds where a text stands on the page. */
+  /** Finds a text on the page, also in elements' names. */
   textSearch(args: types.TextSearchArgs): Promise<types.TextMatches> {
     return this.request("page.text_search", args);
   }

@@ -324,7 +324,7 @@ class ToolCalls(Caller):
         return cast("types.Found", await self._call("page.find", {"query": query}, {"confidenceFloor": confidence_floor, "contextRef": context_ref, "maxCandidates": max_candidates, "visibleOnly": visible_only, "brief": brief, "maxResultTokens": max_result_tokens, "mode": mode, "tabId": tab_id, "timeoutMs": timeout_ms, "withTargets": with_targets}))
 
     async def text_search(self, *, text: str, exact: bool | None = None, include_hidden: bool | None = None, max_matches: int | None = None, scope: str | None = None, brief: bool | None = None, max_result_tokens: int | None = None, mode: types.DeltaMode | None = None, tab_id: int | None = None, timeout_ms: float | None = None, with_targets: bool | None = None) -> types.TextMatches:
-        """Finds where a text stands on the page.
+        """Finds a text on the page, also in elements' names.
 
         text: Part of a text, in any case.
         exact: Takes only the whole text, in the same case.
