@@ -204,11 +204,19 @@ async fn tokens_segments_and_sliders_take_one_fill() {
     );
     agent.evaluate("tag.onkeydown = e => e.key != ',' || tag.value.trim() != 'office'; 0").await;
     agent.act("fill", put("#tag", "paid, office, big sum")).await;
+    agent
+        .evaluate(
+            "tag.onkeydown = e => e.key != ',' || !/^(office|paid)$/.test(tag.value.trim()); 0",
+        )
+        .await;
     agent.act("fill", put("#tag", "office, paid")).await;
     agent.act("fill", put("#city", "")).await;
     agent.act("fill", put("#city", "Mill Lane, Born")).await;
     let state = agent.evaluate("[tags.innerText.trim(), tag.value, city.value]").await;
     assert_eq!(state, json!(["office big move paid big sum", "", "Mill Lane, Born"]));
+    agent.evaluate("tags.innerHTML = ''; tag.insertAdjacentHTML('afterend', '<i>draft</i>')").await;
+    agent.act("fill", put("#tag", "sent, draft")).await;
+    assert_eq!(agent.evaluate("tags.innerText.trim()").await, "sent draft");
     agent.evaluate("tags.innerHTML = ''").await;
     agent.evaluate("tag.onkeydown = e => void (e.key == ',' && (tag.value += ' (new)')); 0").await;
     agent.refused("fill", put("#tag", "urgent, late"), "rejected").await;

@@ -65,7 +65,7 @@ pub fn with_unix_lines(text: &str) -> String {
 impl Acting<'_> {
     pub async fn replace_text(&self, field: &Element, value: &Revealed) -> Result<Expected> {
         let expected = Expected::Text(value.text.clone());
-        if value.values.is_empty() && self.add_lacking_tokens(field, &value.text).await? {
+        if value.values.is_empty() && self.add_tokens_apart(field, &value.text).await? {
             return Ok(expected);
         }
         let mut reading = self.type_over(field, value, Pace::Words).await?;

@@ -15,9 +15,10 @@ const SEPARATORS: [char; 3] = [',', ';', ' '];
 const DECORATIONS: [char; 7] = ['×', '✕', ' ', '"', '“', '”', '#'];
 
 impl Acting<'_> {
-    /// A field may refuse a token that it has, and then run it together with the next. So if a part
-    /// is shown already, the field first gets only the others. Returns whether that has filled it.
-    pub async fn add_lacking_tokens(&self, field: &Element, wanted: &str) -> Result<bool> {
+    /// A field may refuse a token that it has, and then run it together with the next. A text beside
+    /// the field may be such a token, or only a suggestion, so each part that is shown is typed by
+    /// itself. Returns whether that has filled the field.
+    pub async fn add_tokens_apart(&self, field: &Element, wanted: &str) -> Result<bool> {
         let Some(separator) = wanted.chars().find(|it| matches!(it, ',' | ';')) else {
             return Ok(false);
         };
@@ -36,15 +37,20 @@ impl Acting<'_> {
             self.settle().await;
             self.page.ask(field, op::ReadField).await
         };
-        // With none lacking, it takes one to tell such a field from a plain one.
-        let parts = if lacking.is_empty() { &shown[..1] } else { &lacking };
-        let text = parts.iter().flat_map(|part| part.chars().chain([separator])).collect();
-        let mut reading = put(text, Pace::Words).await?;
-        if reading.value.contains(separator) {
-            return Ok(false);
-        }
-        if reading.value.trim() == shown[0] {
-            reading = put(String::new(), Pace::SlowKeys).await?;
+        let (mut reading, mut pace) = (before, Pace::Words);
+        for parts in [&lacking[..]].into_iter().chain(shown.chunks(1)).filter(|it| !it.is_empty()) {
+            let text = parts.iter().flat_map(|part| part.chars().chain([separator])).collect();
+            // At the pace of a second try, the page still compares with what it showed at first.
+            reading = put(text, std::mem::replace(&mut pace, Pace::SlowKeys)).await?;
+            if reading.value.contains(separator) {
+                return Ok(false);
+            }
+            if shown.contains(&reading.value.trim()) {
+                reading = put(String::new(), pace).await?;
+            }
+            if !reading.value.trim().is_empty() {
+                break;
+            }
         }
         if has_given_away(wanted, &reading) {
             judge(wanted, &reading).require()?;
