@@ -173,8 +173,9 @@ async fn after_an_upgrade_the_new_code_runs() {
         let at = binary.windows(marker.len()).position(|window| window == marker).unwrap();
         binary[at..at + marker.len()]
             .copy_from_slice(format!("const MAX_QUEUED=self.v={release};").as_bytes());
-        let path = home.write(release, binary);
-        Run::of(home.command("chmod").arg("+x").arg(&path)).await.ok();
+        // Another test's fork may hold a file of ours open for writing, and then it cannot run.
+        let (patched, path) = (home.write("patched", binary), home.path(release));
+        Run::of(home.command("install").arg(patched).arg(&path)).await.ok();
         Run::of(home.command(path).arg("setup").arg("--user-data-dir").arg(&profile)).await.ok();
     };
 
