@@ -26,6 +26,8 @@ pub trait Browser: Runtime + Sized {
     /// Whether a tab has only one `Fetch` interception, for the gate and for clients. If not, the
     /// browser's own code puts each request to [`Backend::admits_request`].
     const SHARES_INTERCEPTION: bool = true;
+    /// Whether a blank page that we navigate to gets our own origin.
+    const LENDS_ORIGIN: bool = false;
     type Payload: Payload;
     /// What only this browser's code knows. It is a part of the one [`State`](crate::state::State).
     type State: 'static;
@@ -120,7 +122,7 @@ pub trait Browser: Runtime + Sized {
     /// Refuses a URL from which a client could reach beyond its tab.
     fn check_destination(url: &str) -> Result<()>;
 
-    /// Takes a tab to a blank page, without the shared session.
+    /// Takes a tab to a page of no site, without the shared session.
     async fn leave_page(backend: Shared<Self>, tab: TabId) -> Result<()>;
 
     /// Loads a tab's page again, without the shared session.

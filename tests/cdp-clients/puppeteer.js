@@ -29,6 +29,14 @@ await step("a new page, and locators", async () => {
   await shows(page, "Hello Ada L");
 });
 
+await step("a blank page in between", async () => {
+  await page.goto("about:blank");
+  await page.setContent("<script>document.title = origin</script>");
+  assert.deepEqual([page.url(), await page.title()], ["about:blank", "null"]);
+  await page.goBack();
+  assert.equal(new URL(page.url()).origin, new URL(site).origin);
+});
+
 await step("cookies", async () => {
   await browser.setCookie({ name: "mine", value: "1", domain: "main.test" });
   assert.match(await page.evaluate(() => document.cookie), /mine=1/);

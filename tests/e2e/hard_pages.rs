@@ -141,7 +141,8 @@ async fn a_browser_page_is_named_and_can_be_left() {
         ErrorKind::PageRestricted,
         "chrome://",
     );
-    for fatal in ["chrome://quit", "about:Restart"] {
+    for fatal in ["chrome://quit", "about:Restart", "about:blank/x", "about:Blank", "about:nothing"]
+    {
         assert_fails(
             tab.goto(fatal, LoadState::Load).await,
             ErrorKind::PageRestricted,

@@ -160,6 +160,46 @@ async fn a_session_cannot_enter_the_extensions_own_pages() {
 }
 
 #[tokio::test]
+async fn a_blank_page_has_none_of_the_extensions_rights() {
+    let rig = Rig::start().await;
+    let (_client, tab) = rig.open("s", "<iframe></iframe>").await;
+    let (first, other) = (tab.url().await.unwrap(), rig.site.page_on("other.test", "Private"));
+    let tree = tab.cdp("Page.getFrameTree", json!({})).await.unwrap()["frameTree"].take();
+    let inner = json!({ "url": "about:blank", "frameId": tree["childFrames"][0]["frame"]["id"] });
+    assert_fails(tab.cdp("Page.navigate", inner).await, ErrorKind::Unsupported, "frame");
+
+    let reach = format!(
+        "(async () => {{
+            const frame = document.body.appendChild(document.createElement('iframe'));
+            frame.src = 'chrome-extension://{EXTENSION_ID}/popup.html';
+            await new Promise(done => frame.onload = done);
+            const read = await fetch('{other}').then(() => true, () => false);
+            return [location.href, origin, frame.contentDocument != null, read];
+        }})()"
+    );
+    for url in ["about:blank", "about:blank#top", "about:blank?a=%22"] {
+        tab.goto(&first, LoadState::Load).await.unwrap();
+        let navigation = json!({ "url": url, "frameId": tree["frame"]["id"] });
+        assert!(tab.cdp("Page.navigate", navigation).await.unwrap()["loaderId"].is_string());
+        assert_eq!(tab.evaluate(&reach).await.unwrap(), json!([url, "null", false, false]));
+    }
+    let history = tab.cdp("Page.getNavigationHistory", json!({})).await.unwrap();
+    assert_eq!(history["entries"].as_array().unwrap().iter().nth_back(1).unwrap()["url"], first);
+
+    // A blocker of advertisements redirects in this way.
+    let rule = format!(
+        "{{id: 1000000, action: {{type: 'redirect', redirect: {{url: 'about:blank'}}}},
+          condition: {{urlFilter: '{other}', resourceTypes: ['main_frame']}}}}"
+    );
+    rig.worker(&format!("chrome.declarativeNetRequest.updateSessionRules({{addRules: [{rule}]}})"))
+        .await;
+    tab.cdp("Page.navigate", json!({ "url": other })).await.unwrap();
+    assert_fails(tab.evaluate("origin").await, ErrorKind::PageRestricted, "extension's pages");
+    tab.goto(&first, LoadState::Load).await.unwrap();
+    rig.assert_user_was_left_alone().await;
+}
+
+#[tokio::test]
 async fn ownership_follows_the_record_and_not_the_group() {
     let rig = Rig::start().await;
     let (client, ours) = rig.open("s", "").await;

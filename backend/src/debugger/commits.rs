@@ -14,7 +14,7 @@ use crate::{Backend, Browser};
 const COMMIT_WAIT_MS: u32 = 3_000;
 
 /// How a download and a 204 end. Any other error brings Chrome's own page.
-const NO_PAGE: Option<&str> = Some("net::ERR_ABORTED");
+pub(super) const NO_PAGE: Option<&str> = Some("net::ERR_ABORTED");
 
 impl<B: Browser> Backend<B> {
     /// Waits for the expected page, and returns how many have come.

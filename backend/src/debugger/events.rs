@@ -6,6 +6,7 @@ use tabwire_protocol::notifications::CdpEvent;
 use tabwire_protocol::watch::TabEvent;
 use tabwire_protocol::{SessionId, TabId};
 
+use super::is_blank;
 use crate::state::attachment::{Dialog, Wakefulness};
 use crate::state::downloads::Starter;
 use crate::{Backend, Browser, CdpTarget, Payload, Result, Urgency};
@@ -39,7 +40,7 @@ impl<B: Browser> Backend<B> {
             return Ok(());
         }
         let is_ours_alone = self.note_event(&session, &from, &method, &params)?;
-        if is_cut_off {
+        if is_cut_off || (from.child.is_none() && self.is_of_detour(tab, &method)) {
             return Ok(());
         }
         let params = self.filter_event(&session, tab, &method, params);
@@ -150,7 +151,10 @@ impl<B: Browser> Backend<B> {
             }
         });
         if is_top {
-            self.update_attachment(tab, |tab| tab.is_drawn = false);
+            let is_in_doubt = B::LENDS_ORIGIN && is_blank(&frame.url);
+            self.update_attachment(tab, |tab| {
+                (tab.is_drawn, tab.may_have_our_origin) = (false, is_in_doubt);
+            });
             self.note_new_page(tab, &frame.id);
         }
         self.cut_off_if_blocked(tab);

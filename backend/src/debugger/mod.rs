@@ -1,6 +1,7 @@
 //! The debugger, which we and the clients share: one attachment for each tab.
 
 mod attach;
+mod blank;
 mod commands;
 mod commits;
 mod console;
@@ -14,6 +15,7 @@ mod wake;
 mod watch;
 
 pub use self::attach::not_attached;
+pub use self::blank::{ERROR_PAGE_URL, is_blank};
 pub(crate) use self::commands::{Command, is_script};
 pub(crate) use self::lease::TabLease;
 pub use self::scripts::{Script, WORLD};

@@ -1,21 +1,16 @@
 //! The commands that must get through to a page that has crashed, hangs or is off limits.
 
-use serde::Deserialize;
 use tabwire_protocol::cdp::{CdpError, ChromeError, Empty};
 use tabwire_protocol::{ErrorKind, RpcError};
 
 use super::Command;
+use super::blank::Destination;
 use super::events::LEAVE_PROMPT_MS;
 use super::lease::RESCUE_WAIT_MS;
 use crate::gate::is_interception;
 use crate::state::pages::OffLimits;
 use crate::state::presence::is_departure;
 use crate::{Browser, Payload, Result};
-
-#[derive(Deserialize)]
-struct Destination {
-    url: String,
-}
 
 pub fn is_rescue(method: &str) -> bool {
     matches!(
@@ -99,6 +94,10 @@ impl<B: Browser> Command<'_, B> {
         if is_interception(self.method) {
             drop(order);
             return self.run_beside_gate().await;
+        }
+        if let Some(blank) = self.blank_destination() {
+            drop(order);
+            return Box::pin(self.go_blank(blank, commits)).await;
         }
         let answer = self.forward();
         drop(order);

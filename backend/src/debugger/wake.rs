@@ -147,7 +147,8 @@ impl<B: Browser> Backend<B> {
     async fn set_up(&'static self, tab: TabId, needs_choosers: bool) -> Result<()> {
         let detached = || RpcError::new(ErrorKind::Detached, "Detached while handling command.");
         let plan = self.update_attachment(tab, |attachment| {
-            attachment.wakefulness = Wakefulness::Unknown;
+            (attachment.wakefulness, attachment.may_have_our_origin) =
+                (Wakefulness::Unknown, false);
             attachment.intercepts_choosers |= needs_choosers;
             (
                 attachment.is_prepared,

@@ -23,6 +23,12 @@ pub struct Attachment {
     /// Whether the current page is known to have been drawn, before which it takes no input.
     #[serde(skip)]
     pub is_drawn: bool,
+    /// Whether a blank page has come since the tab was last woken, which is when its origin is checked.
+    #[serde(skip)]
+    pub may_have_our_origin: bool,
+    /// Whether it is passing through an error page, on its way to a blank one.
+    #[serde(skip)]
+    pub is_on_detour: bool,
     /// How many pages have come.
     #[serde(skip)]
     pub commits: u32,
@@ -110,7 +116,7 @@ impl Attachment {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.is_prepared && self.wakefulness == Wakefulness::Awake
+        self.is_prepared && self.wakefulness == Wakefulness::Awake && !self.may_have_our_origin
     }
 
     pub fn client_settings(&self, child: Option<&CdpSessionId>) -> Option<ClientSettings> {

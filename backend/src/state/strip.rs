@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use tabwire_protocol::TabId;
 
 use super::{GroupId, Millis, WindowId};
+use crate::{ERROR_PAGE_URL, is_blank};
 
 const MAX_NEIGHBOURS: usize = 64;
 
@@ -65,8 +66,10 @@ impl ChromeTab {
 /// Whether a URL, as Chrome has normalised it, is not of the web.
 pub fn is_internal_url(url: &str) -> bool {
     let url = url.strip_prefix("blob:").unwrap_or(url);
-    let of_the_web = ["http:", "https:", "file:", "data:", "about:blank", "about:srcdoc", "null/"];
-    !url.is_empty() && !of_the_web.iter().any(|start| url.starts_with(start))
+    let of_the_web = ["http:", "https:", "file:", "data:", "null/"];
+    let is_empty =
+        ["", ERROR_PAGE_URL].contains(&url.split('#').next().unwrap_or_default()) || is_blank(url);
+    !is_empty && !of_the_web.iter().any(|start| url.starts_with(start))
 }
 
 /// A tab group as Chrome describes it.

@@ -1,8 +1,9 @@
 //! What stands in the way of `chrome.debugger`, and how to get past it.
 
 use tabwire_backend::state::strip::{ChromeTab, is_internal_url};
-use tabwire_backend::{Result, Runtime};
+use tabwire_backend::{ERROR_PAGE_URL, Result, Runtime, is_blank};
 use tabwire_protocol::cdp::ChromeError;
+use tabwire_protocol::cdp::runtime::Evaluate;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::foreign_frames;
@@ -91,8 +92,21 @@ pub async fn until_settled(tab: TabId) -> Result<()> {
 }
 
 pub async fn leave_page(tab: TabId) -> Result<()> {
-    tabs::navigate(tab, "about:blank").await?;
-    wait_for(tab, LOAD_MS, |tab| tab.url == "about:blank" && tab.is_loaded()).await
+    tabs::navigate(tab, ERROR_PAGE_URL).await?;
+    wait_for(tab, LOAD_MS, |tab| tab.url == ERROR_PAGE_URL && tab.is_loaded()).await
+}
+
+/// A blank page gets our origin all the same if another extension redirects our navigation to it.
+pub async fn refuse_own_origin(tab: TabId) -> Result<()> {
+    if !is_blank(&tabs::get(tab).await?.url) {
+        return Ok(());
+    }
+    let asking = Evaluate { expression: "origin".into(), ..Evaluate::default() };
+    let origin = backend().send(&tab.into(), asking).await?.result.value;
+    match origin.is_some_and(|origin| origin == runtime::url("").trim_end_matches('/')) {
+        true => Err(own_page_error().with_hint("Page.navigate leaves it")),
+        false => Ok(()),
+    }
 }
 
 pub async fn reload(tab: TabId) -> Result<()> {
@@ -113,20 +127,22 @@ pub async fn wait_for(
 /// Refuses a URL that would put the client inside an extension, with all of its rights, or that
 /// Chrome takes as an order to end the user's browser.
 pub fn check_destination(url: &str) -> Result<()> {
-    let Ok(url) = web_sys::Url::new(url).map(|url| url.href().to_lowercase()) else {
+    let Ok(url) = web_sys::Url::new(url).map(|url| url.href()) else {
         return Ok(());
     };
     if !is_internal_url(&url) || url.starts_with("javascript:") {
         return Ok(());
     }
+    let url = url.to_lowercase();
     if url.contains("chrome-extension:") {
         return Err(own_page_error());
     }
     let page = url.split_once(':').map_or("", |(_, rest)| rest.trim_start_matches('/'));
-    if FATAL_PAGES.iter().any(|fatal| page.starts_with(fatal)) {
+    // Chrome crashes when an extension opens an `about:` URL that it does not know.
+    if url.contains("about:") || FATAL_PAGES.iter().any(|fatal| page.starts_with(fatal)) {
         return Err(RpcError::new(
             ErrorKind::PageRestricted,
-            format!("{url} would end the user's browser"),
+            format!("{url} could end the user's browser"),
         ));
     }
     Ok(())

@@ -38,6 +38,7 @@ type Worker = &'static Backend<Chrome>;
 
 impl Browser for Chrome {
     const KIND: Backends = Backends::Extension;
+    const LENDS_ORIGIN: bool = true;
     type Payload = Opaque;
     type State = Local;
 
@@ -193,6 +194,7 @@ impl Browser for Chrome {
 
     async fn before_wake(_: Worker, tab: TabId) -> Result<()> {
         attach::until_settled(tab).await?;
+        attach::refuse_own_origin(tab).await?;
         foreign_frames::wake(tab).await;
         Ok(())
     }
