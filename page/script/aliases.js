@@ -1,7 +1,7 @@
 // The texts that `find` matches an item by: its name, and what else a person would call it.
 
 import { clip, elementOf, holds, nearest, squash } from "./dom.js";
-import { legibleText, nameOfItem } from "./items.js";
+import { legibleText, nameOfItem, ownText } from "./items.js";
 import { hintsOf, isWordless } from "./names.js";
 import { ANY_HEADER_PART, columnHeadingsOf } from "./places.js";
 import { CONTROL_ROLES, testIdOf } from "./roles.js";
@@ -95,7 +95,7 @@ export function aliasesOf(page, item, index) {
  */
 function ownTextOf(page, item, index) {
   if (/^(textbox|searchbox)$/.test(item.role)) return "";
-  if (item.texts.length) return legibleText(item);
+  if (item.texts.length) return ownText(item);
   if (item.isLeaf || index < 0 || !/^(combobox|menu)$/.test(item.role)) return "";
   const inner = page
     .after(index)

@@ -4,6 +4,7 @@ import { elementOf, holds, isA, lineage, nearest, parentOf, perCall } from "./do
 import { isMenu, isPager, surroundingRole } from "./main-content.js";
 import { modalIn } from "./modal.js";
 import { CONTROL_ROLES, FIELD_ROLES, isLabelled, roleOf } from "./roles.js";
+import { selectAll } from "./selections.js";
 
 /** @import {Item} from "./item.js" */
 
@@ -183,8 +184,9 @@ const isInMessage = perCall((element) => {
   return parent !== null && isInMessage(parent);
 });
 
-const errorIds = perCall((/** @type {Document} */ root) => {
-  const lists = [...root.querySelectorAll("[aria-invalid=true]")].flatMap((field) =>
+/** @type {(root: Document) => Set<string>} */
+const errorIds = perCall(() => {
+  const lists = selectAll("[aria-invalid=true]").flatMap((field) =>
     ["aria-errormessage", "aria-describedby"].map((name) => field.getAttribute(name) ?? ""),
   );
   return new Set(lists.flatMap((list) => list.split(/\s+/)).filter(Boolean));

@@ -13,9 +13,10 @@ import { edgesAround, isShown, visiblePart } from "./visibility.js";
 
 /**
  * @param {Node} node
+ * @param {Text[]} [run] The texts of its item, if that is at hand.
  * @returns {DOMRect[]}
  */
-export function boxesOf(node) {
+export function boxesOf(node, run) {
   if (node instanceof HTMLAreaElement) return [boxOfArea(node) ?? []].flat();
   const standIn = standInFor(node);
   if (standIn) return boxesOf(standIn);
@@ -30,7 +31,7 @@ export function boxesOf(node) {
     if (own.length) return own;
     range.selectNodeContents(node);
   } else {
-    const texts = itemOf(node).texts;
+    const texts = run ?? itemOf(node).texts;
     range.setStartBefore(node);
     range.setEndAfter(texts.at(-1) ?? node);
   }
@@ -39,11 +40,12 @@ export function boxesOf(node) {
 
 /**
  * @param {Node} node
+ * @param {Text[]} [run]
  * @returns {Edges}
  */
-export function boundsOf(node) {
+export function boundsOf(node, run) {
   const select = node instanceof HTMLOptionElement && node.closest("select");
-  const boxes = boxesOf(select && isDropDown(select) ? select : node).slice(0, 1000);
+  const boxes = boxesOf(select && isDropDown(select) ? select : node, run).slice(0, 1000);
   return boxes.length ? edgesAround(boxes) : elementOf(node).getBoundingClientRect();
 }
 
@@ -60,9 +62,12 @@ export function rectOf({ left, top, right, bottom }) {
   return { x: left, y: top, width: right - left, height: bottom - top };
 }
 
-/** @param {Node} node */
-export function placeOf(node) {
-  const bounds = boundsOf(node);
+/**
+ * @param {Node} node
+ * @param {Text[]} [run]
+ */
+export function placeOf(node, run) {
+  const bounds = boundsOf(node, run);
   const whole = rectOf(bounds);
   const part = visiblePart(bounds, elementOf(node));
   const bbox = part && rectOf(part);

@@ -6,8 +6,10 @@ import { looksDifferent } from "./describe.js";
 import { scanLater } from "./discovery.js";
 import { eachChild, eachElement, isA, lineage, OWN_ELEMENTS, parentOf, squash } from "./dom.js";
 import { neighbourhoodOf } from "./items.js";
+import { forgetLeads, outdateLeads } from "./lead-index.js";
 import { labelsOf } from "./names.js";
 import { isReused, noteSeen } from "./registry.js";
+import { forgetSelections, outdateSelections } from "./selections.js";
 import { statesOf } from "./states.js";
 import { noteRoute } from "./view.js";
 import { walk } from "./walk.js";
@@ -63,6 +65,7 @@ const observer = new MutationObserver(noteMutations);
 export function noteShadow(root) {
   if (record.shadows.has(root) || isA(root.host, OWN_ELEMENTS)) return;
   record.shadows.add(root);
+  forgetSelections();
   if (record.observing) observe(root, record.observing.signal);
 }
 
@@ -99,6 +102,7 @@ function keepObserving() {
   record.expiry = setTimeout(stopObserving, OBSERVED_MS);
   if (record.observing) return;
   record.observing = new AbortController();
+  forgetSelections();
   for (const root of knownRoots()) observe(root, record.observing.signal);
 }
 
@@ -107,6 +111,8 @@ function stopObserving() {
   record.observing?.abort();
   record.observing = undefined;
   record.unread = [];
+  forgetLeads();
+  forgetSelections();
   for (const nodes of [record.dirty, record.detached, record.restyled]) nodes.clear();
   scanLater(document);
 }
@@ -114,7 +120,10 @@ function stopObserving() {
 /** @param {MutationRecord[]} mutations */
 function noteMutations(mutations) {
   noteActivity(mutations);
-  for (const { type, target, addedNodes, removedNodes } of mutations) {
+  mutations.forEach(outdateSelections);
+  mutations.forEach(outdateLeads);
+  for (const { type, target, attributeName, addedNodes, removedNodes } of mutations) {
+    if (attributeName?.startsWith("on") && target instanceof Element) scanLater(target);
     if (type !== "childList") markDirty(target);
     if (type === "attributes" && record.restyled.size < MAX_DIRTY) record.restyled.add(target);
     for (const node of addedNodes) {
@@ -190,10 +199,10 @@ export function pendingChanges() {
 
 /** @param {Node} node */
 export function isInChange(node) {
-  return (
-    record.dirty.size > 0 &&
-    (record.dirty.has(node) || lineage(node).some((outer) => record.dirty.has(outer)))
-  );
+  /** @type {Node | null} */
+  let at = record.dirty.size ? node : null;
+  while (at && !record.dirty.has(at)) at = parentOf(at);
+  return at !== null;
 }
 
 /**
@@ -219,9 +228,13 @@ export function readUnread(maxItems = Infinity, end = Infinity) {
   }
 }
 
+export function isObserved() {
+  return Boolean(record.observing);
+}
+
 /** Whether an action could begin without first reading much of the page. */
 export function isOnRecord() {
-  return Boolean(record.observing) && !record.unread.length;
+  return isObserved() && !record.unread.length;
 }
 
 /** @param {Item} item */

@@ -1,6 +1,6 @@
 // What scripts cannot see, and the host finds for them: closed shadow roots and listeners.
 
-import { closedRoots, eachElement, setOf, shadowOf } from "./dom.js";
+import { closedRoots, eachElement, eachWithSelf, setOf } from "./dom.js";
 
 /** The most elements that the host is asked about at once, unless they look like shadow hosts. */
 const MAX_PLAIN_SUSPECTS = 400;
@@ -22,6 +22,10 @@ export const listened = new WeakSet();
 /** @type {Set<Element | Document | ShadowRoot>} */
 const unscanned = new Set([document]);
 
+/** @type {Set<ShadowRoot>} */
+const shadows = new Set();
+let mayLackShadows = false;
+
 /** @type {WeakSet<Element>} */
 let cleared = new WeakSet();
 
@@ -37,6 +41,20 @@ export function scanLater(root) {
 export function suspectAll() {
   cleared = new WeakSet();
   scanLater(document);
+}
+
+/** For when the page has made an open shadow root, which takes no mutation. */
+export function doubtShadows() {
+  mayLackShadows = true;
+}
+
+/** All the shadow trees in the page. */
+export function shadowTrees() {
+  for (const root of mayLackShadows ? [document] : unscanned)
+    eachWithSelf(root, (_, shadow) => shadow && shadows.add(shadow));
+  mayLackShadows = false;
+  for (const root of shadows) if (!root.isConnected) shadows.delete(root);
+  return [...shadows];
 }
 
 export function hasUnscanned() {
@@ -55,7 +73,7 @@ export function takeSuspects() {
   const trees = new Set([document]);
   /** @type {(element: Element, shadow: ShadowRoot | undefined) => void} */
   const consider = (element, shadow) => {
-    if (shadow) return void trees.add(shadow);
+    if (shadow) return void [trees, shadows].forEach((set) => set.add(shadow));
     const tag = element.localName;
     const isCustom = !HOST_TAGS.has(tag);
     if ((isCustom && !String(tag).includes("-")) || cleared.has(element)) return;
@@ -64,10 +82,10 @@ export function takeSuspects() {
   };
   for (const root of unscanned) {
     trees.add(root.getRootNode());
-    if (root instanceof Element) consider(root, shadowOf(root));
-    eachElement(root, consider);
+    eachWithSelf(root, consider);
   }
   unscanned.clear();
+  for (const root of shadows) if (!root.isConnected) shadows.delete(root);
   const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);
   if (suspects.length > MAX_SUSPECTS) scanLater(document);
   suspects.length = Math.min(suspects.length, MAX_SUSPECTS);
@@ -120,6 +138,7 @@ export function learn(nodes) {
   for (const node of nodes) {
     if (node instanceof ShadowRoot) {
       if (node.mode === "closed") closedRoots.set(node.host, node);
+      shadows.add(node);
       scanLater(node);
     } else if (node) listened.add(node);
   }

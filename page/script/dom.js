@@ -160,6 +160,12 @@ export function eachElement(root, visit) {
   }
 }
 
+/** @type {typeof eachElement} The same, with `root` first if it is an element. */
+export const eachWithSelf = (root, visit) => {
+  if (root instanceof Element) visit(root, shadowOf(root));
+  eachElement(root, visit);
+};
+
 /**
  * The text nodes below `root` that are not blank, in its own tree only.
  * @param {Node} root

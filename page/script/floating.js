@@ -1,7 +1,7 @@
 // Finds what may be on screen although the blocks around it are not: fixed boxes, popups and dialogs.
 
-import { knownRoots } from "./changes.js";
 import { clientRectOf, eachElement, isA, lineage, shadowOf } from "./dom.js";
+import { selectAll } from "./selections.js";
 import { isInViewport } from "./visibility.js";
 
 const DIALOGS = "dialog[open],[role=dialog],[role=alertdialog],[role=menu],[role=listbox]";
@@ -35,9 +35,9 @@ export function holdersOfFloating() {
  * @param {string} selector
  */
 export function withRoles(selector) {
-  return knownRoots()
-    .flatMap((root) => [...root.querySelectorAll("dialog"), ...root.querySelectorAll("[role]")])
-    .filter((element) => isA(element, selector));
+  return [...selectAll("dialog"), ...selectAll("[role]")].filter((element) =>
+    isA(element, selector),
+  );
 }
 
 /**

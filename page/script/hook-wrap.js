@@ -15,7 +15,9 @@ const resolved = (async () => {})();
 /** Each window that the page opens adds one. Past this, a wrapper stays and does nothing. */
 const MAX_PATCHES = 300;
 
-/** @type {{owner: object, name: PropertyKey, part: "value" | "get", original: unknown, ours: unknown}[]} */
+/** @typedef {"value" | "get" | "set"} Part */
+
+/** @type {{owner: object, name: PropertyKey, part: Part, original: unknown, ours: unknown}[]} */
 const patches = [];
 let areWrappersOn = true;
 
@@ -41,7 +43,7 @@ export function setWrapping(isOn) {
   }
 }
 
-/** @type {(owner: object, name: PropertyKey, part: "value" | "get", from: unknown, to: unknown) => void} */
+/** @type {(owner: object, name: PropertyKey, part: Part, from: unknown, to: unknown) => void} */
 const swap = (owner, name, part, from, to) => {
   if (getOwnPropertyDescriptor(owner, name)?.[part] === from)
     defineProperty(owner, name, /** @type {object} */ ({ __proto__: null, [part]: to }));
@@ -52,7 +54,7 @@ const swap = (owner, name, part, from, to) => {
  * @param {any} owner
  * @param {PropertyKey} name
  * @param {(original: any) => unknown} make
- * @param {"value" | "get"} [part]
+ * @param {Part} [part]
  */
 export function replace(owner, name, make, part = "value") {
   safely(() => {
@@ -160,6 +162,15 @@ export function afterCall(owner, name, listener) {
  */
 export function afterGet(owner, name, listener) {
   replace(owner, name, (get) => standIn(get, observing(listener)), "get");
+}
+
+/**
+ * @param {object} owner
+ * @param {string} name
+ * @param {() => void} listener
+ */
+export function afterSet(owner, name, listener) {
+  replace(owner, name, (set) => standIn(set, observing(listener)), "set");
 }
 
 /**

@@ -13,6 +13,7 @@ import {
 import { listChannels } from "./hook-channels.js";
 import { clearOwnClipboard, setOwnClipboard, standInForClipboard } from "./hook-clipboard.js";
 import { limitConsole } from "./hook-console.js";
+import { followListeners, listeners } from "./hook-listeners.js";
 import {
   answerIfDriven,
   followPrompts,
@@ -48,11 +49,13 @@ export function hook(channel) {
   safely(followStreams);
   safely(() => followPrompts(channel));
   safely(standInForClipboard);
-  let shadowCount = 0;
+  // A page that was there before us may have saved the originals, and a frame's elements may be its parent's.
+  const countsListeners = isFromStart && window === top && safely(() => (followListeners(), true));
+  const shadowCounts = { open: 0, closed: 0 };
   afterCall(
     prototypeOf("Element"),
     "attachShadow",
-    (root) => root.mode === "closed" && shadowCount++,
+    (/** @type {ShadowRoot} */ root) => shadowCounts[root.mode]++,
   );
 
   function startListening() {
@@ -72,6 +75,7 @@ export function hook(channel) {
   /** @param {Event} event */
   function onCommand(event) {
     event.preventDefault();
+    if (!isWrapping()) listeners.count++;
     // The same wrappers come back, since the page may have saved some of them.
     setWrapping(true);
     safely(() => runCommand(event));
@@ -95,7 +99,9 @@ export function hook(channel) {
     if (command === "close") setMode("closed");
     // A page that was there before us may hold timers that we do not see.
     const workCount = isFromStart ? observation.workCount : undefined;
-    const detail = stringify({ ...outstanding, requests, shadowCount, workCount }, ignoreToJson);
+    const listenerCount = countsListeners ? listeners.count : undefined;
+    const counts = { shadowCounts, workCount, listenerCount };
+    const detail = stringify({ ...outstanding, requests, ...counts }, ignoreToJson);
     apply(dispatch, window, [new CustomEvent(`${channel}-state`, { detail })]);
   }
 }

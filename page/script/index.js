@@ -1,11 +1,11 @@
 // The entry of the script that runs in our own world of a document.
 
-import { learn, resembling, takeSuspects } from "./discovery.js";
+import { learn, resembling } from "./discovery.js";
 import { elementOf } from "./dom.js";
 import { fetchOwnFile } from "./pdf-file.js";
 import { answer } from "./refusal.js";
 import { resolve } from "./registry.js";
-import { connectHook, needsDiscovery } from "./work.js";
+import { connectHook, suspects } from "./work.js";
 import * as operations from "./operations.js";
 import * as shared from "./shared.js";
 
@@ -33,7 +33,7 @@ export function install(token, channel) {
     ),
     element: (id) => elementOf(resolve(id)),
     fetchOwnFile,
-    suspects: () => (needsDiscovery(), takeSuspects()),
+    suspects,
     resembling: (most, ...sample) => resembling(sample, most),
     learn: (...nodes) => (learn(nodes), true),
     learnAmong: (nodes, verdicts) => (

@@ -1,6 +1,6 @@
 // An item's text and name, computed when they are needed.
 
-import { eachChild, elementOf, lineage, squash } from "./dom.js";
+import { eachChild, elementOf, lineage, perCall, squash } from "./dom.js";
 import { generatedText } from "./generated.js";
 import { gapBefore, newItem } from "./item.js";
 import { nameOf } from "./names.js";
@@ -15,6 +15,9 @@ import { walk } from "./walk.js";
 /** The most nodes around a change or a target that are read with it. */
 const NEIGHBOURHOOD_NODES = 500;
 
+/** So many items mostly make a few lines. */
+const FIRST_ITEMS = 16;
+
 /**
  * What a person can read of an item's own text.
  * @param {Item} item
@@ -23,8 +26,11 @@ export function legibleText(item) {
   return squash(drawnText(item, false));
 }
 
+/** For an item that the walk has finished. A search wants it for the name, and by itself. */
+export const ownText = perCall(legibleText);
+
 /**
- * The same with its indentation and lines, if the page draws those.
+ * An item's legible text with its indentation and lines, if the page draws those.
  * @param {Item} item
  */
 export function preformattedText(item) {
@@ -94,14 +100,14 @@ export function nameOfItem(item) {
 /** @param {Item} item */
 function computeName(item) {
   const node = item.node;
-  if (item.role === "text" || !(node instanceof Element)) return legibleText(item);
+  if (item.role === "text" || !(node instanceof Element)) return ownText(item);
   if (!node.isConnected) return squash(node.getAttribute("aria-label") ?? item.text);
   const control = controlOf(node);
   const given = nameOf(isLabelled(control) ? control : node, item.role);
   const isTitleOnly = !CONTROL_ROLES.has(item.role) && given === squash(node.getAttribute("title"));
   if (given && !isTitleOnly) return given;
   if (CONTROL_ROLES.has(item.role) || isEditor(node)) return given;
-  return legibleText(item) || given;
+  return ownText(item) || given;
 }
 
 /**
@@ -159,8 +165,29 @@ export function itemOf(node) {
  * @param {Node} node
  */
 export function textIn(node) {
-  if (node instanceof Text) return legibleText(itemOf(node));
-  const items = walk(node);
+  return node instanceof Text ? legibleText(itemOf(node)) : textOfItems(node, walk(node));
+}
+
+/**
+ * The same, but it may end once there is enough.
+ * @param {Element} element
+ * @param {(text: string) => boolean} isEnough
+ */
+export function startOfTextIn(element, isEnough) {
+  /** @type {number | undefined} */
+  let end;
+  /** @type {import("./walk.js").Pruning["skips"]} */
+  const skips = (_, { items }) => items >= FIRST_ITEMS && Boolean((end ??= items));
+  const items = walk(element, { skips, skipped: [], isAnywhere: true });
+  const start = textOfItems(element, items.slice(0, end));
+  return end === undefined || isEnough(start) ? start : textIn(element);
+}
+
+/**
+ * @param {Node} node
+ * @param {Item[]} items Its own.
+ */
+function textOfItems(node, items) {
   /** @param {Item} item */
   const partOf = (item) => {
     const isRepeated = item.parent?.texts.length && item.texts.length;

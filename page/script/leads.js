@@ -3,25 +3,17 @@
 
 import { isInChange, noteShadow, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
-import { listened } from "./discovery.js";
-import { addLineage, eachElement, isA, nearest, setOf } from "./dom.js";
+import { listened, shadowTrees } from "./discovery.js";
+import { addLineage, isA, nearest } from "./dom.js";
+import { leadIndex } from "./lead-index.js";
 import { isWordless } from "./names.js";
 import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
-import { CONTROL_ROLES, roleOf, TEST_ATTRIBUTES } from "./roles.js";
+import { TEST_ATTRIBUTES } from "./roles.js";
 import { TABLES } from "./tables.js";
 import { fold, stem } from "./words.js";
 
 /** @import {Term} from "./description.js" */
 /** @import {Item} from "./item.js" */
-
-/** These may be named by a label, their type or the text beside them, and not by their content. */
-const NAMED_APART = setOf("button input label select textarea output meter progress");
-
-/** These have no content to have a name from, and no picture. */
-const BREAKS = new Set(["br", "wbr"]);
-
-/** How much text before a text node may hold the start of a word that ends in it. */
-const SEAM_LENGTH = 24;
 
 const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
@@ -115,23 +107,14 @@ function holdersOfLeads(pattern, given) {
   /** @type {Set<Node>} */
   const holders = new Set();
   const add = (/** @type {Node} */ node) => addLineage(holders, node);
-  for (const node of given) add(node);
-  eachTextLead(document, pattern, add);
-  /** @type {Map<string, boolean>} */
-  const tested = new Map();
-  // Most values are classes, which come again and again.
-  const fits = (/** @type {string} */ value) => {
-    if (!tested.has(value)) tested.set(value, pattern.test(fold(value)));
-    return tested.get(value);
-  };
-  eachElement(document, (element, shadow) => {
-    if (shadow) {
-      // The walk may pass over this tree, and a frame in it must be searched all the same.
-      noteShadow(shadow);
-      eachTextLead(shadow, pattern, add);
-    }
-    if (!holders.has(element) && isLead(element, fits)) add(element);
-  });
+  const shadows = shadowTrees();
+  // The walk may pass over such a tree, and a frame in it must be searched all the same.
+  shadows.forEach(noteShadow);
+  const { texts, values, unknown, wordlessLeaves } = leadIndex(shadows);
+  for (const node of [...given, ...unknown]) add(node);
+  for (const { node, text } of texts) if (pattern.test(text)) add(node);
+  for (const { text, elements } of values.values()) if (pattern.test(text)) elements.forEach(add);
+  for (const leaf of wordlessLeaves) if (!holders.has(leaf) && mayBeIcon(leaf)) add(leaf);
   const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));
   return {
     holders,
@@ -140,44 +123,14 @@ function holdersOfLeads(pattern, given) {
 }
 
 /**
- * @param {Document | ShadowRoot} root
- * @param {RegExp} pattern
- * @param {(text: Node) => void} visit
- */
-function eachTextLead(root, pattern, visit) {
-  const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  for (let node, seam = ""; (node = texts.nextNode());) {
-    const data = /** @type {Text} */ (node).data.trim();
-    if (!data) continue;
-    const text = `${seam} ${fold(data)}`;
-    if (pattern.test(text)) visit(node);
-    seam = text.slice(-SEAM_LENGTH);
-  }
-}
-
-/**
- * @param {Element} element
- * @param {(value: string) => boolean | undefined} fits
- */
-function isLead(element, fits) {
-  const tag = element.localName;
-  // A form's fields shadow all that is asked of it below.
-  if (NAMED_APART.has(tag) || element instanceof HTMLFormElement) return true;
-  if (BREAKS.has(tag)) return false;
-  for (const name of element.getAttributeNames()) {
-    if (name === "aria-labelledby" || name === "contenteditable") return true;
-    if (name === "role" && CONTROL_ROLES.has(roleOf(element))) return true;
-    if (fits(element.getAttribute(name) ?? "")) return true;
-  }
-  return !element.firstElementChild && mayBeIcon(element);
-}
-
-/**
  * What has no words of its own may get them from a style sheet, or from the file name of a picture.
  * @param {Element} leaf
  */
 function mayBeIcon(leaf) {
-  const text = leaf.textContent ?? "";
-  if (!isWordless(text) || !leaf.checkVisibility({ visibilityProperty: true })) return false;
-  return !text.trim() || listened.has(leaf) || HANDLING_CURSORS.has(getComputedStyle(leaf).cursor);
+  if (!leaf.checkVisibility({ visibilityProperty: true })) return false;
+  return (
+    !leaf.textContent?.trim() ||
+    listened.has(leaf) ||
+    HANDLING_CURSORS.has(getComputedStyle(leaf).cursor)
+  );
 }

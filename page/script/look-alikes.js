@@ -1,6 +1,6 @@
 // A target among the nodes that it could be taken for, so that a routine can find it again.
 
-import { knownItem, knownRoots } from "./changes.js";
+import { knownItem } from "./changes.js";
 import { appearanceOf } from "./describe.js";
 import { clip, elementOf, holds, nearest, nonBlankTexts, squash } from "./dom.js";
 import { identityOf } from "./identity.js";
@@ -8,6 +8,7 @@ import { itemOf, nameOfItem } from "./items.js";
 import { pruningAfter } from "./outline.js";
 import { meaningOf, peek } from "./registry.js";
 import { columnOf, forgetRows } from "./rows.js";
+import { selectAll } from "./selections.js";
 import { walk } from "./walk.js";
 
 /** @import {Item} from "./item.js" */
@@ -33,12 +34,10 @@ export function lookAlikes({ id }) {
   const kinds = `${CSS.escape(elementOf(node).localName)},[role],button,input`;
   const text = squash(target.text);
   const others = [];
-  for (const root of knownRoots()) {
-    for (const element of root.querySelectorAll(kinds)) {
-      const item = knownItem(node instanceof Element ? element : (element.firstChild ?? element));
-      const isLike = item?.role === target.role && item.node !== node && squash(item.text) === text;
-      if (isLike && !(dialog && holds(dialog, item.node))) others.push(item);
-    }
+  for (const element of selectAll(kinds)) {
+    const item = knownItem(node instanceof Element ? element : (element.firstChild ?? element));
+    const isLike = item?.role === target.role && item.node !== node && squash(item.text) === text;
+    if (isLike && !(dialog && holds(dialog, item.node))) others.push(item);
   }
   return withLookAlikes(target, [...inDialog, ...others.slice(0, ITEMS_TO_READ)]);
 }

@@ -1,8 +1,8 @@
 // What lies around the main content of a page: its menus, header, sidebars and footer.
 
-import { knownRoots } from "./changes.js";
 import { holds, isA, nearest, parentOf, perCall } from "./dom.js";
 import { roleOf } from "./roles.js";
+import { selectAll } from "./selections.js";
 import { isShown } from "./visibility.js";
 
 const MAIN = "main,[role=main]";
@@ -13,11 +13,7 @@ const AROUND = new Set(["banner", "navigation", "contentinfo", "search", "menuba
 const MENU_LINKS = 8;
 const MENU_SHARE = 0.8;
 
-const mainsIn = perCall(() =>
-  knownRoots()
-    .flatMap((tree) => [...tree.querySelectorAll(MAIN)])
-    .filter((main) => isShown(main)),
-);
+const mainsIn = perCall(() => selectAll(MAIN).filter((main) => isShown(main)));
 
 /**
  * The role of an element that is left out of the main content, or undefined if it stays. Only

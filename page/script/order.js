@@ -111,7 +111,7 @@ export function dragEffect({ id, goal }) {
 function liesOnWay(list, start, goal) {
   const common = lineage(list).find((outer) => holds(outer, goal));
   if (!common || common === list || !holds(common, start) || !isShown(goal)) return false;
-  const [from, box, to] = [start, list, goal].map(boundsOf);
+  const [from, box, to] = [start, list, goal].map((node) => boundsOf(node));
   const isBetween = (/** @type {"left" | "top"} */ near, /** @type {"right" | "bottom"} */ far) =>
     (from[far] <= box[near] && box[far] <= to[near]) ||
     (to[far] <= box[near] && box[far] <= from[near]);

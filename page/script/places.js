@@ -1,8 +1,8 @@
 // The places that a description or a selector can name: a row, a column and the open dialog.
 
-import { knownRoots } from "./changes.js";
 import { isModal } from "./describe.js";
 import { clientRectOf, elementAt, holds, isA, lineage, nearest, perCall } from "./dom.js";
+import { withRoles } from "./floating.js";
 import { textIn } from "./items.js";
 import { ANY_DIALOG } from "./modal.js";
 import { rowAt, rowOf } from "./rows.js";
@@ -73,9 +73,9 @@ const headingsOfTable = perCall((/** @type {Element} */ table) => {
  * @type {(root: Document) => {element: Element, isModal: boolean} | undefined}
  */
 export const openDialogIn = perCall(() => {
-  const declared = knownRoots()
-    .flatMap((tree) => [...tree.querySelectorAll(ANY_DIALOG)])
-    .filter((dialog) => dialog.checkVisibility() && isShown(dialog));
+  const declared = withRoles(ANY_DIALOG).filter(
+    (dialog) => dialog.checkVisibility() && isShown(dialog),
+  );
   const backdrop = lineage(elementAt(2, innerHeight / 2)).find(dimsPage);
   const onTop = declared.filter((dialog) => {
     const { x, y, width, height } = dialog.getBoundingClientRect();

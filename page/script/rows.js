@@ -1,7 +1,7 @@
 // Rows of tables and lists, and the text that tells one from its neighbours.
 
 import { clip, isA, lineage, nonBlankTexts, parentOf, perCall, squash } from "./dom.js";
-import { textIn } from "./items.js";
+import { startOfTextIn, textIn } from "./items.js";
 import { isPassword, shownValueOf } from "./states.js";
 
 const ROW_SELECTOR =
@@ -10,6 +10,7 @@ const CELL_SELECTOR = "td,th,[role=cell],[role=gridcell]";
 const CONTROL_SELECTOR =
   "a,button,select,textarea,summary,[role=button],[role=link],[role=menuitem]";
 const MAX_PIECES = 24;
+const ROW_TEXT_LENGTH = 200;
 const MAX_ROW_DEPTH = 12;
 const NEIGHBOURS_EACH_SIDE = 3;
 
@@ -158,20 +159,25 @@ export function isSameRow(before, pieces = []) {
 }
 
 /** The matches of a search often share a row. */
-const textOfRow = perCall((/** @type {Element} */ row) => textIn(row));
+const textOfRow = perCall((/** @type {Row} */ { element, keys, isCollection }) => {
+  const key = keys.find((key) => /\p{L}/u.test(key) && !key.endsWith("…"));
+  const isEnough = (/** @type {string} */ text) =>
+    text.length > ROW_TEXT_LENGTH && (!isCollection || text.includes(key ?? keys[0] ?? ""));
+  return startOfTextIn(element, isEnough);
+});
 
 /** @param {Node} node */
 export function contextOf(node) {
   const row = rowOf(node);
   if (!row || (row.element === node && !isA(row.element, ROW_SELECTOR))) return undefined;
-  const text = textOfRow(row.element);
-  if (!row.isCollection && text.length > 200) return undefined;
+  const text = textOfRow(row);
+  if (!row.isCollection && text.length > ROW_TEXT_LENGTH) return undefined;
   const keys = row.keys.filter((key) => text.includes(key));
   return {
     collection: isA(row.element, "tr,[role=row]") ? "table" : "list",
     rowKey: keys.find((key) => /\p{L}/u.test(key)) ?? keys[0],
     column: columnOf(node),
-    rowText: clip(text, 200),
+    rowText: clip(text, ROW_TEXT_LENGTH),
   };
 }
 

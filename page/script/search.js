@@ -1,7 +1,7 @@
 // Finds nodes by selector or by text, for the tools that take either.
 
 import { placeOf } from "./boxes.js";
-import { describe } from "./describe.js";
+import { bareLine, describe } from "./describe.js";
 import { clip, descendants, isA, squash } from "./dom.js";
 import { Excerpt } from "./excerpt.js";
 import { newItem } from "./item.js";
@@ -29,9 +29,12 @@ export function firstShown({ selector, scope }) {
   return node && idOfSeen(itemOf(node));
 }
 
-/** @param {Item} item */
-export function located(item) {
-  return { line: describe(item), context: contextOf(item.node), ...placeOf(item.node) };
+/**
+ * @param {Item} item
+ * @param {Op.Line} line
+ */
+export function located(item, line = describe(item)) {
+  return { line, context: contextOf(item.node), ...placeOf(item.node, item.texts) };
 }
 
 /** @param {Item} item */
@@ -85,7 +88,7 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
   const found = [...fitting.keys()];
   if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));
   const matches = found.slice(0, limit).map((item) => ({
-    located: located(item),
+    located: located(item, bareLine(idOf(item), item.role, "")),
     text: excerpt(fitting.get(item) ?? "", text),
   }));
   return { matches, total: found.length };

@@ -2,8 +2,10 @@
 // reads the styles of those alone. A false lead only costs time.
 
 import { isInChange, noteShadow } from "./changes.js";
-import { addLineage, eachElement, isA } from "./dom.js";
+import { shadowTrees } from "./discovery.js";
+import { addLineage, isA } from "./dom.js";
 import { generatorsOf } from "./generated.js";
+import { selectAll } from "./selections.js";
 import { asTyped } from "./typography.js";
 
 /** Their name, or what they draw, need not be in their own text. */
@@ -24,14 +26,26 @@ export function mayShow(text) {
   const [word] = [...(plain(text).match(WORD) ?? [])].sort(
     (one, other) => other.length - one.length,
   );
+  const holdsWord = wordTest(word ?? "");
   /** @type {Set<Node> | null | undefined} */
   let holders;
   return (block) => {
     if (holders === undefined) holders = word ? holdersOfOtherText(word) : null;
     if (!holders || holders.has(block)) return true;
     const isInShadow = block.getRootNode() !== document;
-    return isInShadow || isInChange(block) || plain(block.textContent).includes(word);
+    return isInShadow || holdsWord(block.textContent ?? "") || isInChange(block);
   };
+}
+
+/**
+ * Making a long text plain is slow, and does nothing to the letters of ASCII.
+ * @param {string} word
+ * @returns {(text: string) => boolean}
+ */
+function wordTest(word) {
+  if (!/^[a-z]+$/.test(word)) return (text) => plain(text).includes(word);
+  const pattern = new RegExp([...word].join("[\\xad\\u200b\\u2060]*"), "iu");
+  return (text) => pattern.test(text);
 }
 
 /**
@@ -45,16 +59,14 @@ function holdersOfOtherText(word) {
   const mayAdd = (element) =>
     isA(element, DRAWN_APART) ||
     NAMING_ATTRIBUTES.some((name) => plain(element.getAttribute(name)).includes(word));
-  const marked = document.querySelectorAll(`${DRAWN_APART},[${NAMING_ATTRIBUTES.join("],[")}]`);
+  const marked = selectAll(`${DRAWN_APART},[${NAMING_ATTRIBUTES.join("],[")}]`);
   /** @type {Set<Node>} */
   const holders = new Set();
-  for (const element of [...generators, ...[...marked].filter(mayAdd)])
-    addLineage(holders, element);
-  eachElement(document, (element, shadow) => {
-    if (!shadow) return;
+  for (const element of [...generators, ...marked.filter(mayAdd)]) addLineage(holders, element);
+  for (const shadow of shadowTrees()) {
     noteShadow(shadow);
-    addLineage(holders, element);
-  });
+    addLineage(holders, shadow.host);
+  }
   return holders;
 }
 

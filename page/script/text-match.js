@@ -2,7 +2,7 @@
 
 import { elementOf, nearest, squash } from "./dom.js";
 import { gapBefore } from "./item.js";
-import { itemOf, legibleText, nameOfItem, textIn } from "./items.js";
+import { itemOf, nameOfItem, ownText, textIn } from "./items.js";
 import { isLabelled } from "./roles.js";
 import { mayReadApart } from "./typography.js";
 
@@ -34,7 +34,7 @@ export function innermostShowing(items, fits, mayFit = () => true) {
   for (const item of items) {
     if (item.isSilent) continue;
     // Styles are read only for an item whose bare text fits, or may not be all that it shows.
-    const shown = (fits(squash(item.text)) || mayReadOtherwise(item)) && legibleText(item);
+    const shown = (fits(squash(item.text)) || mayReadOtherwise(item)) && ownText(item);
     const name = hasOtherName(item) && mayFit(elementOf(item.node)) && nameOfItem(item);
     const found = [shown, name].find((own) => own && fits(own));
     if (found) fitting.set(item, found);

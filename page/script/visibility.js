@@ -228,25 +228,29 @@ function standsOut(element, color) {
     );
   }
   const backdrop = backdropOf(element);
-  if (backdrop !== "canvas") return backdrop !== color;
-  const isOnWhite = window === top && getComputedStyle(element).colorScheme === "normal";
-  return !(isOnWhite && color === "rgb(255, 255, 255)");
+  if ((backdrop ?? "rgb(255, 255, 255)") !== color || mayLieOnPicture(element)) return true;
+  return !backdrop && (window !== top || getComputedStyle(element).colorScheme !== "normal");
 }
 
 /**
- * The colour behind an element's text, or else `canvas` or `unknown`.
- * @type {(element: Element) => string}
+ * The colour behind an element's text, unless that is the canvas.
+ * @type {(element: Element) => string | undefined}
  */
 const backdropOf = perCall((element) => {
+  const [color, parent] = [getComputedStyle(element).backgroundColor, parentOf(element)];
+  return !CLEAR.test(color) ? color : parent ? backdropOf(parent) : undefined;
+});
+
+/** @type {(element: Element) => boolean} */
+const mayLieOnPicture = perCall((element) => {
   const style = getComputedStyle(element);
-  if (style.backgroundClip.includes("text") || style.backgroundImage !== "none") return "unknown";
-  const color = style.backgroundColor;
-  if (!CLEAR.test(color)) return color;
-  // It may lie over a picture that is no ancestor of it.
-  if (style.position !== "static" || style.display === "grid") return "unknown";
-  if (getComputedStyle(element, "::before").content !== "none") return "unknown";
+  if (style.backgroundClip.includes("text") || style.backgroundImage !== "none") return true;
+  if (!CLEAR.test(style.backgroundColor)) return false;
+  // The picture may be no ancestor of it.
+  if (style.position !== "static" || style.display === "grid") return true;
+  if (getComputedStyle(element, "::before").content !== "none") return true;
   const parent = parentOf(element);
-  return parent ? backdropOf(parent) : "canvas";
+  return parent !== null && mayLieOnPicture(parent);
 });
 
 /**

@@ -12,7 +12,7 @@ import {
 } from "./changes.js";
 import { reportParting } from "./confirmations.js";
 import { describe } from "./describe.js";
-import { hasUnscanned, suspectAll } from "./discovery.js";
+import { doubtShadows, hasUnscanned, suspectAll, takeSuspects } from "./discovery.js";
 import { clip, focusedElement, nextFrame } from "./dom.js";
 import { takeGuard } from "./guard.js";
 import { itemOf } from "./items.js";
@@ -37,12 +37,14 @@ const STILL_MS = 500;
 
 /**
  * @typedef {import("./hook-causes.js").Outstanding &
- *   {requests: Op.BrowserRequest[], shadowCount: number, workCount?: number}} HookState
+ *   {requests: Op.BrowserRequest[], shadowCounts: Record<ShadowRootMode, number>, workCount?: number,
+ *   listenerCount?: number}} HookState
  */
 
 const work = {
   channel: "",
-  shadowCount: 0,
+  shadowCounts: { open: 0, closed: 0 },
+  listenerCount: NaN,
   /** @type {WeakSet<Animation>} */
   oldAnimations: new WeakSet(),
   /** @type {AbortController | undefined} */
@@ -66,7 +68,7 @@ export function connectHook(channel) {
  */
 function callHook(command) {
   /** @type {HookState} */
-  let state = { pending: [], due: [], ifBusy: [], requests: [], shadowCount: work.shadowCount };
+  let state = { pending: [], due: [], ifBusy: [], requests: [], shadowCounts: work.shadowCounts };
   /** @param {Event} event */
   const onState = (event) => event instanceof CustomEvent && (state = JSON.parse(event.detail));
   addEventListener(`${work.channel}-state`, onState);
@@ -74,8 +76,9 @@ function callHook(command) {
   const detail = JSON.stringify({ command, changedAt: activity.changedAt });
   dispatchEvent(new CustomEvent(work.channel, { detail }));
   removeEventListener(`${work.channel}-state`, onState);
-  if (state.shadowCount !== work.shadowCount) suspectAll();
-  work.shadowCount = state.shadowCount;
+  if (state.shadowCounts.closed !== work.shadowCounts.closed) suspectAll();
+  if (state.shadowCounts.open !== work.shadowCounts.open) doubtShadows();
+  work.shadowCounts = state.shadowCounts;
   return state;
 }
 
@@ -111,6 +114,17 @@ export function needsDiscovery() {
   noteAdditions();
   callHook("peek");
   return hasUnscanned();
+}
+
+/**
+ * What the host has to look at. Listeners are left out if it has them all, and none can be new.
+ * @param {boolean} hasListeners
+ */
+export function suspects(hasListeners) {
+  const [hasGrown, { listenerCount = NaN }] = [needsDiscovery(), callHook("peek")];
+  const isSame = listenerCount === work.listenerCount;
+  work.listenerCount = listenerCount;
+  return hasListeners && isSame && !hasGrown ? [] : takeSuspects();
 }
 
 /** Makes the page's next work count as the action's, when we act with no input event. */

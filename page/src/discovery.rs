@@ -39,6 +39,8 @@ const CANDIDATES_PER_LISTENER: usize = 4;
 #[derive(Debug, Default)]
 pub struct Discovered {
     listening: HashSet<i64>,
+    /// Whether the last list of listeners has reached the script whole.
+    is_complete: bool,
 }
 
 /// A node in WebDriver BiDi's form. Only its first mention in a reply has a `value`.
@@ -82,7 +84,8 @@ impl Page<'_> {
         document: &Rc<Document>,
         work: impl Future<Output = T>,
     ) -> Result<Option<T>> {
-        let trees = self.discover_closed_roots(document).await?;
+        let was_complete = std::mem::take(&mut document.discovered.borrow_mut().is_complete);
+        let trees = self.discover_closed_roots(document, was_complete).await?;
         let mut replies = Vec::new();
         for trees in trees.chunks(RESOLVED_TOGETHER / 2) {
             let asking = trees.iter().map(|tree| self.ask_for_listeners(document, *tree));
@@ -90,6 +93,7 @@ impl Page<'_> {
             replies.extend(join_all(asking).await.into_iter().flatten());
         }
         let (lists, done) = join(join_all(replies), work).await;
+        let has_all = lists.len() == trees.len() && lists.iter().all(|list| list.is_ok());
         let listening: HashSet<_> = (lists.into_iter().flatten().flat_map(|list| list.listeners))
             .filter(|listener| POINTER_EVENTS.contains(&listener.r#type.as_str()))
             .filter_map(|listener| listener.backend_node_id)
@@ -101,8 +105,9 @@ impl Page<'_> {
             .collect();
         let rest = self.pass_alike(document, &new).await?;
         self.pass_nodes(document, &rest).await?;
-        let known = &mut document.discovered.borrow_mut().listening;
-        if known.len() > MAX_KNOWN_LISTENERS {
+        let Discovered { listening: known, is_complete } = &mut *document.discovered.borrow_mut();
+        *is_complete = has_all && new.len() < MAX_NEW_LISTENERS;
+        if known.len() > MAX_KNOWN_LISTENERS && !trees.is_empty() {
             known.retain(|node| listening.contains(node));
         }
         known.extend(&new);
@@ -110,11 +115,15 @@ impl Page<'_> {
     }
 
     /// Returns the roots of the trees whose listeners are worth a look.
-    async fn discover_closed_roots(&self, document: &Rc<Document>) -> Result<Vec<i64>> {
+    async fn discover_closed_roots(
+        &self,
+        document: &Rc<Document>,
+        has_listeners: bool,
+    ) -> Result<Vec<i64>> {
         let mut trees = HashSet::new();
         for _ in 0..MAX_SHADOW_DEPTH {
             let mut closed = Vec::new();
-            for node in self.suspects(document).await? {
+            for node in self.suspects(document, has_listeners).await? {
                 if node.node_type != ELEMENT_NODE {
                     trees.insert(node.backend_node_id);
                 }
@@ -132,8 +141,13 @@ impl Page<'_> {
     }
 
     /// The script's trees and likely shadow hosts, as Chrome describes them.
-    async fn suspects(&self, document: &Rc<Document>) -> Result<Vec<SerializedNode>> {
-        let listing = self.list_nodes(document, Member::Suspects, CallFunctionOn::default());
+    async fn suspects(
+        &self,
+        document: &Rc<Document>,
+        has_listeners: bool,
+    ) -> Result<Vec<SerializedNode>> {
+        let listing =
+            self.list_nodes(document, Member::Suspects, with_arguments([by_value(has_listeners)]));
         let (array, nodes) = listing.await?;
         self.release(document, array);
         Ok(nodes.into_iter().filter_map(|node| node.value).collect())

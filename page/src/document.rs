@@ -219,7 +219,9 @@ impl Page<'_> {
             // Only find tells what can be clicked, and listeners may come with no new element.
             let frames = self.run(document, op::FrameOwners { scope });
             if O::NAME == op::Find::NAME {
-                return Ok((self.run_discovered(document, || op(scope)).await?, frames.await?));
+                let (found, frames) =
+                    join(self.run_discovered(document, || op(scope)), frames).await;
+                return Ok((found?, frames?));
             }
             if self.run(document, op::NeedsDiscovery).await? {
                 self.discover(document).await?;

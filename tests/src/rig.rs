@@ -157,7 +157,10 @@ impl Rig {
 
     /// The user opens a tab in the background.
     pub async fn user_opens(&self, html: &str) -> TabId {
-        let url = self.site.page_on("user.test", html);
+        self.user_goes_to(&self.site.page_on("user.test", html)).await
+    }
+
+    pub async fn user_goes_to(&self, url: &str) -> TabId {
         let tab = self.user(&format!("chrome.tabs.create({{url: '{url}', active: false}})")).await;
         let id = TabId(tab["id"].as_i64().unwrap() as i32);
         until("the user's tab has loaded", async || {

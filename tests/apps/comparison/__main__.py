@@ -16,7 +16,7 @@ from comparison.agent_browser_tool import AgentBrowser
 from comparison.devtools_tool import DevTools
 from comparison.driver import Driver, Tool
 from comparison.playwright_tool import LeanPlaywright, Playwright
-from comparison.scripts import FILES, SCRIPTS
+from comparison.scripts import FILES, SCRIPTS, STILL_PAGES
 from comparison.steps import goto, see, the
 from comparison.tabwire_tool import Tabwire
 from main import find_binary, pick, sign_in
@@ -132,7 +132,7 @@ class Seat(ExitStack):
 
     def leave(self) -> None:
         """An open page would take time from the next tool."""
-        self.tool.act([goto("about:blank")], None, [])
+        self.tool.act([goto(self.app.url + STILL_PAGES[self.app.name])], None, [])
 
 
 if __name__ == "__main__":

@@ -230,3 +230,12 @@ WORDPRESS = {
 }
 
 SCRIPTS = {"django": DJANGO, "gitea": GITEA, "roundcube": ROUNDCUBE, "wordpress": WORDPRESS}
+
+#: Where a tab waits between tasks. On about:blank an extension's tab would lose its process and
+#: the caches in it, and the others' would not.
+STILL_PAGES = {
+    "django": "/static/admin/img/icon-no.svg",
+    "gitea": "/assets/img/logo.svg",
+    "roundcube": "/skins/elastic/images/logo.svg",
+    "wordpress": "/wp-admin/images/wordpress-logo.svg",
+}

@@ -202,6 +202,30 @@ async fn a_box_far_down_a_large_page_is_in_the_first_part_however_it_is_fixed() 
 }
 
 #[tokio::test]
+async fn a_search_of_a_large_page_sees_each_change_since_the_last() {
+    let rig = SharedRig::start().await;
+    let filler = "<p>Filler text of some length</p>".repeat(1000);
+    let places = "<section><p><a href=/a id=one>First</a></p><p><a href=/b id=two>Second</a></p><div id=place></div><div id=host></div></section>";
+    let agent = Agent::on(&rig, &format!("<button>Top</button>{filler}{places}{filler}")).await;
+    for (change, word) in [
+        ("0", "Second"),
+        ("0", "First"),
+        ("one.firstChild.data = 'Walnut'", "Walnut"),
+        ("two.ariaLabel = 'Almond'", "Almond"),
+        ("one.append('s')", "Walnuts"),
+        ("place.innerHTML = '<p><a href=/c>Haz&shy;el</a></p>'", "Hazel"),
+        ("host.attachShadow({mode: 'open'}).innerHTML = '<p><a href=/d>Pecan</a></p>'", "Pecan"),
+        ("host.shadowRoot.querySelector('a').textContent = 'Cashew'", "Cashew"),
+    ] {
+        agent.evaluate(&format!("{change}; 0")).await;
+        // An action takes the change into the record, so that it is no lead by being recent.
+        agent.act("click", at("button")).await;
+        assert_eq!(agent.find(&format!("the {word} link")).await["name"], word);
+        assert_eq!(agent.call("text_search", json!({ "text": word })).await["count"], 1, "{word}");
+    }
+}
+
+#[tokio::test]
 async fn of_many_elements_that_are_alike_only_those_that_listen_are_actionable() {
     let rig = SharedRig::start().await;
     let html = "<main></main><script>for (let n = 0; n < 300; n++) {
@@ -211,10 +235,16 @@ async fn of_many_elements_that_are_alike_only_those_that_listen_are_actionable()
     }</script>";
     let agent = Agent::on(&rig, html).await;
     agent.text().await;
-    agent.evaluate("document.querySelector('p').onclick = () => {}; 0").await;
-    let lines = agent.lines().await;
-    let listening = lines.iter().filter(|line| line.is_actionable());
-    let mut found: Vec<u32> = listening.map(|line| line.name.parse().unwrap()).collect();
-    found.sort_unstable();
-    assert_eq!(found, Vec::from_iter((0..300).filter(|n| n % 3 > 0 || *n == 0)));
+    for (late, way) in [
+        (0, "onclick = () => {}"),
+        (3, "addEventListener('pointerdown', () => {})"),
+        (6, "setAttribute('onmousedown', '0')"),
+    ] {
+        agent.evaluate(&format!("document.querySelectorAll('p')[{late}].{way}; 0")).await;
+        let lines = agent.lines().await;
+        let listening = lines.iter().filter(|line| line.is_actionable());
+        let mut found: Vec<u32> = listening.map(|line| line.name.parse().unwrap()).collect();
+        found.sort_unstable();
+        assert_eq!(found, Vec::from_iter((0..300).filter(|n| n % 3 > 0 || *n <= late)), "{way}");
+    }
 }

@@ -1,7 +1,7 @@
 //! Measures the agent loop beside what the page itself needs, in interleaved rounds.
 
 use serde_json::{Value, json};
-use tabwire_tests::{Agent, Raw, Rig, Site, fixture, rust_docs, until};
+use tabwire_tests::{Agent, Raw, Rig, Site, fixture, rust_docs};
 
 use crate::{median, time};
 
@@ -71,7 +71,8 @@ pub async fn measure(rig: &Rig) {
         let pairs = after_a_change(rig, &agent, &direct, tool, arguments).await;
         report(&format!("{name} after a change, Vec"), &pairs);
     }
-    report("first snapshot, Vec opened by others", &cold_snapshots(rig, &agent, &direct).await);
+    let claimed = claimed_snapshots(rig, &format!("{docs}/std/vec/struct.Vec.html")).await;
+    report("first snapshot, Vec in a claimed tab", &claimed);
 
     // Chrome takes too long to lay out ten times Vec, once for each figure.
     let (path, query) = ("fs/struct.File.html", "the metadata link");
@@ -170,27 +171,24 @@ async fn after_a_change(
     pairs
 }
 
-/// No tool has been in the document, so the time includes finding its listeners.
-async fn cold_snapshots(rig: &Rig, agent: &Agent, direct: &str) -> Pairs {
-    let load = async || {
-        rig.evaluate_in(direct, "window.isOld = true").await;
-        rig.cdp(Some(direct), "Page.reload", json!({})).await;
-        let has_loaded =
-            json!({ "expression": "!window.isOld && document.readyState == 'complete'" });
-        until("it has loaded", async || {
-            let mut pipe = rig.pipe().lock().await;
-            let id = pipe.send(Some(direct), "Runtime.evaluate", has_loaded.clone()).await.unwrap();
-            pipe.answer(id).await.is_ok_and(|answer| answer["result"]["value"] == true)
-        })
-        .await;
-        rig.evaluate_in(direct, TWO_FRAMES).await;
+/// No tool has been in the tab, so the time includes setting it up and finding its listeners.
+async fn claimed_snapshots(rig: &Rig, url: &str) -> Pairs {
+    let agent = Agent::new(rig, "claims").await;
+    let url = format!("{url}?claimed");
+    let open = async || {
+        let tab = rig.user_goes_to(&url).await;
+        (tab, async move || drop(rig.user(&format!("chrome.tabs.remove({tab})")).await))
     };
     let mut pairs = Vec::new();
     for _ in 0..GROWTH_ROUNDS {
-        load().await;
-        let floor = time(1, async || drop(rig.evaluate_in(direct, BARE_WALK).await)).await;
-        load().await;
+        let (_, close) = open().await;
+        let direct = rig.attach_to(&url).await;
+        let floor = time(1, async || drop(rig.evaluate_in(&direct, BARE_WALK).await)).await;
+        close().await;
+        let (tab, close) = open().await;
+        agent.client.claim_user_tab(tab).await.unwrap();
         pairs.push((floor, time(1, async || drop(agent.call("snapshot", json!({})).await)).await));
+        close().await;
     }
     pairs
 }
