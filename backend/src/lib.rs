@@ -23,7 +23,7 @@ use tabwire_protocol::RpcError;
 
 pub use self::backend::{Backend, Lock};
 pub use self::browser::{Browser, CdpTarget, Draft, Ending, Payload, TabInfo, TargetInfo, Urgency};
-pub use self::debugger::{ERROR_PAGE_URL, Script, WORLD, auto_attach_to, is_blank, not_attached};
+pub use self::debugger::{Script, WORLD, auto_attach_to, is_blank, not_attached};
 pub use self::files::beyond_relay;
 pub use self::gate::drain;
 pub use self::guard::{BLOCKED_BY_CLIENT, taken_over};

@@ -90,7 +90,7 @@ await step("a bad message gets an error, and the connection lasts", async () => 
   await assert.rejects(plain.send("Page.enable", {}, "ABC"), { code: -32001 });
   await assert.rejects(plain.send("SystemInfo.getInfo"), { code: -32601 });
   await assert.rejects(plain.send("Browser.crash"), { code: -32601 });
-  await assert.rejects(plain.send("Target.createTarget", { url: "chrome://quit" }), /would end/);
+  await assert.rejects(plain.send("Target.createTarget", { url: "chrome://quit" }), /could end/);
 });
 
 await step(

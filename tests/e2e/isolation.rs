@@ -170,11 +170,9 @@ async fn a_blank_page_has_none_of_the_extensions_rights() {
 
     let reach = format!(
         "(async () => {{
-            const frame = document.body.appendChild(document.createElement('iframe'));
-            frame.src = 'chrome-extension://{EXTENSION_ID}/popup.html';
-            await new Promise(done => frame.onload = done);
-            const read = await fetch('{other}').then(() => true, () => false);
-            return [location.href, origin, frame.contentDocument != null, read];
+            const reads = url => fetch(url).then(() => true, () => false);
+            const own = 'chrome-extension://{EXTENSION_ID}/manifest.json';
+            return [location.href, origin, await reads(own), await reads('{other}')];
         }})()"
     );
     for url in ["about:blank", "about:blank#top", "about:blank?a=%22"] {

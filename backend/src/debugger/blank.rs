@@ -6,7 +6,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use tabwire_protocol::cdp::page::{GetFrameTree, Navigate};
+use tabwire_protocol::cdp::page::{ERROR_PAGE_URL, GetFrameTree, Navigate};
 use tabwire_protocol::cdp::runtime::Evaluate;
 use tabwire_protocol::json::to_text;
 use tabwire_protocol::{ErrorKind, RpcError, TabId};
@@ -15,8 +15,7 @@ use url::Url;
 use super::Command;
 use crate::{Backend, Browser, Payload, Result};
 
-/// Only a frame may have this URL. In a tab it brings Chrome's error page, with no request.
-pub const ERROR_PAGE_URL: &str = "about:srcdoc";
+/// How a navigation to [`ERROR_PAGE_URL`] ends.
 const ITS_ERROR: &str = "net::ERR_INVALID_URL";
 
 /// A client that heard these of the error page would take its navigation for interrupted, or done.

@@ -15,7 +15,7 @@ mod wake;
 mod watch;
 
 pub use self::attach::not_attached;
-pub use self::blank::{ERROR_PAGE_URL, is_blank};
+pub use self::blank::is_blank;
 pub(crate) use self::commands::{Command, is_script};
 pub(crate) use self::lease::TabLease;
 pub use self::scripts::{Script, WORLD};

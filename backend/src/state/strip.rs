@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 use tabwire_protocol::TabId;
+use tabwire_protocol::cdp::page::ERROR_PAGE_URL;
 
 use super::{GroupId, Millis, WindowId};
-use crate::{ERROR_PAGE_URL, is_blank};
+use crate::is_blank;
 
 const MAX_NEIGHBOURS: usize = 64;
 

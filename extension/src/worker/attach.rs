@@ -1,8 +1,9 @@
 //! What stands in the way of `chrome.debugger`, and how to get past it.
 
 use tabwire_backend::state::strip::{ChromeTab, is_internal_url};
-use tabwire_backend::{ERROR_PAGE_URL, Result, Runtime, is_blank};
+use tabwire_backend::{Result, Runtime, is_blank};
 use tabwire_protocol::cdp::ChromeError;
+use tabwire_protocol::cdp::page::ERROR_PAGE_URL;
 use tabwire_protocol::cdp::runtime::Evaluate;
 use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 

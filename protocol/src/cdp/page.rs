@@ -2,6 +2,9 @@
 
 use super::Empty;
 
+/// Only a frame may have this URL. In a tab it brings Chrome's error page, with no request.
+pub const ERROR_PAGE_URL: &str = "about:srcdoc";
+
 domain! {
     commands {
         "Page.enable": Enable {} => Empty,

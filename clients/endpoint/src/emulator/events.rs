@@ -1,5 +1,6 @@
 //! CDP events: noted where they matter to us, then passed to the sessions that have enabled them.
 
+use serde_json::json;
 use serde_json::value::RawValue;
 use tabwire_protocol::TabId;
 use tabwire_protocol::cdp::target::{AttachedToTarget, DetachedFromTarget, TargetInfoChanged};
@@ -29,6 +30,20 @@ impl Emulator {
             _ if domain_of(method) == "Target" => _ = self.on_child(&address, method, params),
             _ => self.publish(&address, method, params),
         }
+        if method == page::FrameNavigated::METHOD {
+            self.finish_restored(&address, params);
+        }
+    }
+
+    /// A page from the back-forward cache does not load again, and Playwright waits until it has.
+    fn finish_restored(&mut self, address: &Address, params: &str) -> Option<()> {
+        let page::FrameNavigated { frame, r#type } = read(params)?;
+        r#type.filter(|kind| kind == "BackForwardCacheRestore")?;
+        for name in ["DOMContentLoaded", "load"] {
+            let event = json!({ "frameId": frame.id, "loaderId": frame.loader_id, "name": name, "timestamp": 0 });
+            self.publish(address, "Page.lifecycleEvent", &event.to_string());
+        }
+        Some(())
     }
 
     pub(super) fn publish(&mut self, address: &Address, method: &str, params: &str) {

@@ -16,7 +16,7 @@ use tabwire_protocol::{ErrorKind, RpcError, TabId, json};
 use super::calls::{Call, Then};
 use super::message::NOTHING;
 use super::sessions::{SessionKey, auto_attach};
-use super::tabs::has_gone;
+use super::tabs::{BLANK, has_gone};
 use super::targets::{Address, Target};
 use super::{Emulator, Outcome, read};
 
@@ -237,9 +237,11 @@ impl Emulator {
     /// Reports a navigation that happened while the debugger was off the tab.
     fn catch_up(&mut self, tab: TabId, tree: &Value) {
         let Ok(frame) = page::Frame::deserialize(&tree["frame"]) else { return };
-        // The back end goes by way of a blank page where the debugger may not enter. A client would
+        // The back end goes by way of an empty page where the debugger may not enter. A client would
         // take that for another navigation, which has interrupted its own.
-        let is_stopover = frame.url == "about:blank" && self.calls.is_navigating(tab);
+        let url = frame.unreachable_url.as_ref().unwrap_or(&frame.url);
+        let is_stopover =
+            [BLANK, page::ERROR_PAGE_URL].contains(&&**url) && self.calls.is_navigating(tab);
         let Some(page) = self.page(tab) else { return };
         page.has_answered = true;
         if !is_stopover && page.loader.as_ref() != Some(&frame.loader_id) {
