@@ -125,7 +125,7 @@ declare namespace Op {
   type Approach = { key?: string | null };
   type Axes = { x: boolean; y: boolean };
   type BrowserRequest = { kind: "permission"; permission: string } | { body?: string | null; kind: "notification"; tag?: string | null; time?: number | null; title: string } | { api: string; kind: "picker"; suggestedName?: string | null };
-  type ChoiceBefore = { isChosen: boolean; typed: string };
+  type ChoiceBefore = { isChosen: boolean; isFilter: boolean; isList: boolean; typed: string };
   type Column = { name: string; slot: number };
   type Confirmation = "press" | "value";
   type Container = { changed: boolean; kind: string; rowKey?: string | null; rowText?: string | null };

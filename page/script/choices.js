@@ -19,7 +19,7 @@ import { overflows } from "./partial.js";
 import { acceptOwnChanges, idOf, noteSeen, resolve, resolveEdited } from "./registry.js";
 import { CONTROL_ROLES, roleOf } from "./roles.js";
 import { innermost, plainTest } from "./selectors.js";
-import { fieldBoxOf } from "./stand-ins.js";
+import { fieldBoxOf, isWithdrawn } from "./stand-ins.js";
 import { checkedOf, expandedOf, isDisabled, isReadOnly } from "./states.js";
 import { isShown } from "./visibility.js";
 import { walk } from "./walk.js";
@@ -38,6 +38,7 @@ const MAX_LABELS = 2000;
  * @property {WeakSet<Node>} shownBefore What was shown before the list opened, so is no option.
  * @property {number} echoesBefore How often the page showed the wanted text then.
  * @property {string} displayBefore
+ * @property {string[]} piecesBefore
  * @property {Set<string>} labels Those of the options that have been seen, in lower case.
  * @property {Element[]} offered The options, or candidates, when the list was last read.
  * @property {{node: Element, label: string, role: string, wasMarked: boolean}} [option]
@@ -115,6 +116,30 @@ function isSelectLike(control) {
 }
 
 /**
+ * The hidden select whose options a field only filters, in a widget that stands in for that select.
+ * @param {Element} control
+ */
+function selectFilteredBy(control) {
+  const widget = control instanceof HTMLInputElement && nearest(control, "[role=combobox]");
+  if (!widget || widget === control || control.name) return undefined;
+  return lineage(widget)
+    .take(3)
+    .flatMap((outer) => [outer.previousElementSibling, outer.querySelector(":scope > select")])
+    .filter((other) => other instanceof HTMLSelectElement)
+    .find(isWithdrawn);
+}
+
+/**
+ * Whether a field's options are a site's suggestions, which lead away.
+ * @param {Element} control
+ */
+function isSiteSearch(control) {
+  return (
+    Boolean(nearest(control, "search,[role=search],[type=search]")) && !selectFilteredBy(control)
+  );
+}
+
+/**
  * @param {Item[]} items
  * @param {string} text
  */
@@ -137,17 +162,25 @@ export function beginChoosing({ id, option }) {
     shownBefore: new WeakSet(others.map((item) => item.node)),
     echoesBefore: echoesOf(items, plain(option)).length,
     displayBefore: "",
+    piecesBefore: [],
     labels: new Set(),
     offered: [],
   };
   choosing.displayBefore = displayOf(choosing);
+  choosing.piecesBefore = piecesShown(choosing);
   if (choosings.size > 200) choosings.clear();
   choosings.set(id, choosing);
   const isChosen =
-    isSelectLike(control) && !isExpanded && hasPiece(piecesShown(choosing), choosing.wanted);
+    isSelectLike(control) && !isExpanded && hasPiece(choosing.piecesBefore, choosing.wanted);
   if (isChosen) choosing.displayAfter = choosing.displayBefore;
+  const select = selectFilteredBy(control);
+  const isOneOption = [...(select?.options ?? [])].some(
+    ({ label }) => plain(label) === plain(option),
+  );
   return {
     isChosen,
+    isFilter: Boolean(select),
+    isList: Boolean(select?.multiple) && option.includes(",") && !isOneOption,
     typed: control instanceof HTMLInputElement ? control.value.toWellFormed() : "",
   };
 }
@@ -291,11 +324,14 @@ function pick(choosing, item) {
     .take(2)
     .some((part) => /(^|[-_ ])(selected|checked)( |$)/.test(part.getAttribute("class") ?? ""));
   const isShownAsChosen = hasClass && choosing.displayBefore.split("\n").includes(label);
-  const isChosen = mark === "checked" || (mark === "selected" && takesSeveral) || isShownAsChosen;
+  // The mark of the option under the cursor says nothing, but a chip in the control does.
+  const isAmongSeveral =
+    mark === "selected" || (mark === "active" && hasPiece(choosing.piecesBefore, label));
+  const isChosen = mark === "checked" || (isAmongSeveral && takesSeveral) || isShownAsChosen;
   choosing.option = { node, label, role: item.role, wasMarked: Boolean(mark) && takesSeveral };
   const leadsAway =
     Boolean(nearest(node, "a[href]") ?? node.querySelector("a[href]")) ||
-    Boolean(nearest(choosing.control, "search,[role=search],[type=search]"));
+    isSiteSearch(choosing.control);
   return { id: idOf(item), isChosen, isDisabled: isDisabled(node), leadsAway };
 }
 
@@ -450,7 +486,7 @@ function judgeChoice(choosing, display, isOpen) {
  */
 export function offersTyped({ id, option }) {
   const control = elementOf(resolve(id));
-  if (nearest(control, "search,[role=search],[type=search]")) return false;
+  if (isSiteSearch(control)) return false;
   const options = listsOf(control).flatMap((list) => [...list.querySelectorAll("[role=option]")]);
   const isWanted = (/** @type {Element} */ one) => plain(one.textContent) === plain(option);
   return options.slice(0, MAX_LABELS).some((one) => isWanted(one) && isShown(one));

@@ -153,6 +153,22 @@ case(
     country="Portugal",
 )
 case("select2-ajax", "select2", choose("City 437", 'combobox "City'), city="City 437")
+TAGS, GROUPS = 'searchbox "Tags', 'searchbox "Groups'
+case("select2-tag", "select2-tags", fill_and_save("beta", TAGS), saved="gamma,beta,|,gamma")
+case(
+    "select2-tags",
+    "select2-tags",
+    fill_and_save("alpha, gamma, beta", TAGS),
+    saved="gamma,alpha,beta,|,gamma",
+)
+case("select2-chosen", "select2-tags", choose("gamma", TAGS), tags="gamma")
+case(
+    "select2-no-option",
+    "select2-tags",
+    fill_and_save("beta", GROUPS),
+    also_passes=REFUSAL,
+    saved="gamma,|,gamma,beta",
+)
 case("select2-label", "select2", snapshot_has("Country"))
 case("choices", "choices", choose("Portugal", 'combobox "Country'), country="Portugal")
 

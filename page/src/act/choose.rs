@@ -116,6 +116,15 @@ impl Acting<'_> {
         if begun.is_chosen {
             return Ok(Expected::Choice);
         }
+        if begun.is_list {
+            let mut expected = Expected::Text(String::new());
+            for option in wanted.option.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+                expected =
+                    Box::pin(self.fill_or_choose(control, Wanted { option, ..wanted })).await?;
+                self.check(control, &expected).await?.require()?;
+            }
+            return Ok(expected);
+        }
         let text = Revealed { text: wanted.option.to_owned(), values: Vec::new() };
         let typed = self.replace_text(control, &text).await;
         if typed.as_ref().is_err_and(|error| !error.is(Obstacle::Rejected)) {
@@ -127,6 +136,12 @@ impl Acting<'_> {
         };
         match look.found.filter(|found| !found.leads_away && !found.is_disabled) {
             Some(found) => self.take_option(control, found).await,
+            // A field that has made tokens of the text is empty.
+            None if begun.is_filter
+                && !self.page.ask(control, op::ReadField).await?.value.is_empty() =>
+            {
+                Err(Obstacle::NoOption.because(look.problem))
+            }
             None => typed,
         }
     }

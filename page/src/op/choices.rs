@@ -26,8 +26,15 @@ outputs! {
 
     SelectedOptions { indices: Vec<usize>, value: String, is_announced: bool }
 
-    /// `typed` is what the control's own field holds.
-    ChoiceBefore { is_chosen: bool, typed: String }
+    ChoiceBefore {
+        is_chosen: bool,
+        /// What the control's own field holds.
+        typed: String,
+        /// Whether that field only filters the options, so that no form gets its text.
+        is_filter: bool,
+        /// Whether the wanted text names several options, with commas between them.
+        is_list: bool,
+    }
 
     OptionSearch {
         found: Option<FoundOption>,
