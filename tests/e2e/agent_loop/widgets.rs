@@ -108,4 +108,9 @@ async fn a_numbered_name_is_not_a_number_in_another_row() {
         Agent::on(&rig, &format!("<table>{}{}{}</table>", row(1, 5), row(3, 2), row(4, 3))).await;
     assert_eq!(agent.find("Delete for Item 3").await["context"]["rowKey"], "Item 3");
     agent.refused("click", at("find=Delete for Item 2"), "not_found").await;
+    let cards = "<table><tr><td><a href=/1>Task one</a><td><a href=/2>Task two</a></table>";
+    agent.goto(&rig.site.page(cards)).await;
+    for name in ["Task one", "Task two"] {
+        assert_eq!(agent.find(name).await["name"], name);
+    }
 }

@@ -71,8 +71,7 @@ pub async fn measure(rig: &Rig) {
         let pairs = after_a_change(rig, &agent, &direct, tool, arguments).await;
         report(&format!("{name} after a change, Vec"), &pairs);
     }
-    let claimed = claimed_snapshots(rig, &format!("{docs}/std/vec/struct.Vec.html")).await;
-    report("first snapshot, Vec in a claimed tab", &claimed);
+    report("first snapshot, Vec in a claimed tab", &claimed_snapshots(rig).await);
 
     // Chrome takes too long to lay out ten times Vec, once for each figure.
     let (path, query) = ("fs/struct.File.html", "the metadata link");
@@ -172,9 +171,9 @@ async fn after_a_change(
 }
 
 /// No tool has been in the tab, so the time includes setting it up and finding its listeners.
-async fn claimed_snapshots(rig: &Rig, url: &str) -> Pairs {
+async fn claimed_snapshots(rig: &Rig) -> Pairs {
     let agent = Agent::new(rig, "claims").await;
-    let url = format!("{url}?claimed");
+    let url = Site::folder("user.test", rust_docs()).await + "/std/vec/struct.Vec.html";
     let open = async || {
         let tab = rig.user_goes_to(&url).await;
         (tab, async move || drop(rig.user(&format!("chrome.tabs.remove({tab})")).await))
