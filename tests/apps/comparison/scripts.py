@@ -234,8 +234,8 @@ SCRIPTS = {"django": DJANGO, "gitea": GITEA, "roundcube": ROUNDCUBE, "wordpress"
 #: Where a tab waits between tasks. On about:blank an extension's tab would lose its process and
 #: the caches in it, and the others' would not.
 STILL_PAGES = {
-    "django": "/static/admin/img/icon-no.svg",
-    "gitea": "/assets/img/logo.svg",
-    "roundcube": "/skins/elastic/images/logo.svg",
-    "wordpress": "/wp-admin/images/wordpress-logo.svg",
+    "django": "/static/admin/css/login.css",
+    "gitea": "/api/healthz",
+    "roundcube": "/skins/elastic/styles/print.min.css",
+    "wordpress": "/wp-admin/css/login.css",
 }
