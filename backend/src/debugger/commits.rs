@@ -17,6 +17,11 @@ const COMMIT_WAIT_MS: u32 = 3_000;
 pub(super) const NO_PAGE: Option<&str> = Some("net::ERR_ABORTED");
 
 impl<B: Browser> Backend<B> {
+    pub(super) fn expects_page(&self, tab: TabId) -> bool {
+        let expects = |tab: &Attachment| tab.expects_page_after == Some(tab.commits);
+        self.read(|state| state.attachment(tab).is_some_and(expects))
+    }
+
     /// Waits for the expected page, and returns how many have come.
     pub(super) async fn until_committed(&self, tab: TabId) -> Option<u32> {
         let is_over = |tab: &Attachment| tab.expects_page_after != Some(tab.commits);

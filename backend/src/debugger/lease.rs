@@ -61,6 +61,10 @@ impl<B: Browser> TabLease<'_, B> {
     pub async fn ready(&self) -> Result<OwnedMutexGuard<()>> {
         let Self { backend, session, tab, is_driving } = *self;
         let order = backend.lock(Lock::Commands(tab)).await;
+        // Chrome would hand the command to the page that is on its way in, whose origin is not known yet.
+        if B::LENDS_ORIGIN && backend.expects_page(tab) {
+            Box::pin(backend.until_committed(tab)).await;
+        }
         let is_limited =
             backend.read(|state| state.access(session).limits_sites() || state.is_gated(tab));
         if is_limited {
