@@ -52,8 +52,16 @@ async fn serve(stream: Stream, hub: Rc<Hub>, pages: Rc<Pages>) {
             std::future::pending().await
         }
     };
+    // A client answers the last replies with its next call. That write must fail, so that the client
+    // knows the call as unsent, and gives it to the next host.
+    let refusing = async {
+        hub.exiting.wait().await;
+        let _ = transport::stop_reading(&stream);
+        std::future::pending().await
+    };
     tokio::select! {
         biased;
+        () = refusing => {}
         () = reading => {}
         () = writing => {}
     }

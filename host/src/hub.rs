@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use tabwire_protocol::InstanceId;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, SetOnce, watch};
 
 use crate::audit;
 use crate::policy::PolicyFile;
@@ -19,6 +19,8 @@ pub struct Hub {
     pub audit: audit::Log,
     /// The profile that the extension is in, once it has said.
     pub instance: watch::Sender<Option<InstanceId>>,
+    /// Set when the host begins to exit.
+    pub exiting: SetOnce<()>,
     router: RefCell<Router>,
     writers: RefCell<HashMap<ConnectionId, Rc<Notify>>>,
     extension_writer: Notify,

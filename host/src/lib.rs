@@ -141,6 +141,7 @@ async fn serve(
     }
 
     tracing::info!("exiting");
+    let _ = hub.exiting.set(());
     accepting.abort();
     let _ = accepting.await;
     publication.withdraw().await;

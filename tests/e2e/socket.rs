@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
 use tokio::process::Child;
 
 use crate::prelude::*;
@@ -72,6 +73,24 @@ async fn the_host_publishes_private_files_opens_no_port_and_cleans_up() {
     let output = host.wait_with_output().await.unwrap();
     assert!(output.status.success() && output.stdout.is_empty());
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn a_host_that_exits_takes_no_further_call() {
+    let home = Home::default();
+    let mut host = start_host(&home).await;
+    let mut client = UnixStream::connect(home.active().unwrap().socket_path).await.unwrap();
+    let call = |id: &str, method: &str| {
+        let request = json!({ "jsonrpc": "2.0", "id": id, "method": method });
+        tabwire_protocol::frame::encode(&[request.to_string().as_bytes()]).unwrap()
+    };
+    // More than the socket holds, so that the host cannot end the connection while this goes unread.
+    let answers = (0..4000).flat_map(|_| call(&"x".repeat(200), "nothing"));
+    client.write_all(&answers.collect::<Vec<_>>()).await.unwrap();
+    drop(host.stdin.take());
+    until("the host exits", async || home.active().is_none()).await;
+    let refusal = client.write_all(&call("late", "ping")).await.unwrap_err();
+    assert_eq!(refusal.kind(), std::io::ErrorKind::BrokenPipe);
 }
 
 #[tokio::test]

@@ -37,6 +37,11 @@ pub fn has_vanished(socket: &Path) -> bool {
     os::has_vanished(socket)
 }
 
+/// Makes the other end's writes fail from now on, while it can still read.
+pub fn stop_reading(stream: &Stream) -> io::Result<()> {
+    os::stop_reading(stream)
+}
+
 fn only_same_user(stream: Stream) -> io::Result<Stream> {
     if os::is_same_user(&stream)? {
         return Ok(stream);

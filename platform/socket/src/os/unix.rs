@@ -10,6 +10,7 @@ use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::traits::tokio::Stream as _;
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, ToFsName};
 use interprocess::os::unix::local_socket::ListenerOptionsExt;
+use rustix::net::{Shutdown, shutdown};
 use rustix::process::{Pid, geteuid, test_kill_process};
 
 /// The limit on macOS. Linux allows four more.
@@ -54,6 +55,10 @@ pub fn is_socket(path: &Path) -> bool {
 
 pub fn has_vanished(socket: &Path) -> bool {
     !is_socket(socket)
+}
+
+pub fn stop_reading(Stream::UdSocket(stream): &Stream) -> io::Result<()> {
+    Ok(shutdown(stream.inner(), Shutdown::Read)?)
 }
 
 pub fn listen<'a>(options: impl Fn() -> ListenerOptions<'a>, path: &Path) -> io::Result<Listener> {

@@ -49,6 +49,11 @@ pub fn has_vanished(_socket: &Path) -> bool {
     false
 }
 
+/// A pipe cannot be half-closed.
+pub fn stop_reading(_stream: &Stream) -> io::Result<()> {
+    Ok(())
+}
+
 pub fn listen<'a>(options: impl Fn() -> ListenerOptions<'a>, _path: &Path) -> io::Result<Listener> {
     let owner_only = SecurityDescriptor::deserialize(widestring::u16cstr!("D:P(A;;GA;;;OW)"))?;
     options().security_descriptor(owner_only).create_tokio()
