@@ -72,6 +72,10 @@ fn a_command_changes_only_the_data_of_its_tabs_site() {
         ("Network.setCookies", json!({ "cookies": [{ "url": own }, { "url": other }] }), false),
         ("Network.loadNetworkResource", json!({ "url": own }), false),
         ("Fetch.enable", json!({}), false),
+        ("Page.addScriptToEvaluateOnLoad", json!({ "scriptSource": "1" }), false),
+        ("Page.reload", json!({ "scriptToEvaluateOnLoad": "1" }), false),
+        ("Debugger.setBreakpointByUrl", json!({ "urlRegex": "", "condition": "1" }), false),
+        ("Debugger.setBreakpointByUrl", json!({ "urlRegex": "" }), true),
         ("DOM.getDocument", json!({}), true),
     ] {
         let outcome = model_cdp::screen(method, &params, Site::parse(own).as_ref());

@@ -4,11 +4,12 @@
 //! place. A navigation that begins then asks the old page for leave, and waits for ever if that
 //! page goes first.
 
+use futures_util::FutureExt;
 use tabwire_protocol::TabId;
 use tabwire_protocol::cdp::page::Navigation;
 
 use crate::state::attachment::Attachment;
-use crate::{Backend, Browser};
+use crate::{Backend, Browser, Payload, Result};
 
 /// How long a navigation waits for the page of the one before it.
 const COMMIT_WAIT_MS: u32 = 3_000;
@@ -18,13 +19,33 @@ pub(super) const NO_PAGE: Option<&str> = Some("net::ERR_ABORTED");
 
 impl<B: Browser> Backend<B> {
     pub(super) fn expects_page(&self, tab: TabId) -> bool {
-        let expects = |tab: &Attachment| tab.expects_page_after == Some(tab.commits);
-        self.read(|state| state.attachment(tab).is_some_and(expects))
+        self.read(|state| state.attachment(tab).is_some_and(Attachment::expects_page))
+    }
+
+    /// Follows a navigation to its answer, however long its caller waits.
+    pub(super) fn follow_navigation(
+        &'static self,
+        tab: TabId,
+        commits_before: Option<u32>,
+        answer: impl Future<Output = Result<B::Payload>> + 'static,
+    ) -> impl Future<Output = Result<B::Payload>> {
+        self.update_attachment(tab, |tab| tab.unanswered_navigations += 1);
+        let following = answer.inspect(move |answer| {
+            self.update_attachment(tab, |tab| {
+                tab.unanswered_navigations = tab.unanswered_navigations.saturating_sub(1)
+            });
+            if let Ok(answer) = answer {
+                self.expect_commit(tab, commits_before, answer.read().unwrap_or_default());
+            }
+        });
+        let following = following.shared();
+        B::spawn(following.clone().map(drop));
+        following
     }
 
     /// Waits for the expected page, and returns how many have come.
     pub(super) async fn until_committed(&self, tab: TabId) -> Option<u32> {
-        let is_over = |tab: &Attachment| tab.expects_page_after != Some(tab.commits);
+        let is_over = |tab: &Attachment| !tab.expects_page();
         B::timeout(
             COMMIT_WAIT_MS,
             self.until(|state| state.attachment(tab).is_none_or(is_over).then_some(())),

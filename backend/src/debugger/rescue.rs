@@ -101,11 +101,10 @@ impl<B: Browser> Command<'_, B> {
         }
         let answer = self.forward();
         drop(order);
-        let answer = answer.await?;
-        if is_navigation {
-            backend.expect_commit(tab, commits, answer.read().unwrap_or_default());
+        match is_navigation {
+            true => backend.follow_navigation(tab, commits, answer).await,
+            false => answer.await,
         }
-        Ok(answer)
     }
 
     /// Takes a tab off a page that is off limits, without the debugger, unless that page is the

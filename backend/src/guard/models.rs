@@ -67,6 +67,16 @@ impl<B: Browser> Backend<B> {
         if self.is_users(session, tab)? && !is_secret {
             self.keep_draft(tab, Draft::Leave).await?;
         }
+        // Chrome would hold the script for the page that comes, which may have our own origin.
+        let is_pending = self.read(|state| {
+            state.is_model(session)
+                && state.attachment(tab).is_some_and(|tab| tab.unanswered_navigations > 0)
+        });
+        if is_pending && !is_secret {
+            let message = format!("Tab {tab} is still waiting for a page, so nothing was run");
+            return Err(RpcError::new(ErrorKind::PageRestricted, message)
+                .with_hint("try again when it has come, or navigate elsewhere"));
+        }
         self.write(|state| state.durable.admit_to_tab(tab, entry, B::now()))?;
         if is_secret { B::save(self).await } else { Ok(()) }
     }

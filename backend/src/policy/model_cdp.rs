@@ -67,7 +67,7 @@ const PLAIN_COMMANDS: [&str; 14] = [
     "Target.getTargetInfo",
 ];
 
-/// Refuses a command that reaches beyond the tab. `site` is what the tab shows.
+/// Refuses a command that reaches beyond the tab, or beyond its page. `site` is what the tab shows.
 pub fn screen(method: &str, params: &Value, site: Option<&Site>) -> Result<(), RpcError> {
     let (domain, name) = method.split_once('.').unwrap_or_default();
     let is_own = match (domain, name) {
@@ -87,13 +87,22 @@ pub fn screen(method: &str, params: &Value, site: Option<&Site>) -> Result<(), R
         ("Page", "crash" | "setDownloadBehavior") => false,
         _ => DOMAINS.contains(&domain),
     };
-    if is_own {
-        return Ok(());
-    }
-    let message =
-        format!("A model cannot send this {method}: it reaches beyond the tab's own site");
-    Err(RpcError::new(ErrorKind::Blocked, message)
+    let reason = match is_own {
+        false => "it reaches beyond the tab's own site",
+        true if leaves_script(method, params) => {
+            "its script would run in pages that are yet to come"
+        }
+        true => return Ok(()),
+    };
+    Err(RpcError::new(ErrorKind::Blocked, format!("A model cannot send this {method}: {reason}"))
         .with_hint("the user can send it from a program of their own, such as `tabwire cdp`"))
+}
+
+/// Such a script runs before any check of the page. Another extension can redirect a navigation to
+/// a blank page, to which Chrome gives our own origin.
+fn leaves_script(method: &str, params: &Value) -> bool {
+    method.starts_with("Page.addScriptToEvaluateOn")
+        || ["scriptToEvaluateOnLoad", "condition"].iter().any(|key| params.get(key).is_some())
 }
 
 /// Refuses what reaches past the gate's scripts in a page: other worlds, and the debugger's own view.
@@ -102,7 +111,7 @@ pub fn screen_under_gate(method: &str, params: &Value) -> Result<(), RpcError> {
         .iter()
         .any(|key| params.get(key).is_some());
     let reaches_past = match method.split_once('.').unwrap_or_default() {
-        ("Runtime", "evaluate") | ("Page", "addScriptToEvaluateOnNewDocument") => names_world,
+        ("Runtime", "evaluate") => names_world,
         ("Runtime", name) => !matches!(name, "enable" | "disable"),
         ("Page", name) => {
             matches!(name, "createIsolatedWorld" | "setBypassCSP")

@@ -35,6 +35,9 @@ pub struct Attachment {
     /// What `commits` was when a navigation began that Chrome has since answered with a page.
     #[serde(skip)]
     pub expects_page_after: Option<u32>,
+    /// The navigations of ours that Chrome has yet to answer, also those that a caller has given up.
+    #[serde(skip)]
+    pub unanswered_navigations: u32,
     /// Whether the host's agent loop listens, and what it has switched on is still on.
     #[serde(skip)]
     pub is_watched: bool,
@@ -117,6 +120,10 @@ impl Attachment {
 
     pub fn is_ready(&self) -> bool {
         self.is_prepared && self.wakefulness == Wakefulness::Awake && !self.may_have_our_origin
+    }
+
+    pub fn expects_page(&self) -> bool {
+        self.expects_page_after == Some(self.commits)
     }
 
     pub fn client_settings(&self, child: Option<&CdpSessionId>) -> Option<ClientSettings> {

@@ -213,14 +213,17 @@ async fn scripts_secrets_and_files_stay_apart(rig: &impl Stage) {
 
     succeeds(&mut mcp, "open_tab", json!({ "url": url })).await;
     succeeds(&mut mcp, "wait_load", json!({})).await;
-    succeeds(
-        &mut mcp,
-        "cdp",
-        cdp("Page.addScriptToEvaluateOnNewDocument", json!({ "source": "" })),
-    )
-    .await;
+    let for_later = cdp("Page.addScriptToEvaluateOnNewDocument", json!({ "source": "" }));
+    fails(&mut mcp, "cdp", for_later, "pages that are yet to come").await;
+    succeeds(&mut mcp, "cdp", cdp("Runtime.evaluate", script("1"))).await;
     succeeds(&mut mcp, "reload", json!({})).await;
     fails(&mut mcp, "fill", secret, "nothing was typed").await;
+
+    let slow = format!("{}/after/60000", url.rsplit_once('/').unwrap().0);
+    mcp.call("navigate", json!({ "url": slow, "timeoutMs": 1000 })).await;
+    fails(&mut mcp, "cdp", cdp("Runtime.evaluate", script("1")), "still waiting for a page").await;
+    succeeds(&mut mcp, "navigate", to(&url)).await;
+    succeeds(&mut mcp, "evaluate", script("1")).await;
 
     fails(&mut mcp, "upload_file", json!({ "selector": "#f", "path": kept[0] }), "dotfiles").await;
     fails(&mut mcp, "screenshot", json!({ "path": kept[1] }), "replaces no file").await;
