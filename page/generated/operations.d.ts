@@ -64,7 +64,6 @@ declare namespace Args {
   type LookAlikes = { id: number };
   type MarkTarget = { id: number };
   type Markable = { isWholePage: boolean };
-  type NeedsDiscovery = null;
   type NextFrame = null;
   type NoteOrder = { id: number };
   type OffersTyped = { id: number; option: string };
@@ -134,7 +133,7 @@ declare namespace Op {
   type DocumentOutline = { address: Address; firstIds: Array<number>; frames: Array<InnerFrame>; isPartial: boolean; menus: Array<number>; outline: number; ranks: string };
   type DragOutcome = { hasShifted: boolean; isShort: boolean; moved?: Move | null };
   type Facts = { attribute?: string | null; hasClaim: boolean; isPassword: boolean; text: string; value?: string | null };
-  type Field = { frame?: number | null; hasDatalist: boolean; hasPopup: boolean; id: number; isChecked: boolean; isExpanded: boolean; isMultiline: boolean; isPassword: boolean; kind: FieldKind; optionIndex?: number | null; range: Array<number | null>; role: string; saysMultiline: boolean; type: string };
+  type Field = { frame?: number | null; hasDatalist: boolean; hasPopup: boolean; id: number; isChecked: boolean; isExpanded: boolean; isInReach: boolean; isMultiline: boolean; isPassword: boolean; kind: FieldKind; optionIndex?: number | null; range: Array<number | null>; role: string; saysMultiline: boolean; type: string };
   type FieldKind = "terminal" | "toggle" | "dropDown" | "listBox" | "file" | "other" | "text" | "editor" | "codeEditor" | "stepped" | "segments" | "slider" | "combobox";
   type FirstText = { id?: number | null; isTyped: boolean };
   type Format = "line" | "number" | "password" | "lines" | "prose";
@@ -154,7 +153,7 @@ declare namespace Op {
   type Markdown = { address: Address; isCut: boolean; leftOut: Array<string>; partial: Array<string>; parts: Array<Piece> };
   type MarkedTarget = { kind: TargetKind; name?: string | null };
   type Matches = { candidates: Array<Line>; count: number; missed: Array<string>; rank?: number | null; unasked?: string | null };
-  type Member = "run" | "extend" | "element" | "suspects" | "resembling" | "learn" | "learnAmong" | "fetchOwnFile";
+  type Member = "run" | "runEach" | "survey" | "extend" | "element" | "suspects" | "resembling" | "learn" | "learnAmong" | "fetchOwnFile";
   type Move = { from: number; list?: string | null; order: Array<string>; to: number };
   type Note = { name: string; text?: string | null; word?: string | null };
   type Observed = { requests: Array<Requested>; unfinished?: string | null };
@@ -169,7 +168,7 @@ declare namespace Op {
   type Point = { x: number; y: number };
   type PointedElement = { isFrame: boolean; line: Line; rect: Rect };
   type Popup = { isInDialog: boolean; isOpen: boolean; needsConfirming: boolean; takesEscape: boolean };
-  type Prepared = { isEmpty: boolean; isOneLine: boolean };
+  type Prepared = { isEmpty: boolean; isOneLine: boolean; needsKeys: boolean };
   type Probe = { checked?: boolean | null; container?: Container | null; displayText?: string | null; files?: Array<string> | null; focused?: boolean | null; healed?: boolean | null; hit?: Hits | null; moved?: Move | null; ownerControl?: OwnerControl | null; ref?: string | null; scroll?: ScrollPosition | null; stillAttached: boolean; value?: string | null; valueRequested?: string | null };
   type Probed = { isUntoggled: boolean; state: Probe };
   type QuietState = { frames: Array<number>; needsDiscovery: boolean; reason?: string | null };
@@ -201,6 +200,7 @@ declare namespace Op {
   type Unit = "year" | "month" | "day" | "hour" | "minute" | "second" | "dayPeriod";
   type ViewportMetrics = { offset: Point; pinch: number; pixelRatio: number; scrollHeight: number; scrollWidth: number; visible: Rect };
 
+  type PointerEvents = ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
   type ResultRanks = { message: 0; aside: 6 };
   type SnapshotRanks = { inModal: 0; offScreen: 3; givenOut: 9 };
 
@@ -268,7 +268,6 @@ declare namespace Op {
     lookAlikes: { args: Args.LookAlikes; output: Array<TreeNode> };
     markTarget: { args: Args.MarkTarget; output: MarkedTarget };
     markable: { args: Args.Markable; output: Array<Line> };
-    needsDiscovery: { args: Args.NeedsDiscovery; output: boolean };
     nextFrame: { args: Args.NextFrame; output: void };
     noteOrder: { args: Args.NoteOrder; output: void };
     offersTyped: { args: Args.OffersTyped; output: boolean };

@@ -139,6 +139,15 @@ export async function aim({
   return forInput(found.point);
 }
 
+/**
+ * Whether a field can be typed in as it is, so that `aim` has nothing to do or to refuse.
+ * @param {Element} field
+ */
+export function isInReach(field) {
+  touch(field);
+  return window === top && !isDisabled(field) && Boolean(aimPoint(field).point);
+}
+
 /** @param {Args.PointInView} target */
 export function pointInView({ id }) {
   const { point } = aimPoint(resolve(id));

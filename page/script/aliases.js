@@ -23,6 +23,9 @@ import { ROLE_NAMES } from "./vocabulary.js";
 /** What the links under a paged list are called. */
 const PAGER_NAME = /^(\d{1,4}|[‹›«»<>←→]|\W*(next|prev|previous|first|last)\W*)$/i;
 
+/** What `aliasesOf` calls a link or a sign for its place or its state alone. */
+export const IMPLIED_WORDS = "sort collapse expand page";
+
 /** The roles of what takes a value or a choice. Those often have no name of their own. */
 export const INPUT_ROLE =
   /^(textbox|searchbox|combobox|listbox|spinbutton|slider|switch|checkbox|radio)$/;

@@ -96,10 +96,10 @@ function piecesShown({ control, box, offered }) {
 }
 
 /** @param {Choosing} choosing */
-function displayOf(choosing) {
+function displayOf(choosing, pieces = piecesShown(choosing)) {
   const { control } = choosing;
   const value = control instanceof HTMLInputElement ? control.value : "";
-  return [...piecesShown(choosing), plain(value), plain(control.ariaLabel ?? "")].join("\n");
+  return [...pieces, plain(value), plain(control.ariaLabel ?? "")].join("\n");
 }
 
 /**
@@ -166,8 +166,8 @@ export function beginChoosing({ id, option }) {
     labels: new Set(),
     offered: [],
   };
-  choosing.displayBefore = displayOf(choosing);
   choosing.piecesBefore = piecesShown(choosing);
+  choosing.displayBefore = displayOf(choosing, choosing.piecesBefore);
   if (choosings.size > 200) choosings.clear();
   choosings.set(id, choosing);
   const isChosen =

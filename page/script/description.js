@@ -86,7 +86,7 @@ export function parseDescription(text) {
       clause = isOwner ? "owner" : "place";
       continue;
     }
-    const isFiller = grammar.stop.has(word) || grammar.owner.has(word);
+    const isFiller = [grammar.stop, grammar.pronoun, grammar.owner].some((set) => set.has(word));
     const isContainer = use !== "name" && grammar.container.has(word);
     if (!isLiteral && (isFiller || (isContainer && !isNumbered(word, tokens[at + 1])))) continue;
     // "Select the Anvil row" asks for something in the row.
@@ -262,6 +262,7 @@ function grammarFor(tokens) {
   return {
     known,
     stop: all(({ stop }) => stop),
+    pronoun: all(({ pronoun }) => pronoun ?? ""),
     place: all(({ place }) => place),
     owner: all(({ owner }) => owner ?? ""),
     container: all(({ container }) => container),

@@ -1,5 +1,6 @@
 // What scripts cannot see, and the host finds for them: closed shadow roots and listeners.
 
+import { noteShadow, shadowRoots } from "./changes.js";
 import { closedRoots, eachElement, eachWithSelf, setOf } from "./dom.js";
 
 /** The most elements that the host is asked about at once, unless they look like shadow hosts. */
@@ -22,8 +23,6 @@ export const listened = new WeakSet();
 /** @type {Set<Element | Document | ShadowRoot>} */
 const unscanned = new Set([document]);
 
-/** @type {Set<ShadowRoot>} */
-const shadows = new Set();
 let mayLackShadows = false;
 
 /** @type {WeakSet<Element>} */
@@ -51,10 +50,9 @@ export function doubtShadows() {
 /** All the shadow trees in the page. */
 export function shadowTrees() {
   for (const root of mayLackShadows ? [document] : unscanned)
-    eachWithSelf(root, (_, shadow) => shadow && shadows.add(shadow));
+    eachWithSelf(root, (_, shadow) => shadow && noteShadow(shadow));
   mayLackShadows = false;
-  for (const root of shadows) if (!root.isConnected) shadows.delete(root);
-  return [...shadows];
+  return [...shadowRoots()];
 }
 
 export function hasUnscanned() {
@@ -73,7 +71,10 @@ export function takeSuspects() {
   const trees = new Set([document]);
   /** @type {(element: Element, shadow: ShadowRoot | undefined) => void} */
   const consider = (element, shadow) => {
-    if (shadow) return void [trees, shadows].forEach((set) => set.add(shadow));
+    if (shadow) {
+      trees.add(shadow);
+      return noteShadow(shadow);
+    }
     const tag = element.localName;
     const isCustom = !HOST_TAGS.has(tag);
     if ((isCustom && !String(tag).includes("-")) || cleared.has(element)) return;
@@ -85,7 +86,6 @@ export function takeSuspects() {
     eachWithSelf(root, consider);
   }
   unscanned.clear();
-  for (const root of shadows) if (!root.isConnected) shadows.delete(root);
   const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);
   if (suspects.length > MAX_SUSPECTS) scanLater(document);
   suspects.length = Math.min(suspects.length, MAX_SUSPECTS);
@@ -138,7 +138,7 @@ export function learn(nodes) {
   for (const node of nodes) {
     if (node instanceof ShadowRoot) {
       if (node.mode === "closed") closedRoots.set(node.host, node);
-      shadows.add(node);
+      noteShadow(node);
       scanLater(node);
     } else if (node) listened.add(node);
   }

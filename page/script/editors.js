@@ -52,7 +52,11 @@ export async function beginEditing({ id, value, isRetry }) {
   await selectEditor({ id });
   if (isReadOnly(editor)) throw new Refusal("read_only", "it is read-only");
   armKeyGuard(editor, { value });
-  return { isEmpty: !shownText(editor) && !editor.querySelector("img[src]"), isOneLine: false };
+  return {
+    isEmpty: !shownText(editor) && !editor.querySelector("img[src]"),
+    isOneLine: false,
+    needsKeys: true,
+  };
 }
 
 /** @param {Args.SelectEditor} target */

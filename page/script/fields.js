@@ -1,5 +1,6 @@
 // Which field a target means, its focus, and the native fields that take no typed text.
 
+import { isInReach } from "./aim.js";
 import { touch } from "./changes.js";
 import { watchValue } from "./confirmations.js";
 import {
@@ -171,6 +172,7 @@ export function describeField({ id }) {
     hasPopup: isA(field, `${OPENER},[aria-autocomplete=list],[aria-autocomplete=both]`),
     range: rangeOf(field),
     frame: frame && idOf(itemOf(frame)),
+    isInReach: field === node && isInReach(field),
     hasDatalist: isInput && Boolean(field.list),
     optionIndex: node instanceof HTMLOptionElement ? node.index : undefined,
   };

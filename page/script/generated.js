@@ -6,7 +6,7 @@ import { isA, perCall, rulesOf, shadowOf } from "./dom.js";
 /** @typedef {"::before" | "::after" | "::marker"} Pseudo */
 
 const CONTENT_TOKEN = /[\w-]+\((?:"(?:[^"\\]|\\.)*"|[^()"]|\([^()]*\))*\)|"(?:[^"\\]|\\.)*"|\//g;
-const PSEUDO_ELEMENT = /::(before|after)\b/g;
+const PSEUDO_ELEMENT = /(\w)?::(?:before|after)\b/g;
 
 /** The glyphs of icon fonts. */
 const PRIVATE_USE = /\p{Co}/gu;
@@ -149,25 +149,38 @@ export function mayGenerate(element) {
  * @param {(content: string) => boolean} isWanted It gets the value of a rule's `content`.
  */
 export function generatorsOf(isWanted) {
-  const selector = selectorOf(document, ({ content }) => isWanted(content));
-  return selector === undefined ? undefined : selector ? document.querySelectorAll(selector) : [];
+  return selectorsOf(document, ({ content }) => isWanted(content))?.flatMap((selector) => {
+    try {
+      // Chrome has its shortcuts only for a selector that stands alone.
+      return [...document.querySelectorAll(selector)];
+    } catch {
+      return [...document.querySelectorAll(forgiving(selector))];
+    }
+  });
 }
 
-const generatingIn = perCall((/** @type {Node} */ root) => selectorOf(root, () => true));
+/** @param {string} selector A sheet may have one that no query takes. */
+const forgiving = (selector) => `:is(${selector})`;
+
+const generatingIn = perCall((/** @type {Node} */ root) =>
+  selectorsOf(root, () => true)
+    ?.map(forgiving)
+    .join(),
+);
 
 /** @typedef {{selector: string, content: string}} Generating */
 
 /**
- * A selector for what may have generated text, or undefined if a sheet is unreadable.
+ * The selectors for what may have generated text, or undefined if a sheet is unreadable.
  * @param {Node} root
  * @param {(rule: Generating) => boolean} isWanted
  */
-function selectorOf(root, isWanted) {
-  if (!(root instanceof Document || root instanceof ShadowRoot)) return "";
+function selectorsOf(root, isWanted) {
+  if (!(root instanceof Document || root instanceof ShadowRoot)) return [];
   const found = [...root.styleSheets, ...root.adoptedStyleSheets].map(generatingOf);
   if (found.includes(undefined)) return undefined;
   const wanted = found.flatMap((rules) => rules ?? []).filter(isWanted);
-  return [...new Set(wanted.map(({ selector }) => selector))].join();
+  return [...new Set(wanted.map(({ selector }) => selector))];
 }
 
 /** @type {WeakMap<CSSStyleSheet, {count: number, selectors: Generating[] | undefined}>} */
@@ -208,7 +221,7 @@ function collectGenerating(rules, outer, found) {
     }
     const own = () => (rule instanceof CSSStyleRule ? hostsOf(rule.selectorText, outer) : outer);
     const content = Reflect.get(rule, "style")?.content;
-    if (content && mayTell(content) && own()) found.push({ selector: `:is(${own()})`, content });
+    if (content && mayTell(content) && own()) found.push({ selector: own(), content });
     const inner = Reflect.get(rule, "cssRules");
     if (inner?.length && !collectGenerating(inner, own(), found)) return false;
   }
@@ -228,7 +241,7 @@ function mayTell(content) {
  */
 function hostsOf(selector, outer) {
   return selector
-    .replace(PSEUDO_ELEMENT, ":is(*)")
+    .replace(PSEUDO_ELEMENT, (_, last) => last ?? ":is(*)")
     .replace(/"(?:[^"\\]|\\.)*"|\\.|&|:scope\b/g, (token) =>
       token === "&" || token === ":scope" ? `:is(${(token === "&" && outer) || "*"})` : token,
     );

@@ -13,7 +13,12 @@ import {
 import { listChannels } from "./hook-channels.js";
 import { clearOwnClipboard, setOwnClipboard, standInForClipboard } from "./hook-clipboard.js";
 import { limitConsole } from "./hook-console.js";
-import { followListeners, listeners } from "./hook-listeners.js";
+import {
+  doubtListeners,
+  followListeners,
+  mayHearKeys,
+  pointerListenerCount,
+} from "./hook-listeners.js";
 import {
   answerIfDriven,
   followPrompts,
@@ -63,6 +68,7 @@ export function hook(channel) {
       addEventListener(type, onInput, { capture: true, passive: true });
     addEventListener(channel, onCommand);
     addEventListener(`${channel}-driven`, answerIfDriven);
+    addEventListener(`${channel}-unheard`, answerIfUnheard, { capture: true });
     addEventListener(`${channel}-clipboard`, setOwnClipboard);
     addEventListener("tabwire:release", onRelease);
     addEventListener("pagehide", onPageHide);
@@ -75,10 +81,17 @@ export function hook(channel) {
   /** @param {Event} event */
   function onCommand(event) {
     event.preventDefault();
-    if (!isWrapping()) listeners.count++;
+    if (!isWrapping()) doubtListeners();
     // The same wrappers come back, since the page may have saved some of them.
     setWrapping(true);
     safely(() => runCommand(event));
+  }
+
+  /** @param {Event} event */
+  function answerIfUnheard(event) {
+    // A closed tree hides the listeners around its slots.
+    const isKnown = countsListeners && isWrapping() && !shadowCounts.closed;
+    if (isKnown && safely(() => !mayHearKeys(event))) event.preventDefault();
   }
 
   /** @param {Event} event */
@@ -99,7 +112,7 @@ export function hook(channel) {
     if (command === "close") setMode("closed");
     // A page that was there before us may hold timers that we do not see.
     const workCount = isFromStart ? observation.workCount : undefined;
-    const listenerCount = countsListeners ? listeners.count : undefined;
+    const listenerCount = countsListeners ? pointerListenerCount() : undefined;
     const counts = { shadowCounts, workCount, listenerCount };
     const detail = stringify({ ...outstanding, requests, ...counts }, ignoreToJson);
     apply(dispatch, window, [new CustomEvent(`${channel}-state`, { detail })]);

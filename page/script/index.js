@@ -2,10 +2,11 @@
 
 import { learn, resembling } from "./discovery.js";
 import { elementOf } from "./dom.js";
+import { frameOwners } from "./outline.js";
 import { fetchOwnFile } from "./pdf-file.js";
 import { answer } from "./refusal.js";
 import { resolve } from "./registry.js";
-import { connectHook, suspects } from "./work.js";
+import { connectHook, needsDiscovery, suspects } from "./work.js";
 import * as operations from "./operations.js";
 import * as shared from "./shared.js";
 
@@ -23,6 +24,13 @@ export function install(token, channel) {
   /** @type {Record<Op.Member, (...values: any[]) => unknown>} */
   const members = {
     run: (name, argument, node) => answer(() => OPERATIONS[name](argument, node)),
+    runEach: (name, all) =>
+      Promise.all(all.map((/** @type {unknown} */ one) => members.run(name, one))),
+    survey: (name, argument, scope, isDiscovered) =>
+      answer(async () => {
+        if (!isDiscovered && needsDiscovery()) return null;
+        return [(await OPERATIONS[name](argument, undefined)) ?? null, frameOwners({ scope })];
+      }),
     // The argument is a further bundle, which asks for shared.js and gives its operations.
     extend: (load) => (
       (extension ??= Object.assign(

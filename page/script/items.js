@@ -15,8 +15,8 @@ import { walk } from "./walk.js";
 /** The most nodes around a change or a target that are read with it. */
 const NEIGHBOURHOOD_NODES = 500;
 
-/** So many items mostly make a few lines. */
-const FIRST_ITEMS = 16;
+/** So many characters mostly make a few lines, though some are indentation or hidden. */
+const FIRST_CHARACTERS = 240;
 
 /**
  * What a person can read of an item's own text.
@@ -177,7 +177,8 @@ export function startOfTextIn(element, isEnough) {
   /** @type {number | undefined} */
   let end;
   /** @type {import("./walk.js").Pruning["skips"]} */
-  const skips = (_, { items }) => items >= FIRST_ITEMS && Boolean((end ??= items));
+  const skips = (_, { items, characters }) =>
+    characters >= FIRST_CHARACTERS && Boolean((end ??= items));
   const items = walk(element, { skips, skipped: [], isAnywhere: true });
   const start = textOfItems(element, items.slice(0, end));
   return end === undefined || isEnough(start) ? start : textIn(element);

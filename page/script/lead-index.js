@@ -98,10 +98,11 @@ let index;
 /** @param {Iterable<ShadowRoot>} shadows A page can attach one with no mutation. */
 export function leadIndex(shadows) {
   mutationCount();
-  const current = (isObserved() && index) || new LeadIndex();
+  const current = (index ??= new LeadIndex());
   for (const root of current.added.splice(0)) current.addTree(root);
   for (const root of shadows) if (!current.trees.has(root)) current.addTree(root);
-  index = isObserved() ? current : undefined;
+  // A search that is the page's first reading starts the observing only as it ends.
+  queueMicrotask(() => isObserved() || forgetLeads());
   return current;
 }
 

@@ -1,12 +1,14 @@
 // Tells from text and attributes alone, which cost far less than styles, where in a large page an
 // item that fits some words can be. A false lead only costs time, so any doubt makes a lead.
 
-import { isInChange, noteShadow, pendingChanges } from "./changes.js";
+import { IMPLIED_WORDS } from "./aliases.js";
+import { isInChange, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
 import { listened, shadowTrees } from "./discovery.js";
-import { addLineage, isA, nearest } from "./dom.js";
+import { addLineage, isA, lineage, nearest } from "./dom.js";
+import { mayGenerate } from "./generated.js";
 import { leadIndex } from "./lead-index.js";
-import { isWordless } from "./names.js";
+import { drawnPictureOf, isWordless } from "./names.js";
 import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
 import { TEST_ATTRIBUTES } from "./roles.js";
 import { TABLES } from "./tables.js";
@@ -107,14 +109,13 @@ function holdersOfLeads(pattern, given) {
   /** @type {Set<Node>} */
   const holders = new Set();
   const add = (/** @type {Node} */ node) => addLineage(holders, node);
-  const shadows = shadowTrees();
-  // The walk may pass over such a tree, and a frame in it must be searched all the same.
-  shadows.forEach(noteShadow);
-  const { texts, values, unknown, wordlessLeaves } = leadIndex(shadows);
+  const { texts, values, unknown, wordlessLeaves } = leadIndex(shadowTrees());
   for (const node of [...given, ...unknown]) add(node);
   for (const { node, text } of texts) if (pattern.test(text)) add(node);
   for (const { text, elements } of values.values()) if (pattern.test(text)) elements.forEach(add);
-  for (const leaf of wordlessLeaves) if (!holders.has(leaf) && mayBeIcon(leaf)) add(leaf);
+  const isImplied = pattern.test(IMPLIED_WORDS);
+  for (const leaf of wordlessLeaves)
+    if (!holders.has(leaf) && mayBeIcon(leaf, isImplied)) add(leaf);
   const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));
   return {
     holders,
@@ -125,12 +126,15 @@ function holdersOfLeads(pattern, given) {
 /**
  * What has no words of its own may get them from a style sheet, or from the file name of a picture.
  * @param {Element} leaf
+ * @param {boolean} isImplied Whether a control may have the words from its place or state.
  */
-function mayBeIcon(leaf) {
+function mayBeIcon(leaf, isImplied) {
   if (!leaf.checkVisibility({ visibilityProperty: true })) return false;
-  return (
-    !leaf.textContent?.trim() ||
-    listened.has(leaf) ||
-    HANDLING_CURSORS.has(getComputedStyle(leaf).cursor)
-  );
+  if (!leaf.textContent?.trim()) return true;
+  if (!listened.has(leaf) && !HANDLING_CURSORS.has(getComputedStyle(leaf).cursor)) return false;
+  for (const part of lineage(leaf)) {
+    if (!isWordless(part.textContent ?? "")) break;
+    if (isImplied || mayGenerate(part) || drawnPictureOf(part)) return true;
+  }
+  return false;
 }

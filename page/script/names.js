@@ -259,6 +259,15 @@ export function isWordless(name) {
 }
 
 /**
+ * The URL of the picture that a style sheet gives an element.
+ * @param {Element} element
+ */
+export function drawnPictureOf(element) {
+  const { backgroundImage, content } = getComputedStyle(element);
+  return /url\("([^"]*)"/.exec(backgroundImage + content)?.[1];
+}
+
+/**
  * What else tells what a control is for, best first.
  * @param {Element} element
  * @param {boolean} [isLeaf] False if its descendants have lines of their own.
@@ -273,10 +282,8 @@ export function hintsOf(element, isLeaf = true) {
   const all = (name) => parts.flatMap((part) => part.getAttribute(name) || []);
   const classes = all("class").flatMap((names) => names.split(/\s+/));
   const pictures = parts.flatMap((part) => {
-    const style = getComputedStyle(part);
-    const drawn = /url\("([^"]*)"/.exec(style.backgroundImage + style.content)?.[1];
     const source = part.localName === "use" ? part.getAttribute("href") : part.getAttribute("src");
-    const url = source ?? part.getAttribute("xlink:href") ?? drawn;
+    const url = source ?? part.getAttribute("xlink:href") ?? drawnPictureOf(part);
     return url && !url.startsWith("data:") ? (url.split("?")[0].split(/[/#]/).at(-1) ?? []) : [];
   });
   const named = [...all("data-icon"), ...classes.filter((name) => ICON_CLASS.test(name)).reverse()];

@@ -101,4 +101,4 @@ export {
   resumeTyping,
   takesKeysAtOnce,
 } from "./typing.js";
-export { beginObserving, endObserving, needsDiscovery, pollQuiet, settle } from "./work.js";
+export { beginObserving, endObserving, pollQuiet, settle } from "./work.js";

@@ -209,9 +209,8 @@ function shareOf({ terms, words, stopWords }, text) {
       rest === false
         ? Math.max(Number(words.includes(word)), ...terms.map(fitOf))
         : 1 - rest.length / word.length;
-    // "The red one" needs no such word, but "Task one" is another name than "Task".
-    const isFiller = stopWords.has(word) && word !== "one";
-    const isSlight = isFiller || (isNumber(word) && !terms.some((term) => isNumber(term.word)));
+    const isSlight =
+      stopWords.has(word) || (isNumber(word) && !terms.some((term) => isNumber(term.word)));
     const weight = isSlight ? 0.08 : 1;
     [held, total] = [held + fit * weight, total + weight];
   }

@@ -79,17 +79,17 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
   const fits = plainTest(text, isExact);
   const isLead = mayShow(text);
   const page = new Excerpt(root, isLead, { isAnywhere: true });
-  const mayFit = page.skipped.length ? isLead : undefined;
-  let fitting = innermostShowing(page.items, fits, mayFit);
+  const shortcuts = { mayFit: page.skipped.length ? isLead : undefined, isPart: !isExact };
+  let fitting = innermostShowing(page.items, fits, shortcuts);
   // The text may be spread over several items, or have something hidden in its midst.
   const items = fitting.size ? page.items : page.whole();
-  if (!fitting.size) fitting = itemsShowing(items, fits, mayFit);
+  if (!fitting.size) fitting = itemsShowing(items, fits, shortcuts);
   noteSeen(items);
   const found = [...fitting.keys()];
   if (takesHidden) found.push(...hiddenTexts(root, fits, fitting));
   const matches = found.slice(0, limit).map((item) => ({
     located: located(item, bareLine(idOf(item), item.role, "")),
-    text: excerpt(fitting.get(item) ?? "", text),
+    text: excerpt(fitting.get(item)?.() ?? "", text),
   }));
   return { matches, total: found.length };
 }
@@ -97,7 +97,7 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
 /**
  * @param {Node} root
  * @param {(text: string) => boolean} fits
- * @param {Map<Item, string>} fitting
+ * @param {Map<Item, () => string>} fitting
  */
 function hiddenTexts(root, fits, fitting) {
   const shown = new Set([...fitting.keys()].flatMap((item) => item.texts));
@@ -108,7 +108,7 @@ function hiddenTexts(root, fits, fitting) {
     .filter((node) => node instanceof Text && !shown.has(node) && fits(squash(node.data)));
   return nodes.map((node) => {
     const item = { ...newItem(node, "text"), text: node.textContent ?? "" };
-    fitting.set(item, squash(item.text));
+    fitting.set(item, () => squash(item.text));
     return item;
   });
 }

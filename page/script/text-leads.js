@@ -1,7 +1,7 @@
 // Tells from the page's bare text which blocks can show a text, so that a search of a large page
 // reads the styles of those alone. A false lead only costs time.
 
-import { isInChange, noteShadow } from "./changes.js";
+import { isInChange } from "./changes.js";
 import { shadowTrees } from "./discovery.js";
 import { addLineage, isA } from "./dom.js";
 import { generatorsOf } from "./generated.js";
@@ -63,10 +63,7 @@ function holdersOfOtherText(word) {
   /** @type {Set<Node>} */
   const holders = new Set();
   for (const element of [...generators, ...marked.filter(mayAdd)]) addLineage(holders, element);
-  for (const shadow of shadowTrees()) {
-    noteShadow(shadow);
-    addLineage(holders, shadow.host);
-  }
+  for (const shadow of shadowTrees()) addLineage(holders, shadow.host);
   return holders;
 }
 

@@ -5,39 +5,52 @@ import { gapBefore } from "./item.js";
 import { itemOf, nameOfItem, ownText, textIn } from "./items.js";
 import { isLabelled } from "./roles.js";
 import { mayReadApart } from "./typography.js";
+import { isLegible } from "./visibility.js";
 
 /** @import {Item} from "./item.js" */
 
 const TEXT_BLOCKS = "p,li,div,td,th,dd,dt,label,pre,blockquote,figcaption,section,body";
 
 /**
- * The innermost items whose text or name fits, each with that text. If there is none, the blocks
+ * @typedef {object} Shortcuts
+ * @property {(element: Element) => boolean} [mayFit] Rules an element's name out at less cost.
+ * @property {boolean} [isPart] Whether a text fits if any part of it does.
+ */
+
+/**
+ * The innermost items whose text or name fits, each with a way to that text. If there is none, the blocks
  * that hold it in several items, as a sentence with a link does.
  * @param {Item[]} items
  * @param {(text: string) => boolean} fits
- * @param {(element: Element) => boolean} [mayFit] As for `innermostShowing`.
- * @returns {Map<Item, string>}
+ * @param {Shortcuts} [shortcuts]
  */
-export function itemsShowing(items, fits, mayFit) {
-  const fitting = innermostShowing(items, fits, mayFit);
+export function itemsShowing(items, fits, shortcuts) {
+  const fitting = innermostShowing(items, fits, shortcuts);
   return fitting.size ? fitting : blocksShowing(items, fits);
 }
 
 /**
  * @param {Item[]} items
  * @param {(text: string) => boolean} fits
- * @param {(element: Element) => boolean} [mayFit] Rules an element's name out at less cost.
+ * @param {Shortcuts} [shortcuts]
  */
-export function innermostShowing(items, fits, mayFit = () => true) {
-  /** @type {Map<Item, string>} */
+export function innermostShowing(items, fits, { mayFit = () => true, isPart } = {}) {
+  /** @type {Map<Item, () => string>} */
   const fitting = new Map();
+  const showsIt = (/** @type {Text} */ node) =>
+    fits(squash(node.data)) && isLegible(elementOf(node));
   for (const item of items) {
     if (item.isSilent) continue;
     // Styles are read only for an item whose bare text fits, or may not be all that it shows.
-    const shown = (fits(squash(item.text)) || mayReadOtherwise(item)) && ownText(item);
+    const isLikely = fits(squash(item.text));
+    if (isLikely && isPart && item.texts.some(showsIt)) {
+      fitting.set(item, () => ownText(item));
+      continue;
+    }
+    const shown = (isLikely || mayReadOtherwise(item)) && ownText(item);
     const name = hasOtherName(item) && mayFit(elementOf(item.node)) && nameOfItem(item);
     const found = [shown, name].find((own) => own && fits(own));
-    if (found) fitting.set(item, found);
+    if (found) fitting.set(item, () => found);
   }
   for (const { parent } of [...fitting.keys()]) if (parent) fitting.delete(parent);
   return fitting;
@@ -68,14 +81,14 @@ function blocksShowing(items, fits) {
   const withText = items.filter((item) => item.text && !item.parent?.texts.length);
   const blockOf = (/** @type {Item} */ item) =>
     nearest(elementOf(item.texts[0] ?? item.node), TEXT_BLOCKS);
-  /** @type {Map<Item, string>} */
+  /** @type {Map<Item, () => string>} */
   const fitting = new Map();
   for (const [block, parts] of Map.groupBy(withText, blockOf)) {
     if (!block || parts.length < 2) continue;
     const texts = parts.map((part) => part.text);
     if (!fits(squash(texts.join(" "))) && !fits(squash(texts.join("")))) continue;
     const text = textIn(block);
-    if (fits(text)) fitting.set(itemOf(block), text);
+    if (fits(text)) fitting.set(itemOf(block), () => text);
   }
   return fitting;
 }

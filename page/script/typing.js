@@ -20,7 +20,7 @@ import { acceptOwnChanges, peek, resolve, resolveEdited } from "./registry.js";
 import { CONTROL_ROLES, hasEditContext, roleOf } from "./roles.js";
 import { isImperceptible, standInFor } from "./stand-ins.js";
 import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
-import { renewCause, workCount } from "./work.js";
+import { mayListenForKeys, renewCause, workCount } from "./work.js";
 
 /** The most elements around a field that are searched for its tokens. */
 const MAX_NEARBY = 400;
@@ -85,7 +85,11 @@ export function beginTyping({ id, value, isRetry }) {
   armKeyGuard(field, { value });
   if (!isRetry) noteBeforeTyping(field);
   workBeforeKeys = workCount();
-  return { isEmpty: !rawValueOf(field), isOneLine: field instanceof HTMLInputElement };
+  return {
+    isEmpty: !rawValueOf(field),
+    isOneLine: field instanceof HTMLInputElement,
+    needsKeys: mayListenForKeys(field),
+  };
 }
 
 /** Whether the page has left nothing of the keys so far for later, so that more need no pause. */

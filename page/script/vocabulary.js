@@ -57,6 +57,7 @@ export const VERBS = [
 /**
  * @typedef {object} Language
  * @property {string} stop Words that say nothing.
+ * @property {string} [pronoun] Says nothing in a query ("the red one"), but does in a name ("Task one").
  * @property {string} place What follows one of these says where the element is.
  * @property {string} [owner] What comes before one of these says where the element is.
  * @property {string} container After a place word, these only name the kind of place.
@@ -67,7 +68,8 @@ export const VERBS = [
 /** @type {Record<string, Language>} */
 export const LANGUAGES = {
   en: {
-    stop: "a an the this that these those my our your its it is are be to and or with as which who has have says said saying reads labelled labeled named called titled containing about click press tap hit element one please",
+    stop: "a an the this that these those my our your its it is are be to and or with as which who has have says said saying reads labelled labeled named called titled containing about click press tap hit element please",
+    pronoun: "one",
     place: "in inside within for of on at under below above beside near next-to by from per",
     owner: "s",
     container:

@@ -40,7 +40,7 @@ const MAX_BLANKS = 16;
  * Lets a walk pass over blocks that are off screen. The items that it does give are as in a whole
  * walk, but for their `before`.
  * @typedef {object} Pruning
- * @property {(block: Element, count: {items: number, controls: number}) => boolean} skips
+ * @property {(block: Element, count: {items: number, controls: number, characters: number}) => boolean} skips
  * @property {Element[]} skipped Filled by the walk.
  * @property {boolean} [isAnywhere] Whether blocks on screen count too, which saves measuring them.
  */
@@ -108,6 +108,7 @@ class Walker {
   isOnScreen = true;
   isInLabel = false;
   controlCount = 0;
+  characterCount = 0;
   /** Nothing is skipped before these counts, which `condense` needs for the open elements. */
   certainAt = { items: 0, controls: 0 };
 
@@ -136,6 +137,7 @@ class Walker {
       if (data && (gap?.length ?? 0) < MAX_BLANKS) this.gap = gap ? [...gap, node] : [node];
       return;
     }
+    this.characterCount += data.length;
     if (gap) gapBefore.set(node, gap);
     else gapBefore.delete(node);
     this.gap = undefined;
@@ -285,10 +287,14 @@ class Walker {
 
   /** @param {Element} block */
   skips(block) {
-    const { pruning, items, controlCount } = this;
+    const { pruning, items, controlCount, characterCount } = this;
     if (!pruning || this.absorbers.length || this.isInLabel) return false;
     if (items.length < this.certainAt.items || controlCount < this.certainAt.controls) return false;
-    const isSkipped = pruning.skips(block, { items: items.length, controls: controlCount });
+    const isSkipped = pruning.skips(block, {
+      items: items.length,
+      controls: controlCount,
+      characters: characterCount,
+    });
     if (isSkipped) pruning.skipped.push(block);
     return isSkipped;
   }

@@ -111,9 +111,14 @@ function isSpinning() {
 
 /** Whether there are elements that the host has not yet looked at for listeners and shadow roots. */
 export function needsDiscovery() {
-  noteAdditions();
-  callHook("peek");
+  catchUp();
   return hasUnscanned();
+}
+
+/** Takes in the elements and shadow roots that the page has made. */
+function catchUp() {
+  noteAdditions();
+  return callHook("peek");
 }
 
 /**
@@ -121,10 +126,10 @@ export function needsDiscovery() {
  * @param {boolean} hasListeners
  */
 export function suspects(hasListeners) {
-  const [hasGrown, { listenerCount = NaN }] = [needsDiscovery(), callHook("peek")];
+  const { listenerCount = NaN } = catchUp();
   const isSame = listenerCount === work.listenerCount;
   work.listenerCount = listenerCount;
-  return hasListeners && isSame && !hasGrown ? [] : takeSuspects();
+  return hasListeners && isSame && !hasUnscanned() ? [] : takeSuspects();
 }
 
 /** Makes the page's next work count as the action's, when we act with no input event. */
@@ -151,6 +156,15 @@ export function anyWork() {
 /** Grows with each timer and request that an action causes. It is NaN if some may go unseen. */
 export function workCount() {
   return callHook("peek").workCount ?? NaN;
+}
+
+/**
+ * False only if the page is known to have no listener that the keys in a field would reach.
+ * @param {Element} field
+ */
+export function mayListenForKeys(field) {
+  const question = new Event(`${work.channel}-unheard`, { composed: true, cancelable: true });
+  return field.dispatchEvent(question);
 }
 
 export function endWork() {

@@ -14,10 +14,10 @@ use tabwire_protocol::cdp::runtime::{
 use crate::backend::Reply;
 use crate::document::{Document, by_id, by_value, unreadable, with_arguments};
 use crate::error::Result;
-use crate::op::{Member, Op};
+use crate::op::Member;
 use crate::page::Page;
 
-const POINTER_EVENTS: [&str; 6] =
+pub const POINTER_EVENTS: [&str; 6] =
     ["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
 
 const ELEMENT_NODE: u8 = 1;
@@ -65,16 +65,16 @@ impl Page<'_> {
 
     /// Discovers, and runs an operation that may run twice. A long list of listeners is slow to come
     /// and seldom new, so the operation runs meanwhile, and again if the list had news.
-    pub async fn run_discovered<O: Op>(
+    pub async fn when_discovered<T, F: Future<Output = Result<T>>>(
         &self,
         document: &Rc<Document>,
-        op: impl Fn() -> O,
-    ) -> Result<O::Output> {
+        run: impl Fn() -> F,
+    ) -> Result<T> {
         let is_long = document.discovered.borrow().listening.len() >= MANY_LISTENERS;
-        let early = OptionFuture::from(is_long.then(|| self.run(document, op())));
+        let early = OptionFuture::from(is_long.then(&run));
         match self.discover_during(document, early).await?.flatten() {
             Some(output) => output,
-            None => self.run(document, op()).await,
+            None => run().await,
         }
     }
 

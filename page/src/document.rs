@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{LocalBoxFuture, join_all};
+use futures_util::{FutureExt, TryFutureExt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,6 +27,7 @@ use crate::journal::{FrameId, exception_text};
 use crate::line::{Line, clip};
 use crate::op::{self, ElementOp, Member, OnElement, Op, Refusal};
 use crate::page::{CHANNEL, Page, WORLD_NAME};
+use crate::to_value;
 
 const WORLD: &str = include_str!("../generated/world.js");
 const EXTRACTION: &str = include_str!("../generated/extract.js");
@@ -216,20 +218,34 @@ impl Page<'_> {
         let root = self.document_of(scope).await?;
         let visit = async |document: &Rc<Document>| {
             let scope = scope.filter(|_| Rc::ptr_eq(document, &root)).map(|scope| scope.id);
+            let survey = |is_discovered| self.survey(document, op(scope), scope, is_discovered);
             // Only find tells what can be clicked, and listeners may come with no new element.
-            let frames = self.run(document, op::FrameOwners { scope });
-            if O::NAME == op::Find::NAME {
-                let (found, frames) =
-                    join(self.run_discovered(document, || op(scope)), frames).await;
-                return Ok((found?, frames?));
-            }
-            if self.run(document, op::NeedsDiscovery).await? {
+            let found = if O::NAME == op::Find::NAME {
+                self.when_discovered(document, || survey(true)).await?
+            } else if let Some(found) = survey(false).await? {
+                Some(found)
+            } else {
                 self.discover(document).await?;
-            }
-            let (found, frames) = join(self.run(document, op(scope)), frames).await;
-            Ok((found?, frames?))
+                survey(true).await?
+            };
+            found.ok_or_else(|| unreadable("the script gave no answer"))
         };
         self.each_document(Rc::clone(&root), visit).await
+    }
+
+    /// An operation's output and the document's frames, or nothing if discovery has to come first.
+    async fn survey<O: Op>(
+        &self,
+        document: &Rc<Document>,
+        op: O,
+        scope: Option<LocalId>,
+        is_discovered: bool,
+    ) -> Result<Option<(O::Output, Vec<LocalId>)>> {
+        self.extend_for::<O>(document).await?;
+        let arguments = [O::NAME.into(), to_value(op), to_value(scope), is_discovered.into()];
+        let call = with_arguments(arguments.map(by_value));
+        let answer = self.call_member(document, Member::Survey, call).await?.value;
+        self.parse_answer(document, text_of(answer.as_ref()))
     }
 
     /// The CDP session of a document in a cross-site frame.
@@ -305,14 +321,42 @@ impl Page<'_> {
         op: O,
         mut call: CallFunctionOn,
     ) -> Result<O::Output> {
+        self.extend_for::<O>(document).await?;
+        call.arguments.splice(..0, [by_value(O::NAME), by_value(to_value(op))]);
+        let answer = self.call_member(document, Member::Run, call).await?.value;
+        self.parse_answer(document, text_of(answer.as_ref()))
+    }
+
+    /// `ask` for each element, with one command for the neighbours in a document.
+    pub fn ask_each<'e, O: ElementOp>(
+        &self,
+        elements: impl IntoIterator<Item = &'e Element>,
+        op: O,
+    ) -> Vec<LocalBoxFuture<'_, Result<O::Output>>> {
+        let (elements, mut each): (Vec<_>, _) = (elements.into_iter().collect(), Vec::new());
+        for group in elements.chunk_by(|one, next| Rc::ptr_eq(&one.document, &next.document)) {
+            let all: Vec<_> = group.iter().map(|it| OnElement { id: it.id, op: &op }).collect();
+            let mut call = with_arguments([by_value(O::NAME), by_value(to_value(all))]);
+            call.return_by_value = Some(true);
+            let document = Rc::clone(&group[0].document);
+            let answers = async move { self.call_member(&document, Member::RunEach, call).await };
+            let answers = answers.map_ok(|array| Rc::new(array.value.unwrap_or_default())).shared();
+            each.extend(group.iter().enumerate().map(|(at, element)| {
+                let (answers, document) = (answers.clone(), Rc::clone(&element.document));
+                async move { self.parse_answer(&document, text_of(answers.await?.get(at))) }
+                    .boxed_local()
+            }));
+        }
+        each
+    }
+
+    async fn extend_for<O: Op>(&self, document: &Rc<Document>) -> Result<()> {
         if op::EXTRACTION.contains(&O::NAME) && !document.has_extraction.get() {
             let extend = format!("{}({EXTRACTION})", Member::Extend);
             self.call_script(document, extend, CallFunctionOn::default()).await?;
             document.has_extraction.set(true);
         }
-        call.arguments.splice(..0, [by_value(O::NAME), by_value(crate::to_value(op))]);
-        let answer = self.call_member(document, Member::Run, call).await?.value;
-        self.parse_answer(document, answer.as_ref().and_then(Value::as_str).unwrap_or_default())
+        Ok(())
     }
 
     /// An operation's output or refusal, from the text that `index.js` makes of it.
@@ -395,6 +439,10 @@ pub fn register_script() -> AddScriptToEvaluateOnNewDocument {
         world_name: Some(WORLD_NAME.into()),
         run_immediately: true,
     }
+}
+
+fn text_of(answer: Option<&Value>) -> &str {
+    answer.and_then(Value::as_str).unwrap_or_default()
 }
 
 pub fn with_arguments(arguments: impl IntoIterator<Item = CallArgument>) -> CallFunctionOn {

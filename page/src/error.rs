@@ -7,7 +7,7 @@ use tabwire_protocol::{ErrorKind, RpcError};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}", plain_message(.0))]
     Rpc(#[from] RpcError),

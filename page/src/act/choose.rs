@@ -4,6 +4,7 @@ use tabwire_protocol::page::{ActionResult, ChooseOption};
 use tabwire_secrets::Revealed;
 
 use super::fill::Expected;
+use super::fill::tokens::parts_of;
 use super::keyboard::{Pace, stroke};
 use super::pointer::Press;
 use super::{Acting, Plan};
@@ -118,7 +119,7 @@ impl Acting<'_> {
         }
         if begun.is_list {
             let mut expected = Expected::Text(String::new());
-            for option in wanted.option.split(',').map(str::trim).filter(|part| !part.is_empty()) {
+            for option in parts_of(wanted.option, ',') {
                 expected =
                     Box::pin(self.fill_or_choose(control, Wanted { option, ..wanted })).await?;
                 self.check(control, &expected).await?.require()?;

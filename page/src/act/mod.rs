@@ -449,10 +449,14 @@ impl<'s> Acting<'s> {
     }
 
     /// `None`, with a warning, if the page does not say.
-    pub async fn probe(&self, element: &Element, is_changed_by_us: bool) -> Option<Probe> {
+    pub fn probed(
+        &self,
+        element: &Element,
+        answer: Result<Probed>,
+        is_changed_by_us: bool,
+    ) -> Option<Probe> {
         let reference = self.page.ref_of(element.clone());
-        let probing = self.page.ask(element, op::Probe { is_own: is_changed_by_us });
-        let Probed { state, is_untoggled } = match unless_gone(probing.await) {
+        let Probed { state, is_untoggled } = match unless_gone(answer) {
             Ok(probed) => probed.unwrap_or_default(),
             Err(error) => {
                 self.warn(format!("the state of {reference} is unknown: {error}"));
@@ -469,7 +473,8 @@ impl<'s> Acting<'s> {
     pub async fn report_subject(&self, has_succeeded: bool) {
         let Some(subject) = self.subject.borrow().clone() else { return };
         let is_changed_by_us = has_succeeded && self.is_committed.get();
-        let Some(found) = self.probe(&subject, is_changed_by_us).await else { return };
+        let answer = self.page.ask(&subject, op::Probe { is_own: is_changed_by_us }).await;
+        let Some(found) = self.probed(&subject, answer, is_changed_by_us) else { return };
         let Probe { value, value_requested, hit, scroll, moved, .. } =
             self.result().element.take().unwrap_or_default();
         let value = value.or(found.value);

@@ -70,6 +70,8 @@ outputs! {
         says_multiline: bool,
         /// Whether it offers options as one types.
         has_popup: bool,
+        /// Whether it is the target itself, enabled, in view and not covered.
+        is_in_reach: bool,
         has_datalist: bool,
         option_index: Option<usize>,
         /// The least and the most that a widget keeps.
@@ -78,7 +80,8 @@ outputs! {
         frame: Option<LocalId>,
     }
 
-    Prepared { is_empty: bool, is_one_line: bool }
+    /// Without `needs_keys`, the page cannot tell single keys from a text that comes at once.
+    Prepared { is_empty: bool, is_one_line: bool, needs_keys: bool }
 
     /// A field after typing.
     #[derive(Default)]

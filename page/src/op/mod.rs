@@ -105,10 +105,12 @@ outputs! {
 }
 
 words! {
-    /// The functions of `index.js`. All but `Run` and `Extend` take or give remote objects.
+    /// The functions of `index.js`. Those from `Element` on take or give remote objects.
     #[derive(strum::Display)]
     #[strum(serialize_all = "camelCase")]
-    Member { Run, Extend, Element, Suspects, Resembling, Learn, LearnAmong, FetchOwnFile }
+    Member {
+        Run, RunEach, Survey, Extend, Element, Suspects, Resembling, Learn, LearnAmong, FetchOwnFile,
+    }
 
     /// What the script reports at the moment that it happens, as the page may leave right after.
     #[derive(Hash, strum::EnumString)]

@@ -11,7 +11,6 @@ operations! {
     Op {
         "location": Location => Address,
         "viewport": Viewport => ViewportMetrics,
-        "needsDiscovery": NeedsDiscovery => bool,
         "frameOwners": FrameOwners { scope: Option<LocalId> } => Vec<LocalId>,
         #[derive(Default)]
         "outline": Outline {

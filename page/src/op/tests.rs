@@ -8,6 +8,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::Value;
 
 use super::rank::{ASIDE, GIVEN_OUT, IN_MODAL, MESSAGE, OFF_SCREEN};
+use crate::discovery::POINTER_EVENTS;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/generated/operations.d.ts");
 
@@ -60,6 +61,7 @@ declare namespace Args {{
 
 declare namespace Op {{
 {types}
+  type PointerEvents = {POINTER_EVENTS:?};
   type ResultRanks = {{ message: {MESSAGE}; aside: {ASIDE} }};
   type SnapshotRanks = {{ inModal: {IN_MODAL}; offScreen: {OFF_SCREEN}; givenOut: {GIVEN_OUT} }};
 

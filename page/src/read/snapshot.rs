@@ -185,7 +185,7 @@ impl Outline {
                 ..limits(document)
             };
             let outline = match options().view {
-                None => page.run_discovered(document, options).await?,
+                None => page.when_discovered(document, || page.run(document, options())).await?,
                 // The script knows what an action made of the page for one outline only.
                 Some(_) => {
                     page.discover(document).await?;

@@ -113,7 +113,6 @@ fn usual(step: &str, params: &Value) -> Value {
         "Page.addScriptToEvaluateOnNewDocument" => json!({ "identifier": "1" }),
         "location" | "frame location" => address(),
         "beginObserving" => json!({ "frames": [] }),
-        "needsDiscovery" | "frame needsDiscovery" => json!(false),
         "frameOwners" | "frame frameOwners" | "passwords" => json!([]),
         "query" => {
             let line = json!({ "id": 1, "role": "", "name": "", "depth": 0, "notes": [], "isActionable": true });
@@ -127,9 +126,9 @@ fn usual(step: &str, params: &Value) -> Value {
         "isVisible" => json!(true),
         "describeField" => json!({
             "id": 1, "kind": "text", "role": "textbox", "type": "text", "isPassword": false, "isChecked": false, "isExpanded": false,
-            "isMultiline": false, "saysMultiline": false, "hasPopup": false, "hasDatalist": false, "range": [null, null],
+            "isMultiline": false, "saysMultiline": false, "hasPopup": false, "isInReach": false, "hasDatalist": false, "range": [null, null],
         }),
-        "beginTyping" => json!({ "isEmpty": true, "isOneLine": true }),
+        "beginTyping" => json!({ "isEmpty": true, "isOneLine": true, "needsKeys": true }),
         "endTyping" | "readField" => reading("x"),
         "settle" => {
             json!({ "isUnfinished": false, "isClosing": false, "downloadCount": 0, "needsDiscovery": false })
@@ -144,18 +143,36 @@ fn usual(step: &str, params: &Value) -> Value {
     }
 }
 
+/// How an answer is given.
+enum Form {
+    Command,
+    Operation,
+    /// For so many elements.
+    Each(usize),
+    /// With these frames.
+    Survey(Value),
+}
+
 struct Player(Rc<Script>);
 
 impl Script {
-    async fn play(&self, mut answer: Answer, is_operation: bool) -> Result<Value, RpcError> {
-        let from_script =
-            |answer: Value| json!({ "result": { "type": "string", "value": answer.to_string() } });
+    async fn play(&self, mut answer: Answer, form: Form) -> Result<Value, RpcError> {
+        let from_script = |answer: Value| {
+            let value = match form {
+                Form::Each(count) => json!(vec![answer.to_string(); count]),
+                _ => json!(answer.to_string()),
+            };
+            json!({ "result": { "value": value } })
+        };
         loop {
             answer = match answer {
-                Answer::Value(value) if is_operation => {
-                    return Ok(from_script(json!({ "value": value })));
+                Answer::Value(value) => {
+                    return Ok(match &form {
+                        Form::Command => value,
+                        Form::Survey(frames) => from_script(json!({ "value": [value, frames] })),
+                        _ => from_script(json!({ "value": value })),
+                    });
                 }
-                Answer::Value(value) => return Ok(value),
                 Answer::Refusal(kind) => {
                     return Ok(from_script(
                         json!({ "refused": { "kind": kind, "message": kind } }),
@@ -179,10 +196,22 @@ impl Script {
 
 impl Backend for Player {
     fn send(&self, _: Target, method: &str, params: Value, limit: Duration) -> Reply<Value> {
-        let is_operation =
-            params["functionDeclaration"].as_str().is_some_and(|code| code.contains("?.run("));
-        let name = if is_operation { &params["arguments"][1]["value"] } else { &params["type"] };
         let place = if params["executionContextId"] == 2 { "frame " } else { "" };
+        let code = params["functionDeclaration"].as_str().unwrap_or_default();
+        let form = match code.split_once("?.").and_then(|(_, call)| call.strip_suffix("(...rest)"))
+        {
+            Some("run") => Form::Operation,
+            Some("runEach") => {
+                Form::Each(params["arguments"][2]["value"].as_array().unwrap().len())
+            }
+            Some("survey") => match self.0.answers.borrow().get(&format!("{place}frameOwners")) {
+                Some(Answer::Value(frames)) => Form::Survey(frames.clone()),
+                _ => Form::Survey(json!([])),
+            },
+            _ => Form::Command,
+        };
+        let is_operation = !matches!(form, Form::Command);
+        let name = if is_operation { &params["arguments"][1]["value"] } else { &params["type"] };
         let step = format!("{place}{}", name.as_str().unwrap_or(method));
         let given = self.0.answers.borrow().get(&step).cloned();
         let answer = given.unwrap_or_else(|| match method {
@@ -194,7 +223,7 @@ impl Backend for Player {
         self.0.steps.borrow_mut().push(step);
         let script = Rc::clone(&self.0);
         async move {
-            let played = timeout(limit, script.play(answer, is_operation)).await;
+            let played = timeout(limit, script.play(answer, form)).await;
             played.unwrap_or_else(|_| Err(RpcError::new(ErrorKind::Timeout, "no answer")))
         }
         .boxed_local()

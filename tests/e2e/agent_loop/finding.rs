@@ -96,6 +96,9 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         "<a id=b href=# aria-label=Ökapi>Go</a>",
         "<a id=c href=# class=drawn></a>",
         "<span id=d style='cursor:pointer' class=icon-lemur>×</span>",
+        "<a id=j href=# style='background:url(ibis.png)'><i>·</i></a>",
+        "<a id=k href=# class=signed>·</a>",
+        "<a id=l href=# aria-expanded=true>▾</a>",
         "<p>Gecko</p><p><input id=e>",
         "<h2>Otters</h2><p>One<p>Two<p><a href=#>Adopt</a>",
         "<h2>Badgers</h2><p>One<p>Two<p><a id=f href=#>Adopt</a>",
@@ -112,7 +115,7 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         )
     });
     let url = rig.site.page(&format!(
-        "<style>.drawn::before {{ content: 'Tapir' }}</style>{filler}{}\
+        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }}</style>{filler}{}\
          <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p>1<p>2<p><a id=h href=#>Narwhal</a>'</script>",
         parts.concat()
     ));
@@ -123,6 +126,9 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         ("okapi", "b"),
         ("tapir", "c"),
         ("lemur", "d"),
+        ("ibis", "j"),
+        ("quail", "k"),
+        ("collapse", "l"),
         ("gecko field", "e"),
         ("adopt under Badgers", "f"),
         ("walrus", "g"),

@@ -71,3 +71,33 @@ async fn the_last_field_is_committed_and_keeps_the_focus_in_its_popover() {
         json!([["change:a", "change:b"], "b"])
     );
 }
+
+#[tokio::test]
+async fn a_text_comes_at_once_only_where_nothing_listens_for_its_keys() {
+    let rig = SharedRig::start().await;
+    let in_shadow = |mode: &str, html: &str| {
+        format!(
+            "root = box.attachShadow({{mode: '{mode}'}}); root.innerHTML = '{html}';
+            root.firstChild.addEventListener('keydown', hear)"
+        )
+    };
+    for (script, keys) in [
+        ("", 0),
+        ("other.addEventListener('keydown', hear)", 0),
+        ("addEventListener('keyup', hear, true)", 4),
+        ("document.onkeypress = hear", 4),
+        ("box.setAttribute('oninput', 'hear()')", 4),
+        ("field.onfocus = () => field.addEventListener('beforeinput', {handleEvent: hear})", 4),
+        (&in_shadow("open", "<p><slot></slot></p>"), 4),
+        (&in_shadow("closed", "<p><slot></slot></p>"), 4),
+    ] {
+        let page = format!(
+            "<div id=box><input id=field value=old onchange='changed = value'></div><input id=other>
+            <script>heard = 0; hear = () => {{ heard++ }}; {script}</script>"
+        );
+        let agent = Agent::on(&rig, &page).await;
+        agent.act("fill_form", json!({ "fields": [put("#field", "Anna")] })).await;
+        let seen = agent.evaluate("[changed, heard, performance.eventCounts.get('keydown') > 0]");
+        assert_eq!(seen.await, json!(["Anna", keys, keys > 0]), "{script}");
+    }
+}

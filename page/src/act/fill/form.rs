@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use futures_util::future::{OptionFuture, join_all, try_join_all};
+use futures_util::future::{LocalBoxFuture, OptionFuture, join_all, try_join_all};
 use tabwire_protocol::page::{ActionResult, FieldResolution, Fill, FillFailure, FillForm, Probe};
 use tabwire_secrets::has_placeholder;
 
-use super::{Expected, Filled, MAX_VALUE_BYTES};
+use super::{Filled, MAX_VALUE_BYTES};
 use crate::act::pointer::Press;
 use crate::act::{Acting, Plan, Style};
 use crate::check::Check;
@@ -77,16 +77,22 @@ impl Acting<'_> {
         let page = &self.page;
         let resolving = page.retry(async |_| {
             let (mut resolutions, mut first_error) = (Vec::new(), None);
-            let find = async |(index, locator)| {
-                let element = self.locate_one(locator).await?;
-                if index >= field_count {
-                    return page.ask(&element, op::Check { is_for_action: true }).await;
+            let located = join_all(locators.iter().map(|it| self.locate_one(it))).await;
+            let fields = located.iter().take(field_count).flatten();
+            let mut marks = page.ask_each(fields, op::MarkTarget).into_iter();
+            let found = join_all(located.into_iter().map(|element| {
+                let mark = element.as_ref().ok().and_then(|_| marks.next());
+                async {
+                    let element = element?;
+                    let Some(mark) = mark else {
+                        return page.ask(&element, op::Check { is_for_action: true }).await;
+                    };
+                    let marked = mark.await?;
+                    self.marked.borrow_mut().insert(element, Ok(marked));
+                    Ok(())
                 }
-                let marked = page.ask(&element, op::MarkTarget).await?;
-                self.marked.borrow_mut().insert(element, Ok(marked));
-                Ok(())
-            };
-            let found = join_all(locators.iter().enumerate().map(find)).await;
+            }))
+            .await;
             for (index, (locator, found)) in locators.iter().zip(found).enumerate() {
                 let error = found.err();
                 let (target_summary, ok) = (locator.summary(), error.is_none());
@@ -165,14 +171,16 @@ impl Acting<'_> {
         // The last field's confirmation does not cover the others.
         self.awaited.set(None);
         // Checking a text waits for nothing, so a form of nothing else is read in one round trip.
-        let are_texts = filled.iter().all(|one| matches!(one.expected, Expected::Text(_)));
-        let check = async |one: &Filled| self.check(&one.field, &one.expected).await;
-        let mut read = join_all(filled.iter().filter(|_| are_texts).map(check)).await.into_iter();
+        let texts: Option<Vec<_>> = filled.iter().map(Filled::text).collect();
+        let readings = page.ask_each(filled.iter().map(|one| &one.field), op::ReadField);
+        let checks = readings.into_iter().zip(texts.unwrap_or_default());
+        let checks = checks.map(|(reading, text)| self.check_text(reading, text));
+        let mut read = join_all(checks).await.into_iter();
         for (index, (one, locator)) in filled.iter().zip(locators).enumerate() {
             self.stop_at(index, 0);
             let verdict = match read.next() {
                 Some(verdict) => verdict,
-                None => check(one).await,
+                None => self.check(&one.field, &one.expected).await,
             };
             match verdict {
                 Ok(Check::Unknown(_)) if is_over => {}
@@ -192,13 +200,15 @@ impl Acting<'_> {
 
     /// A field that failed while it was filled stays the result's `element`.
     async fn report_fields(&self, filled: &[Filled], has_succeeded: bool) -> Result<()> {
-        let probe = async |one: &Filled| {
-            let probe =
-                self.unless_leaving(async { Ok(self.probe(&one.field, true).await) }).await?;
+        let fields = filled.iter().map(|one| &one.field);
+        let answers = self.page.ask_each(fields, op::Probe { is_own: true });
+        let probe = async |(one, answer): (&Filled, LocalBoxFuture<'_, _>)| {
+            let probing = async { Ok(self.probed(&one.field, answer.await, true)) };
+            let probe = self.unless_leaving(probing).await?;
             let value_requested = Some(one.requested.clone());
             Ok::<_, Error>(Probe { value_requested, ..probe.flatten().unwrap_or_default() })
         };
-        let probes = try_join_all(filled.iter().map(probe)).await?;
+        let probes = try_join_all(filled.iter().zip(answers).map(probe)).await?;
         self.result().elements = Some(probes);
         self.result().element = None;
         let is_listed =

@@ -9,7 +9,7 @@ mod segments;
 mod stepped;
 mod terminal;
 pub mod text;
-mod tokens;
+pub mod tokens;
 
 use std::rc::Rc;
 
@@ -42,6 +42,12 @@ pub struct Filled {
     expected: Expected,
     /// Whether its text may only filter a list.
     may_be_search: bool,
+}
+
+impl Filled {
+    fn text(&self) -> Option<&str> {
+        if let Expected::Text(text) = &self.expected { Some(text) } else { None }
+    }
 }
 
 /// What a field must still hold when the page's work is done.
@@ -136,8 +142,10 @@ impl Acting<'_> {
                 self.subject.replace(Some(element.clone()));
             }
             // A list that is open may lie over its own control.
-            self.aim(&element, Aim { ignores_cover: field.is_expanded, ..Aim::FIELD }, turn)
-                .await?;
+            let aim = Aim { ignores_cover: field.is_expanded, ..Aim::FIELD };
+            if !field.is_in_reach {
+                self.aim(&element, aim, turn).await?;
+            }
             Ok((element, field))
         });
         Ok(reached.await?.1)
@@ -245,7 +253,9 @@ impl Acting<'_> {
     /// Whether a field holds what it was given. A page may change that a moment later.
     pub async fn check(&self, field: &Element, expected: &Expected) -> Result<Check> {
         match expected {
-            Expected::Text(text) => self.check_text(field, text).await,
+            Expected::Text(text) => {
+                self.check_text(self.page.ask(field, op::ReadField), text).await
+            }
             Expected::Editor { text, kind, shown } => {
                 self.recheck_editor(field, *kind, text, shown).await
             }

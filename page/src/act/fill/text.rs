@@ -121,11 +121,13 @@ impl Acting<'_> {
             value: text.clone(),
             is_retry: matches!(pace, Pace::SlowKeys | Pace::AtOnce),
         };
-        let Prepared { is_empty, is_one_line } = page.ask(field, begin).await?;
+        let Prepared { is_empty, is_one_line, needs_keys } = page.ask(field, begin).await?;
         if is_one_line {
             // Chrome would take a line break for Enter, and submit the form.
             text = text.trim_matches('\n').replace('\n', " ");
         }
+        let is_unheard = !needs_keys && pace == Pace::Words && pace.suits(&text);
+        let pace = if is_unheard { Pace::AtOnce } else { pace };
         self.until_focused(field).await?;
         // Typing replaces the selection, but a mask has to see its old content go.
         if text.is_empty() && !is_empty {
@@ -160,9 +162,12 @@ impl Acting<'_> {
         self.read_back(ending).await
     }
 
-    pub async fn check_text(&self, field: &Element, text: &str) -> Result<Check> {
-        let reading = self.read_back(self.page.ask(field, op::ReadField)).await?;
-        Ok(reading.judge(|reading| judge(text, &reading)))
+    pub async fn check_text(
+        &self,
+        reading: impl Future<Output = Result<Reading>>,
+        text: &str,
+    ) -> Result<Check> {
+        Ok(self.read_back(reading).await?.judge(|reading| judge(text, &reading)))
     }
 
     async fn type_at_caret(

@@ -92,7 +92,7 @@ fn new_texts(reading: &Reading) -> impl Iterator<Item = &String> {
     reading.nearby.iter().filter(|text| !reading.nearby_before.contains(text))
 }
 
-fn parts_of(text: &str, separator: char) -> Vec<&str> {
+pub fn parts_of(text: &str, separator: char) -> Vec<&str> {
     text.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect()
 }
 

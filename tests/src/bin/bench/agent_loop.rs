@@ -44,8 +44,10 @@ pub async fn measure(rig: &Rig) {
     agent.goto(&simple).await;
     report("click, simple page", &clicks(rig, &agent, &rig.attach_to(&simple).await, ROUNDS).await);
 
-    let [whole, keys] = forms(rig, &agent).await;
+    let [whole, _] = forms(rig, &agent, "").await;
     report("fill_form and submit", &whole);
+    let [whole, keys] = forms(rig, &agent, "addEventListener('keydown', () => {})").await;
+    report("the same with a key listener", &whole);
     report("its keys alone, as raw CDP", &keys);
 
     let docs = Site::folder("docs.test", rust_docs()).await;
@@ -111,10 +113,11 @@ async fn first_reads(
 }
 
 /// The times of the whole form, and of its keys sent at once with no look at the page.
-async fn forms(rig: &Rig, agent: &Agent) -> [Pairs; 2] {
+async fn forms(rig: &Rig, agent: &Agent, script: &str) -> [Pairs; 2] {
     let url = Site::folder("form.test", fixture("peers/site")).await + "/form.html";
     let tab = agent.goto(&url).await["tabId"].take();
     let (direct, mut fields) = (rig.attach_to(&url).await, Vec::new());
+    rig.evaluate_in(&direct, script).await;
     for (name, value) in FORM {
         fields.push(json!({ "ref": agent.reference("textbox", name).await, "value": value }));
     }
