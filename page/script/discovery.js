@@ -1,7 +1,8 @@
 // What scripts cannot see, and the host finds for them: closed shadow roots and listeners.
 
 import { noteShadow, shadowRoots } from "./changes.js";
-import { closedRoots, eachElement, eachWithSelf, setOf } from "./dom.js";
+import { closedRoots, eachElement, eachWithSelf, isA, setOf } from "./dom.js";
+import { POINTER_EVENTS } from "./pointer-events.js";
 
 /** The most elements that the host is asked about at once, unless they look like shadow hosts. */
 const MAX_PLAIN_SUSPECTS = 400;
@@ -62,9 +63,10 @@ export function hasUnscanned() {
 /**
  * The roots of the trees that may have new listeners, and then the elements that may hide a closed
  * shadow root and have not been asked about.
+ * @param {boolean} hasListeners Whether those that scripts have added are known. No tree is then given.
  * @returns {Node[]}
  */
-export function takeSuspects() {
+export function takeSuspects(hasListeners) {
   /** @type {Element[][]} */
   const [likely, plain] = [[], []];
   /** @type {Set<Node>} */
@@ -85,6 +87,7 @@ export function takeSuspects() {
     trees.add(root.getRootNode());
     eachWithSelf(root, consider);
   }
+  if (hasListeners) learn([...unscanned, ...[...trees].slice(1)].flatMap(withInlineListeners));
   unscanned.clear();
   const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);
   if (suspects.length > MAX_SUSPECTS) scanLater(document);
@@ -96,7 +99,18 @@ export function takeSuspects() {
     .slice(0, MAX_TREES);
   const roots = fewTrees;
   fewTrees = fewTrees.slice(0, FEW_TREES);
-  return [...roots, ...suspects];
+  return hasListeners ? suspects : [...roots, ...suspects];
+}
+
+/** @param {Node} root */
+function withInlineListeners(root) {
+  const selector = POINTER_EVENTS.map((type) => `[on${type}]`).join();
+  if (!(root instanceof Element))
+    return root instanceof Document || root instanceof ShadowRoot
+      ? [...root.querySelectorAll(selector)]
+      : [];
+  const inner = [...Element.prototype.querySelectorAll.call(root, selector)];
+  return isA(root, selector) ? [root, ...inner] : inner;
 }
 
 /**

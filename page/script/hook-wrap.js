@@ -167,7 +167,7 @@ export function afterGet(owner, name, listener) {
 /**
  * @param {object} owner
  * @param {string} name
- * @param {() => void} listener
+ * @param {(result: any, self: any, args: any[]) => void} listener
  */
 export function afterSet(owner, name, listener) {
   replace(owner, name, (set) => standIn(set, observing(listener)), "set");

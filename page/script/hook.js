@@ -16,8 +16,9 @@ import { limitConsole } from "./hook-console.js";
 import {
   doubtListeners,
   followListeners,
+  listenerCount,
   mayHearKeys,
-  pointerListenerCount,
+  tellListeners,
 } from "./hook-listeners.js";
 import {
   answerIfDriven,
@@ -56,6 +57,8 @@ export function hook(channel) {
   safely(standInForClipboard);
   // A page that was there before us may have saved the originals, and a frame's elements may be its parent's.
   const countsListeners = isFromStart && window === top && safely(() => (followListeners(), true));
+  // A frame of the page's origin has an `addEventListener` of its own to lend it.
+  if (window !== top) safely(() => apply(dispatch, top, [new Event(`${channel}-frame`)]));
   const shadowCounts = { open: 0, closed: 0 };
   afterCall(
     prototypeOf("Element"),
@@ -68,6 +71,8 @@ export function hook(channel) {
       addEventListener(type, onInput, { capture: true, passive: true });
     addEventListener(channel, onCommand);
     addEventListener(`${channel}-driven`, answerIfDriven);
+    addEventListener(`${channel}-frame`, doubtListeners);
+    addEventListener(`${channel}-listeners`, answerWithListeners);
     addEventListener(`${channel}-unheard`, answerIfUnheard, { capture: true });
     addEventListener(`${channel}-clipboard`, setOwnClipboard);
     addEventListener("tabwire:release", onRelease);
@@ -85,6 +90,12 @@ export function hook(channel) {
     // The same wrappers come back, since the page may have saved some of them.
     setWrapping(true);
     safely(() => runCommand(event));
+  }
+
+  /** @param {Event} event */
+  function answerWithListeners(event) {
+    if (countsListeners && safely(() => tellListeners(`${channel}-listener`)))
+      event.preventDefault();
   }
 
   /** @param {Event} event */
@@ -112,8 +123,11 @@ export function hook(channel) {
     if (command === "close") setMode("closed");
     // A page that was there before us may hold timers that we do not see.
     const workCount = isFromStart ? observation.workCount : undefined;
-    const listenerCount = countsListeners ? pointerListenerCount() : undefined;
-    const counts = { shadowCounts, workCount, listenerCount };
+    const counts = {
+      shadowCounts,
+      workCount,
+      listenerCount: countsListeners ? listenerCount() : undefined,
+    };
     const detail = stringify({ ...outstanding, requests, ...counts }, ignoreToJson);
     apply(dispatch, window, [new CustomEvent(`${channel}-state`, { detail })]);
   }

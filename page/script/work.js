@@ -12,7 +12,7 @@ import {
 } from "./changes.js";
 import { reportParting } from "./confirmations.js";
 import { describe } from "./describe.js";
-import { doubtShadows, hasUnscanned, suspectAll, takeSuspects } from "./discovery.js";
+import { doubtShadows, hasUnscanned, learn, suspectAll, takeSuspects } from "./discovery.js";
 import { clip, focusedElement, nextFrame } from "./dom.js";
 import { takeGuard } from "./guard.js";
 import { itemOf } from "./items.js";
@@ -129,7 +129,17 @@ export function suspects(hasListeners) {
   const { listenerCount = NaN } = catchUp();
   const isSame = listenerCount === work.listenerCount;
   work.listenerCount = listenerCount;
-  return hasListeners && isSame && !hasUnscanned() ? [] : takeSuspects();
+  return hasListeners && isSame && !hasUnscanned() ? [] : takeSuspects(hearListeners());
+}
+
+/** Learns from the hook which elements listen. Returns false if only the host can tell them all. */
+function hearListeners() {
+  const note = (/** @type {Event} */ event) =>
+    learn(/** @type {Node[]} */ (event.composedPath().slice(0, 1)));
+  addEventListener(`${work.channel}-listener`, note, true);
+  const isWhole = !dispatchEvent(new Event(`${work.channel}-listeners`, { cancelable: true }));
+  removeEventListener(`${work.channel}-listener`, note, true);
+  return isWhole;
 }
 
 /** Makes the page's next work count as the action's, when we act with no input event. */

@@ -233,18 +233,59 @@ async fn of_many_elements_that_are_alike_only_those_that_listen_are_actionable()
         [cell.textContent, cell.className] = [n, n % 50 == 1 ? `rare${n}` : 'cell'];
         if (n % 3) cell.addEventListener('click', () => {});
     }</script>";
-    let agent = Agent::on(&rig, html).await;
-    agent.text().await;
-    for (late, way) in [
-        (0, "onclick = () => {}"),
-        (3, "addEventListener('pointerdown', () => {})"),
-        (6, "setAttribute('onmousedown', '0')"),
+    // With a frame in the page, Chrome has to be asked.
+    for frame in ["", "<iframe hidden></iframe>"] {
+        let agent = Agent::on(&rig, &format!("{frame}{html}")).await;
+        agent.text().await;
+        for (late, way) in [
+            (0, "onclick = () => {}"),
+            (3, "addEventListener('pointerdown', () => {})"),
+            (6, "setAttribute('onmousedown', '0')"),
+        ] {
+            agent.evaluate(&format!("document.querySelectorAll('p')[{late}].{way}; 0")).await;
+            let lines = agent.lines().await;
+            let listening = lines.iter().filter(|line| line.is_actionable());
+            let mut found: Vec<u32> = listening.map(|line| line.name.parse().unwrap()).collect();
+            found.sort_unstable();
+            let expected = (0..300).filter(|n| n % 3 > 0 || *n <= late);
+            assert_eq!(found, Vec::from_iter(expected), "{frame} {way}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_listener_counts_however_it_came_unless_it_has_gone() {
+    let rig = SharedRig::start().await;
+    let agent = Agent::on(&rig, "<p id=gone>Gone</p><p id=unset>Unset</p><p id=kept>Kept</p><p id=lent>Lent</p>
+        <div id=open_host></div><div id=closed_host></div>
+        <script>
+          hear = () => {};
+          make = text => { const made = document.createElement('p'); made.append(text); made.onclick = hear; return made };
+          gone.addEventListener('click', hear); gone.removeEventListener('click', hear);
+          unset.onclick = hear; unset.onclick = null;
+          kept.addEventListener('click', hear); kept.removeEventListener('mouseup', hear);
+          open_host.attachShadow({mode: 'open'}).innerHTML = '<p onclick=hear()>Inline</p>';
+          open_host.shadowRoot.append(make('Open'));
+          waiting = make('Late');
+        </script>").await;
+    let mut expected = vec!["Kept", "Inline", "Open"];
+    for (script, added) in [
+        ("", None),
+        ("document.body.append(waiting)", Some("Late")),
+        (
+            "{ const frame = document.body.appendChild(document.createElement('iframe'));
+           frame.contentWindow.addEventListener.call(lent, 'click', hear); frame.remove() }",
+            Some("Lent"),
+        ),
+        ("closed_host.attachShadow({mode: 'closed'}).append(make('Closed'))", Some("Closed")),
     ] {
-        agent.evaluate(&format!("document.querySelectorAll('p')[{late}].{way}; 0")).await;
+        agent.evaluate(&format!("{script}; 0")).await;
+        expected.extend(added);
         let lines = agent.lines().await;
-        let listening = lines.iter().filter(|line| line.is_actionable());
-        let mut found: Vec<u32> = listening.map(|line| line.name.parse().unwrap()).collect();
+        let mut found: Vec<_> =
+            lines.iter().filter(|line| line.is_actionable()).map(|line| &*line.name).collect();
         found.sort_unstable();
-        assert_eq!(found, Vec::from_iter((0..300).filter(|n| n % 3 > 0 || *n <= late)), "{way}");
+        expected.sort_unstable();
+        assert_eq!(found, expected, "{script}");
     }
 }
