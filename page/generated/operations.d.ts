@@ -172,7 +172,7 @@ declare namespace Op {
   type Probe = { checked?: boolean | null; container?: Container | null; displayText?: string | null; files?: Array<string> | null; focused?: boolean | null; healed?: boolean | null; hit?: Hits | null; moved?: Move | null; ownerControl?: OwnerControl | null; ref?: string | null; scroll?: ScrollPosition | null; stillAttached: boolean; value?: string | null; valueRequested?: string | null };
   type Probed = { isUntoggled: boolean; state: Probe };
   type QuietState = { frames: Array<number>; needsDiscovery: boolean; reason?: string | null };
-  type Reading = { before: string; decimalMark?: string | null; firstEcho: string; format: Format; hasSpread: boolean; isUnseen: boolean; nearby: Array<string>; nearbyBefore: Array<string>; suggestionStart?: number | null; value: string };
+  type Reading = { before: string; bystanders: Array<string>; decimalMark?: string | null; firstEcho: string; format: Format; hasSpread: boolean; isFull: boolean; isUnseen: boolean; nearby: Array<string>; nearbyBefore: Array<string>; suggestionStart?: number | null; value: string };
   type Rect = { height: number; width: number; x: number; y: number };
   type Refusal = { cover?: Line | null; kind: Obstacle; message: string };
   type Requested = { origin: string; request: BrowserRequest; state: PermissionState };

@@ -11,7 +11,7 @@ import {
   TRANSLATIONS,
   VERBS,
 } from "./vocabulary.js";
-import { fold, UNSPACED, WORD } from "./words.js";
+import { fold, SIGNS, UNSPACED, WORD } from "./words.js";
 
 /** @import {Language} from "./vocabulary.js" */
 
@@ -40,9 +40,14 @@ import { fold, UNSPACED, WORD } from "./words.js";
  * @property {Set<string>} stopWords
  */
 
-/** @typedef {{word: string, isLiteral: boolean, isInIdentifier: boolean}} Token */
+/** @typedef {{word: string, isLiteral: boolean, isInIdentifier: boolean, isSign: boolean}} Token */
 
 const MAX_QUERY_WORDS = 40;
+/** A word, or signs that stand alone. */
+const TOKEN = new RegExp(
+  `${WORD.source}|(?<!\\S)${SIGNS.source}(?=[\\ufe0e\\ufe0f]?(?!\\S))`,
+  "gv",
+);
 const COMMAND_WORDS = setOf(COMMANDS);
 const CONTROL_KINDS = /^(button|link|checkbox|radio|toggle|slider|dropdown)$/;
 
@@ -54,7 +59,25 @@ const MAX_JOINED = 4;
  * @returns {Description}
  */
 export function parseDescription(text) {
-  const found = queryTokensOf(text);
+  const tokens = queryTokensOf(text);
+  const words = tokens.filter(({ isSign }) => !isSign);
+  if (words.length === tokens.length) return parseTokens(words);
+  // A sign is the name in "the ✎ button of Bob", and only parts the words in "Save - draft".
+  const { place } = grammarFor(words);
+  const placeAt = tokens.findIndex(({ word }) => place.has(word));
+  const signs = tokens.slice(0, placeAt < 0 ? undefined : placeAt).filter(({ isSign }) => isSign);
+  const whole = parseTokens(tokens.filter((token) => !token.isSign || signs.includes(token)));
+  const isSignOnly = whole.terms.every(
+    (term) => term.use !== "name" || signs.some(({ word }) => word === term.word),
+  );
+  return isSignOnly ? whole : parseTokens(words);
+}
+
+/**
+ * @param {Token[]} found
+ * @returns {Description}
+ */
+function parseTokens(found) {
   const grammar = grammarFor(found);
   const tokens = joinKnown(found, grammar.known);
   const isControlKind = (/** @type {string} */ word) =>
@@ -192,7 +215,7 @@ function queryTokensOf(text) {
   // Every second piece stood in quotes.
   const pieces = text.replace(/(?<!\p{L})['‘](.+?)['’](?!\p{L})/gu, '"$1"').split(/["“”„「」]/);
   const tokens = pieces.flatMap((piece, index) =>
-    [...piece.normalize("NFKC").matchAll(WORD)].flatMap(({ 0: run, index: at, input }) => {
+    [...piece.normalize("NFKC").matchAll(TOKEN)].flatMap(({ 0: run, index: at, input }) => {
       const isSplit = segmenter && UNSPACED.test(run);
       const parts = isSplit ? [...segmenter.segment(run)].map(({ segment }) => segment) : [run];
       // The letter of "Plan A" or "A-100" is no article.
@@ -202,6 +225,7 @@ function queryTokensOf(text) {
         word: fold(part),
         isLiteral: index % 2 === 1 || isLetter,
         isInIdentifier,
+        isSign: !fold(part).match(WORD),
       }));
     }),
   );

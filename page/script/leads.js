@@ -6,7 +6,7 @@ import { isInChange, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
 import { listened, shadowTrees } from "./discovery.js";
 import { addLineage, isA, lineage, nearest } from "./dom.js";
-import { mayGenerate } from "./generated.js";
+import { generatorsOf, mayGenerate } from "./generated.js";
 import { leadIndex } from "./lead-index.js";
 import { drawnPictureOf, isWordless } from "./names.js";
 import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
@@ -19,6 +19,9 @@ import { fold, stem } from "./words.js";
 
 const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
+/** @param {string} text */
+const escape = (text) => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+
 /** @param {string} word */
 const bareStem = (word) => stem(word).replace(/^0+(?=\d)/, "");
 
@@ -28,10 +31,7 @@ const bareStem = (word) => stem(word).replace(/^0+(?=\d)/, "");
  */
 export function leadPattern(terms) {
   /** @param {string} word */
-  const spread = (word) =>
-    [...word.replaceAll(" ", "")]
-      .map((letter) => letter.replace(/[+?]/, "\\$&"))
-      .join("[^\\p{L}\\p{N}]*");
+  const spread = (word) => [...word.replaceAll(" ", "")].map(escape).join("[^\\p{L}\\p{N}]*");
   const forms = terms.flatMap(({ word, synonyms, related }) => [
     spread(bareStem(word)),
     ...[...synonyms, ...related].map((other) =>
@@ -64,8 +64,6 @@ export function mayHold(pattern) {
  * @returns {(item: Item) => boolean}
  */
 export function itemFilter(terms, naming, items) {
-  /** @param {string} text */
-  const escape = (text) => text.replace(/[+?]/g, "\\$&");
   const starts = naming.flatMap(({ word, synonyms, related }) => [
     // A compound may stand apart in the page, as "log in" does.
     escape(bareStem(word).slice(0, /^\p{sc=Hangul}/u.test(word) ? 2 : 3)),
@@ -113,6 +111,7 @@ function holdersOfLeads(pattern, given) {
   for (const node of [...given, ...unknown]) add(node);
   for (const { node, text } of texts) if (pattern.test(text)) add(node);
   for (const { text, elements } of values.values()) if (pattern.test(text)) elements.forEach(add);
+  generatorsOf((content) => pattern.test(fold(content)))?.forEach(add);
   const isImplied = pattern.test(IMPLIED_WORDS);
   for (const leaf of wordlessLeaves)
     if (!holders.has(leaf) && mayBeIcon(leaf, isImplied)) add(leaf);

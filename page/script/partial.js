@@ -175,7 +175,10 @@ function roomAround(holder) {
   /** @type {Element[]} */
   const sized = [];
   for (const outer of lineage(holder).take(3)) {
-    if (isSized(outer) || (outer === holder && [...outer.children].some(isSpacer)))
+    if (
+      (isSized(outer) && !isEvenedOut(outer)) ||
+      (outer === holder && [...outer.children].some(isSpacer))
+    )
       sized.push(outer);
     const parent = parentOf(outer);
     if (!parent || parent.childElementCount > 8 || outer === document.body) break;
@@ -192,6 +195,22 @@ function isSized(element) {
   return /(^|[;\s])((min-)?height|padding(-top|-bottom)?): *[\d.]+px/.test(
     element.getAttribute("style") ?? "",
   );
+}
+
+/**
+ * Whether a script has only made a column as long as one beside it.
+ * @param {Element} column
+ */
+function isEvenedOut(column) {
+  const leastOf = (/** @type {Element} */ box) => box instanceof HTMLElement && box.style.minHeight;
+  if (!leastOf(column)) return false;
+  const { top, left } = column.getBoundingClientRect();
+  const board = lineage(column).take(4).toArray().at(-1);
+  return [...(board?.querySelectorAll("[style*=min-height]") ?? [])].some((other) => {
+    if (leastOf(other) !== leastOf(column) || other.className !== column.className) return false;
+    const box = other.getBoundingClientRect();
+    return box.top === top && box.left !== left;
+  });
 }
 
 /** @param {Element} element */

@@ -48,6 +48,16 @@ export function columnHeadingsOf(node) {
     .map(({ text }) => text);
 }
 
+/**
+ * The text of the column heading that a node is in.
+ * @param {Node} node
+ */
+export function ownHeadingOf(node) {
+  const cell = nearest(node, ANY_HEADER);
+  const table = cell && nearest(cell, TABLES);
+  return table ? headingsOfTable(table).find((one) => one.cell === cell)?.text : undefined;
+}
+
 const headingsOfTable = perCall((/** @type {Element} */ table) => {
   // A pinned copy of the headings may come after all the rows.
   const first = [ANY_ROW, "thead tr"].flatMap((kind) => [

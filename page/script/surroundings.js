@@ -12,7 +12,13 @@ import {
   squash,
 } from "./dom.js";
 import { legibleText, nameOfItem } from "./items.js";
-import { ANY_CONTROL, ANY_HEADER_PART, columnHeadingsOf, openDialogIn } from "./places.js";
+import {
+  ANY_CONTROL,
+  ANY_HEADER_PART,
+  columnHeadingsOf,
+  openDialogIn,
+  ownHeadingOf,
+} from "./places.js";
 import { rowAt, rowOf } from "./rows.js";
 import { PART_NAMES } from "./vocabulary.js";
 
@@ -33,7 +39,7 @@ import { PART_NAMES } from "./vocabulary.js";
 const CAPTION_LENGTH = 60;
 const CAPTION_DEPTH = 8;
 const LOOK_BACK = 80;
-const MAX_CARD_PIECES = 20;
+const MAX_CARD_KEYS = 20;
 const MAX_LONE_PIECES = 12;
 const DECLARED_ROWS = "tr,li,[role=row],[role=listitem],[role=article]";
 
@@ -50,13 +56,16 @@ export function* textsAround(page, item, index) {
   const peers = (item.isControl && node instanceof Element && rowAt(node)?.neighbours) || new Set();
   const tableRow = nearest(node, "tr,[role=row]");
   // The other headings of a table say nothing of this one.
-  const isHeading = nearest(node, ANY_HEADER_PART);
+  const ownHeading = ownHeadingOf(node);
+  const isHeading = ownHeading || nearest(node, ANY_HEADER_PART);
   for (const one of isHeading ? [] : new Set([row, tableRow && rowAt(tableRow)])) {
     // Large boxes of one shape are parts of the layout.
     const isRow =
       one &&
       (isA(one.element, DECLARED_ROWS) ||
-        one.pieces.length <= (one.isCollection ? MAX_CARD_PIECES : MAX_LONE_PIECES));
+        (one.isCollection
+          ? one.keys.length <= MAX_CARD_KEYS
+          : one.pieces.length <= MAX_LONE_PIECES));
     if (isRow && (one.element !== node || !item.isControl))
       yield {
         kind: "row",
@@ -66,7 +75,7 @@ export function* textsAround(page, item, index) {
         row: one.element,
       };
   }
-  yield { kind: "column", pieces: columnHeadingsOf(node), weight: 0.9 };
+  yield { kind: "column", pieces: ownHeading ? [ownHeading] : columnHeadingsOf(node), weight: 0.9 };
   const dialog = openDialogIn(document)?.element;
   if (dialog && holds(dialog, node)) yield { kind: "dialog", pieces: ["dialog"], weight: 1 };
   for (let outer = item.parent; outer; outer = outer.parent) {

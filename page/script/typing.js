@@ -1,20 +1,9 @@
 // The page's part in typing into a field, and in reading it back. The host judges what is read.
 
-import {
-  clip,
-  descendants,
-  eachChild,
-  elementOf,
-  focusedElement,
-  holds,
-  isA,
-  lineage,
-  nearest,
-  parentOf,
-  squash,
-} from "./dom.js";
+import { elementOf, focusedElement, holds, isA, lineage, nearest } from "./dom.js";
 import { fieldOf, takeFocus } from "./fields.js";
 import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
+import { bystandersOf, textsNear } from "./nearby.js";
 import { Refusal } from "./refusal.js";
 import { acceptOwnChanges, peek, resolve, resolveEdited } from "./registry.js";
 import { CONTROL_ROLES, hasEditContext, roleOf } from "./roles.js";
@@ -22,13 +11,11 @@ import { isImperceptible, standInFor } from "./stand-ins.js";
 import { isPassword, isReadOnly, rawValueOf, typedSecrets } from "./states.js";
 import { mayListenForKeys, renewCause, workCount } from "./work.js";
 
-/** The most elements around a field that are searched for its tokens. */
-const MAX_NEARBY = 400;
-
 /**
  * @typedef {object} Typing
  * @property {string} before The value that was typed over.
  * @property {string[]} nearby The texts around the field then.
+ * @property {string} [typed] The text of the latest try.
  * @property {string} [firstEcho] The value after the first key.
  * @property {Element[]} [boxes] Those that the text went into, if it moved on from the first.
  */
@@ -44,34 +31,6 @@ export function noteBeforeTyping(field) {
 }
 
 /**
- * The short texts around a field, but for suggestions.
- * @param {Element} field
- */
-function textsNear(field) {
-  let around = field;
-  for (const outer of lineage(parentOf(field)).take(5)) {
-    if (descendants(outer).drop(MAX_NEARBY).next().value) break;
-    around = outer;
-  }
-  /** @type {string[]} */
-  const texts = [];
-  /** @param {Node} node */
-  const visit = (node) => {
-    if (node instanceof Text) texts.push(squash(node.data));
-    if (!(node instanceof Element) || node === field) return;
-    if (isA(node, "script,style,textarea,select,[role=option]:not([aria-selected=true])")) return;
-    if (getComputedStyle(node).display === "none") return;
-    texts.push(node.ariaLabel ?? "");
-    // A page may add a text node for each key.
-    const isSplit = node.childNodes.length > 1 && !node.childElementCount;
-    if (isSplit) return void texts.push(squash(node.textContent));
-    eachChild(node, visit);
-  };
-  visit(around);
-  return texts.filter(Boolean).map((text) => clip(text, 300));
-}
-
-/**
  * Focuses a field and selects its content, so that typing replaces it.
  * @param {Args.BeginTyping} wanted
  */
@@ -84,6 +43,7 @@ export function beginTyping({ id, value, isRetry }) {
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
   armKeyGuard(field, { value });
   if (!isRetry) noteBeforeTyping(field);
+  Object.assign(typings.get(field) ?? {}, { typed: value });
   workBeforeKeys = workCount();
   return {
     isEmpty: !rawValueOf(field),
@@ -198,6 +158,8 @@ export function readingOf(field, value) {
     decimalMark: isA(field, "[type=number]") ? "." : decimalMarkIn(field),
     nearbyBefore: typing?.nearby ?? [],
     nearby: textsNear(field),
+    bystanders: typing && isInput && !value.trim() ? bystandersOf(field, typing) : [],
+    isFull: value.length === Reflect.get(field, "maxLength"),
     hasSpread: false,
     isUnseen: isInput && !CONTROL_ROLES.has(field.role ?? "") && isImperceptible(field),
     suggestionStart: hasSuggestion ? field.selectionStart : undefined,

@@ -17,6 +17,9 @@ export const WORD = new RegExp(
   "gv",
 );
 
+/** All that a button may show in place of a word. */
+export const SIGNS = /[\p{S}\p{P}]+/gu;
+
 /**
  * Drops case, accents and vowel points. The marks of kana and of Indic scripts tell words apart.
  * @param {string} text
@@ -25,21 +28,22 @@ export function fold(text) {
   if (!/\P{ASCII}/u.test(text)) return text.toLowerCase();
   return text
     .normalize("NFKD")
-    .replace(/[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|[\xad\u200b]/g, "")
+    .replace(/[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|[\xad\u200b]|[\ufe0e\ufe0f]/g, "")
     .normalize()
     .toLowerCase()
     .replaceAll("ß", "ss");
 }
 
 /**
- * The folded words, and after them the parts of those in camel case.
+ * The folded words, and after them the parts of those in camel case. Where there are none, the signs.
  * @param {string} text
  */
 export function wordsOf(text) {
   /** @type {(text: string) => string[]} */
   const split = (text) =>
     fold(text).match(/\P{ASCII}/u.test(text) ? WORD : /[a-z\d]+|[+<>]/g) ?? [];
-  const plain = split(text);
+  const words = split(text);
+  const plain = words.length ? words : (fold(text).match(SIGNS) ?? words);
   const parted = text.replace(/(\p{Ll})(\p{Lu})|(\p{L})(\d)/gu, "$1$3 $2$4");
   return { plain, all: parted === text ? plain : [...plain, ...split(parted)] };
 }

@@ -97,8 +97,12 @@ outputs! {
         /// The texts around the field.
         nearby: Vec<String>,
         nearby_before: Vec<String>,
+        /// Those around an emptied field that show no sign of being its tokens.
+        bystanders: Vec<String>,
         /// Where the selection begins, if it runs to the end as an inline suggestion does.
         suggestion_start: Option<usize>,
+        /// Whether it holds as much as its `maxlength` allows.
+        is_full: bool,
         /// Whether the text has flowed on into new editors.
         has_spread: bool,
         /// Whether it cannot be seen, and so may only pass its keys on to a text that the page draws.

@@ -94,7 +94,7 @@ pub fn address() -> Value {
 pub fn reading(value: &str) -> Value {
     json!({
         "value": value, "before": "", "firstEcho": "", "format": "line", "nearby": [], "nearbyBefore": [],
-        "hasSpread": false, "isUnseen": false,
+        "bystanders": [], "isFull": false, "hasSpread": false, "isUnseen": false,
     })
 }
 

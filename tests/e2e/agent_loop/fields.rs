@@ -217,6 +217,13 @@ async fn tokens_segments_and_sliders_take_one_fill() {
     agent.evaluate("tags.innerHTML = ''; tag.insertAdjacentHTML('afterend', '<i>draft</i>')").await;
     agent.act("fill", put("#tag", "sent, draft")).await;
     assert_eq!(agent.evaluate("tags.innerText.trim()").await, "sent draft");
+    // The field is full, so what stands beside it stays a suggestion.
+    agent
+        .evaluate(
+            "tags.innerHTML = ''; tag.onkeydown = e => e.key != ',' || !tags.children.length; 0",
+        )
+        .await;
+    agent.refused("fill", put("#tag", "sent, draft"), "rejected").await;
     agent.evaluate("tags.innerHTML = ''").await;
     agent.evaluate("tag.onkeydown = e => void (e.key == ',' && (tag.value += ' (new)')); 0").await;
     agent.refused("fill", put("#tag", "urgent, late"), "rejected").await;

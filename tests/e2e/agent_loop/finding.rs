@@ -69,6 +69,48 @@ async fn plain_words_find_the_element_and_its_hint_finds_it_again() {
 }
 
 #[tokio::test]
+async fn a_boards_controls_go_by_their_column_and_their_card() {
+    let rig = SharedRig::start().await;
+    let menu: String = (0..21).map(|n| format!("<li>Command {n}")).collect();
+    let heading =
+        |name| format!("<th><a href=# id=add-{name} aria-label='Add a task'>+</a> <b>{name}</b>");
+    let card = |name| {
+        format!(
+            "<div class=card><a href=# id=edit-{name} class=icon-edit>✎</a><p>{name}</p><ul hidden>{menu}</ul></div>"
+        )
+    };
+    let headings = ["Backlog", "Ready", "Done"].map(heading).concat();
+    let cards = ["Apples", "Pears", "Plums", "Figs"].map(card).concat();
+    let agent =
+        Agent::on(&rig, &format!("<table><tr>{headings}<tr><td>{cards}<td><td></table>")).await;
+    for (query, id) in
+        [("add a task in the column Ready", "add-Ready"), ("edit icon of Plums", "edit-Plums")]
+    {
+        let found = agent.call("find", json!({ "query": query })).await;
+        assert_quiet(&found);
+        let call = json!({ "ref": found["candidates"][0]["ref"], "expression": "link => link.id" });
+        assert_eq!(agent.act("evaluate", call).await["value"], id, "{found:#}");
+    }
+}
+
+#[tokio::test]
+async fn a_sign_names_a_control_and_is_never_passed_over() {
+    let rig = SharedRig::start().await;
+    let agent = Agent::on(&rig, "<table onclick='pressed.push(event.target.id)'>
+        <tr><td>Ada<td><button id=edit>✎</button> <button id=help>?</button> <button id=bin>🗑\u{fe0f}</button>
+        <tr><td>Bob - Lee<td><button id=remove>⚙\u{fe0f}</button></table><script>pressed = []</script>").await;
+    for sign in ["✎", "?", "🗑\u{fe0f}"] {
+        let in_row_of = |name| at(&format!("find=the {sign} button in the row for {name}"));
+        agent.act("click", in_row_of("Ada")).await;
+        let mut absent = in_row_of("Bob");
+        absent["timeoutMs"] = json!(0);
+        agent.refused("click", absent, "not_found").await;
+    }
+    agent.act("click", at("find=the button in the row for Bob - Lee")).await;
+    assert_eq!(agent.evaluate("pressed").await, json!(["edit", "help", "bin", "remove"]));
+}
+
+#[tokio::test]
 async fn a_candidate_says_why_it_cannot_be_used() {
     let rig = SharedRig::start().await;
     let agent = Agent::on(&rig, "<button>Pay</button><div role=dialog aria-label=Cookies style='position:fixed;inset:0 0 auto;height:60px;background:red'></div><p style='margin-top:90px'><button disabled>Send</button>").await;
@@ -99,6 +141,8 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         "<a id=j href=# style='background:url(ibis.png)'><i>·</i></a>",
         "<a id=k href=# class=signed>·</a>",
         "<a id=l href=# aria-expanded=true>▾</a>",
+        "<p id=m class=marked>Invoice</p>",
+        "<a id=n href=#>*</a>",
         "<p>Gecko</p><p><input id=e>",
         "<h2>Otters</h2><p>One<p>Two<p><a href=#>Adopt</a>",
         "<h2>Badgers</h2><p>One<p>Two<p><a id=f href=#>Adopt</a>",
@@ -115,7 +159,7 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         )
     });
     let url = rig.site.page(&format!(
-        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }}</style>{filler}{}\
+        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }} .marked::after {{ content: ' Yak' }}</style>{filler}{}\
          <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p>1<p>2<p><a id=h href=#>Narwhal</a>'</script>",
         parts.concat()
     ));
@@ -129,6 +173,8 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         ("ibis", "j"),
         ("quail", "k"),
         ("collapse", "l"),
+        ("yak", "m"),
+        ("the * link", "n"),
         ("gecko field", "e"),
         ("adopt under Badgers", "f"),
         ("walrus", "g"),

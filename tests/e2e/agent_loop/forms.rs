@@ -44,6 +44,7 @@ async fn nothing_is_submitted_while_a_value_is_altered_or_unchosen() {
     let form = |fields: &[Value]| json!({ "fields": fields, "submit": at("button") });
     for (selector, value) in [
         ("#iban", "DE8937040044"),
+        ("#iban", "12345678-"),
         ("#amount", "12.50"),
         ("#due", "2026-05-17"),
         ("#town", "Paris"),
@@ -88,6 +89,7 @@ async fn a_text_comes_at_once_only_where_nothing_listens_for_its_keys() {
         ("document.onkeypress = hear", 4),
         ("box.setAttribute('oninput', 'hear()')", 4),
         ("field.onfocus = () => field.addEventListener('beforeinput', {handleEvent: hear})", 4),
+        ("field.onfocus = () => { heard = 4 }", 4),
         (&in_shadow("open", "<p><slot></slot></p>"), 4),
         (&in_shadow("closed", "<p><slot></slot></p>"), 4),
     ] {

@@ -96,6 +96,8 @@ async fn a_list_that_keeps_room_for_more_rows_is_partial() {
     let agent = Agent::new(&rig, "agent").await;
     let rows = |count: usize| "<div style='height:20px'>Row</div>".repeat(count);
     let framed = |inner: String| format!("<div style='height:100px;overflow:auto'>{inner}</div>");
+    let column =
+        |count| format!("<td valign=top><div style='min-height:4000px'>{}</div>", rows(count));
     let members = "<li aria-setsize=50>Member".repeat(4);
     for (html, is_partial) in [
         (framed(format!("<div style='height:9000px'>{}</div>", rows(8))), true),
@@ -103,6 +105,8 @@ async fn a_list_that_keeps_room_for_more_rows_is_partial() {
         (framed(format!("<div style='padding-bottom:9000px'>{}</div>", rows(8))), true),
         (format!("<div style='height:90000px'>{}</div>", rows(70)), true),
         (format!("<ul>{members}</ul>"), true),
+        (format!("<div style='min-height:90000px'>{}</div>", rows(70)), true),
+        (format!("<table><tr>{}{}</table>", column(70), column(200)), false),
         (framed(rows(80)), false),
         (framed(format!("<div style='height:170px'>{}</div>", rows(3))), false),
     ] {

@@ -31,6 +31,10 @@ pub enum Verdict {
 
 pub fn compare(wanted: &str, reading: &Reading) -> Verdict {
     let (wanted, held) = (plain(wanted), plain(&reading.value));
+    // A mask may drop a sign or a unit, but a limit drops whatever comes last.
+    if reading.is_full && wanted.strip_prefix(&held).is_some_and(|rest| !rest.trim().is_empty()) {
+        return Verdict::Cut;
+    }
     let is_kept = wanted == held
         || match reading.format {
             Format::Password => false,

@@ -75,8 +75,10 @@ pub fn as_tokens(wanted: &str, held: &str, reading: &Reading) -> Option<Verdict>
             |part: &&str| count(&reading.nearby, part) > count(&reading.nearby_before, part);
         let has_listened = parts.iter().any(is_new)
             || (parts.len() > 1 || is_waiting) && !reading.first_echo.is_empty();
-        let are_shown =
-            !parts.is_empty() && parts.iter().all(|part| count(&reading.nearby, part) > 0);
+        let is_token = |part: &&str| {
+            is_new(part) || count(&reading.nearby, part) > count(&reading.bystanders, part)
+        };
+        let are_shown = !parts.is_empty() && parts.iter().all(is_token);
         let is_joined = |text: &String| {
             let mut pairs = parts.windows(2).map(|pair| essence(&pair.concat()));
             let is_part = parts.iter().any(|part| bare(part) == bare(text));
