@@ -32,6 +32,11 @@ const FORM: [(&str, &str); 5] = [
     ("City", "London"),
 ];
 
+const CHANGES: [(&str, &str); 2] = [
+    ("a new text", "count.click()"),
+    ("a new element", "count.parentNode.append(document.createElement('span'))"),
+];
+
 const WORKS: [&str; 3] = ["first snapshot", "first find", "click"];
 
 /// The floor's time and ours, in each round.
@@ -44,11 +49,11 @@ pub async fn measure(rig: &Rig) {
     agent.goto(&simple).await;
     report("click, simple page", &clicks(rig, &agent, &rig.attach_to(&simple).await, ROUNDS).await);
 
-    let [whole, _] = forms(rig, &agent, "").await;
-    report("fill_form and submit", &whole);
-    let [whole, keys] = forms(rig, &agent, "addEventListener('keydown', () => {})").await;
-    report("the same with a key listener", &whole);
-    report("its keys alone, as raw CDP", &keys);
+    for (name, has_listener) in [("fill_form and submit", false), ("with a key listener", true)] {
+        let [whole, input] = forms(rig, &agent, has_listener).await;
+        report(name, &whole);
+        report("its input alone, as raw CDP", &input);
+    }
 
     let docs = Site::folder("docs.test", rust_docs()).await;
     let work_on = async |name: &str, path: &str, growth: &str, query: &str, rounds: usize| {
@@ -70,8 +75,10 @@ pub async fn measure(rig: &Rig) {
         ("text_search", "text_search", json!({ "text": "push" })),
         ("no match", "text_search", json!({ "text": "zebra" })),
     ] {
-        let pairs = after_a_change(rig, &agent, &direct, tool, arguments).await;
-        report(&format!("{name} after a change, Vec"), &pairs);
+        for (kind, change) in CHANGES {
+            let pairs = after_a_change(rig, &agent, &direct, change, tool, &arguments).await;
+            report(&format!("{name} after {kind}, Vec"), &pairs);
+        }
     }
     report("first snapshot, Vec in a claimed tab", &claimed_snapshots(rig).await);
 
@@ -112,45 +119,69 @@ async fn first_reads(
     [snapshots, finds]
 }
 
-/// The times of the whole form, and of its keys sent at once with no look at the page.
-async fn forms(rig: &Rig, agent: &Agent, script: &str) -> [Pairs; 2] {
+/// The times of the whole form, and of its input with no check.
+async fn forms(rig: &Rig, agent: &Agent, has_listener: bool) -> [Pairs; 2] {
     let url = Site::folder("form.test", fixture("peers/site")).await + "/form.html";
     let tab = agent.goto(&url).await["tabId"].take();
     let (direct, mut fields) = (rig.attach_to(&url).await, Vec::new());
-    rig.evaluate_in(&direct, script).await;
+    if has_listener {
+        rig.evaluate_in(&direct, "addEventListener('keydown', () => {})").await;
+    }
     for (name, value) in FORM {
         fields.push(json!({ "ref": agent.reference("textbox", name).await, "value": value }));
     }
     let form = json!({ "fields": fields, "submit": { "ref": agent.reference("button", "Reserve").await } });
-    let (mut whole, mut keys) = (Vec::new(), Vec::new());
+    let (mut whole, mut input) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         rig.evaluate_in(&direct, "document.forms[0].reset()").await;
         let floor = time(CLICKS, async || drop(rig.evaluate_in(&direct, TWO_FRAMES).await)).await;
         let fill = async || drop(agent.act("fill_form", form.clone()).await);
         whole.push((floor, time(1, fill).await));
-        rig.evaluate_in(&direct, "document.forms[0].reset(); document.forms[0][0].focus()").await;
+        rig.evaluate_in(&direct, "document.forms[0].reset()").await;
         let mut raw = rig.home.raw("loop").await;
-        keys.push((floor, time(1, async || type_raw(&mut raw, &tab).await).await));
+        let send = async || fill_raw(&mut raw, &tab, has_listener).await;
+        input.push((floor, time(1, send).await));
     }
-    [whole, keys]
+    [whole, input]
 }
 
-async fn type_raw(raw: &mut Raw, tab: &Value) {
-    let letters = FORM.iter().flat_map(|(_, value)| value.chars());
-    let events = letters.flat_map(|key| {
-        [
-            json!({ "type": "keyDown", "key": key, "text": key }),
-            json!({ "type": "keyUp", "key": key }),
-        ]
-    });
-    let events: Vec<_> = events.collect();
-    for event in &events {
-        let command = json!({ "target": { "tabId": tab }, "method": "Input.dispatchKeyEvent", "commandParams": event });
-        raw.send("executeCdp", command).await;
+/// Focuses and fills each field, clicks the button and waits two frames.
+async fn fill_raw(raw: &mut Raw, tab: &Value, needs_keys: bool) {
+    let mut send = async |method: &str, all: Vec<Value>| {
+        let mut last = Value::Null;
+        for params in &all {
+            let command =
+                json!({ "target": { "tabId": tab }, "method": method, "commandParams": params });
+            raw.send("executeCdp", command).await;
+        }
+        for _ in &all {
+            last = raw.reply().await["result"].take();
+            assert!(last.is_object());
+        }
+        last
+    };
+    let script = |expression: &str| {
+        vec![json!({ "expression": expression, "awaitPromise": true, "returnByValue": true })]
+    };
+    for (index, (_, value)) in FORM.iter().enumerate() {
+        send("Runtime.evaluate", script(&format!("document.forms[0][{index}].focus()"))).await;
+        let keys = value.chars().flat_map(|key| {
+            [
+                json!({ "type": "keyDown", "key": key, "text": key }),
+                json!({ "type": "keyUp", "key": key }),
+            ]
+        });
+        match needs_keys {
+            true => send("Input.dispatchKeyEvent", keys.collect()).await,
+            false => send("Input.insertText", vec![json!({ "text": value })]).await,
+        };
     }
-    for _ in &events {
-        assert!(raw.reply().await["result"].is_object());
-    }
+    let place = script("document.querySelector('button').getBoundingClientRect().toJSON()");
+    let place = send("Runtime.evaluate", place).await;
+    let [x, y] = ["x", "y"].map(|axis| place["result"]["value"][axis].as_f64().unwrap() + 5.0);
+    let mouse = |kind| json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1 });
+    send("Input.dispatchMouseEvent", ["mousePressed", "mouseReleased"].map(mouse).into()).await;
+    send("Runtime.evaluate", script(TWO_FRAMES)).await;
 }
 
 /// The floor and the tool each meet a page that has just changed.
@@ -158,10 +189,11 @@ async fn after_a_change(
     rig: &Rig,
     agent: &Agent,
     direct: &str,
+    change: &str,
     tool: &str,
-    arguments: Value,
+    arguments: &Value,
 ) -> Pairs {
-    let change = format!("document.querySelector('#count').click(); {TWO_FRAMES}");
+    let change = format!("{change}; {TWO_FRAMES}");
     let mut pairs = Vec::new();
     for _ in 0..ROUNDS {
         rig.evaluate_in(direct, &change).await;
