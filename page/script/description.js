@@ -1,6 +1,7 @@
 // Takes a description in plain words apart.
 
 import { setOf } from "./dom.js";
+import { isWordless } from "./names.js";
 import {
   COMMANDS,
   COMPOUNDS,
@@ -60,17 +61,18 @@ const MAX_JOINED = 4;
  */
 export function parseDescription(text) {
   const tokens = queryTokensOf(text);
-  const words = tokens.filter(({ isSign }) => !isSign);
-  if (words.length === tokens.length) return parseTokens(words);
-  // A sign is the name in "the ✎ button of Bob", and only parts the words in "Save - draft".
-  const { place } = grammarFor(words);
+  if (!tokens.some(({ isSign }) => isSign)) return parseTokens(tokens);
+  // Punctuation is the name in "the ? in Bob's row", and only parts the words in "Save - draft".
+  const { place, kinds } = grammarFor(tokens);
   const placeAt = tokens.findIndex(({ word }) => place.has(word));
-  const signs = tokens.slice(0, placeAt < 0 ? undefined : placeAt).filter(({ isSign }) => isSign);
-  const whole = parseTokens(tokens.filter((token) => !token.isSign || signs.includes(token)));
-  const isSignOnly = whole.terms.every(
-    (term) => term.use !== "name" || signs.some(({ word }) => word === term.word),
+  const sure = tokens.filter(
+    ({ word, isSign }, at) => !isSign || /\p{So}/u.test(word) || kinds.has(tokens[at + 1]?.word),
   );
-  return isSignOnly ? whole : parseTokens(words);
+  const whole = parseTokens(
+    tokens.filter((token, at) => sure.includes(token) || placeAt < 0 || at < placeAt),
+  );
+  const isNamed = whole.terms.some(({ use, word }) => use === "name" && !isWordless(word));
+  return isNamed ? parseTokens(sure) : whole;
 }
 
 /**

@@ -18,8 +18,8 @@ const TEXT_BLOCKS = "p,li,div,td,th,dd,dt,label,pre,blockquote,figcaption,sectio
  */
 
 /**
- * The innermost items whose text or name fits, each with a way to that text. If there is none, the blocks
- * that hold it in several items, as a sentence with a link does.
+ * The innermost items whose text or name fits, each with a getter of that text. If there is none,
+ * the blocks that hold it in several items, as a sentence with a link does.
  * @param {Item[]} items
  * @param {(text: string) => boolean} fits
  * @param {Shortcuts} [shortcuts]

@@ -35,17 +35,17 @@ export function fold(text) {
 }
 
 /**
- * The folded words, and after them the parts of those in camel case. Where there are none, the signs.
+ * The folded words, or else the signs. `all` also has the parts of words in camel case, and the signs.
  * @param {string} text
  */
 export function wordsOf(text) {
   /** @type {(text: string) => string[]} */
   const split = (text) =>
     fold(text).match(/\P{ASCII}/u.test(text) ? WORD : /[a-z\d]+|[+<>]/g) ?? [];
-  const words = split(text);
-  const plain = words.length ? words : (fold(text).match(SIGNS) ?? words);
+  const [words, signs] = [split(text), fold(text).match(SIGNS) ?? []];
   const parted = text.replace(/(\p{Ll})(\p{Lu})|(\p{L})(\d)/gu, "$1$3 $2$4");
-  return { plain, all: parted === text ? plain : [...plain, ...split(parted)] };
+  const parts = parted === text ? [] : split(parted);
+  return { plain: words.length ? words : signs, all: [...words, ...parts, ...signs] };
 }
 
 /** @param {string} word */

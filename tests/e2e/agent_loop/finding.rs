@@ -97,7 +97,7 @@ async fn a_boards_controls_go_by_their_column_and_their_card() {
 async fn a_sign_names_a_control_and_is_never_passed_over() {
     let rig = SharedRig::start().await;
     let agent = Agent::on(&rig, "<table onclick='pressed.push(event.target.id)'>
-        <tr><td>Ada<td><button id=edit>✎</button> <button id=help>?</button> <button id=bin>🗑\u{fe0f}</button>
+        <tr><td>Ada<td><button id=edit>✎</button> <button id=help>?</button> <button id=bin>🗑\u{fe0f}</button> <button id=go>Go 🚀</button>
         <tr><td>Bob - Lee<td><button id=remove>⚙\u{fe0f}</button></table><script>pressed = []</script>").await;
     for sign in ["✎", "?", "🗑\u{fe0f}"] {
         let in_row_of = |name| at(&format!("find=the {sign} button in the row for {name}"));
@@ -106,8 +106,11 @@ async fn a_sign_names_a_control_and_is_never_passed_over() {
         absent["timeoutMs"] = json!(0);
         agent.refused("click", absent, "not_found").await;
     }
+    let late = json!({ "selector": "find=for Bob, the ✎ button", "timeoutMs": 0 });
+    agent.refused("click", late, "not_found").await;
+    agent.act("click", at("find=Go 🚀")).await;
     agent.act("click", at("find=the button in the row for Bob - Lee")).await;
-    assert_eq!(agent.evaluate("pressed").await, json!(["edit", "help", "bin", "remove"]));
+    assert_eq!(agent.evaluate("pressed").await, json!(["edit", "help", "bin", "go", "remove"]));
 }
 
 #[tokio::test]
