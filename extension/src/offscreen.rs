@@ -4,12 +4,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use js_sys::{Array, Object, Reflect, Uint8Array};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tabwire_protocol::RpcError;
 use tabwire_protocol::methods::{ClipboardEntry, ClipboardItem};
+use tabwire_protocol::{ErrorKind, RpcError};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, BlobPropertyBag};
 
 use crate::chrome::{failure, from_js, settle, to_js};
+
+pub const PLAIN_TEXT: &str = "text/plain";
 
 // web-sys keeps these behind its flag for unstable APIs.
 #[wasm_bindgen]
@@ -45,6 +47,11 @@ pub async fn use_clipboard(request: JsValue) -> JsValue {
     })
 }
 
+/// Empty if the items have no text.
+pub fn text_of(items: Vec<ClipboardItem>) -> String {
+    items.into_iter().flat_map(|item| item.entries).find_map(|entry| entry.text).unwrap_or_default()
+}
+
 async fn read(only: Option<&str>) -> Result<Vec<ClipboardItem>, RpcError> {
     let options = to_js(&json!({ "unsanitized": ["text/html"] }));
     let mut items = Vec::new();
@@ -71,7 +78,7 @@ async fn read(only: Option<&str>) -> Result<Vec<ClipboardItem>, RpcError> {
 }
 
 async fn write(items: &[ClipboardItem]) -> Result<(), RpcError> {
-    let built = Array::new();
+    let (built, mut text) = (Array::new(), None);
     for item in items {
         let formats = Object::new();
         for entry in item.entries.iter().filter(|entry| !entry.mime_type.is_empty()) {
@@ -80,14 +87,26 @@ async fn write(items: &[ClipboardItem]) -> Result<(), RpcError> {
                 entry.mime_type.split(';').next().unwrap_or_default().trim().to_lowercase();
             Reflect::set(&formats, &format.as_str().into(), &blob(entry, &format)?.into())
                 .map_err(failure)?;
+            if format == PLAIN_TEXT {
+                text = entry.text.as_deref();
+            }
         }
         built.push(&JsItem::new(&formats).map_err(failure)?.into());
     }
-    settle(write_items(&built)).await.map(drop).map_err(|error| {
+    settle(write_items(&built)).await.map_err(|error| {
         error.with_hint(
             "the clipboard takes one item, as text/plain, text/html or a valid image/png",
         )
-    })
+    })?;
+    // Chrome answers before the browser has the write, and drops it if this document closes first.
+    // A read is served after it.
+    let held = text_of(read(Some(PLAIN_TEXT)).await?);
+    // Chrome drops a byte order mark, and Windows changes the line ends.
+    let text = text.map(|text| text.strip_prefix('\u{feff}').unwrap_or(text));
+    if text.is_some_and(|text| !text.lines().eq(held.lines())) {
+        return Err(RpcError::new(ErrorKind::Browser, "The clipboard did not keep the text"));
+    }
+    Ok(())
 }
 
 fn blob(entry: &ClipboardEntry, format: &str) -> Result<Blob, RpcError> {

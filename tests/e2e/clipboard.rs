@@ -56,6 +56,12 @@ async fn text_html_and_png_work_on_an_insecure_origin_and_on_about_blank() {
         assert_eq!(item.presentation_style.as_deref(), Some("unspecified"));
     }
 
+    // Each write is read back, and none of these may pass for a lost one.
+    for text in ["", " ", "a\r\nb\rc\n\n", "\u{feff}a\u{a0}", "a\0b", "bold"] {
+        client.write_clipboard_text(blank, text).await.expect(text);
+        assert_eq!(client.read_clipboard_text(blank).await.unwrap(), text.replace('\u{feff}', ""));
+    }
+
     for entry in [
         json!({"mime_type": "image/png", "base64": "AAAA"}),
         json!({"mime_type": "image/png", "base64": "?"}),

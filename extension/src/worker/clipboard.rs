@@ -12,11 +12,10 @@ use tabwire_protocol::{ErrorKind, RpcError, SessionId, TabId};
 
 use super::state::{self, backend};
 use crate::chrome::{self, Opaque, debugger, runtime};
-use crate::offscreen::Request;
+use crate::offscreen::{PLAIN_TEXT, Request, text_of};
 use crate::time::Chrome;
 
 const DOCUMENT: &str = "offscreen.html";
-const PLAIN_TEXT: &str = "text/plain";
 const FOCUS_MS: u32 = 2_000;
 const MAX_COPY_BYTES: usize = 4 << 20;
 
@@ -56,8 +55,7 @@ pub fn forget_ended() {
 
 pub async fn read_text(session: &SessionId, tab: TabId) -> Result<ClipboardText, RpcError> {
     let items = ask(session, tab, Request::Read { only: Some(PLAIN_TEXT.to_owned()) }).await?;
-    let text = items.into_iter().flat_map(|item| item.entries).find_map(|entry| entry.text);
-    Ok(ClipboardText { text: text.unwrap_or_default() })
+    Ok(ClipboardText { text: text_of(items) })
 }
 
 pub async fn read(session: &SessionId, tab: TabId) -> Result<ClipboardItems, RpcError> {
