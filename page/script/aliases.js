@@ -24,7 +24,7 @@ import { ROLE_NAMES } from "./vocabulary.js";
 const PAGER_NAME = /^(\d{1,4}|[‹›«»<>←→]|\W*(next|prev|previous|first|last)\W*)$/i;
 
 /** What `aliasesOf` calls a link or a sign for its place or its state alone. */
-export const IMPLIED_WORDS = "sort collapse expand page";
+export const IMPLIED = { sort: "sort", collapse: "collapse", expand: "expand", page: "page" };
 
 /** The roles of what takes a value or a choice. Those often have no name of their own. */
 export const INPUT_ROLE =
@@ -67,11 +67,11 @@ export function aliasesOf(page, item, index) {
   if (/^(yyyy|dd|mm)\W/i.test(element.getAttribute("placeholder") ?? ""))
     add("format", "date", 0.7, "fact");
   if (/^(link|button|columnheader)$/.test(item.role) && nearest(element, ANY_HEADER_PART))
-    add("place in the table", "sort", 0.8, "fact");
+    add("place in the table", IMPLIED.sort, 0.8, "fact");
   // A click on a tree's item may select it or tick it, where its own switch expands it.
   if (element.ariaExpanded && item.role !== "treeitem")
-    add("state", element.ariaExpanded === "true" ? "collapse" : "expand", 0.8, "fact");
-  if (PAGER_NAME.test(name) && !INPUT_ROLE.test(item.role)) add("kind", "page", 0.6, "fact");
+    add("state", element.ariaExpanded === "true" ? IMPLIED.collapse : IMPLIED.expand, 0.8, "fact");
+  if (PAGER_NAME.test(name) && !INPUT_ROLE.test(item.role)) add("kind", IMPLIED.page, 0.6, "fact");
   if (item.role === "combobox" && !isPassword(element))
     add("value", shownValueOf(element), 0.6, "fact");
   if (isNameless || (item.isOnScreen && isWordless(item.text) && !INPUT_ROLE.test(item.role))) {

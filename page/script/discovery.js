@@ -63,10 +63,10 @@ export function hasUnscanned() {
 /**
  * The roots of the trees that may have new listeners, and then the elements that may hide a closed
  * shadow root and have not been asked about.
- * @param {boolean} hasListeners Whether those that scripts have added are known. No tree is then given.
+ * @param {boolean} knowsListeners Whether those that scripts have added are known. No tree is then given.
  * @returns {Node[]}
  */
-export function takeSuspects(hasListeners) {
+export function takeSuspects(knowsListeners) {
   /** @type {Element[][]} */
   const [likely, plain] = [[], []];
   /** @type {Set<Node>} */
@@ -87,7 +87,7 @@ export function takeSuspects(hasListeners) {
     trees.add(root.getRootNode());
     eachWithSelf(root, consider);
   }
-  if (hasListeners) learn([...unscanned, ...[...trees].slice(1)].flatMap(withInlineListeners));
+  if (knowsListeners) learn([...unscanned, ...[...trees].slice(1)].flatMap(withInlineListeners));
   unscanned.clear();
   const suspects = likely.concat(plain.length > MAX_PLAIN_SUSPECTS ? [] : plain);
   if (suspects.length > MAX_SUSPECTS) scanLater(document);
@@ -99,7 +99,7 @@ export function takeSuspects(hasListeners) {
     .slice(0, MAX_TREES);
   const roots = fewTrees;
   fewTrees = fewTrees.slice(0, FEW_TREES);
-  return hasListeners ? suspects : [...roots, ...suspects];
+  return knowsListeners ? suspects : [...roots, ...suspects];
 }
 
 /** @param {Node} root */

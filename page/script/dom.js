@@ -254,6 +254,14 @@ export function quote(text, length) {
   return JSON.stringify(clip(text, length));
 }
 
+/**
+ * A text as part of a regular expression.
+ * @param {string} text
+ */
+export function escapePattern(text) {
+  return text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+}
+
 /** @param {Element} element */
 export function isFrame(element) {
   switch (element.localName) {

@@ -63,7 +63,7 @@ export async function beginEditing({ id, value, isRetry }) {
 export async function selectEditor({ id }) {
   const editor = resolveEdited(id);
   const hadFocus = focusedElement() === editor;
-  takeFocus(id);
+  await takeFocus(id);
   // An editor puts its last selection back just after it gets the focus.
   if (!hadFocus) await nextFrame();
   if (hasOwnSelection(editor)) return;

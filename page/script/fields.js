@@ -14,8 +14,9 @@ import {
   parentOf,
 } from "./dom.js";
 import { itemOf } from "./items.js";
+import { focusAndWait, unfocused } from "./focus.js";
 import { Refusal } from "./refusal.js";
-import { acceptOwnChanges, idOf, resolve } from "./registry.js";
+import { acceptOwnChanges, idOf, resolve, resolveEdited } from "./registry.js";
 import { hasEditContext, isDropDown, isEditor, roleOf } from "./roles.js";
 import { segmentsIn } from "./segments.js";
 import { hiddenInputAround, isWithdrawn, standInFor } from "./stand-ins.js";
@@ -178,10 +179,27 @@ export function describeField({ id }) {
   };
 }
 
-/** @param {number} id */
-export function takeFocus(id) {
+/**
+ * Resolves with the id's element, which the page may have drawn anew on its focus.
+ * @param {number} id
+ */
+export async function takeFocus(id) {
   const node = resolve(id, true);
-  const own = controlOf(elementOf(node));
+  touch(node);
+  let element = elementOf(node);
+  let focusable = focusableFor(element);
+  if (await focusAndWait(focusable)) {
+    element = resolveEdited(id);
+    focusable = focusableFor(element);
+    focusable.focus();
+  }
+  if (!holds(focusable, focusedElement())) throw unfocused();
+  return element;
+}
+
+/** @param {Element} target */
+function focusableFor(target) {
+  const own = controlOf(target);
   const element = isA(own, `${FIELD},a,button`) ? own : (hiddenInputAround(own) ?? own);
   const focusable = hasEditContext(element)
     ? element
@@ -189,19 +207,17 @@ export function takeFocus(id) {
         element,
         "a[href],button,input,select,textarea,summary,[tabindex],[contenteditable],body:read-write",
       );
-  touch(node);
-  if (focusable instanceof HTMLElement || focusable instanceof SVGElement) focusable.focus();
-  if (!focusable || !holds(focusable, focusedElement()))
-    throw new Refusal("unfocused", "it does not take the focus");
+  if (focusable instanceof HTMLElement || focusable instanceof SVGElement) return focusable;
+  throw unfocused();
 }
 
 /** @param {Args.FocusForKey} target */
-export function focusForKey({ id }) {
+export async function focusForKey({ id }) {
   const element = elementOf(resolve(id, true));
   if (element === document.body || element === document.documentElement) return;
   if (!isShown(element)) throw new Refusal("hidden", "it is not visible");
   if (isDisabled(element)) throw new Refusal("disabled", "it is disabled");
-  takeFocus(id);
+  await takeFocus(id);
 }
 
 export function focusedId() {
@@ -215,9 +231,8 @@ export function focusedId() {
  * Sets a date, time, range or colour with no event. The host then has Chrome announce it.
  * @param {Args.SetSilently} wanted
  */
-export function setSilently({ id, value }) {
-  const input = /** @type {HTMLInputElement} */ (resolve(id, true));
-  takeFocus(id);
+export async function setSilently({ id, value }) {
+  const input = /** @type {HTMLInputElement} */ (await takeFocus(id));
   if (isReadOnly(input)) throw new Refusal("read_only", "it is read-only");
   const before = input.value;
   input.value = value;

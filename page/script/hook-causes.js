@@ -4,7 +4,7 @@ import { bound, enqueue, now } from "./hook-wrap.js";
 
 /**
  * The steps that led from an action to the code that is running.
- * @typedef {{steps: unknown[], delayMs: number}} Cause
+ * @typedef {{steps: unknown[], delayMs: number, focusId?: number}} Cause
  */
 
 /**
@@ -12,6 +12,7 @@ import { bound, enqueue, now } from "./hook-wrap.js";
  * @typedef {object} Task
  * @property {string} label
  * @property {number} actionId
+ * @property {number} [focusId] The move of the focus that it follows from.
  * @property {number} until
  * @property {"due" | "brief" | "late" | "background"} kind An action waits for what is due or brief,
  * and tells of what is still due in the end. Only a wait for quiet heeds the others.
@@ -51,6 +52,8 @@ export const observation = {
   inputAt: now(),
   /** How much work the page has begun for actions. */
   workCount: 0,
+  /** Grows each time that we move the focus. */
+  focusId: 0,
 };
 
 /** @type {Set<Task>} */
@@ -78,6 +81,18 @@ export function setMode(mode) {
 export function noteInput() {
   observation.inputAt = now();
   enterAsRoot(observation.id);
+}
+
+/** Marks the code that runs next as the page's answer to a move of the focus. */
+export function noteFocus() {
+  enter({ steps: [], delayMs: 0, focusId: ++observation.focusId }, observation.id);
+}
+
+/** Whether some of that answer is still to come. */
+export function hasFocusWork() {
+  for (const { kind, focusId } of tasks)
+    if (kind === "due" && focusId === observation.focusId) return true;
+  return false;
 }
 
 export function notePoll() {
@@ -130,10 +145,11 @@ export function begin(label, marks, { delayMs, isBrief, isNovel } = {}) {
   let task;
   /** @type {(kind: Task["kind"], until: number) => void} */
   const track = (kind, until) => {
-    tasks.add((task = { label, actionId, kind, until }));
+    tasks.add((task = { label, actionId, focusId: before?.focusId, kind, until }));
     bound(tasks, MAX_TASKS);
   };
   let cause = before && {
+    ...before,
     steps: [...before.steps, ...marks],
     delayMs: before.delayMs + (delayMs ?? 0),
   };

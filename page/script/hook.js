@@ -2,9 +2,11 @@
 
 import {
   enterAsRoot,
+  hasFocusWork,
   isFromStart,
   isObserving,
   listTasks,
+  noteFocus,
   noteInput,
   notePoll,
   observation,
@@ -112,6 +114,7 @@ export function hook(channel) {
     if (command === "open") setMode("action");
     if (command === "watch" && observation.mode !== "watch") setMode("watch");
     if (command === "renew") enterAsRoot(observation.id);
+    if (command === "focus") noteFocus();
     if (command === "poll" || command === "watch") notePoll();
     if (command === "open" || command === "poll") noteAgent();
     /** @type {import("./hook-causes.js").Outstanding} */
@@ -128,7 +131,8 @@ export function hook(channel) {
       workCount,
       listenerCount: countsListeners ? listenerCount() : undefined,
     };
-    const detail = stringify({ ...outstanding, requests, ...counts }, ignoreToJson);
+    const state = { ...outstanding, hasFocusWork: hasFocusWork(), requests, ...counts };
+    const detail = stringify(state, ignoreToJson);
     apply(dispatch, window, [new CustomEvent(`${channel}-state`, { detail })]);
   }
 }

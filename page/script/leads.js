@@ -1,11 +1,11 @@
 // Tells from text and attributes alone, which cost far less than styles, where in a large page an
 // item that fits some words can be. A false lead only costs time, so any doubt makes a lead.
 
-import { IMPLIED_WORDS } from "./aliases.js";
+import { IMPLIED } from "./aliases.js";
 import { isInChange, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
 import { listened, shadowTrees } from "./discovery.js";
-import { addLineage, isA, lineage, nearest } from "./dom.js";
+import { addLineage, escapePattern, isA, lineage, nearest } from "./dom.js";
 import { generatorsOf, mayGenerate } from "./generated.js";
 import { leadIndex } from "./lead-index.js";
 import { drawnPictureOf, isWordless } from "./names.js";
@@ -19,8 +19,8 @@ import { fold, stem } from "./words.js";
 
 const NAMING_ATTRIBUTES = ["aria-label", "title", "id", ...TEST_ATTRIBUTES];
 
-/** @param {string} text */
-const escape = (text) => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+/** @param {string} content */
+const isComputed = (content) => /\b(var|counters?)\(/.test(content);
 
 /** @param {string} word */
 const bareStem = (word) => stem(word).replace(/^0+(?=\d)/, "");
@@ -31,7 +31,8 @@ const bareStem = (word) => stem(word).replace(/^0+(?=\d)/, "");
  */
 export function leadPattern(terms) {
   /** @param {string} word */
-  const spread = (word) => [...word.replaceAll(" ", "")].map(escape).join("[^\\p{L}\\p{N}]*");
+  const spread = (word) =>
+    [...word.replaceAll(" ", "")].map(escapePattern).join("[^\\p{L}\\p{N}]*");
   const forms = terms.flatMap(({ word, synonyms, related }) => [
     spread(bareStem(word)),
     ...[...synonyms, ...related].map((other) =>
@@ -51,7 +52,9 @@ export function mayHold(pattern) {
   let leads;
   return (block) => {
     // What the page has added must be seen now, or it could later pass for a candidate's replacement.
-    const { holders, tables } = (leads ??= holdersOfLeads(pattern, pendingChanges()));
+    if (leads === undefined) leads = holdersOfLeads(pattern, pendingChanges());
+    if (!leads) return true;
+    const { holders, tables } = leads;
     return holders.has(block) || isInChange(block) || tables.some((table) => table.contains(block));
   };
 }
@@ -66,9 +69,9 @@ export function mayHold(pattern) {
 export function itemFilter(terms, naming, items) {
   const starts = naming.flatMap(({ word, synonyms, related }) => [
     // A compound may stand apart in the page, as "log in" does.
-    escape(bareStem(word).slice(0, /^\p{sc=Hangul}/u.test(word) ? 2 : 3)),
+    escapePattern(bareStem(word).slice(0, /^\p{sc=Hangul}/u.test(word) ? 2 : 3)),
     ...[...synonyms, ...related].map((other) =>
-      /^\w/.test(other) ? `\\b${other}\\b` : escape(other),
+      /^\w/.test(other) ? `\\b${other}\\b` : escapePattern(other),
     ),
   ]);
   const pattern = new RegExp(starts.join("|"), "i");
@@ -100,19 +103,21 @@ export function itemFilter(terms, naming, items) {
 
 /**
  * The leads with all their ancestors, and the tables with a lead in a heading, which names cells.
+ * Null if a style sheet is closed to us, as it may give any element the words.
  * @param {RegExp} pattern
  * @param {Iterable<Node>} given Nodes that count as leads anyway.
  */
 function holdersOfLeads(pattern, given) {
+  const generators = generatorsOf((content) => isComputed(content) || pattern.test(fold(content)));
+  if (!generators) return null;
   /** @type {Set<Node>} */
   const holders = new Set();
   const add = (/** @type {Node} */ node) => addLineage(holders, node);
   const { texts, values, unknown, wordlessLeaves } = leadIndex(shadowTrees());
-  for (const node of [...given, ...unknown]) add(node);
+  for (const node of [...given, ...unknown, ...generators]) add(node);
   for (const { node, text } of texts) if (pattern.test(text)) add(node);
   for (const { text, elements } of values.values()) if (pattern.test(text)) elements.forEach(add);
-  generatorsOf((content) => pattern.test(fold(content)))?.forEach(add);
-  const isImplied = pattern.test(IMPLIED_WORDS);
+  const isImplied = Object.values(IMPLIED).some((word) => pattern.test(word));
   for (const leaf of wordlessLeaves)
     if (!holders.has(leaf) && mayBeIcon(leaf, isImplied)) add(leaf);
   const headed = [...holders].filter((node) => node instanceof Element && isA(node, ANY_HEADER));

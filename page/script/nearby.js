@@ -33,10 +33,11 @@ export function textsNear(field) {
 /**
  * The texts that stand near a field and show no sign of being its tokens, as suggestions do not.
  * @param {Element} field
+ * @param {Piece[]} pieces
  * @param {{nearby: string[], typed?: string}} typing What stood near it before, and what was typed.
  */
-export function bystandersOf(field, { nearby, typed = "" }) {
-  const [pieces, box] = [piecesNear(field), fieldBoxOf(field)];
+export function bystandersOf(field, pieces, { nearby, typed = "" }) {
+  const box = fieldBoxOf(field);
   const isMade = (/** @type {Piece} */ { text }) =>
     !nearby.includes(text) && typed.toLowerCase().includes(text.toLowerCase());
   const made = pieces.filter(isMade).map(placeOf);
@@ -51,7 +52,7 @@ export function bystandersOf(field, { nearby, typed = "" }) {
  * The short texts around a field, but for the options of its list.
  * @param {Element} field
  */
-function piecesNear(field) {
+export function piecesNear(field) {
   let around = field;
   for (const outer of lineage(parentOf(field)).take(5)) {
     if (descendants(outer).drop(MAX_NEARBY).next().value) break;

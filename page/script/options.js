@@ -72,7 +72,7 @@ export async function selectAdjacentOption({ id, index }) {
   // On macOS an arrow opens the list, and a letter moves to the next option that starts with it.
   const byLetter = isMac();
   if (byLetter && select.selectedIndex !== index) await endOfTypeAhead(select);
-  takeFocus(id);
+  await takeFocus(id);
   if (select.selectedIndex === index) return null;
   const options = [...select.options];
   const key = byLetter ? initialOf(options[index]) : "ArrowDown";

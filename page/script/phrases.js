@@ -1,7 +1,7 @@
 // The page's part in select_text.
 
 import { forInput, reveal } from "./boxes.js";
-import { elementOf, isA, lineage, nextFrame, quote, squash } from "./dom.js";
+import { elementOf, escapePattern, isA, lineage, nextFrame, quote, squash } from "./dom.js";
 import { drawnTexts } from "./editor-text.js";
 import { fieldOf } from "./fields.js";
 import { armBareGuard } from "./guard.js";
@@ -19,7 +19,7 @@ import { renewCause } from "./work.js";
  */
 function placeIn(whole, { text, occurrence }) {
   const words = squash(text).split(" ");
-  const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("\\s+");
+  const pattern = words.map(escapePattern).join("\\s+");
   const found = [...whole.matchAll(new RegExp(pattern, "g"))];
   const quoted = quote(text, 80);
   if (found.length > 1 && !occurrence) {

@@ -10,13 +10,16 @@ import { idOf, noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
 import { matchAll, plainTest } from "./selectors.js";
 import { isPassword, shownValueOf, typedSecrets } from "./states.js";
-import { mayShow } from "./text-leads.js";
+import { hasPiecesOf, longestWord, mayShow } from "./text-leads.js";
 import { innermostShowing, itemsShowing } from "./text-match.js";
 import { isShown } from "./visibility.js";
 
 /** @import {Item} from "./item.js" */
 
 const VALUE_FIELDS = "input,textarea,select";
+
+/** For a longer word, reading the whole page costs less than looking for its pieces. */
+const MAX_PIECED_LENGTH = 64;
 
 /** @param {Args.CountShown} wanted */
 export function countShown({ selector }) {
@@ -81,8 +84,8 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
   const page = new Excerpt(root, isLead, { isAnywhere: true });
   const shortcuts = { mayFit: page.skipped.length ? isLead : undefined, isPart: !isExact };
   let fitting = innermostShowing(page.items, fits, shortcuts);
-  // The text may be spread over several items, or have something hidden in its midst.
-  const items = fitting.size ? page.items : page.whole();
+  const isSettled = fitting.size || !page.skipped.length || !mayBeApart(text, page, shortcuts);
+  const items = isSettled ? page.items : page.whole();
   if (!fitting.size) fitting = itemsShowing(items, fits, shortcuts);
   noteSeen(items);
   const found = [...fitting.keys()];
@@ -92,6 +95,18 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
     text: excerpt(fitting.get(item)?.() ?? "", text),
   }));
   return { matches, total: found.length };
+}
+
+/**
+ * A text may be spread over several items, or have something hidden in its midst.
+ * @param {string} text
+ * @param {Excerpt} page
+ * @param {import("./text-match.js").Shortcuts} shortcuts
+ */
+function mayBeApart(text, page, shortcuts) {
+  const word = longestWord(text);
+  if (!word || word.length > MAX_PIECED_LENGTH) return true;
+  return itemsShowing(page.items, plainTest(word, false), shortcuts).size > 0 || hasPiecesOf(word);
 }
 
 /**

@@ -6,7 +6,7 @@ import { armKeyGuard } from "./guard.js";
 import { itemOf } from "./items.js";
 import { nameOf } from "./names.js";
 import { Refusal } from "./refusal.js";
-import { idOf, resolveEdited } from "./registry.js";
+import { acceptOwnChanges, idOf, resolveEdited } from "./registry.js";
 import { isWithdrawn } from "./stand-ins.js";
 import { isReadOnly } from "./states.js";
 import { languageOf } from "./typing.js";
@@ -103,9 +103,9 @@ function periodName(segment, hour) {
  * Focuses a segment or a slider for its keys.
  * @param {Args.BeginKeys} target
  */
-export function beginKeys({ id }) {
-  const control = resolveEdited(id);
-  takeFocus(id);
+export async function beginKeys({ id }) {
+  acceptOwnChanges(id);
+  const control = await takeFocus(id);
   if (isReadOnly(control)) throw new Refusal("read_only", "it is read-only");
   if (control instanceof HTMLInputElement) control.select();
   armKeyGuard(control);

@@ -21,9 +21,8 @@ export function isTerminal(input) {
 }
 
 /** @param {Args.BeginCommand} target */
-export function beginCommand({ id }) {
-  takeFocus(id);
-  armKeyGuard(elementOf(resolve(id)));
+export async function beginCommand({ id }) {
+  armKeyGuard(await takeFocus(id));
   return readTerminal({ id });
 }
 

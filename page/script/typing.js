@@ -1,9 +1,10 @@
 // The page's part in typing into a field, and in reading it back. The host judges what is read.
 
-import { elementOf, focusedElement, holds, isA, lineage, nearest } from "./dom.js";
+import { focusedElement, holds, isA, lineage, nearest } from "./dom.js";
 import { fieldOf, takeFocus } from "./fields.js";
+import { focusAndWait, unfocused } from "./focus.js";
 import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
-import { bystandersOf, textsNear } from "./nearby.js";
+import { bystandersOf, piecesNear, textsNear } from "./nearby.js";
 import { Refusal } from "./refusal.js";
 import { acceptOwnChanges, peek, resolve, resolveEdited } from "./registry.js";
 import { CONTROL_ROLES, hasEditContext, roleOf } from "./roles.js";
@@ -34,10 +35,9 @@ export function noteBeforeTyping(field) {
  * Focuses a field and selects its content, so that typing replaces it.
  * @param {Args.BeginTyping} wanted
  */
-export function beginTyping({ id, value, isRetry }) {
+export async function beginTyping({ id, value, isRetry }) {
   if (isRetry) acceptOwnChanges(id);
-  const field = elementOf(resolve(id, true));
-  takeFocus(id);
+  const field = await takeFocus(id);
   // Some fields are read-only until they have the focus, to keep autofill out.
   if (isReadOnly(field)) throw new Refusal("read_only", "it is read-only");
   if (field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement) field.select();
@@ -69,7 +69,7 @@ export function resumeTyping({ id }) {
  * Readies a target for text at its caret. Returns the text before and after that, if it is known.
  * @param {Args.BeginInserting} target
  */
-export function beginInserting({ id }) {
+export async function beginInserting({ id }) {
   const field = fieldOf(resolve(id, true));
   const isNative = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
   const takesText = isNative || isA(field, ":read-write") || hasEditContext(field);
@@ -79,9 +79,8 @@ export function beginInserting({ id }) {
   }
   if (!holds(field, focusedElement())) {
     const focusable = nearest(field, "input,textarea,[tabindex],[contenteditable]");
-    if (focusable instanceof HTMLElement) focusable.focus();
-    if (!holds(focusable ?? field, focusedElement()))
-      throw new Refusal("unfocused", "it does not take the focus");
+    if (focusable instanceof HTMLElement && (await focusAndWait(focusable))) focusable.focus();
+    if (!holds(focusable ?? field, focusedElement())) throw unfocused();
     if (takesText && !standInFor(field))
       getSelection()?.modify("move", "forward", "documentboundary");
   }
@@ -150,6 +149,7 @@ export function readingOf(field, value) {
   const isNumber = isInput && roleOf(field) === "spinbutton";
   const hasSuggestion =
     isInput && field.selectionEnd === value.length && field.selectionStart !== field.selectionEnd;
+  const pieces = piecesNear(field);
   return {
     value: value.toWellFormed(),
     before: typing?.before.toWellFormed() ?? "",
@@ -157,8 +157,8 @@ export function readingOf(field, value) {
     format: isPassword(field) ? "password" : isNumber ? "number" : isInput ? "line" : "lines",
     decimalMark: isA(field, "[type=number]") ? "." : decimalMarkIn(field),
     nearbyBefore: typing?.nearby ?? [],
-    nearby: textsNear(field),
-    bystanders: typing && isInput && !value.trim() ? bystandersOf(field, typing) : [],
+    nearby: pieces.map(({ text }) => text),
+    bystanders: typing && isInput && !value.trim() ? bystandersOf(field, pieces, typing) : [],
     isFull: value.length === Reflect.get(field, "maxLength"),
     hasSpread: false,
     isUnseen: isInput && !CONTROL_ROLES.has(field.role ?? "") && isImperceptible(field),

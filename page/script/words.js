@@ -39,12 +39,10 @@ export function fold(text) {
  * @param {string} text
  */
 export function wordsOf(text) {
-  /** @type {(text: string) => string[]} */
-  const split = (text) =>
-    fold(text).match(/\P{ASCII}/u.test(text) ? WORD : /[a-z\d]+|[+<>]/g) ?? [];
-  const [words, signs] = [split(text), fold(text).match(SIGNS) ?? []];
+  const [folded, word] = [fold(text), /\P{ASCII}/u.test(text) ? WORD : /[a-z\d]+|[+<>]/g];
+  const [words, signs] = [folded.match(word) ?? [], folded.match(SIGNS) ?? []];
   const parted = text.replace(/(\p{Ll})(\p{Lu})|(\p{L})(\d)/gu, "$1$3 $2$4");
-  const parts = parted === text ? [] : split(parted);
+  const parts = parted === text ? [] : (fold(parted).match(word) ?? []);
   return { plain: words.length ? words : signs, all: [...words, ...parts, ...signs] };
 }
 

@@ -38,7 +38,7 @@ const STILL_MS = 500;
 /**
  * @typedef {import("./hook-causes.js").Outstanding &
  *   {requests: Op.BrowserRequest[], shadowCounts: Record<ShadowRootMode, number>, workCount?: number,
- *   listenerCount?: number}} HookState
+ *   listenerCount?: number, hasFocusWork?: boolean}} HookState
  */
 
 const work = {
@@ -63,7 +63,7 @@ export function connectHook(channel) {
 
 /**
  * Events are all that two worlds share.
- * @param {"open" | "watch" | "poll" | "peek" | "renew" | "close"} command
+ * @param {"open" | "watch" | "poll" | "peek" | "renew" | "focus" | "close"} command
  * @returns {HookState}
  */
 function callHook(command) {
@@ -123,13 +123,13 @@ function catchUp() {
 
 /**
  * What the host has to look at. Listeners are left out if it has them all, and none can be new.
- * @param {boolean} hasListeners
+ * @param {boolean} hostHasListeners
  */
-export function suspects(hasListeners) {
+export function suspects(hostHasListeners) {
   const { listenerCount = NaN } = catchUp();
   const isSame = listenerCount === work.listenerCount;
   work.listenerCount = listenerCount;
-  return hasListeners && isSame && !hasUnscanned() ? [] : takeSuspects(hearListeners());
+  return hostHasListeners && isSame && !hasUnscanned() ? [] : takeSuspects(hearListeners());
 }
 
 /** Learns from the hook which elements listen. Returns false if only the host can tell them all. */
@@ -145,6 +145,15 @@ function hearListeners() {
 /** Makes the page's next work count as the action's, when we act with no input event. */
 export function renewCause() {
   callHook("renew");
+}
+
+/** The same for a move of the focus, whose work `hasFocusWork` then tells of. */
+export function noteFocus() {
+  callHook("focus");
+}
+
+export function hasFocusWork() {
+  return Boolean(callHook("poll").hasFocusWork);
 }
 
 /** Counts what the page begins from now on, for a caller that has no use for its changes. */

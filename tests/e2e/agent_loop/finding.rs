@@ -145,6 +145,7 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         "<a id=k href=# class=signed>·</a>",
         "<a id=l href=# aria-expanded=true>▾</a>",
         "<p id=m class=marked>Invoice</p>",
+        "<p id=o class=varied style='--word: \" Marten\"'>Order</p>",
         "<a id=n href=#>*</a>",
         "<p>Gecko</p><p><input id=e>",
         "<h2>Otters</h2><p>One<p>Two<p><a href=#>Adopt</a>",
@@ -162,7 +163,7 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         )
     });
     let url = rig.site.page(&format!(
-        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }} .marked::after {{ content: ' Yak' }}</style>{filler}{}\
+        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }} .marked::after {{ content: ' Yak' }} .varied::after {{ content: var(--word) }}</style>{filler}{}\
          <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p>1<p>2<p><a id=h href=#>Narwhal</a>'</script>",
         parts.concat()
     ));
@@ -177,6 +178,7 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         ("quail", "k"),
         ("collapse", "l"),
         ("yak", "m"),
+        ("marten", "o"),
         ("the * link", "n"),
         ("gecko field", "e"),
         ("adopt under Badgers", "f"),
@@ -201,6 +203,10 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         .await;
     let result = agent.act("click", json!({ "ref": open["ref"] })).await;
     assert_eq!(names(&result["structure"]["appeared"]), ["Opened"], "{result:#}");
+
+    let closed = "<link rel=stylesheet href='data:text/css,.marked:after{content:\" Stoat\"}'>";
+    agent.goto(&rig.site.page(&format!("{closed}{filler}{}", parts.concat()))).await;
+    assert_eq!(best(&agent, "stoat").await.0, "m");
 }
 
 /// The id of the best candidate, or of what holds it, and the warnings.

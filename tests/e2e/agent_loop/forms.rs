@@ -103,3 +103,33 @@ async fn a_text_comes_at_once_only_where_nothing_listens_for_its_keys() {
         assert_eq!(seen.await, json!(["Anna", keys, keys > 0]), "{script}");
     }
 }
+
+#[tokio::test]
+async fn input_waits_for_a_page_that_gets_a_field_ready_after_its_focus() {
+    let rig = SharedRig::start().await;
+    let redraw = "{ field.replaceWith(field.cloneNode()); listen() }";
+    for on_focus in [
+        "setTimeout(listen, 30)",
+        "setTimeout(listen, 600)",
+        "Promise.resolve().then(() => requestAnimationFrame(() => setTimeout(listen, 100)))",
+        "fetch('/echo').then(() => setTimeout(listen, 100))",
+        &format!("{{ field.placeholder = 'Where to?'; setTimeout(() => {redraw}, 100) }}"),
+    ] {
+        let page = format!(
+            "<input id=other><label>City <input id=field></label><script>copy = '';
+            listen = () => field.addEventListener('keyup', () => copy = field.value);
+            field.addEventListener('focus', () => {on_focus}, {{once: true}})</script>"
+        );
+        let fields = json!({ "fields": [put("#other", "x"), put("#field", "Ulm")] });
+        let agent = Agent::on(&rig, &page).await;
+        agent.act("fill_form", fields).await;
+        assert_eq!(agent.evaluate("copy").await, "Ulm", "{on_focus}");
+    }
+    let page = "<input onfocus='setTimeout(() => onkeyup = ({key}) => keys += key, 200)'>
+        <script>keys = ''</script>";
+    for (tool, name) in [("type", "text"), ("press", "key")] {
+        let agent = Agent::on(&rig, page).await;
+        agent.act(tool, json!({ "selector": "input", name: "a" })).await;
+        assert_eq!(agent.evaluate("keys").await, "a", "{tool}");
+    }
+}

@@ -91,11 +91,19 @@ async fn a_search_of_a_long_page_counts_each_way_of_showing_a_text() {
          <p class=given data-state=Overdue></p><p>Over<b>due</b></p><p><i class=tag></i></p>
          <p><a href=/a aria-label=Overdue>!</a></p><p><img alt=Overdue width=9 height=9></p><div id=host></div>
          <p>Pa<span hidden>x</span>id in full</p><p hidden>Overdue</p>
+         <p>Re<b hidden>x</b>FUN<i hidden>x</i>ded</p><p>Sent <a href=/b>yesterday</a> by post</p>
          <script>host.attachShadow({{ mode: 'open' }}).innerHTML = '<p>Overdue</p>'</script>",
         "<p>Filler</p>".repeat(700)
     );
     let agent = Agent::on(&rig, &html).await;
-    for (text, count) in [("overdue", 7), ("Paid in full", 1), ("Unpaid", 0)] {
+    for (text, count) in [
+        ("overdue", 7),
+        ("Paid in full", 1),
+        ("refunded", 1),
+        ("sent yesterday by", 1),
+        ("Unpaid", 0),
+        ("sent yesterday again", 0),
+    ] {
         assert_eq!(
             agent.call("text_search", json!({ "text": text })).await["count"],
             count,
