@@ -301,7 +301,10 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
         assert!(run.code == 1 && run.stderr.contains(words), "{run:?}");
     }
     let site = Site::start().await;
-    let html = format!("{FORM}<script>out.append(navigator.userAgent, outerWidth)</script>");
+    // A page that is still loading may not know its window's size.
+    let html = format!(
+        "{FORM}<script>onclick = () => out.after(navigator.userAgent, outerWidth)</script>"
+    );
     let (open, closed) = (site.page_on("proxied.test", &html), site.page_on("localhost", FORM));
     // Only the proxy knows that name, and the site answers as one.
     let proxy = format!("127.0.0.1:{}", open.rsplit([':', '/']).nth(1).unwrap());
@@ -322,7 +325,7 @@ async fn with_no_model_or_browser_it_says_what_to_do_and_launch_brings_its_own()
     assert_says(&home.tabwire(&args).await.stderr, &["cannot be given a proxy"]);
     args.extend(["--launch", "--headless", "--browser-flag", "--user-agent=Errand"]);
     let run = home.tabwire(&args).await;
-    assert_says(&model.calls()[2].state(), &["Errand", "900"]);
+    assert_says(&model.calls()[3].state(), &["Errand900"]);
     assert_says(&model.calls()[1].state(), &["go_to_url: FAILED"]);
     assert_eq!((&*run.ok(), &model.calls()[0].body["model"]), ("Sent\n", &json!("saved")));
     let mut left = fs::read_dir(home.path("")).unwrap().flatten();
