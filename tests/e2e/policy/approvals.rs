@@ -17,7 +17,10 @@ async fn an_unlisted_site_waits_for_once_always_or_no() {
 
     let late = agent.refused("navigate", json!({ "url": shop }), "unanswered").await;
     assert!(late["failure"]["hint"].as_str().unwrap().contains("no refusal"), "{late}");
+    agent.refused("navigate", json!({ "url": shop }), "unanswered").await;
     popup.badge("1").await;
+    // The question that is still open could be answered before the next call has joined it.
+    popup.answer(async {}, "shop.test", "No").await;
     popup
         .answer(agent.refused("navigate", with_long_timeout(&shop), "declined"), "shop.test", "No")
         .await;
