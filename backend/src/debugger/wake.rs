@@ -66,7 +66,9 @@ impl<B: Browser> Backend<B> {
                 drop(self.send(&tab.into(), page::StopScreencast {}));
             }
             if depth == Wakefulness::Asleep {
-                drop(self.send(&tab.into(), SetFocusEmulationEnabled { enabled: false }));
+                for target in self.read(|state| state.cdp_targets(tab)) {
+                    drop(self.emulate_focus(&target, false));
+                }
             }
         }
         self.release_choosers(tab);
@@ -104,14 +106,17 @@ impl<B: Browser> Backend<B> {
     /// Each cross-site frame has a CDP session of its own, which needs what the tab's has.
     pub(super) fn set_up_frame(&'static self, frame: &CdpTarget) {
         let found = self.read(|state| {
-            state.attachment(frame.tab).map(|tab| (tab.intercepts_choosers, tab.bypasses_workers))
+            let tab = state.attachment(frame.tab)?;
+            let is_woken = tab.is_prepared && tab.wakefulness != Wakefulness::Asleep;
+            Some((tab.intercepts_choosers, tab.bypasses_workers, is_woken))
         });
-        let (intercepts, bypasses) = found.unwrap_or_default();
+        let (intercepts, bypasses, is_woken) = found.unwrap_or_default();
         if bypasses {
             self.set_bypass(frame, true);
         }
         let mut answers = self.prepare(frame);
         answers.push(self.intercept_choosers(frame, intercepts));
+        answers.extend(is_woken.then(|| self.emulate_focus(frame, true)));
         self.track_frame(frame.tab, answers);
     }
 
@@ -174,7 +179,12 @@ impl<B: Browser> Backend<B> {
         self.update_attachment(tab, |tab| tab.is_prepared = true);
         self.update_gate(tab).await?;
         B::before_wake(self, tab).await?;
-        self.send(&root, SetFocusEmulationEnabled { enabled: true }).await?;
+        self.emulate_focus(&root, true).await?;
+        for frame in self.read(|state| state.cdp_targets(tab)) {
+            if frame.child.is_some() {
+                self.track_frame(tab, vec![self.emulate_focus(&frame, true)]);
+            }
+        }
         if !has_client_screencast {
             self.keep_painting(&root).await?;
         }
@@ -213,6 +223,11 @@ impl<B: Browser> Backend<B> {
                 tab.frames_in_setup = tab.frames_in_setup.saturating_sub(1)
             });
         });
+    }
+
+    /// Without its own, a cross-site frame gets no `focus` event until the first input.
+    fn emulate_focus(&'static self, target: &CdpTarget, enabled: bool) -> Answer {
+        self.command(target, SetFocusEmulationEnabled { enabled })
     }
 
     fn intercept_choosers(&'static self, target: &CdpTarget, enabled: bool) -> Answer {
