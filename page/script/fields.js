@@ -14,9 +14,9 @@ import {
   parentOf,
 } from "./dom.js";
 import { itemOf } from "./items.js";
-import { focusAndWait, unfocused } from "./focus.js";
+import { focusAndWait } from "./focus.js";
 import { Refusal } from "./refusal.js";
-import { acceptOwnChanges, idOf, resolve, resolveEdited } from "./registry.js";
+import { acceptOwnChanges, idOf, resolve } from "./registry.js";
 import { hasEditContext, isDropDown, isEditor, roleOf } from "./roles.js";
 import { segmentsIn } from "./segments.js";
 import { hiddenInputAround, isWithdrawn, standInFor } from "./stand-ins.js";
@@ -179,36 +179,23 @@ export function describeField({ id }) {
   };
 }
 
-/**
- * Resolves with the id's element, which the page may have drawn anew on its focus.
- * @param {number} id
- */
-export async function takeFocus(id) {
+/** @param {number} id */
+export function takeFocus(id) {
   const node = resolve(id, true);
   touch(node);
-  let element = elementOf(node);
-  let focusable = focusableFor(element);
-  if (await focusAndWait(focusable)) {
-    element = resolveEdited(id);
-    focusable = focusableFor(element);
-    focusable.focus();
-  }
-  if (!holds(focusable, focusedElement())) throw unfocused();
-  return element;
+  return focusAndWait(id, elementOf(node), focusableFor);
 }
 
 /** @param {Element} target */
 function focusableFor(target) {
   const own = controlOf(target);
   const element = isA(own, `${FIELD},a,button`) ? own : (hiddenInputAround(own) ?? own);
-  const focusable = hasEditContext(element)
+  return hasEditContext(element)
     ? element
     : nearest(
         element,
         "a[href],button,input,select,textarea,summary,[tabindex],[contenteditable],body:read-write",
       );
-  if (focusable instanceof HTMLElement || focusable instanceof SVGElement) return focusable;
-  throw unfocused();
 }
 
 /** @param {Args.FocusForKey} target */

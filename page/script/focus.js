@@ -1,8 +1,9 @@
 // A page may get a field ready only after it has the focus, as a person's first key comes far later
 // than ours. So input waits for the timers and requests that the focus starts.
 
-import { focusedElement, nextFrame } from "./dom.js";
+import { focusedElement, holds, nextFrame } from "./dom.js";
 import { Refusal } from "./refusal.js";
+import { resolveEdited } from "./registry.js";
 import { hasFocusWork, noteFocus } from "./work.js";
 
 /** Enough for the longest timer that counts as an answer, and less than the host gives a command. */
@@ -12,30 +13,45 @@ const MAX_WAIT_MS = 1200;
 const MICROTASK_HOPS = 24;
 
 /**
- * Resolves with whether it had to wait. The page may then have moved the focus, or the element.
- * @param {HTMLElement | SVGElement} element
+ * Resolves with the element that an id then stands for, as the page may draw it anew on its focus.
+ * @param {number} id
+ * @param {Element} element
+ * @param {(element: Element) => Element | null | undefined} focusableFor
  */
-export async function focusAndWait(element) {
-  const [focused, listening] = [focusedElement(), new AbortController()];
-  const { signal } = listening;
-  // What the last field does on leaving is no reason to wait.
-  for (const root of [focused?.getRootNode(), window])
-    root?.addEventListener("focusout", noteFocus, { signal });
-  noteFocus();
-  element.focus();
-  listening.abort();
-  for (let hop = 0; hop < MICROTASK_HOPS; hop++) await null;
-  if (!hasFocusWork()) return false;
-  let isReleased = false;
-  const expiry = AbortSignal.timeout(MAX_WAIT_MS);
-  addEventListener("tabwire:release", () => (isReleased = true), { signal: expiry });
-  do {
-    await nextFrame();
-    if (isReleased) throw new Refusal("unfocused", "the tab is no longer this session's");
-  } while (!expiry.aborted && hasFocusWork());
-  return true;
+export async function focusAndWait(id, element, focusableFor) {
+  let focusable = focusableFor(element);
+  if (isFocusable(focusable) && ((await hasWaitedFor(focusable)) || !focusable.isConnected)) {
+    element = resolveEdited(id);
+    focusable = focusableFor(element);
+    if (isFocusable(focusable)) focusable.focus();
+  }
+  if (!focusable || !holds(focusable, focusedElement()))
+    throw new Refusal("unfocused", "it does not take the focus");
+  return element;
 }
 
-export function unfocused() {
-  return new Refusal("unfocused", "it does not take the focus");
+/** @param {Element | null | undefined} element */
+function isFocusable(element) {
+  return element instanceof HTMLElement || element instanceof SVGElement;
+}
+
+/** @param {HTMLElement | SVGElement} element */
+async function hasWaitedFor(element) {
+  const listening = new AbortController();
+  const [{ signal }, end] = [listening, performance.now() + MAX_WAIT_MS];
+  // What the last field does on leaving is no reason to wait.
+  for (const root of [focusedElement()?.getRootNode(), window])
+    root?.addEventListener("focusout", noteFocus, { signal });
+  let [isReleased, hasWaited] = [false, false];
+  addEventListener("tabwire:release", () => (isReleased = true), { signal });
+  noteFocus();
+  element.focus();
+  for (let hop = 0; hop < MICROTASK_HOPS; hop++) await null;
+  while (!isReleased && performance.now() < end && hasFocusWork()) {
+    await nextFrame();
+    hasWaited = true;
+  }
+  listening.abort();
+  if (isReleased) throw new Refusal("unfocused", "the tab is no longer this session's");
+  return hasWaited;
 }

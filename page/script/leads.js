@@ -5,8 +5,9 @@ import { IMPLIED } from "./aliases.js";
 import { isInChange, pendingChanges } from "./changes.js";
 import { HANDLING_CURSORS } from "./condense.js";
 import { listened, shadowTrees } from "./discovery.js";
-import { addLineage, escapePattern, isA, lineage, nearest } from "./dom.js";
+import { addLineage, descendants, escapePattern, isA, lineage, nearest } from "./dom.js";
 import { generatorsOf, mayGenerate } from "./generated.js";
+import { ownText } from "./items.js";
 import { leadIndex } from "./lead-index.js";
 import { drawnPictureOf, isWordless } from "./names.js";
 import { ANY_HEADER, ANY_HEADER_PART } from "./places.js";
@@ -45,14 +46,19 @@ export function leadPattern(terms) {
 /**
  * Whether a block may hold an item that fits.
  * @param {RegExp} pattern
+ * @param {Element[]} given Blocks that count with all that is in them.
  * @returns {(block: Element) => boolean}
  */
-export function mayHold(pattern) {
+export function mayHold(pattern, given) {
   /** @type {ReturnType<typeof holdersOfLeads> | undefined} */
   let leads;
   return (block) => {
     // What the page has added must be seen now, or it could later pass for a candidate's replacement.
-    if (leads === undefined) leads = holdersOfLeads(pattern, pendingChanges());
+    if (leads === undefined)
+      leads = holdersOfLeads(pattern, [
+        ...pendingChanges(),
+        ...given.flatMap((outer) => [outer, ...descendants(outer)]),
+      ]);
     if (!leads) return true;
     const { holders, tables } = leads;
     return holders.has(block) || isInChange(block) || tables.some((table) => table.contains(block));
@@ -83,8 +89,11 @@ export function itemFilter(terms, naming, items) {
   const sorts = naming.some(({ word }) => word === "sort");
   const headed = items.filter((item) => fits(item.text) && nearest(item.node, ANY_HEADER));
   const tables = [...new Set(headed.flatMap((item) => nearest(item.node, TABLES) ?? []))];
-  return ({ node, role, text, isControl }) => {
+  return (item) => {
+    const { node, role, text, isControl, insets } = item;
     if (roles.has(role) || fits(text) || tables.some((table) => table.contains(node))) return true;
+    // The walk leaves counters out of the text.
+    if (insets && fits(ownText(item))) return true;
     if (sorts && nearest(node, ANY_HEADER_PART)) return true;
     if (role === "text" || !(node instanceof Element)) return false;
     const isNamedApart =

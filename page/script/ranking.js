@@ -1,15 +1,16 @@
 // Ranks a document's items against a description, and tells whether the first is clearly best.
 
 import { parseDescription } from "./description.js";
-import { elementOf, holds, nearest } from "./dom.js";
+import { elementOf, holds, nearest, perCall } from "./dom.js";
 import { Excerpt } from "./excerpt.js";
 import { aimPoint } from "./hit-test.js";
-import { nameOfItem } from "./items.js";
+import { nameOfItem, neighbourhoodOf } from "./items.js";
 import { itemFilter, leadPattern, mayHold } from "./leads.js";
 import { openDialogIn } from "./places.js";
 import { revealedItems } from "./revealed.js";
 import { dropHiddenTerms, scoreContext, scoreOwn, totalOf } from "./scoring.js";
 import { isDisabled } from "./states.js";
+import { blocksWithPiecesOf, MAX_PIECED_LENGTH } from "./word-pieces.js";
 import { fold } from "./words.js";
 
 /** @import {Description, Term} from "./description.js" */
@@ -21,9 +22,12 @@ import { fold } from "./words.js";
  * @typedef {Match & {fit: number, total: number, obstacle?: string, cover?: Element}} Ranked
  */
 
+/** @typedef {{limit: number, isVisibleOnly?: boolean}} Options Beyond `limit`, only rivals are kept. */
+
 /** How many of the best matches have their surroundings read, and are then checked for cover. */
 const MAX_WITH_CONTEXT = 1500;
 const MAX_CHECKED = 30;
+const MAX_ROW_TEXT = 5000;
 
 /** The lead that makes a match clearly better than another. */
 const CLEAR_LEAD = 2;
@@ -32,13 +36,31 @@ const MODAL_POINTS = 4;
 /**
  * @param {string} text
  * @param {Node[] | undefined} roots Where to look, if not in the whole document.
- * @param {{limit: number, isVisibleOnly?: boolean}} options Beyond `limit`, only rivals are kept.
+ * @param {Options} options
  */
-export function rankItems(text, roots, { limit, isVisibleOnly }) {
+export function rankItems(text, roots, options) {
   const description = parseDescription(text);
+  const first = rankWith(description, roots, options, []);
+  const [best] = first.ranked;
+  const blocks = namingTerms(description)
+    .filter((term) => first.page.skipped.length && (!best || best.missed.has(term)))
+    .filter(({ word }) => word.length <= MAX_PIECED_LENGTH)
+    .flatMap(({ word }) => blocksWithPiecesOf(word, fold));
+  return blocks.length ? rankWith(description, roots, options, blocks) : first;
+}
+
+/**
+ * @param {Description} description
+ * @param {Node[] | undefined} roots
+ * @param {Options} options
+ * @param {Element[]} blocks Those that are read although they hold no lead.
+ */
+function rankWith(description, roots, { limit, isVisibleOnly }, blocks) {
   const naming = namingTerms(description);
   const pattern = leadPattern(naming);
-  const isWanted = naming.some((term) => term.use === "role") ? () => true : mayHold(pattern);
+  const isWanted = naming.some((term) => term.use === "role")
+    ? () => true
+    : mayHold(pattern, blocks);
   const page = new Excerpt(roots?.length === 1 ? roots[0] : undefined, isWanted);
   const mayMatch = itemFilter(description.terms, naming, page.items);
   const isInScope = (/** @type {Node} */ node) => !roots || roots.some((root) => holds(root, node));
@@ -104,7 +126,8 @@ function bestFirst(matches) {
 function inContext(description, page, matches) {
   bestFirst(matches);
   if (matches.length > MAX_WITH_CONTEXT) {
-    const groups = Map.groupBy(matches, isInLikelyRow);
+    const isSmall = new Map();
+    const groups = Map.groupBy(matches, (match) => isInLikelyRow(match, isSmall));
     matches = [true, false].flatMap((key) => groups.get(key) ?? []).slice(0, MAX_WITH_CONTEXT);
   }
   // Surroundings are costly, and cannot lift a weak match over one whose name has every word.
@@ -115,9 +138,16 @@ function inContext(description, page, matches) {
   return bestFirst(matches.filter((match) => match.hasWord || !needsWord));
 }
 
-/** @param {Match} match */
-function isInLikelyRow({ item, missed }) {
-  const text = fold(nearest(item.node, "tr,li,[role=row]")?.textContent?.slice(0, 500) ?? "");
+const foldedStartOf = perCall((/** @type {Node} */ row) =>
+  fold(row.textContent?.slice(0, MAX_ROW_TEXT) ?? ""),
+);
+
+/**
+ * @param {Match} match
+ * @param {Map<Element, boolean>} isSmall
+ */
+function isInLikelyRow({ item: { node }, missed }, isSmall) {
+  const text = foldedStartOf(nearest(node, "tr,li,[role=row]") ?? neighbourhoodOf(node, isSmall));
   return missed.keys().every((term) => text.includes(term.word));
 }
 

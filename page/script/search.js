@@ -10,16 +10,14 @@ import { idOf, noteSeen, resolve } from "./registry.js";
 import { contextOf } from "./rows.js";
 import { matchAll, plainTest } from "./selectors.js";
 import { isPassword, shownValueOf, typedSecrets } from "./states.js";
-import { hasPiecesOf, longestWord, mayShow } from "./text-leads.js";
+import { longestWord, mayShow, plain } from "./text-leads.js";
 import { innermostShowing, itemsShowing } from "./text-match.js";
 import { isShown } from "./visibility.js";
+import { blocksWithPiecesOf, MAX_PIECED_LENGTH } from "./word-pieces.js";
 
 /** @import {Item} from "./item.js" */
 
 const VALUE_FIELDS = "input,textarea,select";
-
-/** For a longer word, reading the whole page costs less than looking for its pieces. */
-const MAX_PIECED_LENGTH = 64;
 
 /** @param {Args.CountShown} wanted */
 export function countShown({ selector }) {
@@ -106,7 +104,10 @@ export function searchText({ text, isExact = false, scope, takesHidden, limit })
 function mayBeApart(text, page, shortcuts) {
   const word = longestWord(text);
   if (!word || word.length > MAX_PIECED_LENGTH) return true;
-  return itemsShowing(page.items, plainTest(word, false), shortcuts).size > 0 || hasPiecesOf(word);
+  return (
+    itemsShowing(page.items, plainTest(word, false), shortcuts).size > 0 ||
+    blocksWithPiecesOf(word, plain).length > 0
+  );
 }
 
 /**

@@ -15,7 +15,7 @@ const NAMING_ATTRIBUTES = ["aria-label", "title", "alt"];
 const WORD = /[\p{L}\p{N}]+/gu;
 
 /** @param {string | null} text */
-const plain = (text) => asTyped(text ?? "").toLowerCase();
+export const plain = (text) => asTyped(text ?? "").toLowerCase();
 
 /**
  * Empty if the text has only signs.
@@ -24,30 +24,6 @@ const plain = (text) => asTyped(text ?? "").toLowerCase();
 export function longestWord(text) {
   const words = [...(plain(text).match(WORD) ?? [])];
   return words.sort((one, other) => other.length - one.length).at(0) ?? "";
-}
-
-/**
- * Whether the page has text nodes that would spell a word if nothing were shown between them.
- * @param {string} word
- */
-export function hasPiecesOf(word) {
-  /** @type {Set<string>} */
-  const texts = new Set();
-  for (const root of [document, ...shadowTrees()]) {
-    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) texts.add(walker.currentNode.nodeValue ?? "");
-  }
-  const pieces = [...texts].map((text) => plain(text).trim()).filter(Boolean);
-  const reached = new Set();
-  for (let at = 1; at < word.length; at++) {
-    const [start, rest] = [word.slice(0, at), word.slice(at)];
-    if (!reached.has(at) && !pieces.some((piece) => piece.endsWith(start))) continue;
-    for (const piece of pieces) {
-      if (piece.startsWith(rest)) return true;
-      if (rest.startsWith(piece)) reached.add(at + piece.length);
-    }
-  }
-  return false;
 }
 
 /**

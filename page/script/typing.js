@@ -2,7 +2,7 @@
 
 import { focusedElement, holds, isA, lineage, nearest } from "./dom.js";
 import { fieldOf, takeFocus } from "./fields.js";
-import { focusAndWait, unfocused } from "./focus.js";
+import { focusAndWait } from "./focus.js";
 import { armKeyGuard, firstEcho, guardedNode, takeGuard } from "./guard.js";
 import { bystandersOf, piecesNear, textsNear } from "./nearby.js";
 import { Refusal } from "./refusal.js";
@@ -70,27 +70,28 @@ export function resumeTyping({ id }) {
  * @param {Args.BeginInserting} target
  */
 export async function beginInserting({ id }) {
-  const field = fieldOf(resolve(id, true));
-  const isNative = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
-  const takesText = isNative || isA(field, ":read-write") || hasEditContext(field);
+  let field = fieldOf(resolve(id, true));
   // Space would press it, and letters are the shortcuts of many applications.
   if (/^(button|link|checkbox|radio|switch)$/.test(roleOf(field)) || isA(field, "select")) {
     throw new Refusal("wrong_element", "it takes no text; use press for a key");
   }
   if (!holds(field, focusedElement())) {
-    const focusable = nearest(field, "input,textarea,[tabindex],[contenteditable]");
-    if (focusable instanceof HTMLElement && (await focusAndWait(focusable))) focusable.focus();
-    if (!holds(focusable ?? field, focusedElement())) throw unfocused();
+    field = await focusAndWait(id, field, (target) =>
+      nearest(target, "input,textarea,[tabindex],[contenteditable]"),
+    );
+    const takesText = isA(field, "input,textarea,:read-write") || hasEditContext(field);
     if (takesText && !standInFor(field))
       getSelection()?.modify("move", "forward", "documentboundary");
   }
   if (isReadOnly(field)) throw new Refusal("read_only", "it is read-only");
   const focused = focusedElement() ?? field;
-  armKeyGuard(focused, { followsFocus: !isNative && !CONTROL_ROLES.has(roleOf(field)) });
+  const native =
+    field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? field : undefined;
+  armKeyGuard(focused, { followsFocus: !native && !CONTROL_ROLES.has(roleOf(field)) });
   noteBeforeTyping(field);
   workBeforeKeys = NaN;
   const value = rawValueOf(field) ?? "";
-  const { selectionStart: start = null, selectionEnd: end = null } = isNative ? field : {};
+  const { selectionStart: start = null, selectionEnd: end = null } = native ?? {};
   if (start === null || end === null || standInFor(field)) return undefined;
   return [value.slice(0, start), value.slice(end)].map((text) => text.toWellFormed());
 }

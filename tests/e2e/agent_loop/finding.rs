@@ -146,6 +146,8 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         "<a id=l href=# aria-expanded=true>▾</a>",
         "<p id=m class=marked>Invoice</p>",
         "<p id=o class=varied style='--word: \" Marten\"'>Order</p>",
+        "<p id=p>Wom<span hidden>zz</span>bat</p>",
+        "<p id=q class=counted></p>",
         "<a id=n href=#>*</a>",
         "<p>Gecko</p><p><input id=e>",
         "<h2>Otters</h2><p>One<p>Two<p><a href=#>Adopt</a>",
@@ -163,7 +165,8 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         )
     });
     let url = rig.site.page(&format!(
-        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }} .marked::after {{ content: ' Yak' }} .varied::after {{ content: var(--word) }}</style>{filler}{}\
+        "<style>.drawn::before {{ content: 'Tapir' }} .signed::after {{ content: 'Quail' }} .marked::after {{ content: ' Yak' }} .varied::after {{ content: var(--word) }}\
+         .counted::before {{ counter-reset: n 4711; content: 'Ticket ' counter(n) }}</style>{filler}{}\
          <script>host.attachShadow({{mode: 'closed'}}).innerHTML = '<p>1<p>2<p><a id=h href=#>Narwhal</a>'</script>",
         parts.concat()
     ));
@@ -179,6 +182,8 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
         ("collapse", "l"),
         ("yak", "m"),
         ("marten", "o"),
+        ("wombat", "p"),
+        ("ticket 4711", "q"),
         ("the * link", "n"),
         ("gecko field", "e"),
         ("adopt under Badgers", "f"),
@@ -207,6 +212,10 @@ async fn what_lies_far_down_a_large_page_is_found_by_all_that_it_goes_by() {
     let closed = "<link rel=stylesheet href='data:text/css,.marked:after{content:\" Stoat\"}'>";
     agent.goto(&rig.site.page(&format!("{closed}{filler}{}", parts.concat()))).await;
     assert_eq!(best(&agent, "stoat").await.0, "m");
+
+    let row = |n| format!("<div id=r{n}><span>Item {n}</span> <button>Edit</button></div>");
+    agent.goto(&rig.site.page(&(0..1600).map(row).collect::<String>())).await;
+    assert_eq!(best(&agent, "Edit in the row for Item 1599").await, (json!("r1599"), vec![]));
 }
 
 /// The id of the best candidate, or of what holds it, and the warnings.

@@ -125,11 +125,18 @@ async fn input_waits_for_a_page_that_gets_a_field_ready_after_its_focus() {
         agent.act("fill_form", fields).await;
         assert_eq!(agent.evaluate("copy").await, "Ulm", "{on_focus}");
     }
-    let page = "<input onfocus='setTimeout(() => onkeyup = ({key}) => keys += key, 200)'>
+    let late = "<input onfocus='setTimeout(() => onkeyup = ({key}) => keys += key, 200)'>
         <script>keys = ''</script>";
-    for (tool, name) in [("type", "text"), ("press", "key")] {
-        let agent = Agent::on(&rig, page).await;
-        agent.act(tool, json!({ "selector": "input", name: "a" })).await;
-        assert_eq!(agent.evaluate("keys").await, "a", "{tool}");
+    let framed = format!("<iframe src={}></iframe>", rig.site.page_on("other.test", late));
+    let redrawn = "<label>Code <input onfocus='const twin = document.createElement(`input`);
+        this.onfocus = null; this.after(twin); twin.focus(); this.remove()'></label>
+        <script>keys = ''; onkeyup = ({key}) => keys += key</script>";
+    for page in [late, &framed, redrawn] {
+        for (tool, name) in [("fill", "value"), ("type", "text"), ("press", "key")] {
+            let agent = Agent::on(&rig, page).await;
+            agent.act(tool, json!({ "selector": "input", name: "a" })).await;
+            let call = json!({ "selector": "input", "expression": "() => keys" });
+            assert_eq!(agent.act("evaluate", call).await["value"], "a", "{tool}: {page}");
+        }
     }
 }
