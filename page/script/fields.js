@@ -13,8 +13,8 @@ import {
   nearest,
   parentOf,
 } from "./dom.js";
-import { itemOf } from "./items.js";
 import { focusAndWait } from "./focus.js";
+import { itemOf } from "./items.js";
 import { Refusal } from "./refusal.js";
 import { acceptOwnChanges, idOf, resolve } from "./registry.js";
 import { hasEditContext, isDropDown, isEditor, roleOf } from "./roles.js";

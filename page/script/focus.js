@@ -42,16 +42,19 @@ async function hasWaitedFor(element) {
   // What the last field does on leaving is no reason to wait.
   for (const root of [focusedElement()?.getRootNode(), window])
     root?.addEventListener("focusout", noteFocus, { signal });
-  let [isReleased, hasWaited] = [false, false];
-  addEventListener("tabwire:release", () => (isReleased = true), { signal });
+  let [isUsers, hasWaited] = [false, false];
+  addEventListener("tabwire:release", () => (isUsers = true), { signal });
+  // None of our own input is under way, and the focus must stay where the user puts it.
+  for (const type of ["pointerdown", "keydown"])
+    addEventListener(type, (event) => (isUsers ||= event.isTrusted), { capture: true, signal });
   noteFocus();
   element.focus();
   for (let hop = 0; hop < MICROTASK_HOPS; hop++) await null;
-  while (!isReleased && performance.now() < end && hasFocusWork()) {
+  while (!isUsers && performance.now() < end && hasFocusWork()) {
     await nextFrame();
     hasWaited = true;
   }
   listening.abort();
-  if (isReleased) throw new Refusal("unfocused", "the tab is no longer this session's");
+  if (isUsers) throw new Refusal("unfocused", "the user has begun to use the page");
   return hasWaited;
 }
