@@ -73,7 +73,9 @@ async fn no_route_sends_a_write_of_a_read_only_session() {
     // A frame goes, a page is left, the debugger detaches, and the tab closes.
     tab.evaluate("document.querySelector('iframe').remove()").await.unwrap();
     tab.goto(&page, LoadState::Load).await.unwrap();
-    tab.evaluate(&format!("void setInterval(() => {}, 5)", post("timer"))).await.unwrap();
+    // With no bound, a busy browser falls ever further behind.
+    let flood = format!("waiting < 20 && (waiting++, {}.then(() => waiting--))", post("timer"));
+    tab.evaluate(&format!("waiting = 0; void setInterval(() => {flood}, 5)")).await.unwrap();
     agent.client.request("detach", json!({ "tabId": tab.id() })).await.unwrap();
     tab.evaluate(&post("attached again")).await.unwrap();
     agent.client.finalize_tabs(&[]).await.unwrap();
